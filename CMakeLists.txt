@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.25)
+project(plinalg VERSION 0.1.0 LANGUAGES CXX)
+
+include(cmake/Settings.cmake)
+include(cmake/Cuda.cmake)
+
+option(PLINALG_BUILD_APPS "Build the plinalg command and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(PLINALG_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+add_subdirectory(core)
+add_subdirectory(backends/cpu)
+if(PLINALG_HAS_CUDA)
+  add_subdirectory(backends/cuda_device)
+  add_subdirectory(backends/cuda)
+  add_subdirectory(backends/cuda_kernels)
+endif()
+if(PLINALG_BUILD_APPS)
+  add_subdirectory(apps)
+endif()
+if(PLINALG_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

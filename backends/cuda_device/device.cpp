@@ -1,0 +1,285 @@
+#include "device.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+#include <map>
+
+#include "architecture.hpp"
+
+namespace plinalg::gpu {
+namespace {
+
+using backend::Code;
+using backend::Fault;
+
+std::atomic<bool> process_is_exiting = false;
+
+void require_gpu(int ordinal) {
+  int driver = 0;
+  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
+    throw Fault(Code::unavailable, "no NVIDIA driver is installed");
+  }
+  int count = 0;
+  const cudaError_t result = cudaGetDeviceCount(&count);
+  if (result != cudaSuccess) {
+    cudaGetLastError();
+    throw Fault(Code::unavailable, cudaGetErrorString(result));
+  }
+  if (ordinal < 0 || ordinal >= count) {
+    throw Fault(Code::unavailable, "GPU " + std::to_string(ordinal) + " was asked for, but " +
+                                       std::to_string(count) + " can be seen");
+  }
+}
+
+int attribute(cudaDeviceAttr which, int ordinal) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, ordinal), "cudaDeviceGetAttribute");
+  return value;
+}
+
+Properties read_properties(int ordinal) {
+  cudaDeviceProp device{};
+  check(cudaGetDeviceProperties(&device, ordinal), "cudaGetDeviceProperties");
+  Properties properties{device.name, device.multiProcessorCount, device.major * 10 + device.minor,
+                        code_architecture(), static_cast<int>(device.sharedMemPerBlockOptin)};
+  // Portable code keeps to sm_75's limit on every GPU, so that one card can test it for all.
+  constexpr int turing_shared_bytes = 64 * 1024;
+  if (properties.code_architecture < 80) {
+    properties.shared_bytes = std::min(properties.shared_bytes, turing_shared_bytes);
+  }
+  return properties;
+}
+
+// A pool of our own, since the default one is the whole process's to configure.
+cudaMemPool_t create_pool(int ordinal) {
+  if (attribute(cudaDevAttrMemoryPoolsSupported, ordinal) == 0) {
+    throw Fault(Code::unavailable, "the GPU has no stream-ordered memory pools");
+  }
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location = {cudaMemLocationTypeDevice, ordinal};
+  cudaMemPool_t pool = nullptr;
+  check(cudaMemPoolCreate(&pool, &properties), "cudaMemPoolCreate");
+  std::uint64_t keep_everything = std::numeric_limits<std::uint64_t>::max();
+  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_everything),
+        "cudaMemPoolSetAttribute");
+  return pool;
+}
+
+cudaStream_t create_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreate");
+  return stream;
+}
+
+}  // namespace
+
+void check(cudaError_t result, const char* what) {
+  if (result == cudaSuccess) return;
+  cudaGetLastError();  // or the next launch would be blamed
+  throw Fault(result == cudaErrorMemoryAllocation ? Code::out_of_memory : Code::failed,
+              std::string(what) + ": " + cudaGetErrorString(result));
+}
+
+bool exiting() { return process_is_exiting; }
+
+CurrentDevice::CurrentDevice(int ordinal) noexcept {
+  int current = 0;
+  if (cudaGetDevice(&current) == cudaSuccess && current != ordinal) {
+    previous_ = current;
+    cudaSetDevice(ordinal);
+  }
+}
+
+CurrentDevice::~CurrentDevice() {
+  if (previous_ >= 0) cudaSetDevice(previous_);
+}
+
+std::shared_ptr<Device> Device::acquire(const backend::StartOptions& options) {
+  static std::mutex mutex;
+  static auto& devices = *new std::map<std::uint64_t, std::weak_ptr<Device>>;
+  const std::lock_guard lock(mutex);
+  std::erase_if(devices, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<Device> device = devices[options.context].lock();
+  if (!device) {
+    device = std::make_shared<Device>(options);
+    devices[options.context] = device;
+    // Registered after CUDA's own handler, so it runs before it.
+    [[maybe_unused]] static const int registered = std::atexit([] { process_is_exiting = true; });
+  }
+  return device;
+}
+
+Device::Device(const backend::StartOptions& options) : ordinal_(options.ordinal) {
+  require_gpu(ordinal_);
+  const CurrentDevice current(ordinal_);
+  properties_ = read_properties(ordinal_);
+  pool_ = create_pool(ordinal_);
+  owns_stream_ = !options.adopt_stream;
+  stream_ = owns_stream_ ? create_stream() : static_cast<cudaStream_t>(options.stream);
+  setup_stream_ = create_stream();
+  lanes_[0] = stream_;
+}
+
+Device::~Device() {
+  if (exiting()) return;
+  const CurrentDevice current(ordinal_);
+  workspaces_ = {};
+  outgrown_.clear();
+  for (cudaEvent_t event : lane_events_) {
+    if (event != nullptr) cudaEventDestroy(event);
+  }
+  for (cudaStream_t lane : std::span(lanes_).subspan(1)) {
+    if (lane != nullptr) cudaStreamDestroy(lane);
+  }
+  cudaStreamDestroy(setup_stream_);
+  if (owns_stream_) cudaStreamDestroy(stream_);
+  cudaMemPoolDestroy(pool_);
+  cudaGetLastError();
+}
+
+void* Device::allocate_on(cudaStream_t stream, std::size_t bytes) {
+  void* memory = nullptr;
+  bytes = std::max<std::size_t>(bytes, 1);
+  cudaError_t result = cudaMallocFromPoolAsync(&memory, bytes, pool_, stream);
+  if (result == cudaErrorMemoryAllocation && !capturing_) {
+    cudaGetLastError();
+    check(cudaStreamSynchronize(stream_), "waiting for memory to be freed");
+    check(cudaMemPoolTrimTo(pool_, 0), "cudaMemPoolTrimTo");
+    result = cudaMallocFromPoolAsync(&memory, bytes, pool_, stream);
+  }
+  if (result == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    std::size_t free = 0;
+    std::size_t total = 0;
+    cudaMemGetInfo(&free, &total);
+    throw Fault(Code::out_of_memory, "out of GPU memory: " + std::to_string(bytes) +
+                                         " bytes wanted, " + std::to_string(free) + " free");
+  }
+  check(result, "cudaMallocFromPoolAsync");
+  ++allocations_;
+  return memory;
+}
+
+void* Device::allocate(std::size_t bytes) {
+  if (!capturing_) return allocate_on(stream_, bytes);
+  // On the captured stream this would become a node of the graph instead of memory.
+  void* memory = allocate_on(setup_stream_, bytes);
+  check(cudaStreamSynchronize(setup_stream_), "allocating");
+  return memory;
+}
+
+void Device::release(void* memory) noexcept {
+  if (exiting()) return;
+  const std::lock_guard lock(capture_mutex_);
+  if (capturing_) {
+    released_in_capture_.push_back(memory);
+    return;
+  }
+  const CurrentDevice current(ordinal_);
+  if (cudaFreeAsync(memory, stream_) != cudaSuccess) cudaGetLastError();
+}
+
+void Device::transfer(const backend::Transfer& transfer) {
+  const cudaMemcpyKind kind =
+      transfer.destination == Location::device ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
+  // While capturing, the core sends nothing but shape tables, which must arrive now.
+  cudaStream_t stream = capturing_ ? setup_stream_ : stream_;
+  const Index widest_pitch = std::max(transfer.to_pitch, transfer.from_pitch);
+  if (transfer.runs == 1 || widest_pitch == transfer.run_bytes) {
+    check(cudaMemcpyAsync(transfer.to, transfer.from, transfer.run_bytes * transfer.runs, kind,
+                          stream),
+          "cudaMemcpyAsync");
+  } else if (widest_pitch <= std::numeric_limits<std::int32_t>::max()) {
+    check(cudaMemcpy2DAsync(transfer.to, transfer.to_pitch, transfer.from, transfer.from_pitch,
+                            transfer.run_bytes, transfer.runs, kind, stream),
+          "cudaMemcpy2DAsync");
+  } else {
+    for (Index run = 0; run < transfer.runs; ++run) {
+      check(cudaMemcpyAsync(static_cast<char*>(transfer.to) + run * transfer.to_pitch,
+                            static_cast<const char*>(transfer.from) + run * transfer.from_pitch,
+                            transfer.run_bytes, kind, stream),
+            "cudaMemcpyAsync");
+    }
+  }
+  check(cudaStreamSynchronize(stream), "waiting for a copy");
+}
+
+Buffer Device::reserve(std::size_t bytes) {
+  Buffer buffer(allocate_on(setup_stream_, bytes), [this](void* memory) { release(memory); });
+  check(cudaStreamSynchronize(setup_stream_), "allocating");
+  return buffer;
+}
+
+Buffer Device::upload(const void* data, std::size_t bytes) {
+  Buffer buffer = reserve(bytes);
+  check(cudaMemcpyAsync(buffer.get(), data, bytes, cudaMemcpyHostToDevice, setup_stream_),
+        "uploading a plan");
+  check(cudaStreamSynchronize(setup_stream_), "uploading a plan");
+  // A call on single matrices drops its plan before its lanes have joined or its graph has run.
+  (capturing_ ? captured_memory_ : outgrown_).push_back(buffer);
+  return buffer;
+}
+
+void* Device::grow(std::size_t slot, std::size_t bytes) {
+  Workspace& workspace = workspaces_.at(slot);
+  if (bytes > workspace.bytes || !workspace.memory) {
+    constexpr std::size_t least_bytes = std::size_t{1} << 16U;
+    bytes = std::max(bytes, least_bytes);
+    Buffer larger = reserve(bytes);
+    outgrown_.push_back(std::move(workspace.memory));
+    workspace = {std::move(larger), bytes};
+  }
+  if (capturing_) captured_memory_.push_back(workspace.memory);
+  return workspace.memory.get();
+}
+
+void* Device::workspace(std::size_t bytes, int lane) { return grow(lane, bytes); }
+
+void* Device::reduction_workspace(std::size_t bytes, int lane) {
+  return grow(max_lanes + lane, bytes);
+}
+
+void Device::finish_operation() { outgrown_.clear(); }
+
+void Device::begin_capture() {
+  const std::lock_guard lock(capture_mutex_);
+  // Relaxed, so that a first call may still allocate and upload its plan on the setup stream.
+  check(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeRelaxed), "cudaStreamBeginCapture");
+  capturing_ = true;
+}
+
+std::pair<cudaGraph_t, std::vector<Buffer>> Device::end_capture() {
+  const std::lock_guard lock(capture_mutex_);
+  cudaGraph_t graph = nullptr;
+  if (cudaStreamEndCapture(stream_, &graph) != cudaSuccess) cudaGetLastError();
+  capturing_ = false;
+  for (void* memory : std::exchange(released_in_capture_, {})) cudaFreeAsync(memory, stream_);
+  return {graph, std::exchange(captured_memory_, {})};
+}
+
+Lanes::Lanes(Device& device, Index wanted)
+    : device_(device), count_(static_cast<int>(std::clamp<Index>(wanted, 1, Device::max_lanes))) {
+  if (count_ == 1) return;
+  for (int i = 0; i < count_; ++i) {
+    if (device.lane_events_.at(i) != nullptr) continue;
+    if (i > 0) device.lanes_.at(i) = create_stream();
+    check(cudaEventCreateWithFlags(&device.lane_events_.at(i), cudaEventDisableTiming),
+          "cudaEventCreate");
+  }
+  check(cudaEventRecord(device.lane_events_[0], device.stream_), "cudaEventRecord");
+  for (int i = 1; i < count_; ++i) {
+    check(cudaStreamWaitEvent(device.lanes_.at(i), device.lane_events_[0]), "cudaStreamWaitEvent");
+  }
+}
+
+// A failure here is one of the whole device, which the next call reports.
+Lanes::~Lanes() {
+  for (int i = 1; i < count_; ++i) {
+    cudaEventRecord(device_.lane_events_[i], device_.lanes_[i]);
+    cudaStreamWaitEvent(device_.stream_, device_.lane_events_[i]);
+  }
+}
+
+}  // namespace plinalg::gpu

@@ -1,0 +1,154 @@
+// One context's share of a GPU: its stream, memory pool and workspace. Both CUDA plugins use the
+// same object, so nothing is copied or awaited between them.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <plinalg/backend/plugin_base.hpp>
+#include <span>
+#include <vector>
+
+namespace plinalg::gpu {
+
+/// Throws a `backend::Fault` that names `what` unless `result` is success.
+PLINALG_API void check(cudaError_t result, const char* what);
+inline void check_launch(const char* kernel) { check(cudaGetLastError(), kernel); }
+
+/// True once the process has begun to exit, when CUDA may no longer be called.
+PLINALG_API bool exiting();
+
+struct Properties {
+  std::string name;
+  int multiprocessors = 0;
+  /// 90 for an H100.
+  int capability = 0;
+  /// The __CUDA_ARCH__ / 10 of the code that runs, which is lower for portable PTX.
+  int code_architecture = 0;
+  /// The most that a block may ask for under `code_architecture`.
+  int shared_bytes = 0;
+};
+
+/// Device memory that every stream of its `Device` may use at once.
+using Buffer = std::shared_ptr<void>;
+
+class PLINALG_API Device {
+ public:
+  static constexpr int max_lanes = 8;
+
+  /// The device of the options' context, created at first need. Throws if no GPU works.
+  static std::shared_ptr<Device> acquire(const backend::StartOptions& options);
+
+  explicit Device(const backend::StartOptions& options);
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  ~Device();
+
+  [[nodiscard]] int ordinal() const { return ordinal_; }
+  [[nodiscard]] cudaStream_t stream() const { return stream_; }
+  [[nodiscard]] const Properties& properties() const { return properties_; }
+  [[nodiscard]] Index allocations() const { return allocations_; }
+
+  /// Memory in the order of `stream()`.
+  void* allocate(std::size_t bytes);
+  void release(void* memory) noexcept;
+  void transfer(const backend::Transfer& transfer);
+
+  /// A resident copy of a plan's table. It waits, so it belongs in a plan's first call.
+  Buffer upload(const void* data, std::size_t bytes);
+  template <class T>
+  Buffer upload(const std::vector<T>& table) {
+    return upload(table.data(), table.size() * sizeof(T));
+  }
+
+  /// Scratch memory, aligned to 256 bytes, that is reused by the next request for the same `lane`
+  /// and so must be asked for once per operation. It allocates only to grow.
+  void* workspace(std::size_t bytes, int lane = 0);
+  /// Like `workspace`, for the shared kernels that an operation calls in between its own.
+  void* reduction_workspace(std::size_t bytes, int lane);
+  /// Memory for a library handle to keep.
+  Buffer reserve(std::size_t bytes);
+  /// Ends an operation: frees what it outgrew.
+  void finish_operation();
+
+  void begin_capture();
+  /// The graph, or null if the capture broke, and the memory that its kernels use.
+  std::pair<cudaGraph_t, std::vector<Buffer>> end_capture();
+
+ private:
+  friend class Lanes;
+
+  void* allocate_on(cudaStream_t stream, std::size_t bytes);
+  void* grow(std::size_t slot, std::size_t bytes);
+
+  struct Workspace {
+    Buffer memory;
+    std::size_t bytes = 0;
+  };
+
+  int ordinal_;
+  Properties properties_;
+  cudaStream_t stream_ = nullptr;
+  bool owns_stream_ = false;
+  /// Serves allocations and uploads that must take effect at once, even during a capture.
+  cudaStream_t setup_stream_ = nullptr;
+  cudaMemPool_t pool_ = nullptr;
+  std::array<cudaStream_t, max_lanes> lanes_{};
+  std::array<cudaEvent_t, max_lanes> lane_events_{};
+  std::array<Workspace, std::size_t{2} * max_lanes> workspaces_;
+  std::vector<Buffer> outgrown_;
+  std::atomic<Index> allocations_ = 0;
+
+  std::mutex capture_mutex_;
+  bool capturing_ = false;
+  std::vector<Buffer> captured_memory_;
+  std::vector<void*> released_in_capture_;
+};
+
+/// Makes a device current for this thread while it lives.
+class PLINALG_API CurrentDevice {
+ public:
+  explicit CurrentDevice(int ordinal) noexcept;
+  CurrentDevice(const CurrentDevice&) = delete;
+  CurrentDevice& operator=(const CurrentDevice&) = delete;
+  ~CurrentDevice();
+
+ private:
+  int previous_ = -1;
+};
+
+/// Streams that run side by side after the device's queued work, and that later work waits for.
+/// Lane 0 is the device's own stream, so one lane costs nothing.
+class PLINALG_API Lanes {
+ public:
+  /// At most `Device::max_lanes` are opened.
+  Lanes(Device& device, Index wanted);
+  Lanes(const Lanes&) = delete;
+  Lanes& operator=(const Lanes&) = delete;
+  ~Lanes();
+
+  [[nodiscard]] int size() const { return count_; }
+  /// The lane and the stream for the `job`-th piece of work, round robin.
+  [[nodiscard]] int lane(Index job) const { return static_cast<int>(job % count_); }
+  [[nodiscard]] cudaStream_t stream(Index job) const { return device_.lanes_.at(lane(job)); }
+
+ private:
+  Device& device_;
+  int count_;
+};
+
+/// Where an operation runs.
+struct Queue {
+  explicit Queue(Device& on) : device(on), stream(on.stream()) {}
+  Queue(Device& on, const Lanes& lanes, Index job)
+      : device(on), stream(lanes.stream(job)), lane(lanes.lane(job)) {}
+
+  Device& device;
+  cudaStream_t stream;
+  int lane = 0;
+};
+
+}  // namespace plinalg::gpu

@@ -1,0 +1,32 @@
+# Enables CUDA if there is a toolkit, and sets PLINALG_HAS_CUDA.
+include_guard(GLOBAL)
+include(CheckLanguage)
+
+option(PLINALG_CUDA "Build the CUDA plugins if a toolkit is found" ON)
+set(PLINALG_HAS_CUDA OFF)
+if(PLINALG_CUDA)
+  check_language(CUDA)
+endif()
+if(NOT PLINALG_CUDA OR NOT CMAKE_CUDA_COMPILER)
+  message(STATUS "plinalg: building without CUDA, so cpu is the only backend")
+  return()
+endif()
+
+# Machine code for Hopper, and portable PTX that the driver compiles for any other GPU.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES "75-virtual;90-real" CACHE STRING "The GPUs to compile for")
+endif()
+set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+enable_language(CUDA)
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 13.0)
+  message(STATUS "plinalg: CUDA ${CMAKE_CUDA_COMPILER_VERSION} is older than 13.0, so cpu is the only backend")
+  return()
+endif()
+find_package(CUDAToolkit REQUIRED)
+set(PLINALG_HAS_CUDA ON)
+
+# CMake 3.25 does not know nvcc's C++20 flag.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA_STANDARD 20)
+add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xcompiler=-Wall>")

@@ -1,0 +1,12 @@
+find_package(Boost 1.74 REQUIRED)
+find_package(fmt REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(plinalg SHARED ${sources})
+add_library(plinalg::plinalg ALIAS plinalg)
+target_include_directories(plinalg PRIVATE src)
+target_compile_definitions(plinalg PRIVATE BOOST_DLL_USE_STD_FS)
+target_link_libraries(plinalg
+  PUBLIC plinalg_headers
+  PRIVATE Boost::headers fmt::fmt ${CMAKE_DL_LIBS})
+set_target_properties(plinalg PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -1,0 +1,77 @@
+// The list of operations, and their passage from a `Call` back to a struct.
+#pragma once
+
+#include <cstring>
+#include <plinalg/backend/ops/elementwise.hpp>
+#include <plinalg/backend/ops/factorizations.hpp>
+#include <plinalg/backend/ops/products.hpp>
+#include <plinalg/backend/ops/reductions.hpp>
+#include <plinalg/backend/ops/spectral.hpp>
+
+namespace plinalg::backend::ops {
+
+template <class... Operations>
+struct List {};
+
+using All = List<Gemm, Copy, Fill, Add, Multiply, Poison, Laswp, Probe, Dot, Nrm, Iamax,
+                 CheckFinite, ColumnScales, Determinant, Symm, Syrk, Syr2k, Trmm, Trsm, Potrf,
+                 Potrs, Posv, Getrf, Getrs, Gesv, Geqrf, Orgqr, Ormqr, Syevd, Gesvd, Geev>;
+
+namespace detail {
+
+struct Decoder {
+  const Call& call;
+  std::size_t operands = 0;
+  std::size_t options = 0;
+
+  // The core's operands may be longer or shorter than ours, and fewer.
+  void operator()(Operand& operand, const Slot& /*slot*/) {
+    if (operands == call.operand_count) return;
+    const char* from = reinterpret_cast<const char*>(call.operands) + operands * call.operand_size;
+    std::memcpy(&operand, from, std::min<std::size_t>(sizeof operand, call.operand_size));
+    ++operands;
+  }
+  template <class Option>
+  void operator()(Option& option) {
+    option = static_cast<Option>(options < call.option_count ? call.options[options++] : 0);
+  }
+};
+
+template <class Function>
+struct OperandVisitor {
+  Function& function;
+  void operator()(Operand& operand, const Slot& slot) { function(operand, slot); }
+  void operator()(auto& /*option*/) {}
+};
+
+}  // namespace detail
+
+template <class Op>
+Op decode(const Call& call) {
+  Op op;
+  detail::Decoder decoder{call};
+  op.fields(decoder);
+  return op;
+}
+
+/// Calls `function(operand, slot)` for each operand of `op`, in order.
+template <class Op, class Function>
+void for_each_operand(Op& op, Function function) {
+  detail::OperandVisitor<Function> visitor{function};
+  op.fields(visitor);
+}
+
+/// The operation on item `i` of a batch alone.
+template <class Op>
+Op item_of(Op op, Index i) {
+  for_each_operand(op, [i](Operand& operand, const Slot&) { operand = operand.item(i); });
+  return op;
+}
+
+/// Calls `function(Type<Op>{})` for the operation numbered `id`. False if there is none.
+template <class... Operations, class Function>
+bool with_operation(List<Operations...> /*list*/, std::uint32_t id, Function&& function) {
+  return ((id == Operations::id && (function(Type<Operations>{}), true)) || ...);
+}
+
+}  // namespace plinalg::backend::ops

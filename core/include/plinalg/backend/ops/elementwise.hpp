@@ -1,0 +1,146 @@
+// Operations that visit each element once. They take any strides.
+#pragma once
+
+#include <plinalg/backend/ops/declaration.hpp>
+
+namespace plinalg::backend::ops {
+
+enum class Part : std::int32_t { all = 0, lower = 1, upper = 2 };
+
+constexpr Part part_of(Triangle triangle) {
+  return triangle == Triangle::lower ? Part::lower : Part::upper;
+}
+PLINALG_HOST_DEVICE constexpr bool contains(Part part, Index row, Index col) {
+  return part == Part::all || (part == Part::lower ? row >= col : row <= col);
+}
+
+/// An input of one row or one column is repeated to the output's shape.
+inline Mismatch require_broadcast(const Operand& input, const Operand& output) {
+  return require((input.rows == output.rows || input.rows == 1) &&
+                     (input.cols == output.cols || input.cols == 1),
+                 "each side of the former must equal the latter's or be 1", input, output);
+}
+
+/// B = A within `part`. The types may differ, except from complex to real. Both may be i32 or i64.
+struct Copy {
+  static constexpr std::uint32_t id = 1;
+  static constexpr const char* name = "copy";
+  Operand a, b;
+  Part part = Part::all;
+
+  void fields(auto& v) {
+    v(a, elementwise_in("the source"));
+    v(b, {"the destination", part == Part::all ? Role::written : Role::both});
+    v(part);
+  }
+  Mismatch mismatch() const { return require(a.shape() == b.shape(), "they must agree", a, b); }
+  double flops() const { return volume(a.rows, a.cols); }
+};
+
+/// Sets A's diagonal to `diagonal` and the rest to `value`. A may be i32 or i64.
+struct Fill {
+  static constexpr std::uint32_t id = 2;
+  static constexpr const char* name = "fill";
+  Operand value, diagonal, a;
+
+  void fields(auto& v) {
+    v(value, scalar_in("value"));
+    v(diagonal, scalar_in("diagonal"));
+    v(a, out("A", layout::any));
+  }
+  static Mismatch mismatch() { return {}; }
+  double flops() const { return volume(a.rows, a.cols); }
+};
+
+/// C = alpha A + beta B. A term whose scalar is zero is not read. A and B broadcast.
+struct Add {
+  static constexpr std::uint32_t id = 3;
+  static constexpr const char* name = "add";
+  Operand alpha, a, beta, b, c;
+
+  void fields(auto& v) {
+    v(alpha, scalar_in("alpha"));
+    v(a, elementwise_in("A"));
+    v(beta, scalar_in("beta"));
+    v(b, elementwise_in("B"));
+    v(c, out("C", layout::any));
+  }
+  Mismatch mismatch() const { return require_broadcast(a, c) | require_broadcast(b, c); }
+  double flops() const { return 3 * volume(a.rows, a.cols); }
+};
+
+/// C = alpha A B, or alpha A / B, element by element. A and B broadcast, and B may be a number or
+/// real beside a complex A.
+struct Multiply {
+  static constexpr std::uint32_t id = 4;
+  static constexpr const char* name = "multiply";
+  Operand alpha, a, b, c;
+  bool divide = false;
+
+  void fields(auto& v) {
+    v(alpha, scalar_in("alpha"));
+    v(a, elementwise_in("A"));
+    v(b, elementwise_in("B"));
+    v(c, out("C", layout::any));
+    v(divide);
+  }
+  Mismatch mismatch() const { return require_broadcast(a, c) | require_broadcast(b, c); }
+  double flops() const { return 2 * volume(a.rows, a.cols); }
+};
+
+/// Fills with NaN each item of A whose status is not ok.
+struct Poison {
+  static constexpr std::uint32_t id = 5;
+  static constexpr const char* name = "poison";
+  Operand status, a;
+
+  void fields(auto& v) {
+    v(status, scalar_in("status"));
+    v(a, in_out("A", layout::any));
+  }
+  static Mismatch mismatch() { return {}; }
+  static double flops() { return 1; }
+};
+
+/// Swaps row i of A with row pivots[i] - 1 for each i in turn, or for the last i first.
+struct Laswp {
+  static constexpr std::uint32_t id = 6;
+  static constexpr const char* name = "laswp";
+  Operand a, pivots;
+  bool reverse = false;
+
+  void fields(auto& v) {
+    v(a, in_out("A", layout::any));
+    v(pivots, in("pivots"));
+    v(reverse);
+  }
+  Mismatch mismatch() const {
+    return require(pivots.cols == 1 && pivots.rows <= a.rows,
+                   "the pivots must be a column no longer than A's", a, pivots);
+  }
+  double flops() const { return volume(pivots.rows, a.cols); }
+};
+
+enum class ProbeStep : std::int32_t {
+  uniform = 0,      ///< x_i = 1 / n
+  signs = 1,        ///< x_i = x_i / |x_i|, or 1 where that is undefined
+  peak = 2,         ///< the unit vector at the first largest |re| + |im|
+  alternating = 3,  ///< x_i = (-1)^i (1 + i / max(n - 1, 1)) 2 / (3 n)
+};
+
+/// Turns the column x into the next trial vector of Hager and Higham's 1-norm estimator.
+struct Probe {
+  static constexpr std::uint32_t id = 7;
+  static constexpr const char* name = "probe";
+  Operand x;
+  ProbeStep step = ProbeStep::uniform;
+
+  void fields(auto& v) {
+    v(x, in_out("x", layout::any));
+    v(step);
+  }
+  Mismatch mismatch() const { return require(x.cols == 1, "it must be one column", x); }
+  double flops() const { return volume(x.rows, 1); }
+};
+
+}  // namespace plinalg::backend::ops

@@ -1,0 +1,173 @@
+// Cholesky, LU and QR, stored as LAPACK stores them. A factorization always writes its status;
+// `not_finite`, for a NaN or an infinity in the part of A that it reads, comes before any other
+// failure. A failed item's factor is unspecified, but its pivots stay within range. Solving with a
+// failed item fills its B with NaN.
+#pragma once
+
+#include <plinalg/backend/ops/declaration.hpp>
+
+namespace plinalg::backend::ops {
+
+/// A = L L^H, or U^H U. The other triangle is neither read nor written, and the imaginary parts
+/// of the diagonal are not read.
+struct Potrf {
+  static constexpr std::uint32_t id = 60;
+  static constexpr const char* name = "potrf";
+  Operand a, status;
+  Triangle triangle = Triangle::lower;
+
+  void fields(auto& v) {
+    v(a, in_out("A"));
+    v(status, scalar_out("status"));
+    v(triangle);
+  }
+  Mismatch mismatch() const { return require_square(a); }
+  double flops() const { return volume(a.rows, a.rows, a.rows) / 3; }
+};
+
+/// B = inv(A) B from `Potrf`'s factor.
+struct Potrs {
+  static constexpr std::uint32_t id = 61;
+  static constexpr const char* name = "potrs";
+  Operand factor, b, status;
+  Triangle triangle = Triangle::lower;
+
+  void fields(auto& v) {
+    v(factor, in("the factor"));
+    v(b, in_out("B"));
+    v(status, scalar_in("status"));
+    v(triangle);
+  }
+  Mismatch mismatch() const { return require_factor(Side::left, factor, b); }
+  double flops() const { return 2 * volume(b.rows, b.rows, b.cols); }
+};
+
+/// `Potrf` and `Potrs` in one, with A's real log-determinant if `logdet` is present.
+struct Posv {
+  static constexpr std::uint32_t id = 62;
+  static constexpr const char* name = "posv";
+  Operand a, b, status, logdet;
+  Triangle triangle = Triangle::lower;
+
+  void fields(auto& v) {
+    v(a, in_out("A"));
+    v(b, in_out("B"));
+    v(status, scalar_out("status"));
+    v(logdet, scalar_out("the log-determinant"));
+    v(triangle);
+  }
+  Mismatch mismatch() const { return require_factor(Side::left, a, b); }
+  double flops() const { return volume(a.rows, a.rows, a.rows + 6 * b.cols) / 3; }
+};
+
+/// P A = L U for any shape, with partial pivoting on the first largest |re| + |im|. The i32 pivots
+/// are a sequence of swaps, counted from 1. A zero pivot is reported and the factors completed.
+struct Getrf {
+  static constexpr std::uint32_t id = 63;
+  static constexpr const char* name = "getrf";
+  Operand a, pivots, status;
+
+  void fields(auto& v) {
+    v(a, in_out("A"));
+    v(pivots, out("pivots"));
+    v(status, scalar_out("status"));
+  }
+  Mismatch mismatch() const { return require_diagonal_length(a, pivots); }
+  double flops() const { return 2 * volume(a.rows, a.cols, std::min(a.rows, a.cols)) / 3; }
+};
+
+/// B = inv(op(A)) B from `Getrf`'s factors.
+struct Getrs {
+  static constexpr std::uint32_t id = 64;
+  static constexpr const char* name = "getrs";
+  Operand factor, pivots, b, status;
+  Apply apply = Apply::plain;
+
+  void fields(auto& v) {
+    v(factor, in("the factor"));
+    v(pivots, in("pivots"));
+    v(b, in_out("B"));
+    v(status, scalar_in("status"));
+    v(apply);
+  }
+  Mismatch mismatch() const {
+    return require_factor(Side::left, factor, b) | require_diagonal_length(factor, pivots);
+  }
+  double flops() const { return 2 * volume(b.rows, b.rows, b.cols); }
+};
+
+/// `Getrf` and `Getrs` in one.
+struct Gesv {
+  static constexpr std::uint32_t id = 65;
+  static constexpr const char* name = "gesv";
+  Operand a, pivots, b, status;
+
+  void fields(auto& v) {
+    v(a, in_out("A"));
+    v(pivots, out("pivots"));
+    v(b, in_out("B"));
+    v(status, scalar_out("status"));
+  }
+  Mismatch mismatch() const {
+    return require_factor(Side::left, a, b) | require_diagonal_length(a, pivots);
+  }
+  double flops() const { return 2 * volume(a.rows, a.rows, a.rows + 3 * b.cols) / 3; }
+};
+
+/// A = Q R for any shape: R on and above the diagonal, Householder vectors below it.
+struct Geqrf {
+  static constexpr std::uint32_t id = 66;
+  static constexpr const char* name = "geqrf";
+  Operand a, tau, status;
+
+  void fields(auto& v) {
+    v(a, in_out("A"));
+    v(tau, out("tau"));
+    v(status, scalar_out("status"));
+  }
+  Mismatch mismatch() const { return require_diagonal_length(a, tau); }
+  double flops() const { return 2 * volume(a.rows, a.cols, std::min(a.rows, a.cols)); }
+};
+
+/// Replaces A, whose first columns hold tau's reflectors, with as many columns of Q as it has.
+struct Orgqr {
+  static constexpr std::uint32_t id = 67;
+  static constexpr const char* name = "orgqr";
+  Operand a, tau;
+
+  void fields(auto& v) {
+    v(a, in_out("A"));
+    v(tau, in("tau"));
+  }
+  Mismatch mismatch() const {
+    return require(a.rows >= a.cols, "it must not be wider than tall", a) |
+           require(tau.cols == 1 && tau.rows <= a.cols,
+                   "tau must be a column of at most one entry per column of A", a, tau);
+  }
+  double flops() const { return 2 * volume(a.rows, a.cols, tau.rows); }
+};
+
+/// C = Q C or C Q, or the same with Q^H, from `Geqrf`'s output, which is left as it is.
+struct Ormqr {
+  static constexpr std::uint32_t id = 68;
+  static constexpr const char* name = "ormqr";
+  Operand factor, tau, c;
+  Side side = Side::left;
+  bool adjoint = false;
+
+  void fields(auto& v) {
+    v(factor, in("the factor"));
+    v(tau, in("tau"));
+    v(c, in_out("C"));
+    v(side);
+    v(adjoint);
+  }
+  Mismatch mismatch() const {
+    return require_diagonal_length(factor, tau) |
+           require(factor.rows == (side == Side::left ? c.rows : c.cols),
+                   "the side of C that meets Q must equal the factor's rows", factor, c);
+  }
+  double flops() const { return 4 * volume(c.rows, c.cols, tau.rows); }
+};
+
+}  // namespace plinalg::backend::ops
