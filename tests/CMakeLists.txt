@@ -1,0 +1,67 @@
+find_package(GTest REQUIRED)
+find_package(fmt REQUIRED)
+
+set(test_plugin_directory ${PROJECT_BINARY_DIR}/test-plugins)
+# Compiling the tests takes far longer than running them.
+set(test_optimization -O0)
+
+# Every plugins/NAME.cpp is a backend of its own.
+file(GLOB plugin_sources CONFIGURE_DEPENDS plugins/*.cpp)
+foreach(source IN LISTS plugin_sources)
+  cmake_path(GET source STEM name)
+  plinalg_add_backend(${name} DIRECTORY ${test_plugin_directory} SOURCES ${source})
+  target_compile_options(plinalg_backend_${name} PRIVATE ${test_optimization})
+  list(APPEND plugins plinalg_backend_${name})
+endforeach()
+foreach(name cpu cuda cuda_kernels cuda-kernels)
+  if(TARGET plinalg_backend_${name})
+    list(APPEND plugins plinalg_backend_${name})
+  endif()
+endforeach()
+
+# Gives every test program its main(), its settings and one precompiled GoogleTest.
+add_library(test_support OBJECT support/main.cpp)
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC plinalg_headers GTest::gmock fmt::fmt)
+target_compile_options(test_support PUBLIC ${test_optimization})
+target_compile_definitions(test_support PUBLIC
+  PLINALG_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  PLINALG_PLUGIN_DIR="${PLINALG_PLUGIN_DIRECTORY}"
+  PLINALG_TEST_PLUGIN_DIR="${test_plugin_directory}"
+  PLINALG_COMMAND="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/plinalg")
+target_precompile_headers(test_support PRIVATE
+  <gmock/gmock.h> <gtest/gtest.h> <complex> <filesystem> <fstream> <random>)
+# A precompiled header serves only files compiled alike, and CMake would mix -fPIC and -fPIE.
+set_target_properties(test_support PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+
+# Makes the program <folder>_tests from the sources in <folder>, if it has any.
+function(add_test_folder folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;INCLUDES;LIBRARIES;NEEDS")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  set(target ${folder}_tests)
+  add_executable(${target} ${sources} ${arg_SOURCES})
+  target_include_directories(${target} PRIVATE ${arg_INCLUDES})
+  target_link_libraries(${target} PRIVATE test_support ${arg_LIBRARIES})
+  target_precompile_headers(${target} REUSE_FROM test_support)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  if(arg_NEEDS)
+    add_dependencies(${target} ${arg_NEEDS})
+  endif()
+  add_test(NAME ${folder} COMMAND ${target} --gtest_brief=1)
+endfunction()
+
+add_test_folder(io LIBRARIES plinalg)
+add_test_folder(unit LIBRARIES plinalg NEEDS ${plugins})
+add_test_folder(conformance LIBRARIES plinalg NEEDS ${plugins})
+if(TARGET plinalg_cli)
+  add_test_folder(cli LIBRARIES plinalg NEEDS plinalg_cli ${plugins})
+endif()
+
+# The kernels' planning is plain host code, so it is tested with or without CUDA.
+set(kernels ${PROJECT_SOURCE_DIR}/backends/cuda_kernels)
+file(GLOB_RECURSE planners CONFIGURE_DEPENDS ${kernels}/*plan*.cpp)
+add_test_folder(planning
+  SOURCES ${kernels}/buckets.cpp ${planners} INCLUDES ${PROJECT_SOURCE_DIR}/backends)
