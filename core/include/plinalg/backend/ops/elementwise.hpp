@@ -52,7 +52,8 @@ struct Fill {
   double flops() const { return volume(a.rows, a.cols); }
 };
 
-/// C = alpha A + beta B. A term whose scalar is zero is not read. A and B broadcast.
+/// C = alpha A + beta B. A term whose scalar is zero is not read. A and B broadcast, and either
+/// may be a number.
 struct Add {
   static constexpr std::uint32_t id = 3;
   static constexpr const char* name = "add";

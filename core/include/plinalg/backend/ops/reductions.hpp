@@ -76,7 +76,7 @@ struct CheckFinite {
 };
 
 /// For each column of A, the real power of two at or just below its largest |re| or |im|, and no
-/// less than the smallest normal number. It is 1 for a column that is zero or not finite.
+/// less than the smallest normal number. It is 1 for a column that is not finite.
 struct ColumnScales {
   static constexpr std::uint32_t id = 24;
   static constexpr const char* name = "column_scales";

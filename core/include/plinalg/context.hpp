@@ -1,0 +1,175 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <plinalg/arguments.hpp>
+#include <string>
+
+namespace plinalg {
+namespace detail {
+class Engine;
+class Tape;
+}  // namespace detail
+
+struct ContextOptions {
+  /// "auto", which the variable PLINALG_BACKEND overrides, a backend's name or a plugin's path.
+  std::string backend = "auto";
+  /// Makes it an error, not a warning, to use the CPU in place of a GPU.
+  bool strict = false;
+  /// If false, a call that the named backend cannot run itself throws `UnsupportedError`.
+  bool fallback = true;
+  /// The GPU's ordinal.
+  int device = 0;
+  /// The program's own cudaStream_t, which must outlive the context and its matrices.
+  std::optional<void*> stream;
+  Math math = Math::full;
+  /// Receives warnings in place of standard error.
+  std::function<void(const std::string&)> on_warning;
+};
+
+/// What a context has done so far.
+struct Usage {
+  struct Share {
+    std::string backend;
+    Index calls = 0;
+    double flops = 0;
+  };
+  /// The backends that ran something, the one with the most flops first.
+  std::vector<Share> backends;
+  /// Copies between the host and the GPU.
+  Index transfers = 0;
+  Index bytes_to_device = 0;
+  Index bytes_to_host = 0;
+  /// Blocks obtained for matrices, tables, plans and workspaces.
+  Index allocations = 0;
+};
+
+/// In-place calls that can be run again: a CUDA graph on a GPU, plain calls on the CPU. It keeps
+/// their matrices alive, though not borrowed memory, and rereads resident scalars.
+class PLINALG_API Recording {
+ public:
+  explicit Recording(std::shared_ptr<detail::Tape> tape) : tape_(std::move(tape)) {}
+
+  /// Queues the calls on their context, and returns without waiting for the GPU.
+  void replay() const;
+
+ private:
+  std::shared_ptr<detail::Tape> tape_;
+};
+
+/// Chooses backends, and owns their handles, stream and workspaces. Copies of a context are that
+/// same context. One thread at a time may use it; different contexts run in parallel.
+class PLINALG_API Context {
+ public:
+  Context() : Context(ContextOptions{}) {}
+  explicit Context(const std::string& backend) : Context(ContextOptions{.backend = backend}) {}
+  explicit Context(ContextOptions options);
+  // With no move, a context is never left empty.
+  Context(const Context&) = default;
+  Context& operator=(const Context&) = default;
+  ~Context() = default;
+
+  /// A resident copy of a matrix or a batch.
+  template <Input X>
+  Result<ElementOf<X>, X> upload(const X& x) {
+    return Result<ElementOf<X>, X>(copy_to(location(), detail::operand_of(x)));
+  }
+  /// A resident batch from a range of matrices or views of any sizes, in one transfer.
+  template <class Range, Input X = std::iter_value_t<decltype(std::declval<Range&>().begin())>>
+  requires(!Batched<X>) Batch<ElementOf<X>> upload(const Range& items) {
+    return Batch<ElementOf<X>>(upload_items(dtype_of<ElementOf<X>>, operands_of(items)));
+  }
+
+  /// A batch of existing matrices or views, all on the host or all on the GPU. No element is
+  /// copied. Keep it for repeated calls: it is what their plan is remembered by.
+  template <class Range, class View = ViewOf<decltype(*std::declval<Range&>().begin())>>
+  auto batch(Range&& items) {
+    using T = std::remove_pointer_t<decltype(std::declval<View>().data())>;
+    const detail::Array array = gather_views(dtype_of<ElementOf<View>>, operands_of(items));
+    return BatchView<T>(array.table, array.operand);
+  }
+
+  /// A host copy of any view. Waits.
+  template <Input X>
+  auto download(const X& x) {
+    if constexpr (Batched<X>) {
+      return Batch<ElementOf<X>>(copy_to(Location::host, detail::operand_of(x))).to_host();
+    } else {
+      HostMatrix<ElementOf<X>> result(x.rows(), x.cols());
+      copy_into(detail::operand_of(x), detail::operand_of(result));
+      return result;
+    }
+  }
+
+  template <Storable T>
+  Matrix<T> zeros(Index rows, Index cols) {
+    return Matrix<T>(filled(dtype_of<T>, Shape{rows, cols}, 0));
+  }
+  template <Storable T>
+  Batch<T> zeros(std::span<const Shape> shapes) {
+    return Batch<T>(filled(dtype_of<T>, shapes));
+  }
+  template <Element T>
+  Matrix<T> identity(Index size) {
+    return Matrix<T>(filled(dtype_of<T>, Shape{size, size}, 1));
+  }
+
+  /// Returns once all queued work is done.
+  void wait();
+  /// The seconds that `work` and everything it queues take. Waits.
+  double time(const std::function<void()>& work);
+  /// Gathers the in-place calls that `work` makes on this context, without running them. Throws
+  /// `ArgumentError` for a call that cannot be recorded.
+  [[nodiscard]] Recording record(const std::function<void()>& work);
+
+  /// Where `upload` and `zeros` put their data. Under "auto" this starts the GPU, if there is one.
+  [[nodiscard]] Location location() const;
+  /// The cudaStream_t that orders the context's work; null without a GPU.
+  [[nodiscard]] void* stream() const;
+  /// "auto", or the backend in use: the one asked for, or the CPU's if that is unavailable.
+  [[nodiscard]] std::string backend() const;
+  /// The backend that ran the latest operation; empty before the first.
+  [[nodiscard]] std::string last_backend() const;
+  [[nodiscard]] Usage usage() const;
+
+  /// For the library's own use.
+  [[nodiscard]] detail::Engine& engine() const { return *engine_; }
+
+ private:
+  template <class Range>
+  static std::vector<detail::Operand> operands_of(Range& items) {
+    using Reference = decltype(*items.begin());
+    static_assert(std::is_reference_v<Reference> || std::same_as<Reference, ViewOf<Reference>>,
+                  "the range must hold its matrices, or yield views");
+    std::vector<detail::Operand> operands;
+    for (const auto& item : items) operands.push_back(detail::operand_of(item));
+    return operands;
+  }
+
+  detail::Array copy_to(Location location, const detail::Operand& source);
+  void copy_into(const detail::Operand& source, const detail::Operand& destination);
+  detail::Array upload_items(DType type, std::span<const detail::Operand> items);
+  detail::Array gather_views(DType type, std::span<const detail::Operand> items);
+  detail::Array filled(DType type, Shape shape, double diagonal);
+  detail::Array filled(DType type, std::span<const Shape> shapes);
+
+  std::shared_ptr<detail::Engine> engine_;
+};
+
+/// A plugin file, and whether it works on this machine.
+struct BackendInfo {
+  std::string name;
+  std::string path;
+  /// "host", "cuda", or empty for a file that did not load.
+  std::string domain;
+  bool available = false;
+  /// The hardware and libraries in use, or why the backend is unavailable.
+  std::string description;
+  /// A fault in the machine's set-up that costs speed, with its fix; or empty.
+  std::string advice;
+};
+
+/// Loads and starts every plugin that can be found. Throws `BackendError` if there is none.
+PLINALG_API std::vector<BackendInfo> list_backends();
+
+}  // namespace plinalg

@@ -1,0 +1,35 @@
+// The untyped owner behind Matrix, Batch and Status. The core works on these alone, so that it is
+// compiled once and not once per element type.
+#pragma once
+
+#include <memory>
+#include <plinalg/view.hpp>
+#include <span>
+
+namespace plinalg::detail {
+
+class Storage;
+class Table;
+
+struct Array {
+  /// Empty for a view.
+  std::shared_ptr<Storage> storage;
+  /// Empty for a single matrix.
+  std::shared_ptr<const Table> table;
+  Operand operand;
+
+  operator const Operand&() const { return operand; }
+};
+
+template <class T>
+Array empty_matrix() {
+  return {.operand = MatrixView<T>().operand()};
+}
+PLINALG_API Array empty_batch(DType type);
+
+PLINALG_API Operand checked_item(const Operand& batch, Index i);
+
+/// Copies a whole owned array to the host in one transfer, into a column-major matrix per item.
+PLINALG_API void read_back(const Array& array, std::span<const Operand> items);
+
+}  // namespace plinalg::detail

@@ -1,0 +1,154 @@
+// Solvers and decompositions under NumPy's names. They leave their inputs as they are.
+// A numerical failure throws `NumericalError` for one matrix. In a batch the failed item's results
+// are NaN, and the result's `status`, or the one passed in, says why.
+#pragma once
+
+#include <plinalg/factorizations.hpp>
+
+namespace plinalg {
+
+/// The X with A X = B, by LU. Warns if A is singular to working precision.
+template <Input A, detail::Holding<ElementOf<A>> B>
+auto solve(Context& context, const A& a, const B& b, Status* status = nullptr) {
+  return Result<ElementOf<A>, A, B>(
+      detail::solve(context, detail::operand_of(a), detail::operand_of(b), status));
+}
+
+/// Warns if A is singular to working precision.
+template <Input A>
+auto inverse(Context& context, const A& a, Status* status = nullptr) {
+  return Result<ElementOf<A>, A>(detail::inverse(context, detail::operand_of(a), status));
+}
+template <Input A>
+auto inv(Context& context, const A& a, Status* status = nullptr) {
+  return inverse(context, a, status);
+}
+
+/// 0 for a singular matrix, which is no failure here.
+template <Input A>
+auto det(Context& context, const A& a) {
+  const detail::Factors factors(context, detail::Method::lu, detail::operand_of(a), "det");
+  return detail::per_item<ElementOf<A>, A>(factors.determinant(detail::DeterminantPart::value));
+}
+
+/// The determinant where it would overflow or underflow. A singular matrix is a failure.
+template <Input A>
+auto slogdet(Context& context, const A& a) {
+  return detail::factor<Lu>(context, detail::Method::lu, a, "slogdet").slogdet();
+}
+
+template <class Solution, class Rank>
+struct LeastSquares {
+  Solution x;
+  Rank rank;
+  Status status;
+};
+
+/// The X of least norm that minimises |A X - B|, for any shape and rank. The rank counts the
+/// singular values above `rcond` (by default max(m, n) epsilon) times the largest, once every
+/// column of A has been scaled to a like size.
+template <Input A, detail::Holding<ElementOf<A>> B>
+LeastSquares<Result<ElementOf<A>, A, B>, PerItem<Index, A>> lstsq(
+    Context& context, const A& a, const B& b, std::optional<double> rcond = {}) {
+  auto result = detail::lstsq(context, detail::operand_of(a), detail::operand_of(b), rcond);
+  return {Result<ElementOf<A>, A, B>(result.values), detail::per_item<Index, A>(result.ranks),
+          std::move(result.status)};
+}
+
+/// The pseudo-inverse. Singular values up to `rcond` (by default max(m, n) epsilon) times the
+/// largest count as zero.
+template <Input A>
+auto pinv(Context& context, const A& a, std::optional<double> rcond = {},
+          Status* status = nullptr) {
+  return Result<ElementOf<A>, A>(
+      detail::values_of(detail::pinv(context, detail::operand_of(a), rcond), status));
+}
+
+/// Column j of `vectors` belongs to entry j of the column `values`.
+template <class Values, class Basis>
+struct Eigenpairs {
+  Values values;
+  Basis vectors;
+  Status status;
+};
+
+namespace detail {
+
+template <class Value, class Entry, class... Inputs>
+Eigenpairs<Result<Value, Inputs...>, Result<Entry, Inputs...>> eigenpairs(Decomposition result) {
+  return {Result<Value, Inputs...>(result.values), Result<Entry, Inputs...>(result.right),
+          std::move(result.status)};
+}
+
+}  // namespace detail
+
+/// The ascending eigenvalues and orthonormal eigenvectors of the Hermitian matrix in one triangle.
+template <Input A>
+auto eigh(Context& context, const A& a, Triangle triangle = Triangle::lower) {
+  return detail::eigenpairs<Real<ElementOf<A>>, ElementOf<A>, A>(
+      detail::eigh(context, detail::operand_of(a), {}, Vectors::compute, triangle));
+}
+
+/// A z = lambda B z for a positive definite B, with Z^H B Z = I.
+template <Input A, detail::Holding<ElementOf<A>> B>
+auto eigh(Context& context, const A& a, const B& b, Triangle triangle = Triangle::lower) {
+  return detail::eigenpairs<Real<ElementOf<A>>, ElementOf<A>, A, B>(detail::eigh(
+      context, detail::operand_of(a), detail::operand_of(b), Vectors::compute, triangle));
+}
+
+template <Input A>
+auto eigvalsh(Context& context, const A& a, Triangle triangle = Triangle::lower,
+              Status* status = nullptr) {
+  return Result<Real<ElementOf<A>>, A>(detail::values_of(
+      detail::eigh(context, detail::operand_of(a), {}, Vectors::none, triangle), status));
+}
+
+template <Input A, detail::Holding<ElementOf<A>> B>
+auto eigvalsh(Context& context, const A& a, const B& b, Triangle triangle = Triangle::lower,
+              Status* status = nullptr) {
+  return Result<Real<ElementOf<A>>, A, B>(detail::values_of(
+      detail::eigh(context, detail::operand_of(a), detail::operand_of(b), Vectors::none, triangle),
+      status));
+}
+
+/// Complex eigenvalues, by ascending real part and by imaginary part where real parts agree to
+/// rounding, and right eigenvectors of 2-norm 1.
+template <Input A>
+auto eig(Context& context, const A& a) {
+  return detail::eigenpairs<Complex<ElementOf<A>>, Complex<ElementOf<A>>, A>(
+      detail::eig(context, detail::operand_of(a), Vectors::compute));
+}
+
+template <Input A>
+auto eigvals(Context& context, const A& a, Status* status = nullptr) {
+  return Result<Complex<ElementOf<A>>, A>(
+      detail::values_of(detail::eig(context, detail::operand_of(a), Vectors::none), status));
+}
+
+/// A = U diag(values) Vh, with descending values.
+template <class Values, class Basis>
+struct Svd {
+  Basis u;
+  Values values;
+  Basis vh;
+  Status status;
+};
+
+template <Input A>
+auto svd(Context& context, const A& a, Extent extent = Extent::thin) {
+  using Values = Result<Real<ElementOf<A>>, A>;
+  using Basis = Result<ElementOf<A>, A>;
+  auto result =
+      detail::svd(context, detail::operand_of(a),
+                  extent == Extent::thin ? detail::SvdVectors::thin : detail::SvdVectors::full);
+  return Svd<Values, Basis>{Basis(result.left), Values(result.values), Basis(result.right),
+                            std::move(result.status)};
+}
+
+template <Input A>
+auto svdvals(Context& context, const A& a, Status* status = nullptr) {
+  return Result<Real<ElementOf<A>>, A>(detail::values_of(
+      detail::svd(context, detail::operand_of(a), detail::SvdVectors::none), status));
+}
+
+}  // namespace plinalg

@@ -1,0 +1,7 @@
+// Everything that a program computes with. Files are in <plinalg/io.hpp>.
+#pragma once
+
+#include <plinalg/blas.hpp>
+#include <plinalg/lapack.hpp>
+#include <plinalg/linalg.hpp>
+#include <plinalg/values.hpp>

@@ -1,0 +1,118 @@
+// Arithmetic that returns its result. A returned matrix lives where the call ran. A returned
+// number is a std::vector for a batch, and waits for the work queued so far.
+#pragma once
+
+#include <plinalg/detail/drivers.hpp>
+
+namespace plinalg {
+
+template <Input A, detail::Holding<ElementOf<A>> B>
+auto matmul(Context& context, const A& a, const B& b) {
+  return Result<ElementOf<A>, A, B>(
+      detail::matmul(context, detail::operand_of(a), detail::operand_of(b)));
+}
+
+// In these three, an operand of one row or one column is repeated to match the other.
+
+template <Input A, detail::Holding<ElementOf<A>> B>
+auto add(Context& context, const A& a, const B& b) {
+  return Result<ElementOf<A>, A, B>(
+      detail::add(context, detail::operand_of(a), 1, detail::operand_of(b)));
+}
+
+template <Input A, detail::Holding<ElementOf<A>> B>
+auto subtract(Context& context, const A& a, const B& b) {
+  return Result<ElementOf<A>, A, B>(
+      detail::add(context, detail::operand_of(a), -1, detail::operand_of(b)));
+}
+
+/// The product element by element.
+template <Input A, detail::Holding<ElementOf<A>> B>
+auto multiply(Context& context, const A& a, const B& b) {
+  return Result<ElementOf<A>, A, B>(
+      detail::multiply(context, detail::operand_of(a), detail::operand_of(b)));
+}
+
+/// A column-major copy with elements of type T. A complex matrix cannot become real.
+template <Element T, Input A>
+requires ComplexElement<T> || RealElement<ElementOf<A>>
+auto astype(Context& context, const A& a) {
+  return Result<T, A>(detail::converted(context, detail::operand_of(a), dtype_of<T>,
+                                        detail::ops::Part::all, "astype"));
+}
+
+/// A column-major copy.
+template <Input A>
+auto copy(Context& context, const A& a) {
+  return Result<ElementOf<A>, A>(detail::converted(
+      context, detail::operand_of(a), dtype_of<ElementOf<A>>, detail::ops::Part::all, "copy"));
+}
+
+/// The lower or the upper triangle, with zeros elsewhere.
+template <Input A>
+auto tril(Context& context, const A& a) {
+  return Result<ElementOf<A>, A>(detail::converted(
+      context, detail::operand_of(a), dtype_of<ElementOf<A>>, detail::ops::Part::lower, "tril"));
+}
+template <Input A>
+auto triu(Context& context, const A& a) {
+  return Result<ElementOf<A>, A>(detail::converted(
+      context, detail::operand_of(a), dtype_of<ElementOf<A>>, detail::ops::Part::upper, "triu"));
+}
+
+/// The diagonal, as a column.
+template <Input A>
+auto diagonal(Context& context, const A& a) {
+  return Result<ElementOf<A>, A>(
+      detail::converted(context, detail::diagonal_of(context, detail::operand_of(a)),
+                        dtype_of<ElementOf<A>>, detail::ops::Part::all, "diagonal"));
+}
+
+template <Input A>
+auto trace(Context& context, const A& a) {
+  const detail::Array diagonal = detail::diagonal_of(context, detail::operand_of(a));
+  return detail::per_item<ElementOf<A>, A>(
+      detail::dot(context, diagonal, detail::number_like(diagonal, 1), "trace"));
+}
+
+template <Input X, detail::Holding<ElementOf<X>> Y>
+auto dot(Context& context, const X& x, const Y& y) {
+  return detail::per_item<ElementOf<X>, X, Y>(
+      detail::dot(context, detail::operand_of(x), detail::operand_of(y), "dot"));
+}
+
+/// The sum of conj(x) y.
+template <Input X, detail::Holding<ElementOf<X>> Y>
+auto dotc(Context& context, const X& x, const Y& y) {
+  return detail::per_item<ElementOf<X>, X, Y>(
+      detail::dot(context, detail::operand_of(x).conj(), detail::operand_of(y), "dotc"));
+}
+
+template <Input A>
+auto norm(Context& context, const A& a, Norm kind = Norm::frobenius) {
+  return detail::per_item<Real<ElementOf<A>>, A>(
+      detail::norm(context, detail::operand_of(a), static_cast<detail::ops::NormKind>(kind)));
+}
+
+template <Input X>
+auto nrm2(Context& context, const X& x) {
+  return norm(context, x, Norm::frobenius);
+}
+
+template <Input X>
+auto asum(Context& context, const X& x) {
+  return detail::per_item<Real<ElementOf<X>>, X>(
+      detail::norm(context, detail::operand_of(x), detail::ops::NormKind::absolute_sum));
+}
+
+template <Input X>
+auto iamax(Context& context, const X& x) {
+  return detail::per_item<Index, X>(detail::iamax(context, detail::operand_of(x)));
+}
+
+template <Input A>
+auto all_finite(Context& context, const A& a) {
+  return detail::per_item<bool, A>(detail::all_finite(context, detail::operand_of(a)));
+}
+
+}  // namespace plinalg
