@@ -1,0 +1,137 @@
+#include "io/table_preamble.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "io/formats.hpp"
+#include "io/numbers.hpp"
+#include "io/text.hpp"
+
+namespace plinalg::io {
+namespace {
+
+constexpr std::size_t most_headings = 1000;
+
+struct Heading {
+  Index number;
+  std::string text;
+};
+
+bool is_filled(std::string_view cell) { return !cell.empty(); }
+
+/// Excel's "sep=;".
+std::optional<char> declared_separator(std::string_view line) {
+  if (line.starts_with('"')) line.remove_prefix(1);
+  if (line.size() < 5 || lower_case(line.substr(0, 4)) != "sep=") return std::nullopt;
+  return is_blank(line[4]) ? blanks : line[4];
+}
+
+std::optional<Shape> declared_empty_shape(std::string_view line) {
+  if (!line.starts_with(empty_table_mark)) return std::nullopt;
+  line.remove_prefix(empty_table_mark.size());
+  Shape shape{-1, -1};
+  for (Index* size : {&shape.rows, &shape.cols}) {
+    const std::string_view word = take_word(line);
+    std::from_chars(word.data(), word.data() + word.size(), *size);
+  }
+  const auto [fewer, more] = std::minmax(shape.rows, shape.cols);
+  return fewer == 0 && more <= max_extent ? std::optional(shape) : std::nullopt;
+}
+
+bool is_mostly_values(const Cells& cells) {
+  return 2 * std::ranges::count_if(cells, is_meant_as_value) >
+         std::ranges::count_if(cells, is_filled);
+}
+
+bool mentions_a_value(std::string_view line) {
+  Cells cells;
+  split_cells(line, separator_of(line), cells);
+  return std::ranges::any_of(cells, [](std::string_view cell) {
+    while (!cell.empty()) {
+      if (is_meant_as_value(take_word(cell))) return true;
+    }
+    return false;
+  });
+}
+
+/// Refuses a line that has values and would be a row of the table but for a word in it.
+void refuse_if_damaged_row(const InputFile& file, const Heading& heading, const Cells& cells) {
+  if (std::ranges::none_of(cells, is_meant_as_value)) return;
+  const auto word = std::ranges::find_if(
+      cells, [](std::string_view cell) { return is_filled(cell) && !is_meant_as_value(cell); });
+  if (word == cells.end()) return;
+  file.fail(heading.number, fmt::format("column {}: {}{}", word - cells.begin() + 1,
+                                        explain_refusal(*word, false), heading_advice));
+}
+
+[[noreturn]] void refuse_for_lack_of_values(const InputFile& file,
+                                            const std::vector<Heading>& headings) {
+  if (headings.empty()) file.fail(0, "there are only blank lines and comments, and no numbers");
+  Cells cells;
+  for (const Heading& heading : headings) {
+    split_cells(heading.text, separator_of(heading.text), cells);
+    refuse_if_damaged_row(file, heading, cells);
+  }
+  file.fail(headings.back().number, "there is no row of numbers up to here, where the line is " +
+                                        excerpt(headings.back().text));
+}
+
+/// Makes sure that what was passed over is not data, and notes the names of the columns.
+void check_headings(const InputFile& file, const std::vector<Heading>& headings,
+                    std::size_t cells_per_row, TableLayout& layout) {
+  Cells cells;
+  for (const Heading& heading : headings) {
+    split_cells(heading.text, layout.separator, cells);
+    layout.names = static_cast<std::size_t>(std::ranges::count_if(cells, is_filled));
+    if (layout.names == layout.width) refuse_if_damaged_row(file, heading, cells);
+    if (mentions_a_value(heading.text)) {
+      file.warn(heading.number, excerpt(heading.text) + " is skipped as a heading");
+    }
+  }
+  // A column that has a name is not a margin, even if its first value is missing.
+  if (layout.names == cells_per_row && layout.names == cells.size()) {
+    layout.margin = 0;
+    layout.width = cells_per_row;
+  }
+  layout.heading_lines = std::ssize(headings);
+}
+
+}  // namespace
+
+TableLayout read_table_preamble(LineReader& lines) {
+  TableLayout layout;
+  std::optional<char> declared;
+  std::vector<Heading> headings;
+  Cells cells;
+  for (std::string_view line; lines.next(line) && headings.size() <= most_headings;) {
+    if (lower_case(trim(line).substr(0, 14)) == "%%matrixmarket") {
+      lines.fail("this is a Matrix Market file; give it the extension .mtx");
+    }
+    if (const auto shape = declared_empty_shape(line)) layout.empty_shape = shape;
+    if (const auto separator = declared_separator(line)) {
+      declared = separator;
+      continue;
+    }
+    line = table_content(line);
+    if (line.empty()) continue;
+    layout.separator = declared ? *declared : separator_of(line);
+    split_cells(line, layout.separator, cells);
+    if (!is_mostly_values(cells)) {
+      headings.push_back({lines.number(), std::string(line)});
+      continue;
+    }
+    const auto first = std::ranges::find_if(cells, is_filled);
+    const auto last = std::find_if(cells.rbegin(), cells.rend(), is_filled).base();
+    layout.margin = static_cast<std::size_t>(first - cells.begin());
+    layout.width = static_cast<std::size_t>(last - first);
+    layout.first_row = line;
+    layout.empty_shape.reset();
+    check_headings(lines.file(), headings, cells.size(), layout);
+    return layout;
+  }
+  if (!layout.empty_shape || !headings.empty()) refuse_for_lack_of_values(lines.file(), headings);
+  return layout;
+}
+
+}  // namespace plinalg::io

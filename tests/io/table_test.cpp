@@ -1,0 +1,143 @@
+#include "io/reading.hpp"
+
+namespace plinalg::test {
+namespace {
+
+using namespace std::string_literals;
+using testing::HasSubstr;
+
+struct Table : Reading {
+  Table() : Reading("t.csv") {}
+};
+
+TEST_F(Table, ReadsTheSameHoweverItWasSaved) {
+  const Reals expected{{1.5, -2, 300}, {4, 0.005, 6}};
+  for (const char* contents : {
+           "1.5,-2,300\n4,0.005,6\n",
+           "1.5,-2,300\r\n4,0.005,6",
+           "1.5,-2,300\r4,0.005,6\r",
+           "\xEF\xBB\xBF"
+           "1.5,-2,300\n4,0.005,6\n",
+           "1.5;-2;300\n4;0.005;6\n",
+           "1,5;-2;300\n4;0,005;6\n",
+           "1,5\t-2\t300\n4\t5,0E-3\t6\n",
+           "1,5 -2 300\n4 0,005 6\n",
+           "\"1,5\",-2,300\n4,\"0,005\",6\n",
+           "1.5\t-2\t300\t\n4 0.005 6\n",
+           "   1.5   -2  300  \n     4 .005   6.\n",
+           "1.5, -2,\t300\n4 , 0.005 , 6\n",
+           "\"1.5\",\"-2\",\"300\"\n\"4\", \"0.005\",\"6\"\n",
+           "+1.5,\xE2\x88\x92"
+           "2,3D2\n4,5e-3,\xC2\xA0"
+           "6\n",
+           "\n1.5,-2,300,\n\n  \n,,,\n4,0.005,6,\n,,,\n",
+           ",,,\n,x,y,z\n,1.5,-2,300\n,4,0.005,6\n",
+           "My results,,\n,,\nx1,x2,x3\n-,m,s\n1.5,-2,300\n4,0.005,6\n",
+           "Run A; second try\n\"a, b\",c,d\n1.5,-2,300\n4,0.005,6\n",
+           "#x,y,z\n% note\n1.5,-2,300 # first\n#1,2,3\n4,0.005,6\n",
+           "sep=|\n1.5|-2|300\n4|0.005|6\n",
+           "```csv\n1.5,-2,300\n4,0.005,6\n```\n",
+       }) {
+    EXPECT_EQ(read(contents), expected) << contents;
+    EXPECT_EQ(warnings, "") << contents;
+  }
+}
+
+TEST_F(Table, ReadsComplexValuesAsOtherProgramsWriteThem) {
+  const Complexes expected{{1, {1, -2}}, {{0, 3}, {-150, 0.5}}};
+  for (const char* contents :
+       {"1,1-2j\n3j,-1.5e+2+5e-1j\n", " (1+0j)  (1+-2j)\n (0+3j)  (-150+0.5j)\n",
+        "1,1 - 2i\n3i,-150 + 0.5im\n", "(1,0) (1,-2)\n(0,3) (-150,0.5)\n",
+        "1;1-2i\n3i;-150+0,5i"}) {
+    EXPECT_EQ(read<C128>(contents), expected) << contents;
+    EXPECT_EQ(describe(contents).type, DType::c128);
+  }
+  EXPECT_EQ(read("i,j\n1+0j,2\n"), (Reals{{1, 2}}));
+}
+
+TEST_F(Table, NeverTakesADamagedRowForAHeading) {
+  expect_refusals({
+      {"about 1.5,2,3\n4,5,6\n", ":1: column 1: 'about 1.5' is not a number"},
+      {"x,y\noops,2\n4,5\n", ":2: column 1: 'oops' is not a number"},
+      {"#DIV/0!,2\n4,5\n", ":1: column 1: '#DIV/0!' is not a number"},
+      {"1,2\n#N/A,5\n", ":2: column 1: '#N/A' is not a number"},
+      {"n/a\n4\n", ":1: column 1: 'n/a' is not a number"},
+      {"1.5x\n4\n", ":1: column 1: '1.5x' is not a number"},
+      {"a,1\nb,2\n", ":1: column 1: 'a' is not a number"},
+      {"1,2\n3,4\nTotal,6\n", ":3: column 1: 'Total' is not a number"},
+      {"x,y\n", ":1: there is no row of numbers"},
+  });
+}
+
+TEST_F(Table, RefusesMissingAndSurplusCells) {
+  expect_refusals({
+      {"1,2,3\n4,5\n", ":2: the row has 2 values up to column 2, but line 1 has 3"},
+      {"1 2\n3 4 5\n", ":2: the row has 3 values"},
+      {"1,,3\n4,5,6\n", ":1: column 2: the cell is empty"},
+      {"1\t\t3\n4\t5\t\n", ":1: column 2: the cell is empty"},
+      {"x,y\n1,\n2,\n", ":2: column 2: the cell is empty"},
+      {",0,1\n0,1.5,2\n", ":1: column 1 is empty here, but not on line 2"},
+      {"", ": the file is empty"},
+      {"\n# nothing\n", ": there are only blank lines and comments"},
+  });
+}
+
+TEST_F(Table, RefusesNumbersThatCouldBeMisread) {
+  expect_refusals({
+      {"1,\"1,234\"\n", ":1: the comma in '1,234' may be a decimal mark or separate thousands"},
+      {"1\t12,345\n", ":1: the comma in '12,345' may be"},
+      {"1,5;2\n1.234;3\n", ":2: line 2 has a point in a number and line 1 a comma"},
+      {"1;3.000,5\n", ":1: column 2: '3.000,5' is not a number; write one number"},
+      {"1,(7)\n", ":1: column 2: '(7)' is not a number; write a negative number as -7"},
+      {"1,7-\n", ":1: column 2: '7-' is not a number; put the minus sign first"},
+      {"1,5%\n", ":1: column 2: '5%' is not a number"},
+      {"1,0x10\n", ":1: column 2: '0x10' is not a number"},
+      {"1,1e999\n", ":1: column 2: '1e999' is too large for double precision"},
+      {"1,2+3j\n", ":1: column 2: 2+3j would lose its imaginary part as f64"},
+      {"\xFF\xFE"
+       "1\0,\0"s,
+       ":1: holds a NUL byte"},
+      {"%%MatrixMarket matrix array real general\n1 1\n1\n", ":1: this is a Matrix Market file"},
+  });
+  EXPECT_THAT(refusal<float>("1e39\n"), HasSubstr("too large for single precision"));
+}
+
+TEST_F(Table, WarnsWhereItHadToChoose) {
+  EXPECT_EQ(read("about 1.5\n2\n"), (Reals{{2}}));
+  EXPECT_THAT(warnings, HasSubstr(":1: 'about 1.5' is skipped as a heading"));
+  EXPECT_EQ(read("b\n1,5\n2,25\n"), (Reals{{1, 5}, {2, 25}}));
+  EXPECT_THAT(warnings, HasSubstr("if they are decimal commas"));
+  EXPECT_EQ(read("1,5\n2,05\n"), (Reals{{1, 5}, {2, 5}}));
+  EXPECT_THAT(warnings, HasSubstr(":2: the commas are read as separators"));
+  EXPECT_EQ(read("sep=;\nb\n1,5\n2,25\n"), (Reals{{1.5}, {2.25}}));
+  EXPECT_EQ(read("0,1\n2.5,3\n"), (Reals{{0, 1}, {2.5, 3}}));
+  EXPECT_THAT(warnings, HasSubstr("pandas"));
+}
+
+TEST_F(Table, ReadsTheEndsOfTheRange) {
+  const Reals values = read("1e-400 5e-324 -inf NaN");
+  EXPECT_EQ(values(0, 0), 0);
+  EXPECT_EQ(values(0, 1), std::numeric_limits<double>::denorm_min());
+  EXPECT_EQ(values(0, 2), -HUGE_VAL);
+  EXPECT_TRUE(std::isnan(values(0, 3)));
+  // Rounding the first to double and then to float would give the neighbouring float.
+  EXPECT_EQ(read<float>("7.038531e-26 1e-60"), (HostMatrix<float>{{7.038531e-26F, 0}}));
+}
+
+TEST_F(Table, CountsLinesAcrossBuffers) {
+  for (const std::string padding : {"", " ", "  "}) {
+    std::string contents = padding;
+    for (int i = 0; i < 200'000; ++i) contents += "1\r\n";
+    EXPECT_EQ(read(contents), Reals(200'000, 1, 1));
+    EXPECT_THAT(refusal(contents + "x"), HasSubstr(":200001: "));
+  }
+}
+
+TEST_F(Table, ReadsALineLongerThanItsBuffer) {
+  std::string contents;
+  for (int i = 0; i < 300'000; ++i) contents += "2 ";
+  EXPECT_EQ(read(contents), Reals(1, 300'000, 2));
+}
+
+}  // namespace
+}  // namespace plinalg::test

@@ -1,0 +1,121 @@
+#include <sys/resource.h>
+
+#include <csignal>
+#include <cstring>
+#include <random>
+
+#include "io/reading.hpp"
+
+namespace plinalg::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+constexpr std::array names{"a.mtx", "a.npy", "a.CSV", "a.txt"};
+
+/// Random bits reach every exponent, the subnormal ones too.
+template <class T>
+HostMatrix<T> awkward_matrix() {
+  using R = Real<T>;
+  HostMatrix<T> matrix(37, 23);
+  auto* parts = reinterpret_cast<R*>(matrix.data());
+  std::mt19937_64 random(1);
+  for (Index i = 0; i < matrix.rows() * matrix.cols() * (ComplexElement<T> ? 2 : 1); ++i) {
+    const std::uint64_t bits = random();
+    std::memcpy(&parts[i], &bits, sizeof(R));
+    if (std::isnan(parts[i])) parts[i] = 1;
+  }
+  const R infinity = std::numeric_limits<R>::infinity();
+  const R nan = std::numeric_limits<R>::quiet_NaN();
+  std::ranges::copy(std::array{-R{0}, -R{0}, infinity, -infinity, nan, nan}, parts);
+  return matrix;
+}
+
+Index files_in(const TemporaryFolder& folder) {
+  return std::distance(fs::directory_iterator(folder.path()), {});
+}
+
+TEST(Writing, EveryFormatKeepsEveryBit) {
+  const TemporaryFolder folder;
+  for (const DType type : {DType::f32, DType::f64, DType::c64, DType::c128}) {
+    with_element(type, [&]<class T>(Type<T>) {
+      const HostMatrix<T> matrix = awkward_matrix<T>();
+      for (const char* name : names) {
+        write_matrix(folder / name, matrix);
+        const HostMatrix<T> back = read_matrix<T>(folder / name);
+        ASSERT_EQ(back.shape(), matrix.shape());
+        const auto bytes = static_cast<std::size_t>(matrix.rows() * matrix.cols()) * sizeof(T);
+        EXPECT_EQ(std::memcmp(back.data(), matrix.data(), bytes), 0) << name << name_of(type);
+      }
+    });
+  }
+}
+
+TEST(Writing, TakesAnyViewAndAnyShape) {
+  const TemporaryFolder folder;
+  const Complexes matrix{{1, {2, 3}, 4}, {5, 6, {7, -8}}};
+  for (const char* name : names) {
+    write_matrix(folder / name, matrix.block(0, 1, 2, 2).h());
+    EXPECT_EQ(read_matrix<C128>(folder / name), (Complexes{{{2, -3}, 6}, {4, {7, 8}}})) << name;
+    write_matrix(folder / name, HostMatrix<std::int32_t>{{1, -2}});
+    EXPECT_EQ(read_matrix<double>(folder / name), (Reals{{1, -2}})) << name;
+    write_matrix(folder / name, Reals(0, 3));
+    EXPECT_EQ(read_matrix<double>(folder / name), Reals(0, 3)) << name;
+  }
+}
+
+TEST(Writing, RefusesWhatCannotBeWritten) {
+  const TemporaryFolder folder;
+  const Reals one{{1}};
+  EXPECT_THAT([&] { write_matrix(folder / "a.xlsx", one); },
+              ThrowsMessage<FileError>(HasSubstr("must be .mtx, .npy, .csv or .txt")));
+  EXPECT_THAT([&] { write_matrix(folder / "absent/a.csv", one); },
+              ThrowsMessage<FileError>(HasSubstr("absent/a.csv: cannot be written: No such")));
+  EXPECT_THROW(write_matrix(folder / "a.csv", col_major(one.data(), 1, 1, Location::device)),
+               ArgumentError);
+  std::ofstream closed;
+  EXPECT_THROW(write_matrix(closed, FileFormat::csv, one), FileError);
+  EXPECT_EQ(files_in(folder), 0);
+}
+
+TEST(Writing, AFailureHalfwayKeepsTheOldFile) {
+  const TemporaryFolder folder;
+  const fs::path path = folder.write("a.npy", "old");
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit small{1000, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &small);
+  EXPECT_THROW(write_matrix(path, Reals(100, 100)), FileError);
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+  EXPECT_EQ(contents_of(path), "old");
+  EXPECT_EQ(files_in(folder), 1);
+}
+
+TEST(Writing, APendingFileAppearsOnlyWhenCommitted) {
+  const TemporaryFolder folder;
+  const fs::path path = folder.write("a.csv", "old");
+  { const PendingFile abandoned(path, Reals{{1}}); }
+  PendingFile pending(path, Reals{{0.1, 2}});
+  EXPECT_EQ(contents_of(path), "old");
+  pending.commit();
+  EXPECT_EQ(contents_of(path), "0.1,2\n");
+  EXPECT_EQ(files_in(folder), 1);
+}
+
+TEST(Writing, KeepsLinksAndPermissions) {
+  const TemporaryFolder folder;
+  const fs::path path = folder.write("a.txt", "old");
+  const fs::perms owner_only = fs::perms::owner_read | fs::perms::owner_write;
+  fs::permissions(path, owner_only);
+  fs::create_symlink(path, folder / "link.txt");
+  write_matrix(folder / "link.txt", Reals{{1, 2}});
+  EXPECT_EQ(contents_of(path), "1 2\n");
+  EXPECT_EQ(fs::status(path).permissions(), owner_only);
+}
+
+}  // namespace
+}  // namespace plinalg::test
