@@ -1,0 +1,122 @@
+// Views of an item, and the arithmetic on single elements that the solvers share.
+#pragma once
+
+#include <cuda_kernels/tile.cuh>
+
+namespace plinalg::kernels::solvers {
+
+using gpu::all_lanes;
+using gpu::conjugate;
+using gpu::RealOf;
+using gpu::warp_size;
+
+/// A matrix without its shape. Strides may be negative.
+template <class T>
+struct View {
+  T* data;
+  Index row_stride;
+  Index col_stride;
+
+  __device__ T& operator()(int row, int col) const {
+    return data[row * row_stride + col * col_stride];
+  }
+  __device__ View from(int row, int col) const {
+    return {&(*this)(row, col), row_stride, col_stride};
+  }
+  __device__ View t() const { return {data, col_stride, row_stride}; }
+  /// The `n` by `n` matrix read from its last element, which turns upper into lower.
+  __device__ View reversed(int n) const {
+    return {&(*this)(n - 1, n - 1), -row_stride, -col_stride};
+  }
+};
+
+template <class T>
+__device__ View<T> view_of(const Item<T>& item) {
+  return {item.data, item.row_stride, item.col_stride};
+}
+
+/// c - a b, in fused operations alone.
+template <class T>
+__device__ T minus_product(T c, T a, T b) {
+  if constexpr (gpu::is_cx<T>) {
+    return {fma(a.im, b.im, fma(-a.re, b.re, c.re)), fma(-a.im, b.re, fma(-a.re, b.im, c.im))};
+  } else {
+    return fma(-a, b, c);
+  }
+}
+
+/// Divides by multiplying. A subnormal divisor is scaled up first, as its reciprocal overflows.
+template <class T>
+struct Divisor {
+  using Real = RealOf<T>;
+
+  Divisor() = default;
+  __device__ explicit Divisor(T value)
+      : boost(gpu::abs1(value) < std::numeric_limits<Real>::min() ? Real(0x1p60) : Real(1)),
+        reciprocal(T(1) / (value * boost)) {}
+
+  __device__ T divide(T value) const { return value * boost * reciprocal; }
+
+  Real boost;
+  T reciprocal;
+};
+
+__device__ inline double inverse_root(double x) { return rsqrt(x); }
+/// The hardware's estimate is two units off, so it gets a Newton step.
+__device__ inline float inverse_root(float x) {
+  const float estimate = rsqrtf(x);
+  return fmaf(0.5F * estimate, fmaf(-x * estimate, estimate, 1.0F), estimate);
+}
+
+/// The square root of `x` from its `inverse_root`, corrected so that exact roots come out exact.
+template <class R>
+__device__ R root_from_inverse(R x, R inverse) {
+  const R root = x * inverse;
+  return fma(fma(-root, root, x), R(0.5) * inverse, root);
+}
+
+/// As many elements as one access to shared memory moves.
+template <class T>
+struct alignas(16) Pack {
+  static constexpr int size = 16 / sizeof(T);
+  T values[size];
+};
+
+/// Element `index` of an aligned array. Unrolled reads of neighbours merge into one access.
+template <class T>
+__device__ T packed_element(const T* array, int index) {
+  const Pack<T> pack = reinterpret_cast<const Pack<T>*>(array)[index / Pack<T>::size];
+  return pack.values[index % Pack<T>::size];
+}
+
+__device__ inline int lane_index() { return static_cast<int>(threadIdx.x) % warp_size; }
+
+/// The votes of this lane's group of `Lanes` neighbours, from bit 0.
+template <int Lanes>
+__device__ unsigned group_ballot(bool vote) {
+  const unsigned votes = __ballot_sync(all_lanes, vote);
+  return (votes >> (lane_index() / Lanes * Lanes)) & (all_lanes >> (warp_size - Lanes));
+}
+
+template <int Lanes, class T>
+__device__ T group_sum(T value) {
+#pragma unroll
+  for (int step = Lanes / 2; step > 0; step /= 2) value += shuffle_xor(value, step);
+  return value;
+}
+
+template <int Lanes>
+__device__ unsigned group_max(unsigned value) {
+#pragma unroll
+  for (int step = Lanes / 2; step > 0; step /= 2) value = max(value, shuffle_xor(value, step));
+  return value;
+}
+
+#if __CUDA_ARCH__ >= 800
+template <>
+__device__ inline unsigned group_max<warp_size>(unsigned value) {
+  return __reduce_max_sync(all_lanes, value);
+}
+#endif
+
+}  // namespace plinalg::kernels::solvers

@@ -1,0 +1,35 @@
+// Every solve as one or two triangular sweeps over a square matrix.
+#pragma once
+
+#include <plinalg/types.hpp>
+
+namespace plinalg::kernels::solvers {
+
+struct Sweep {
+  bool transposed = false;
+  /// Whether the triangle is the upper one, after any transposition.
+  bool backward = false;
+  bool unit = false;
+  bool conjugated = false;
+};
+
+struct Sweeps {
+  int count = 1;
+  Sweep first;
+  Sweep second;
+};
+
+/// For L L^H, with L in the lower triangle.
+constexpr Sweeps cholesky_sweeps(bool conjugated) {
+  return {2,
+          {.conjugated = conjugated},
+          {.transposed = true, .backward = true, .conjugated = !conjugated}};
+}
+
+/// For L U, or for its transpose.
+constexpr Sweeps lu_sweeps(bool transposed, bool conjugated) {
+  return {
+      2, {transposed, false, !transposed, conjugated}, {transposed, true, transposed, conjugated}};
+}
+
+}  // namespace plinalg::kernels::solvers
