@@ -65,4 +65,22 @@ __device__ __forceinline__ void multiply_tile(gpu::Cx<double> (&c)[4], gpu::Cx<d
 }
 #endif
 
+/// C += A B for a 16x8 times an 8x8: two tiles in a row along k, with a[i] = A(g + 8 (i % 2),
+/// t + 4 (i / 2)) and b[i] = B(t + 4 i, g). On sm_90 the sums pass through registers half as often.
+template <class T>
+__device__ __forceinline__ void multiply_deep_tile(T (&c)[4], const T (&a)[4], const T (&b)[2]) {
+  multiply_tile(c, a[0], a[1], b[0]);
+  multiply_tile(c, a[2], a[3], b[1]);
+}
+
+#if __CUDA_ARCH__ >= 900
+__device__ __forceinline__ void multiply_deep_tile(double (&c)[4], const double (&a)[4],
+                                                   const double (&b)[2]) {
+  asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+      "{%0,%1,%2,%3};"
+      : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
+      : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+}
+#endif
+
 }  // namespace plinalg::kernels

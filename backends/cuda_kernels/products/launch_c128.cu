@@ -1,0 +1,8 @@
+#include "launch_jobs.cuh"
+
+namespace plinalg::kernels::products {
+
+template void launch_jobs<DType::c128>(const Product&, TileSize, const Schedule&,
+                                       const gpu::Queue&);
+
+}  // namespace plinalg::kernels::products

@@ -1,0 +1,7 @@
+#include "launch_jobs.cuh"
+
+namespace plinalg::kernels::products {
+
+template void launch_jobs<DType::c64>(const Product&, TileSize, const Schedule&, const gpu::Queue&);
+
+}  // namespace plinalg::kernels::products

@@ -1,0 +1,41 @@
+// Cuts products into jobs: picks each item's tile size, and splits k where tiles alone would leave
+// multiprocessors idle.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "jobs.hpp"
+#include "tile_shapes.hpp"
+
+namespace plinalg::kernels::products {
+
+/// C is m x n, and each of its elements sums k products.
+struct Sizes {
+  Index m = 0;
+  Index n = 0;
+  Index k = 0;
+};
+
+struct Machine {
+  TileShapes shapes;
+  int multiprocessors = 0;
+};
+
+struct Launch {
+  TileSize size = small_tile;
+  Schedule schedule;
+  /// What `schedule.list` is to point to, once it is on the device. Empty if none is needed.
+  std::vector<Job> list;
+};
+
+/// No job sums more products than this, so that kernels count them in 32 bits.
+inline constexpr Index max_job_depth = Index{1} << 30;
+
+/// `count` products of one size, in constant time and with no list.
+Launch plan_uniform(Sizes sizes, Index count, Part part, const Machine& machine);
+
+/// A launch for each tile size that has work, the largest first.
+std::vector<Launch> plan_ragged(std::span<const Sizes> items, Part part, const Machine& machine);
+
+}  // namespace plinalg::kernels::products

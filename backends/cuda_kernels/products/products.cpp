@@ -1,0 +1,95 @@
+#include "products.hpp"
+
+#include "product.hpp"
+#include "product_plan.hpp"
+
+namespace plinalg::kernels {
+namespace products {
+namespace {
+
+Sizes sizes_of(const Product& product, Index item) {
+  const backend::Operand c = product.c.item(item);
+  return {c.rows, c.cols, product.a.item(item).cols};
+}
+
+/// The kernels write down columns, so a row-major C is computed as its transpose.
+Product oriented(const Product& product) {
+  const bool by_rows = (product.c.layouts() & backend::layout::transposed) != 0;
+  if (product.c.is_plain() || !by_rows) return product;
+  Product result = product;
+  result.a = product.b.t();
+  result.b = product.a.t();
+  result.c = product.c.t();
+  if (product.part != Part::all) {
+    result.part = product.part == Part::lower ? Part::upper : Part::lower;
+  }
+  return result;
+}
+
+void enqueue(const Product& product, const Launch& launch, const gpu::Queue& queue) {
+  with_element(product.c.type, [&]<class T>(Type<T>) {
+    launch_jobs<dtype_of<T>>(product, launch.size, launch.schedule, queue);
+  });
+}
+
+struct RaggedPlan {
+  std::vector<Launch> launches;
+  std::vector<gpu::Buffer> lists;
+};
+
+RaggedPlan resident_plan(const Product& product, Index count, const Machine& machine,
+                         gpu::Device& device) {
+  std::vector<Sizes> items(count);
+  for (Index item = 0; item < count; ++item) items[item] = sizes_of(product, item);
+  RaggedPlan plan{plan_ragged(items, product.part, machine)};
+  for (Launch& launch : plan.launches) {
+    if (launch.list.empty()) continue;
+    plan.lists.push_back(device.upload(std::exchange(launch.list, {})));
+    launch.schedule.list = static_cast<const Job*>(plan.lists.back().get());
+  }
+  return plan;
+}
+
+void multiply(const Product& given, const backend::Call& call, gpu::Device& device) {
+  const Product product = oriented(given);
+  const gpu::Properties& gpu = device.properties();
+  const Machine machine{tile_shapes(product.c.type, gpu.code_architecture), gpu.multiprocessors};
+  if (product.a.table == nullptr && product.c.table == nullptr) {
+    const Launch launch = plan_uniform(sizes_of(product, 0), call.count, product.part, machine);
+    enqueue(product, launch, gpu::Queue(device));
+    return;
+  }
+  const auto plan =
+      backend::plan_for(call, [&] { return resident_plan(product, call.count, machine, device); });
+  const gpu::Lanes lanes(device, std::ssize(plan->launches));
+  Index turn = 0;
+  for (const Launch& launch : plan->launches) {
+    enqueue(product, launch, gpu::Queue(device, lanes, turn++));
+  }
+}
+
+}  // namespace
+}  // namespace products
+
+Terms terms(const ops::Gemm& /*op*/, const backend::Call& /*call*/,
+            const gpu::Properties& /*gpu*/) {
+  return {};
+}
+
+void run(const ops::Gemm& op, const backend::Call& call, gpu::Device& device) {
+  products::multiply({op.alpha, op.a, op.b, op.beta, op.c}, call, device);
+}
+
+Terms terms(const ops::Syrk& /*op*/, const backend::Call& /*call*/,
+            const gpu::Properties& /*gpu*/) {
+  return {};
+}
+
+void run(const ops::Syrk& op, const backend::Call& call, gpu::Device& device) {
+  using products::Part;
+  const Part part = op.triangle == Triangle::lower ? Part::lower : Part::upper;
+  const backend::Operand mirrored = op.hermitian ? op.a.h() : op.a.t();
+  products::multiply({op.alpha, op.a, mirrored, op.beta, op.c, part, op.hermitian}, call, device);
+}
+
+}  // namespace plinalg::kernels
