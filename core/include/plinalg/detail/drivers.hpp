@@ -40,6 +40,8 @@ PLINALG_API Numbers norm(Context& context, const Operand& a, ops::NormKind kind)
 PLINALG_API Numbers iamax(Context& context, const Operand& x);
 PLINALG_API Numbers all_finite(Context& context, const Operand& a);
 
+class Driver;
+
 enum class Method { cholesky, lu, qr };
 enum class DeterminantPart { value, sign, log_abs };
 
@@ -47,8 +49,10 @@ enum class DeterminantPart { value, sign, log_abs };
 class PLINALG_API Factors {
  public:
   /// `name` is that of the function the user called.
-  Factors(const Context& context, Method method, const Operand& a, const char* name,
+  Factors(Context& context, Method method, const Operand& a, const char* name,
           Triangle triangle = Triangle::lower);
+  /// Where `work` keeps its results.
+  Factors(const Driver& work, Method method, const Operand& a, Triangle triangle = Triangle::lower);
 
   /// Throws if the factorization of a single matrix failed.
   void check() const;
@@ -70,7 +74,13 @@ class PLINALG_API Factors {
   [[nodiscard]] const Status& status() const { return status_; }
 
  private:
-  [[nodiscard]] Array finish_solve(Array b, Apply apply, Status* outcome) const;
+  [[nodiscard]] Driver driver(const char* name) const;
+  [[nodiscard]] Failure pivot_failure() const;
+  [[nodiscard]] Array poisoned(Array result) const;
+  void solve_in_place(const Operand& b, Apply apply) const;
+  [[nodiscard]] Array solve_least_squares(const Operand& b) const;
+  [[nodiscard]] Array finish_solve(Array b, Apply apply, const char* name, Status* outcome) const;
+  [[nodiscard]] std::vector<double> original_norms(int steps) const;
   [[nodiscard]] Numbers estimate_rcond(int steps) const;
   [[nodiscard]] Numbers qr_determinant(DeterminantPart part) const;
 
@@ -79,7 +89,7 @@ class PLINALG_API Factors {
   const char* name_;
   Array packed_;
   Array reflectors_or_pivots_;
-  /// The 1-norm of each matrix, taken before it was factored.
+  /// For LU, the 1-norm of each matrix, taken before it was factored.
   Array norms_;
   Status status_;
 };

@@ -1,0 +1,222 @@
+#include "calls/engine.hpp"
+
+#include <fmt/core.h>
+
+#include <list>
+
+#include "calls/overlap.hpp"
+#include "calls/staging.hpp"
+#include "calls/tape.hpp"
+
+namespace plinalg::detail {
+
+/// Everything that a repeated batched call need not work out again.
+struct BatchPlan {
+  /// The tables of some of the items; null for an operand that all items share.
+  using Selection = std::array<std::shared_ptr<const Table>, max_operands>;
+
+  struct Slot {
+    std::shared_ptr<Backend> backend;
+    void* prepared = nullptr;
+  };
+
+  explicit BatchPlan(const Workload& size) : workload(size) {}
+  BatchPlan(const BatchPlan&) = delete;
+  BatchPlan& operator=(const BatchPlan&) = delete;
+  ~BatchPlan() {
+    for (const Slot& slot : slots) {
+      if (slot.prepared != nullptr) slot.backend->abi().discard(slot.prepared);
+    }
+  }
+
+  void** slot_of(Backend& backend) {
+    for (Slot& slot : slots) {
+      if (slot.backend.get() == &backend) return &slot.prepared;
+    }
+    return &slots.emplace_back(Slot{backend.shared_from_this()}).prepared;
+  }
+
+  Workload workload;
+  OverlapMemo overlap;
+  std::list<Slot> slots;
+  /// The items above and up to `split_extent`, for a backend that takes the small ones alone.
+  Index split_extent = 0;
+  std::array<Selection, 2> halves;
+};
+
+namespace {
+
+std::span<const Operand> operands_of(const Request& request) {
+  return {request.operands.data(), request.operand_count};
+}
+
+bool any_in(Location location, const Request& request) {
+  const auto operands = operands_of(request);
+  return std::any_of(operands.begin(), operands.end(), [&](const Operand& operand) {
+    return in_memory(operand) && operand.location == location;
+  });
+}
+
+LayoutKey key_of(const Request& request) {
+  static const char purpose = 0;
+  LayoutKey key(&purpose);
+  key.add(request.operation).add(reinterpret_cast<Index>(request.extra_rule));
+  for (std::size_t i = 0; i < request.option_count; ++i) key.add(request.options[i]);
+  for (const Operand& operand : operands_of(request)) key.add(operand);
+  return key;
+}
+
+/// A copy that does nothing but cross between the host and the device needs no backend.
+bool is_bare_transfer(const Request& request) {
+  if (request.operation != ops::Copy::id) return false;
+  const auto copy = ops::decode<ops::Copy>(as_call(request, {}));
+  return copy.part == ops::Part::all && copy.a.type == copy.b.type && !copy.a.conjugated &&
+         copy.a.location != copy.b.location &&
+         (copy.a.table == nullptr) == (copy.b.table == nullptr);
+}
+
+}  // namespace
+
+void submit(Context& context, Request& request) { context.engine().submit(request); }
+
+void Engine::check_reachable(const char* operation, const char* name, const Operand& operand) {
+  if (operand.location == Location::host) return;
+  const Storage* owner =
+      operand.table != nullptr ? table_of(operand).resident.get() : owner_of(operand);
+  if (owner != nullptr && &owner->memory() != &arrays_.memory()) {
+    throw ArgumentError(fmt::format(
+        "{}: {} is in the GPU memory of another context; pass its to_host() or use that context",
+        operation, name));
+  }
+  if (router_.device() == nullptr) {
+    throw ArgumentError(fmt::format("{}: {} is in GPU memory, but backend {} has no GPU", operation,
+                                    name, router_.name()));
+  }
+}
+
+void Engine::submit(Request& request, bool internal) {
+  for (std::size_t i = 0; i < request.operand_count; ++i) {
+    check_reachable(request.caller.name, operand_name(request, i), request.operands[i]);
+  }
+  const std::optional<Index> length = batch_length(request);
+  if (length == 0) return;
+  std::shared_ptr<BatchPlan> plan;
+  if (length) {
+    plan = cache_.find(key_of(request),
+                       [&] { return std::make_shared<BatchPlan>(validate(request, length)); });
+  }
+  const Workload workload = plan ? plan->workload : validate(request, length);
+  check_overlap(request, plan ? &plan->overlap : nullptr);
+  if (tape_ != nullptr) {
+    tape_->retain(request, plan);
+    if (!tape_->on_device()) return tape_->append(request);
+  } else if (is_bare_transfer(request)) {
+    return transfer(*this, request.operands[0], request.operands[1]);
+  }
+  normalise(request);
+  execute(request, workload, plan.get(), internal);
+}
+
+void Engine::execute(const Request& request, const Workload& workload, BatchPlan* plan,
+                     bool internal) {
+  const Need need{request.caller.name, workload.least_extent, any_in(Location::device, request),
+                  internal};
+  const Route route =
+      plan == nullptr
+          ? router_.choose(as_call(request, workload), need)
+          : router_.choose(as_call(with_scalars_per_item(request, workload.count), workload), need);
+  if (route.partial) return split(request, route.offer.max_extent, *plan);
+  if (tape_ != nullptr) check_recordable(request, route);
+
+  const Location location = route.backend->location();
+  const Location elsewhere = location == Location::host ? Location::device : Location::host;
+  if (route.offer.repack == 0 && !any_in(elsewhere, request)) {
+    run(route, request, workload, plan);
+  } else {
+    const StagedRequest staged(*this, request, location, route.offer.repack);
+    run(route, staged.request(), workload, plan);
+    staged.write_back();
+  }
+  if (internal) return;
+  last_backend_ = route.backend;
+  ++route.backend->calls;
+  route.backend->flops += workload.flops;
+}
+
+void Engine::run(const Route& route, const Request& request, const Workload& workload,
+                 BatchPlan* plan) {
+  Backend& runner = *route.backend;
+  if (plan == nullptr) {
+    const backend::Call call = as_call(request, workload);
+    return runner.check(runner.abi().run(&call), request.caller.name);
+  }
+  const Request per_item = with_scalars_per_item(request, workload.count);
+  backend::Call call = as_call(per_item, workload);
+  call.plan = plan->slot_of(runner);
+  runner.check(runner.abi().run(&call), request.caller.name);
+}
+
+void Engine::split(const Request& request, Index max_extent, BatchPlan& plan) {
+  const Request whole = with_scalars_per_item(request, plan.workload.count);
+  if (plan.split_extent != max_extent) {
+    std::array<std::vector<Index>, 2> items;
+    const Operand& lead = whole.operands[first_matrix(whole)];
+    for (Index i = 0; i < plan.workload.count; ++i) {
+      const Shape shape = lead.item(i).shape();
+      items[std::max(shape.rows, shape.cols) > max_extent ? 0 : 1].push_back(i);
+    }
+    for (std::size_t i = 0; i < whole.operand_count; ++i) {
+      const Operand& operand = whole.operands[i];
+      if (operand.table == nullptr && operand.item_stride == 0) continue;
+      for (const int half : {0, 1}) plan.halves[half][i] = arrays_.pick(operand, items[half]);
+    }
+    plan.split_extent = max_extent;
+  }
+  // The large items go first, since they are the ones that may yet be refused.
+  for (const BatchPlan::Selection& selection : plan.halves) {
+    Request half = whole;
+    half.extra_rule = nullptr;
+    for (std::size_t i = 0; i < half.operand_count; ++i) {
+      if (!selection[i]) continue;
+      half.operands[i].table = selection[i].get();
+      half.operands[i].transposed = false;
+      half.operands[i].item_stride = 0;
+    }
+    submit(half);
+  }
+}
+
+void Engine::check_recordable(const Request& request, const Route& route) const {
+  std::string cause;
+  for (std::size_t i = 0; i < request.operand_count; ++i) {
+    if (in_memory(request.operands[i]) && request.operands[i].location == Location::host) {
+      cause = fmt::format("{} is in host memory; upload it first", operand_name(request, i));
+    }
+  }
+  if (cause.empty() && (route.offer.waits || route.backend->location() == Location::host)) {
+    cause = fmt::format("on backend {} it waits for the GPU", route.backend->name());
+  }
+  if (cause.empty()) return;
+  throw ArgumentError(
+      fmt::format("{}: it cannot be recorded, because {}", request.caller.name, cause));
+}
+
+Location Engine::place(const Request& probe) {
+  arrays_.memory().refuse_while_recording(probe.caller.name);
+  for (std::size_t i = 0; i < probe.operand_count; ++i) {
+    check_reachable(probe.caller.name, operand_name(probe, i), probe.operands[i]);
+  }
+  const std::optional<Index> length = batch_length(probe);
+  if (any_in(Location::device, probe)) return Location::device;
+  if (!router_.automatic()) return router_.device() != nullptr ? Location::device : Location::host;
+  const Workload workload = measure(probe, length);
+  return router_.choose(as_call(probe, workload), {probe.caller.name, workload.least_extent})
+      .backend->location();
+}
+
+void Engine::record_to(Tape* tape) {
+  tape_ = tape;
+  arrays_.memory().recording = tape != nullptr;
+}
+
+}  // namespace plinalg::detail

@@ -1,0 +1,44 @@
+// What a Context is: the way of a call from validation to a backend.
+#pragma once
+
+#include "calls/inspect.hpp"
+#include "memory/arrays.hpp"
+
+namespace plinalg::detail {
+
+struct BatchPlan;
+
+class Engine : public std::enable_shared_from_this<Engine> {
+ public:
+  explicit Engine(ContextOptions options) : router_(std::move(options)) {}
+
+  /// An internal request is the core's own copy or fill: see `Need::internal`.
+  void submit(Request& request, bool internal = false);
+
+  /// Where a value function on the inputs of `probe` should put its results.
+  Location place(const Request& probe);
+  /// Throws unless this context can reach the operand.
+  void check_reachable(const char* operation, const char* name, const Operand& operand);
+
+  Router& router() { return router_; }
+  Arrays& arrays() { return arrays_; }
+  LayoutCache& cache() { return cache_; }
+  [[nodiscard]] const Backend* last_backend() const { return last_backend_; }
+
+  /// Calls go to `tape` until it is set to null again.
+  void record_to(Tape* tape);
+
+ private:
+  void execute(const Request& request, const Workload& workload, BatchPlan* plan, bool internal);
+  void run(const Route& route, const Request& request, const Workload& workload, BatchPlan* plan);
+  void split(const Request& request, Index max_extent, BatchPlan& plan);
+  void check_recordable(const Request& request, const Route& route) const;
+
+  Router router_;
+  LayoutCache cache_;
+  Arrays arrays_{router_, cache_};
+  Tape* tape_ = nullptr;
+  const Backend* last_backend_ = nullptr;
+};
+
+}  // namespace plinalg::detail

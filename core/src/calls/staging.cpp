@@ -1,0 +1,115 @@
+#include "calls/staging.hpp"
+
+#include "memory/host_copy.hpp"
+
+namespace plinalg::detail {
+namespace {
+
+Operand unconjugated(Operand operand) {
+  operand.conjugated = false;
+  return operand;
+}
+
+/// Whether the stored elements can cross to or from the device as they lie, in one transfer.
+bool is_dense(const Operand& operand) {
+  if (operand.table == nullptr) return unconjugated(operand).is_plain();
+  return table_of(operand).packed && !operand.transposed;
+}
+
+Array column_major_twin(Engine& engine, const Operand& operand, Location location) {
+  return engine.arrays().make({location, operand.type, Lifetime::temporary}, same_shape, operand);
+}
+
+void copy_in_place(Engine& engine, const Operand& from, const Operand& to) {
+  if (to.location == Location::host) return copy_on_host(from, to);
+  Request request(ops::Copy{from, to});
+  engine.submit(request, true);
+}
+
+/// Both are dense, and so differ at most in the pitch of their columns.
+void transfer_dense(Memory& memory, const Operand& from, const Operand& to) {
+  backend::Transfer transfer{.destination = to.location, .to = to.data, .from = from.data};
+  if (from.table != nullptr) {
+    transfer.run_bytes = span_bytes(from);
+    transfer.runs = 1;
+  } else {
+    const Index size = size_of(from.type);
+    transfer.run_bytes = from.rows * size;
+    transfer.runs = from.cols;
+    transfer.to_pitch = to.ld() * size;
+    transfer.from_pitch = from.ld() * size;
+  }
+  memory.transfer(transfer);
+}
+
+/// A stand-in elsewhere that is as acceptable to a backend as the operand itself.
+Array mirror(Engine& engine, const Operand& operand, Location location) {
+  const Operand stored = unconjugated(operand);
+  const bool by_rows = !stored.is_plain() && stored.t().is_plain();
+  Array twin = column_major_twin(engine, by_rows ? stored.t() : stored, location);
+  if (by_rows) twin.operand = twin.operand.t();
+  return twin;
+}
+
+}  // namespace
+
+void transfer(Engine& engine, const Operand& from, const Operand& to) {
+  if (from.location == to.location) return copy_in_place(engine, from, to);
+  const bool uploading = to.location == Location::device;
+  // The host's side sets the orientation, because the device transposes far faster.
+  const Operand& on_host = uploading ? from : to;
+  if (!is_dense(on_host) && is_dense(on_host.t())) return transfer(engine, from.t(), to.t());
+
+  Array source{.operand = from};
+  if (!is_dense(from) || from.conjugated) {
+    source = column_major_twin(engine, from, from.location);
+    copy_in_place(engine, from, source);
+  }
+  Memory& memory = engine.arrays().device_memory();
+  if (is_dense(to)) return transfer_dense(memory, source, to);
+  const Array arrived = column_major_twin(engine, to, to.location);
+  transfer_dense(memory, source, arrived);
+  copy_in_place(engine, arrived, to);
+}
+
+StagedRequest::StagedRequest(Engine& engine, const Request& original, Location location,
+                             std::uint32_t repack)
+    : engine_(engine), original_(original), staged_(original) {
+  for (std::size_t i = 0; i < original.operand_count; ++i) {
+    const Operand& operand = original.operands[i];
+    const bool plain = (repack >> i & 1U) != 0;
+    if (!in_memory(operand) || (!plain && operand.location == location)) continue;
+    stand_ins_[i] =
+        plain ? column_major_twin(engine, operand, location) : mirror(engine, operand, location);
+    if (original.slots[i].role != ops::Role::written) {
+      transfer(engine, plain ? operand : unconjugated(operand), stand_ins_[i]);
+    }
+    staged_.operands[i] = stand_ins_[i];
+    staged_.operands[i].conjugated = !plain && operand.conjugated;
+  }
+}
+
+void StagedRequest::write_back() const {
+  for (std::size_t i = 0; i < original_.operand_count; ++i) {
+    if (stand_ins_[i].storage && original_.slots[i].role != ops::Role::read) {
+      transfer(engine_, stand_ins_[i], original_.operands[i]);
+    }
+  }
+}
+
+void read_back(const Array& array, std::span<const Operand> items) {
+  if (!array.storage) return;
+  Memory& memory = array.storage->memory();
+  memory.refuse_while_recording("to_host");
+  Operand source = array.operand;
+  std::shared_ptr<Storage> downloaded;
+  if (source.location == Location::device) {
+    if (source.table == nullptr) return transfer_dense(memory, source, items.front());
+    downloaded = memory.allocate(Location::host, span_bytes(source));
+    source = batch_operand(*array.table, downloaded->data(), source.type, Location::host);
+    transfer_dense(memory, array.operand, source);
+  }
+  for (Index i = 0; i < std::ssize(items); ++i) copy_on_host(source.item(i), items[i]);
+}
+
+}  // namespace plinalg::detail

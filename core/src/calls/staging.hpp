@@ -1,0 +1,29 @@
+// Brings operands to where a backend works, in a layout that it takes, and back.
+#pragma once
+
+#include "calls/engine.hpp"
+
+namespace plinalg::detail {
+
+/// Copies between two operands of the same shapes and type, wherever each is and however it lies.
+/// It has finished with the host's side when it returns.
+void transfer(Engine& engine, const Operand& from, const Operand& to);
+
+/// A request whose operands are stand-ins, wherever the user's own will not do.
+class StagedRequest {
+ public:
+  /// Bit i of `repack` asks for operand i as a plain column-major matrix.
+  StagedRequest(Engine& engine, const Request& original, Location location, std::uint32_t repack);
+
+  [[nodiscard]] const Request& request() const { return staged_; }
+  /// Copies what the call wrote to the user's operands.
+  void write_back() const;
+
+ private:
+  Engine& engine_;
+  const Request& original_;
+  Request staged_;
+  std::array<Array, max_operands> stand_ins_;
+};
+
+}  // namespace plinalg::detail

@@ -1,0 +1,31 @@
+// What a Recording is: a graph on a device, or a list of requests on the host.
+#pragma once
+
+#include <set>
+
+#include "calls/engine.hpp"
+
+namespace plinalg::detail {
+
+class Tape {
+ public:
+  /// Gathers the calls that `work` makes.
+  Tape(Engine& engine, const std::function<void()>& work);
+
+  [[nodiscard]] bool on_device() const { return device_ != nullptr; }
+  /// Keeps alive the request's matrices, tables and plan.
+  void retain(const Request& request, const std::shared_ptr<const void>& plan);
+  void append(const Request& request) { requests_.push_back(request); }
+  void replay();
+
+ private:
+  std::shared_ptr<void> end_capture();
+
+  std::shared_ptr<Engine> engine_;
+  Backend* device_;
+  std::set<std::shared_ptr<const void>> retained_;
+  std::vector<Request> requests_;
+  std::shared_ptr<void> graph_;
+};
+
+}  // namespace plinalg::detail

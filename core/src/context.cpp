@@ -1,0 +1,146 @@
+#include <chrono>
+#include <cstring>
+
+#include "calls/staging.hpp"
+
+namespace plinalg {
+
+using detail::Array;
+using detail::Operand;
+
+namespace {
+
+void fill_internally(detail::Engine& engine, const Operand& matrix, double value) {
+  const Operand number = detail::number_like(matrix, value);
+  detail::Request request(detail::ops::Fill{number, number, matrix});
+  engine.submit(request, true);
+}
+
+/// Clears a fresh array as one long column, gaps and all.
+void clear(detail::Engine& engine, const Operand& array) {
+  const Index bytes = detail::span_bytes(array);
+  if (array.location == Location::host) {
+    std::memset(array.data, 0, static_cast<std::size_t>(bytes));
+    return;
+  }
+  const Index length = bytes / size_of(array.type);
+  fill_internally(
+      engine, detail::borrow(array.data, array.type, {length, 1}, 1, length, array.location), 0);
+}
+
+std::shared_ptr<void> record_event(detail::Backend& device) {
+  void* event = nullptr;
+  device.check(device.abi().record_event(&event), "time");
+  return device.adopt(event);
+}
+
+}  // namespace
+
+Context::Context(ContextOptions options)
+    : engine_(std::make_shared<detail::Engine>(std::move(options))) {}
+
+Array Context::copy_to(Location location, const Operand& source) {
+  const char* name = location == Location::host ? "download" : "upload";
+  engine_->arrays().memory().refuse_while_recording(name);
+  engine_->check_reachable(name, "the source", source);
+  Array result = engine_->arrays().make({location, source.type}, detail::same_shape, source);
+  detail::transfer(*engine_, source, result);
+  return result;
+}
+
+void Context::copy_into(const Operand& source, const Operand& destination) {
+  engine_->arrays().memory().refuse_while_recording("download");
+  engine_->check_reachable("download", "the source", source);
+  detail::transfer(*engine_, source, destination);
+}
+
+Array Context::upload_items(DType type, std::span<const Operand> items) {
+  engine_->arrays().memory().refuse_while_recording("upload");
+  std::vector<Shape> shapes;
+  bool all_on_host = true;
+  for (const Operand& item : items) {
+    engine_->check_reachable("upload", "an item", item);
+    shapes.push_back(item.shape());
+    all_on_host = all_on_host && item.location == Location::host;
+  }
+  if (all_on_host && location() == Location::device) return engine_->arrays().upload(type, items);
+  Array result = engine_->arrays().make({location(), type}, shapes);
+  for (Index i = 0; i < std::ssize(items); ++i) {
+    detail::transfer(*engine_, items[i], result.operand.item(i));
+  }
+  return result;
+}
+
+Array Context::gather_views(DType type, std::span<const Operand> items) {
+  return engine_->arrays().gather(type, items);
+}
+
+Array Context::filled(DType type, Shape shape, double diagonal) {
+  engine_->arrays().memory().refuse_while_recording(diagonal == 0 ? "zeros" : "identity");
+  Array result = engine_->arrays().make({location(), type}, shape);
+  clear(*engine_, result);
+  if (diagonal != 0) fill_internally(*engine_, result.operand.diagonal(), diagonal);
+  return result;
+}
+
+Array Context::filled(DType type, std::span<const Shape> shapes) {
+  engine_->arrays().memory().refuse_while_recording("zeros");
+  Array result = engine_->arrays().make({location(), type}, shapes);
+  clear(*engine_, result);
+  return result;
+}
+
+void Context::wait() {
+  engine_->arrays().memory().refuse_while_recording("wait");
+  if (const detail::Backend* device = engine_->router().started_device()) {
+    device->check(device->abi().wait(), "wait");
+  }
+}
+
+double Context::time(const std::function<void()>& work) {
+  wait();
+  detail::Backend* device = engine_->router().started_device();
+  if (device == nullptr) {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    wait();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+  const auto start = record_event(*device);
+  work();
+  const auto end = record_event(*device);
+  double seconds = 0;
+  device->check(device->abi().seconds_between(start.get(), end.get(), &seconds), "time");
+  return seconds;
+}
+
+Location Context::location() const {
+  return engine_->router().device() != nullptr ? Location::device : Location::host;
+}
+
+void* Context::stream() const {
+  const detail::Backend* device = engine_->router().device();
+  return device != nullptr ? device->identity().stream : nullptr;
+}
+
+std::string Context::backend() const { return engine_->router().name(); }
+
+std::string Context::last_backend() const {
+  return engine_->last_backend() != nullptr ? engine_->last_backend()->name() : "";
+}
+
+Usage Context::usage() const {
+  Usage usage = engine_->arrays().memory().usage;
+  for (const detail::Backend* started : engine_->router().started()) {
+    if (started->calls > 0)
+      usage.backends.push_back({started->name(), started->calls, started->flops});
+    if (started->location() == Location::host || started == engine_->router().started_device()) {
+      usage.allocations += started->identity().allocations;
+    }
+  }
+  std::sort(usage.backends.begin(), usage.backends.end(),
+            [](const auto& first, const auto& second) { return first.flops > second.flops; });
+  return usage;
+}
+
+}  // namespace plinalg

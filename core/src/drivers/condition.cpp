@@ -1,0 +1,59 @@
+#include "drivers/condition.hpp"
+
+#include <cmath>
+#include <limits>
+
+namespace plinalg::detail {
+
+std::vector<double> estimate_norm(const Driver& driver, const Operand& like, const Operator& apply,
+                                  int steps) {
+  const Index count = count_of(like);
+  const Array x = driver.make(like.type, shapes::per_column, like);
+  const Array trials = driver.scalars(real_of(like.type), like, steps + 1);
+  const auto attempt = [&](ops::ProbeStep start, Index trial) {
+    driver.run(ops::Probe{x, start});
+    apply(x, false);
+    driver.run(ops::Nrm{x, trials.operand.block(0, trial, count, 1), ops::NormKind::one});
+  };
+  attempt(ops::ProbeStep::uniform, 0);
+  for (int step = 1; step < steps; ++step) {
+    driver.run(ops::Probe{x, ops::ProbeStep::signs});
+    apply(x, true);
+    attempt(ops::ProbeStep::peak, step);
+  }
+  attempt(ops::ProbeStep::alternating, steps);
+
+  std::vector<double> estimates(count);
+  const Numbers found = driver.read(trials);
+  for (Index i = 0; i < std::ssize(found); ++i) {
+    const double norm = found[i].real();
+    double& estimate = estimates[i % count];
+    estimate =
+        std::isnan(norm) ? std::numeric_limits<double>::infinity() : std::max(estimate, norm);
+  }
+  return estimates;
+}
+
+double reciprocal_condition(double norm, double inverse_norm, Index size) {
+  if (size == 0) return 1;
+  const double condition = norm * inverse_norm;
+  return condition > 0 ? std::min(1.0, 1 / condition) : 0;
+}
+
+std::vector<double> triangular_rcond(const Driver& driver, const Operand& r, int steps) {
+  const Array norms = driver.scalars(real_of(r.type), r);
+  driver.run(
+      ops::Nrm{driver.triangle_of(r, ops::Part::upper, same_shape), norms, ops::NormKind::one});
+  const auto solve = [&](const Operand& x, bool adjoint) {
+    driver.run(ops::Trsm{{number_like(r, 1), adjoint ? r.h() : r, x, Side::left,
+                          adjoint ? Triangle::lower : Triangle::upper}});
+  };
+  std::vector<double> rconds = estimate_norm(driver, r, solve, steps);
+  const Numbers sizes = driver.read(norms);
+  for (Index i = 0; i < std::ssize(rconds); ++i) {
+    rconds[i] = reciprocal_condition(sizes[i].real(), rconds[i], r.item(i).cols);
+  }
+  return rconds;
+}
+
+}  // namespace plinalg::detail

@@ -1,0 +1,173 @@
+#include "drivers/driver.hpp"
+
+#include <fmt/core.h>
+
+#include <limits>
+#include <numeric>
+
+#include "calls/staging.hpp"
+
+namespace plinalg::detail {
+namespace {
+
+template <class T>
+Numbers widen(const Operand& packed) {
+  const T* first = static_cast<const T*>(packed.data);
+  Numbers numbers(packed.elements());
+  std::transform(first, first + packed.elements(), numbers.begin(), [](T element) {
+    if constexpr (ComplexElement<T>) {
+      return std::complex<double>(element);
+    } else {
+      return std::complex<double>(static_cast<double>(element));
+    }
+  });
+  return numbers;
+}
+
+/// LAPACK's sequence of swaps that puts row `order[i]` in place i.
+void write_swaps(const std::vector<Index>& order, std::int32_t* swaps) {
+  std::vector<Index> row_at(order.size());
+  std::iota(row_at.begin(), row_at.end(), 0);
+  std::vector<Index> place_of = row_at;
+  for (Index i = 0; i < std::ssize(order); ++i) {
+    const Index from = place_of[order[i]];
+    swaps[i] = static_cast<std::int32_t>(from + 1);
+    std::swap(row_at[i], row_at[from]);
+    std::swap(place_of[row_at[i]], place_of[row_at[from]]);
+  }
+}
+
+}  // namespace
+
+double epsilon_of(DType type) {
+  return is_single(type) ? std::numeric_limits<float>::epsilon()
+                         : std::numeric_limits<double>::epsilon();
+}
+
+Array diagonal_of(Context& context, const Operand& a) {
+  context.engine().check_reachable("diagonal", "A", a);
+  return context.engine().arrays().part(a, [](const Operand& x, Shape) { return x.diagonal(); });
+}
+
+Driver::Driver(Context& context, const char* name, Location location, Lifetime lifetime)
+    : context_(context), name_(name), location_(location), lifetime_(lifetime) {
+  if (lifetime == Lifetime::result) context.engine().arrays().memory().refuse_while_recording(name);
+}
+
+void Driver::expect(PairRule rule, const Operand& a, const Operand& b, const char* b_name) const {
+  context_.engine().check_reachable(name_, "A", a);
+  context_.engine().check_reachable(name_, b_name, b);
+  const std::optional<Index> length =
+      batch_length(Request(ops::Copy{a, b}, {name_, {"A", b_name}}));
+  const auto check_all = [&] {
+    for (Index i = 0; i < length.value_or(1); ++i) {
+      const Operand first = a.item(i);
+      const Operand second = b.item(i);
+      if (const ops::Mismatch mismatch = rule(first, second)) {
+        throw_mismatch(name_, length ? std::optional(i) : std::nullopt, mismatch, "A", b_name);
+      }
+    }
+  };
+  if (!length) return check_all();
+  context_.engine().cache().find(LayoutKey(reinterpret_cast<const void*>(rule)).add(a).add(b), [&] {
+    check_all();
+    return std::make_shared<bool>(true);
+  });
+}
+
+void Driver::expect_both_or_neither_batched(const Operand& a, const Operand& b) const {
+  if ((a.table == nullptr) == (b.table == nullptr)) return;
+  throw ArgumentError(
+      fmt::format("{}: A and B are both written, so both or neither must be batches", name_));
+}
+
+void Driver::settle(const Status& status, const Operand& result) const {
+  if (result.table == nullptr) status.check(name_);
+}
+
+Array Driver::make(DType type, ShapeFrom rule, const Operand& a, const Operand& b) const {
+  return context_.engine().arrays().make({location_, type, lifetime_}, rule, a, b);
+}
+
+Array Driver::scalars(DType type, const Operand& like, Index columns) const {
+  return context_.engine().arrays().make({location_, type, lifetime_},
+                                         Shape{count_of(like), columns});
+}
+
+Array Driver::copy_of(const Operand& a, const Operand& other) const {
+  Array copy = make(a.type, same_shape, a, other);
+  if ((a.table == nullptr) == (copy.operand.table == nullptr)) {
+    transfer(context_.engine(), a, copy);
+  } else {
+    run(ops::Copy{a, copy});
+  }
+  return copy;
+}
+
+Array Driver::filled(double diagonal, DType type, ShapeFrom rule, const Operand& a,
+                     const Operand& b) const {
+  Array result = make(type, rule, a, b);
+  run(ops::Fill{number_like(result, 0), number_like(result, diagonal), result});
+  return result;
+}
+
+Array Driver::triangle_of(const Operand& a, ops::Part which, ShapeFrom rule) const {
+  Array result = filled(0, a.type, rule, a);
+  run(ops::Copy{part(a, parts::like, result), result, which});
+  return result;
+}
+
+Array Driver::part(const Operand& whole, PartFrom rule, const Operand& guide) const {
+  return context_.engine().arrays().part(whole, rule, guide);
+}
+
+Array Driver::guide(const std::vector<Index>& lengths, const Operand& like) const {
+  if (like.table == nullptr) return {.operand = {.rows = lengths.front(), .cols = 1}};
+  std::vector<Shape> columns;
+  columns.reserve(lengths.size());
+  for (const Index length : lengths) columns.push_back({length, 1});
+  const std::shared_ptr<const Table> table = Table::pack(columns, like.type);
+  return {nullptr, table, batch_operand(*table, nullptr, like.type, Location::host)};
+}
+
+void Driver::inherit_status(Status& status, const Operand& result, const Operand& source,
+                            Failure pivot_failure) const {
+  const Operand& codes = status.prepare(context_, result, pivot_failure);
+  if (codes.rows == source.rows) {
+    transfer(context_.engine(), source, codes);
+  } else {
+    run(ops::Fill{source, source, codes});
+  }
+}
+
+void Driver::permute_rows(const Operand& x, const std::vector<std::vector<Index>>& orders,
+                          const Operand& like, bool reverse) const {
+  const Array swaps = context_.engine().arrays().make(
+      {Location::host, DType::i32, Lifetime::temporary}, same_shape, like);
+  for (Index i = 0; i < std::ssize(orders); ++i) {
+    write_swaps(orders[i], static_cast<std::int32_t*>(swaps.operand.item(i).data));
+  }
+  run(ops::Laswp{x, swaps, reverse});
+}
+
+std::vector<Numbers> Driver::read_items(const Operand& x) const {
+  Engine& engine = context_.engine();
+  engine.arrays().memory().refuse_while_recording(name_);
+  const Array copy =
+      engine.arrays().make({Location::host, x.type, Lifetime::temporary}, same_shape, x);
+  transfer(engine, x, copy);
+  std::vector<Numbers> items(count_of(x));
+  for (Index i = 0; i < std::ssize(items); ++i) {
+    const Operand item = copy.operand.item(i);
+    if (x.type == DType::i32) {
+      items[i] = widen<std::int32_t>(item);
+    } else if (x.type == DType::i64) {
+      items[i] = widen<std::int64_t>(item);
+    } else {
+      items[i] = with_element(x.type, [&]<class T>(Type<T>) { return widen<T>(item); });
+    }
+  }
+  return items;
+}
+
+}  // namespace plinalg::detail

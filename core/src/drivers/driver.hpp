@@ -1,0 +1,135 @@
+// What a function composed of several operations works with. Every step takes single matrices and
+// batches alike.
+#pragma once
+
+#include <plinalg/detail/drivers.hpp>
+
+#include "calls/engine.hpp"
+
+namespace plinalg::detail {
+
+/// Shapes of results, from those of the operands.
+namespace shapes {
+inline Index least(Shape a) { return std::min(a.rows, a.cols); }
+inline Shape diagonal(Shape a, Shape) { return {least(a), 1}; }
+inline Shape per_column(Shape a, Shape) { return {a.cols, 1}; }
+inline Shape thin_left(Shape a, Shape) { return {a.rows, least(a)}; }
+inline Shape thin_right(Shape a, Shape) { return {least(a), a.cols}; }
+inline Shape square_left(Shape a, Shape) { return {a.rows, a.rows}; }
+inline Shape square_right(Shape a, Shape) { return {a.cols, a.cols}; }
+inline Shape product(Shape a, Shape b) { return {a.rows, b.cols}; }
+inline Shape solution(Shape a, Shape b) { return {a.cols, b.cols}; }
+}  // namespace shapes
+
+/// Leading blocks of an item, sized by a guide.
+namespace parts {
+inline Operand like(const Operand& x, Shape guide) { return x.block(0, 0, guide.rows, guide.cols); }
+inline Operand first_rows(const Operand& x, Shape guide) {
+  return x.block(0, 0, guide.rows, x.cols);
+}
+inline Operand first_cols(const Operand& x, Shape guide) {
+  return x.block(0, 0, x.rows, guide.rows);
+}
+/// As many rows as the guide has columns: where least squares leaves R and the solution.
+inline Operand top(const Operand& x, Shape guide) { return x.block(0, 0, guide.cols, x.cols); }
+}  // namespace parts
+
+using PairRule = ops::Mismatch (*)(const Operand& a, const Operand& b);
+
+namespace rules {
+inline ops::Mismatch square(const Operand& a, const Operand&) { return ops::require_square(a); }
+inline ops::Mismatch same_rows(const Operand& a, const Operand& b) {
+  return ops::require(a.rows == b.rows, "they must have as many rows", a, b);
+}
+inline ops::Mismatch square_system(const Operand& a, const Operand& b) {
+  return ops::require(a.rows == a.cols, "it must be square, and lstsq takes any shape", a) |
+         same_rows(a, b);
+}
+inline ops::Mismatch tall(const Operand& a, const Operand&) {
+  return ops::require(a.rows >= a.cols, "it must not be wider than tall, and lstsq takes any shape",
+                      a);
+}
+inline ops::Mismatch square_pair(const Operand& a, const Operand& b) {
+  return ops::require_square(a) | ops::require(a.shape() == b.shape(), "they must agree", a, b);
+}
+}  // namespace rules
+
+class Driver {
+ public:
+  /// For a value function. Its results go where `probe`, its main step with inputs alone, would
+  /// run.
+  template <class Op>
+  Driver(Context& context, const char* name, const Op& probe)
+      : Driver(context, name, context.engine().place(probe_request(name, probe)),
+               Lifetime::result) {}
+  /// For work on data that is already placed.
+  Driver(Context& context, const char* name, Location location, Lifetime lifetime);
+
+  [[nodiscard]] Context& context() const { return context_; }
+  [[nodiscard]] const char* name() const { return name_; }
+
+  template <class Op>
+  void run(const Op& op) const {
+    detail::run(context_, op, {name_});
+  }
+
+  /// Throws `ArgumentError` for the first item of A and B that breaks the rule.
+  void expect(PairRule rule, const Operand& a, const Operand& b = {},
+              const char* b_name = "B") const;
+  /// For an in-place function, which writes both.
+  void expect_both_or_neither_batched(const Operand& a, const Operand& b) const;
+  /// Throws `NumericalError` if `result` is a single matrix whose status is a failure.
+  void settle(const Status& status, const Operand& result) const;
+
+  [[nodiscard]] Array make(DType type, ShapeFrom rule, const Operand& a,
+                           const Operand& b = {}) const;
+  /// A row per item of `like`.
+  [[nodiscard]] Array scalars(DType type, const Operand& like, Index columns = 1) const;
+  /// A copy of `a`, for every item if `other` is a batch.
+  [[nodiscard]] Array copy_of(const Operand& a, const Operand& other = {}) const;
+  /// Zeros, with `diagonal` on the diagonal.
+  [[nodiscard]] Array filled(double diagonal, DType type, ShapeFrom rule, const Operand& a,
+                             const Operand& b = {}) const;
+  /// The leading block of one triangle of `a` that the rule gives, with zeros elsewhere.
+  [[nodiscard]] Array triangle_of(const Operand& a, ops::Part part, ShapeFrom rule) const;
+  [[nodiscard]] Array part(const Operand& whole, PartFrom rule, const Operand& guide) const;
+  /// A guide whose item i has `lengths[i]` rows, and which is a batch if `like` is.
+  [[nodiscard]] Array guide(const std::vector<Index>& lengths, const Operand& like) const;
+
+  /// A status for `result`, which starts with the failures in `source`: the status of the same
+  /// items, or of the one matrix that served them all.
+  void inherit_status(Status& status, const Operand& result, const Operand& source,
+                      Failure pivot_failure) const;
+  /// Reorders the rows of each item of `x`, so that row i is what row `orders[item][i]` was; or
+  /// the other way round. `like` has an item per order, of as many rows.
+  void permute_rows(const Operand& x, const std::vector<std::vector<Index>>& orders,
+                    const Operand& like, bool reverse = false) const;
+
+  /// The elements of each item by columns, or of a single matrix. These wait.
+  [[nodiscard]] std::vector<Numbers> read_items(const Operand& x) const;
+  [[nodiscard]] Numbers read(const Operand& x) const { return read_items(x).front(); }
+
+ private:
+  /// A probe holds its inputs in any slots that suit it, so they are named by their order.
+  template <class Op>
+  static Request probe_request(const char* name, const Op& probe) {
+    Request request(probe, {name});
+    const char* next = "A";
+    for (std::size_t i = 0; i < request.operand_count; ++i) {
+      if (in_memory(request.operands[i])) request.caller.operands[i] = std::exchange(next, "B");
+    }
+    return request;
+  }
+
+  Context& context_;
+  const char* name_;
+  Location location_;
+  Lifetime lifetime_;
+};
+
+double epsilon_of(DType type);
+
+/// The SVD of a matrix that may be overwritten. A failure is left in the status.
+Decomposition decompose(const Driver& work, const Operand& destroyed, SvdVectors vectors);
+
+}  // namespace plinalg::detail

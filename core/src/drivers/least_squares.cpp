@@ -1,0 +1,203 @@
+// Least squares and the pseudo-inverse.
+//
+// The rank is judged on A with its columns scaled, A = S D, so that units cannot hide a column.
+// S = Q R, and for full column rank x = inv(D) inv(R) Q^H b. Otherwise R = U diag(s) V^H is cut to
+// its rank, which leaves the wide system (V^H D) x = inv(s) U^H Q^H b. Its solution of least norm,
+// by a QR of D V, is least in the unscaled x.
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "drivers/condition.hpp"
+
+namespace plinalg::detail {
+namespace {
+
+/// The fraction of the largest singular value up to which the others count as zero.
+class Cutoff {
+ public:
+  Cutoff(const char* name, const Operand& a, std::optional<double> rcond) : a_(a), rcond_(rcond) {
+    if (rcond && !(*rcond >= 0)) {
+      throw ArgumentError(fmt::format("{}: rcond is {}; it must be 0 or more", name, *rcond));
+    }
+  }
+
+  double operator()(Index item) const {
+    const Shape shape = a_.item(item).shape();
+    return rcond_.value_or(static_cast<double>(std::max(shape.rows, shape.cols)) *
+                           epsilon_of(a_.type));
+  }
+
+ private:
+  Operand a_;
+  std::optional<double> rcond_;
+};
+
+std::vector<Index> ranks_of(const Driver& work, const Operand& values, const Cutoff& cutoff) {
+  std::vector<Index> ranks;
+  for (const Numbers& item : work.read_items(values)) {
+    const double fraction = cutoff(std::ssize(ranks));
+    ranks.push_back(std::count_if(item.begin(), item.end(), [&](std::complex<double> value) {
+      return value.real() > fraction * item.front().real();
+    }));
+  }
+  return ranks;
+}
+
+void divide_rows(const Driver& work, const Operand& x, const Operand& divisors) {
+  work.run(ops::Multiply{number_like(x, 1), x, divisors, x, true});
+}
+
+Array product(const Driver& work, const Operand& a, const Operand& b) {
+  Array result = work.make(a.type, shapes::product, a, b);
+  work.run(ops::Gemm{number_like(a, 1), a, b, number_like(a, 0), result});
+  return result;
+}
+
+class LeastSquaresProblem {
+ public:
+  LeastSquaresProblem(const Driver& work, const Operand& a, const Operand& b)
+      : work_(work),
+        factor_(work.copy_of(a)),
+        scales_(work.make(real_of(a.type), shapes::per_column, factor_)),
+        tau_(work.make(a.type, shapes::diagonal, factor_)),
+        rotated_(work.copy_of(b, a)) {
+    work.run(ops::ColumnScales{factor_, scales_});
+    divide_rows(work, factor_.operand.t(), scales_);
+    work.run(ops::Geqrf{factor_, tau_, status_.prepare(work.context(), factor_)});
+    work.run(ops::Ormqr{factor_, tau_, rotated_, Side::left, true});
+  }
+
+  Decomposition solve(const Cutoff& cutoff) {
+    const std::vector<ItemStatus> statuses = status_.read();
+    std::vector<Index> full(count_of(factor_));
+    for (Index i = 0; i < std::ssize(full); ++i) {
+      full[i] = statuses[i].ok() ? factor_.operand.item(i).cols : 0;
+    }
+    if (clearly_of_full_rank(cutoff, statuses)) return finish(full_rank_solution(), full);
+
+    const Array r = work_.triangle_of(factor_, ops::Part::upper, shapes::thin_right);
+    work_.run(ops::Poison{status_.operand(), r});
+    Decomposition svd = decompose(work_, r, SvdVectors::thin);
+    status_ = std::move(svd.status);
+    const std::vector<Index> ranks = ranks_of(work_, svd.values, cutoff);
+    return finish(
+        ranks == full && all_tall() ? full_rank_solution() : least_norm_solution(svd, ranks),
+        ranks);
+  }
+
+ private:
+  [[nodiscard]] bool all_tall() const {
+    for (Index i = 0; i < count_of(factor_); ++i) {
+      if (rules::tall(factor_.operand.item(i), {})) return false;
+    }
+    return true;
+  }
+
+  /// Spares the SVD when an estimate of R's condition leaves no doubt.
+  [[nodiscard]] bool clearly_of_full_rank(const Cutoff& cutoff,
+                                          const std::vector<ItemStatus>& statuses) const {
+    if (!all_tall()) return false;
+    // The 1-norm condition is within n of the 2-norm's, and its estimate seldom off by 10.
+    constexpr double estimate_slack = 10;
+    const std::vector<double> rconds =
+        triangular_rcond(work_, work_.part(factor_, parts::top, factor_), 3);
+    for (Index i = 0; i < std::ssize(rconds); ++i) {
+      const auto columns = static_cast<double>(factor_.operand.item(i).cols);
+      if (statuses[i].ok() && rconds[i] <= estimate_slack * columns * cutoff(i)) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] Array full_rank_solution() const {
+    Array x = work_.copy_of(work_.part(rotated_, parts::top, factor_));
+    work_.run(ops::Trsm{{number_like(x, 1), work_.part(factor_, parts::top, factor_), x, Side::left,
+                         Triangle::upper}});
+    divide_rows(work_, x, scales_);
+    return x;
+  }
+
+  /// Householder QR keeps small rows accurate only if they come after the large ones.
+  [[nodiscard]] std::vector<std::vector<Index>> by_descending_scale() const {
+    std::vector<std::vector<Index>> orders;
+    for (const Numbers& scales : work_.read_items(scales_)) {
+      std::vector<Index>& order = orders.emplace_back(scales.size());
+      std::iota(order.begin(), order.end(), 0);
+      std::stable_sort(order.begin(), order.end(),
+                       [&](Index i, Index j) { return scales[i].real() > scales[j].real(); });
+    }
+    return orders;
+  }
+
+  [[nodiscard]] Array least_norm_solution(const Decomposition& svd,
+                                          const std::vector<Index>& ranks) const {
+    const DType type = factor_.operand.type;
+    const Array rank = work_.guide(ranks, factor_);
+    const Array u = work_.part(svd.left, parts::first_cols, rank);
+    const Array c = product(work_, u.operand.h(), work_.part(rotated_, parts::first_rows, tau_));
+    divide_rows(work_, c, work_.part(svd.values, parts::first_rows, rank));
+
+    const Array w = work_.copy_of(work_.part(svd.right, parts::first_rows, rank).operand.h());
+    work_.run(ops::Multiply{number_like(w, 1), w, scales_, w});
+    const auto orders = by_descending_scale();
+    work_.permute_rows(w, orders, scales_);
+    const Array tau = work_.make(type, shapes::diagonal, w);
+    work_.run(ops::Geqrf{w, tau, work_.scalars(DType::i32, w)});
+
+    work_.run(ops::Trsm{{number_like(w, 1), work_.part(w, parts::top, w).operand.h(), c, Side::left,
+                         Triangle::lower}});
+    Array x = work_.filled(0, type, shapes::solution, factor_, rotated_);
+    work_.run(ops::Copy{c, work_.part(x, parts::first_rows, rank)});
+    work_.run(ops::Ormqr{w, tau, x, Side::left, false});
+    work_.permute_rows(x, orders, scales_, true);
+    return x;
+  }
+
+  [[nodiscard]] Decomposition finish(const Array& x, const std::vector<Index>& ranks) const {
+    Decomposition result{.values = x};
+    for (const Index rank : ranks) result.ranks.emplace_back(static_cast<double>(rank));
+    work_.inherit_status(result.status, x, status_.operand(), Failure::singular);
+    work_.run(ops::CheckFinite{rotated_, result.status.operand(), true});
+    work_.run(ops::CheckFinite{x, result.status.operand(), true});
+    work_.run(ops::Poison{result.status.operand(), x});
+    work_.settle(result.status, x);
+    return result;
+  }
+
+  const Driver& work_;
+  Array factor_;
+  Array scales_;
+  Array tau_;
+  /// Q^H B.
+  Array rotated_;
+  Status status_;
+};
+
+}  // namespace
+
+Decomposition lstsq(Context& context, const Operand& a, const Operand& b,
+                    std::optional<double> rcond) {
+  const Driver work(context, "lstsq", ops::Geqrf{.a = a, .tau = b});
+  const Cutoff cutoff("lstsq", a, rcond);
+  work.expect(rules::same_rows, a, b);
+  return LeastSquaresProblem(work, a, b).solve(cutoff);
+}
+
+Decomposition pinv(Context& context, const Operand& a, std::optional<double> rcond) {
+  const Driver work(context, "pinv", ops::Gesvd{a});
+  const Cutoff cutoff("pinv", a, rcond);
+  Decomposition svd = decompose(work, work.copy_of(a), SvdVectors::thin);
+  const Array rank = work.guide(ranks_of(work, svd.values, cutoff), a);
+  const Array vh = work.part(svd.right, parts::first_rows, rank);
+  divide_rows(work, vh, work.part(svd.values, parts::first_rows, rank));
+  const Array u = work.part(svd.left, parts::first_cols, rank);
+  Decomposition result{.values = product(work, vh.operand.h(), u.operand.h()),
+                       .status = std::move(svd.status)};
+  work.run(ops::CheckFinite{result.values, result.status.operand(), true});
+  work.run(ops::Poison{result.status.operand(), result.values});
+  work.settle(result.status, result.values);
+  return result;
+}
+
+}  // namespace plinalg::detail

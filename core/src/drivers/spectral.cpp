@@ -1,0 +1,136 @@
+// Eigenvalue and singular value drivers.
+#include <cmath>
+#include <numeric>
+
+#include "drivers/driver.hpp"
+
+namespace plinalg::detail {
+namespace {
+
+/// By real part, and by imaginary part within each run of real parts that agree to rounding. A
+/// plain sort would order a skew matrix's values, whose real parts are noise, differently on every
+/// backend.
+std::vector<Index> eigenvalue_order(const Numbers& values, double epsilon) {
+  std::vector<Index> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  double largest = 0;
+  for (const std::complex<double> value : values) {
+    if (std::isnan(value.real()) || std::isnan(value.imag())) return order;
+    largest = std::max(largest, std::abs(value));
+  }
+  std::stable_sort(order.begin(), order.end(),
+                   [&](Index i, Index j) { return values[i].real() < values[j].real(); });
+  constexpr double rounding_errors = 16;
+  const double noise = rounding_errors * std::sqrt(std::ssize(values)) * epsilon * largest;
+  for (auto first = order.begin(); first != order.end();) {
+    const auto last = std::find_if(first + 1, order.end(), [&](Index i) {
+      return values[i].real() - values[*first].real() > noise;
+    });
+    std::stable_sort(first, last,
+                     [&](Index i, Index j) { return values[i].imag() < values[j].imag(); });
+    first = last;
+  }
+  return order;
+}
+
+}  // namespace
+
+void geev(Context& context, const ops::Geev& op) {
+  context.engine().arrays().memory().refuse_while_recording("geev");
+  const Driver work(context, "geev", op.a.location, Lifetime::temporary);
+  work.run(op);
+  std::vector<std::vector<Index>> orders;
+  for (const Numbers& values : work.read_items(op.values)) {
+    orders.push_back(eigenvalue_order(values, epsilon_of(op.a.type)));
+  }
+  work.permute_rows(op.values, orders, op.values);
+  if (op.vectors.present()) work.permute_rows(op.vectors.t(), orders, op.values);
+}
+
+// With B = L L^H, the problem is the ordinary one for inv(L) A inv(L)^H.
+void sygvd(Context& context, ops::Syevd problem, const Operand& b) {
+  const Operand a = problem.a;
+  const Operand status = problem.status;
+  const Driver work(context, "sygvd", a.location, Lifetime::temporary);
+  work.expect(rules::square_pair, a, b);
+  work.expect_both_or_neither_batched(a, b);
+  work.expect(ops::require_diagonal_length, a, problem.values, "the values");
+  work.run(ops::Potrf{b, status, problem.triangle});
+
+  // Averaging the two triangles also drops the diagonal's imaginary parts.
+  const Array both = work.copy_of(a.h());
+  work.run(ops::Copy{a, both, ops::part_of(problem.triangle)});
+  const Operand half = number_like(a, 0.5);
+  work.run(ops::Add{half, both, half, both.operand.h(), a});
+
+  const Operand one = number_like(a, 1);
+  const Operand l = problem.triangle == Triangle::lower ? b : b.h();
+  work.run(ops::Trsm{{one, l, a, Side::left, Triangle::lower}});
+  work.run(ops::Trsm{{one, l.h(), a, Side::right, Triangle::upper}});
+  work.run(ops::Poison{status, a});
+  // A failure of the factorization must not be overwritten by the NaN that it causes here.
+  const Array eigen_status = work.scalars(DType::i32, a);
+  problem.status = eigen_status;
+  work.run(problem);
+  work.run(ops::CheckFinite{problem.values, status, true});
+  if (problem.vectors == Vectors::compute) {
+    work.run(ops::Trsm{{one, l.h(), a, Side::left, Triangle::upper}});
+  }
+}
+
+Decomposition eigh(Context& context, const Operand& a, const Operand& b, Vectors vectors,
+                   Triangle triangle) {
+  const Driver work(context, vectors == Vectors::none ? "eigvalsh" : "eigh",
+                    ops::Syevd{.a = a, .values = b, .vectors = vectors});
+  work.expect(b.present() ? rules::square_pair : rules::square, a, b);
+  Decomposition result;
+  result.right = work.copy_of(a, b);
+  result.values = work.make(real_of(a.type), shapes::diagonal, result.right);
+  const Operand& codes =
+      result.status.prepare(context, result.right, Failure::not_positive_definite);
+  const ops::Syevd problem{result.right, result.values, codes, triangle, vectors};
+  if (b.present()) {
+    sygvd(context, problem, work.copy_of(b, a));
+  } else {
+    work.run(problem);
+  }
+  work.settle(result.status, result.values);
+  return result;
+}
+
+Decomposition eig(Context& context, const Operand& a, Vectors vectors) {
+  const Driver work(context, vectors == Vectors::none ? "eigvals" : "eig", ops::Geev{a});
+  work.expect(rules::square, a);
+  Decomposition result;
+  const Array destroyed = work.copy_of(a);
+  result.values = work.make(complex_of(a.type), shapes::diagonal, destroyed);
+  if (vectors == Vectors::compute)
+    result.right = work.make(complex_of(a.type), same_shape, destroyed);
+  geev(context,
+       {destroyed, result.values, result.right, result.status.prepare(context, destroyed)});
+  work.settle(result.status, result.values);
+  return result;
+}
+
+Decomposition decompose(const Driver& work, const Operand& destroyed, SvdVectors vectors) {
+  const DType type = destroyed.type;
+  Decomposition result;
+  result.values = work.make(real_of(type), shapes::diagonal, destroyed);
+  if (vectors != SvdVectors::none) {
+    const bool thin = vectors == SvdVectors::thin;
+    result.left = work.make(type, thin ? shapes::thin_left : shapes::square_left, destroyed);
+    result.right = work.make(type, thin ? shapes::thin_right : shapes::square_right, destroyed);
+  }
+  work.run(ops::Gesvd{destroyed, result.values, result.left, result.right,
+                      result.status.prepare(work.context(), destroyed)});
+  return result;
+}
+
+Decomposition svd(Context& context, const Operand& a, SvdVectors vectors) {
+  const Driver work(context, vectors == SvdVectors::none ? "svdvals" : "svd", ops::Gesvd{a});
+  Decomposition result = decompose(work, work.copy_of(a), vectors);
+  work.settle(result.status, result.values);
+  return result;
+}
+
+}  // namespace plinalg::detail

@@ -1,0 +1,71 @@
+#include "memory/memory.hpp"
+
+#include <fmt/core.h>
+
+#include <new>
+
+namespace plinalg::detail {
+namespace {
+
+constexpr std::align_val_t cache_line{64};
+
+}  // namespace
+
+Index bytes_of(Shape shape, DType type) {
+  if (shape.rows < 0 || shape.cols < 0) {
+    throw ArgumentError(fmt::format("a matrix cannot be {}x{}; sizes must not be negative",
+                                    shape.rows, shape.cols));
+  }
+  constexpr Index most_elements = Index{1} << 48U;
+  if (shape.cols > 0 && shape.rows > most_elements / shape.cols) {
+    throw OutOfMemoryError(
+        fmt::format("no memory can hold a {}x{} matrix", shape.rows, shape.cols));
+  }
+  return shape.rows * shape.cols * size_of(type);
+}
+
+std::shared_ptr<Storage> Memory::allocate(Location location, Index bytes) {
+  auto storage = std::make_shared<Storage>(shared_from_this(), location, bytes);
+  if (location == Location::host) ++usage.allocations;
+  return storage;
+}
+
+void Memory::transfer(const backend::Transfer& transfer) {
+  const Index bytes = transfer.run_bytes * transfer.runs;
+  if (bytes == 0) return;
+  const bool uploading = transfer.destination == Location::device;
+  device->check(device->abi().transfer(&transfer), uploading ? "upload" : "download");
+  ++usage.transfers;
+  (uploading ? usage.bytes_to_device : usage.bytes_to_host) += bytes;
+}
+
+void Memory::refuse_while_recording(const char* operation) const {
+  if (!recording) return;
+  throw ArgumentError(fmt::format(
+      "{}: it cannot be recorded, because it creates a matrix or waits for a result; record "
+      "in-place calls alone",
+      operation));
+}
+
+Storage::Storage(std::shared_ptr<Memory> memory, Location location, Index bytes)
+    : memory_(std::move(memory)), location_(location), bytes_(bytes) {
+  if (location == Location::device) {
+    const Backend& device = *memory_->device;
+    device.check(device.abi().allocate(backend::MemoryKind::device, bytes, &data_), "allocate");
+    return;
+  }
+  data_ = ::operator new(static_cast<std::size_t>(bytes), cache_line, std::nothrow);
+  if (data_ == nullptr) {
+    throw OutOfMemoryError(fmt::format("allocate: out of host memory: {} bytes wanted", bytes));
+  }
+}
+
+Storage::~Storage() {
+  if (location_ == Location::device) {
+    memory_->device->abi().release(backend::MemoryKind::device, data_);
+  } else {
+    ::operator delete(data_, cache_line);
+  }
+}
+
+}  // namespace plinalg::detail

@@ -1,0 +1,50 @@
+// A context's memory. Matrices share it, which is what lets them outlive the context.
+#pragma once
+
+#include <memory>
+#include <plinalg/context.hpp>
+
+#include "routing/backend.hpp"
+
+namespace plinalg::detail {
+
+class Memory : public std::enable_shared_from_this<Memory> {
+ public:
+  /// Device memory needs `device` to be set.
+  std::shared_ptr<Storage> allocate(Location location, Index bytes);
+  void transfer(const backend::Transfer& transfer);
+  /// Throws if a recording is under way, which `operation` would need the results of.
+  void refuse_while_recording(const char* operation) const;
+
+  std::shared_ptr<Backend> device;
+  bool recording = false;
+  /// The transfers, and the allocations on the host.
+  Usage usage;
+};
+
+/// One allocation. `Operand::owner` points to it.
+class Storage : public std::enable_shared_from_this<Storage> {
+ public:
+  Storage(std::shared_ptr<Memory> memory, Location location, Index bytes);
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  ~Storage();
+
+  [[nodiscard]] Memory& memory() const { return *memory_; }
+  [[nodiscard]] Location location() const { return location_; }
+  [[nodiscard]] Index bytes() const { return bytes_; }
+  [[nodiscard]] char* data() const { return static_cast<char*>(data_); }
+
+ private:
+  std::shared_ptr<Memory> memory_;
+  Location location_;
+  Index bytes_;
+  void* data_ = nullptr;
+};
+
+inline Storage* owner_of(const Operand& operand) { return static_cast<Storage*>(operand.owner); }
+
+/// The size of a packed matrix. Throws for a shape that no memory could hold.
+Index bytes_of(Shape shape, DType type);
+
+}  // namespace plinalg::detail

@@ -1,0 +1,69 @@
+#include "routing/backend.hpp"
+
+#include <fmt/core.h>
+
+#include <plinalg/context.hpp>
+
+namespace plinalg {
+namespace detail {
+
+std::shared_ptr<Backend> Backend::start(const PluginFile& file,
+                                        const backend::StartOptions& options,
+                                        std::string& refusal) {
+  if (file.plugin == nullptr) {
+    refusal = file.refusal;
+    return nullptr;
+  }
+  backend::LinAlgBackend* instance = nullptr;
+  const char* reason = nullptr;
+  if (file.plugin->start(&options, &instance, &reason) != backend::Code::ok ||
+      instance == nullptr) {
+    refusal = reason != nullptr ? reason : "it did not start, and gave no reason";
+    return nullptr;
+  }
+  return std::make_shared<Backend>(file, instance);
+}
+
+backend::Identity Backend::identity() const {
+  backend::Identity identity;
+  instance_->identify(&identity);
+  return identity;
+}
+
+std::shared_ptr<void> Backend::adopt(void* object) {
+  return {object, [self = shared_from_this()](void* made) { self->abi().discard(made); }};
+}
+
+void Backend::fail(backend::Code code, const char* operation) const {
+  const char* cause = instance_->last_error();
+  const std::string message = fmt::format("{}: backend {} failed: {}", operation, name(),
+                                          cause != nullptr ? cause : "it gave no reason");
+  if (code == backend::Code::out_of_memory) throw OutOfMemoryError(message);
+  throw BackendError(message);
+}
+
+}  // namespace detail
+
+std::vector<BackendInfo> list_backends() {
+  std::vector<BackendInfo> list;
+  for (const detail::PluginFile* file : detail::all_plugins()) {
+    BackendInfo info{file->name, file->path.string()};
+    if (file->plugin != nullptr) info.domain = file->plugin->domain;
+    if (const auto started = detail::Backend::start(*file, {}, info.description)) {
+      const backend::Identity identity = started->identity();
+      info.available = true;
+      if (identity.description != nullptr) info.description = identity.description;
+      if (identity.advice != nullptr) info.advice = identity.advice;
+    }
+    list.push_back(std::move(info));
+  }
+  if (list.empty()) {
+    throw BackendError(
+        fmt::format("no plugin was found in {}; add their folder to "
+                    "PLINALG_PLUGIN_PATH",
+                    detail::searched_folders()));
+  }
+  return list;
+}
+
+}  // namespace plinalg

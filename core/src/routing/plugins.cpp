@@ -1,0 +1,133 @@
+#include "routing/plugins.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/dll/runtime_symbol_info.hpp>
+#include <boost/dll/shared_library.hpp>
+#include <cstdlib>
+#include <limits>
+#include <map>
+#include <mutex>
+#include <sstream>
+
+namespace plinalg::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view file_prefix = "plinalg_backend_";
+constexpr std::string_view file_extension = ".so";
+
+// Resolved as the library loads, since its path may be relative to a directory since left.
+const fs::path library_folder = fs::absolute(boost::dll::this_line_location()).parent_path();
+
+std::vector<fs::path> plugin_folders() {
+  std::vector<fs::path> folders;
+  const char* variable = std::getenv("PLINALG_PLUGIN_PATH");
+  std::istringstream list(variable != nullptr ? variable : "");
+  for (std::string entry; std::getline(list, entry, ':');) {
+    // To a shell an empty entry is the working directory, which is never searched.
+    if (!entry.empty()) folders.push_back(fs::absolute(entry));
+  }
+  folders.push_back((library_folder / "plinalg").lexically_normal());
+  return folders;
+}
+
+std::string name_from_file(const fs::path& path) {
+  const std::string stem = path.stem().string();
+  return stem.starts_with(file_prefix) ? stem.substr(file_prefix.size()) : stem;
+}
+
+const backend::Plugin* open(const fs::path& path) {
+  namespace mode = boost::dll::load_mode;
+  const auto never_unload = static_cast<mode::type>(RTLD_NODELETE);
+  const boost::dll::shared_library library(path, mode::rtld_now | mode::rtld_local | never_unload);
+  if (!library.has(backend::entry_point_name)) {
+    throw std::runtime_error(
+        fmt::format("it is not a plugin: it does not export {}", backend::entry_point_name));
+  }
+  const auto* plugin = library.get<const backend::Plugin*()>(backend::entry_point_name)();
+  if (plugin != nullptr && plugin->major != backend::abi_major) {
+    throw std::runtime_error(fmt::format("it has ABI {}.{} but this plinalg needs {}.x; rebuild it",
+                                         plugin->major, plugin->minor, backend::abi_major));
+  }
+  if (plugin == nullptr || plugin->name == nullptr || plugin->domain == nullptr ||
+      plugin->start == nullptr) {
+    throw std::runtime_error("its description lacks a name, a domain or a start function");
+  }
+  return plugin;
+}
+
+// Boost wraps the loader's own words, which are the useful part, in a misleading error code.
+std::string loader_message(const std::system_error& error) {
+  const std::string text = error.what();
+  constexpr std::string_view marker = "(dlerror: ";
+  const std::size_t first = text.find(marker);
+  const std::size_t last = text.rfind(')');
+  if (first == std::string::npos || last < first) return error.what();
+  return text.substr(first + marker.size(), last - first - marker.size());
+}
+
+}  // namespace
+
+const PluginFile& load_plugin(const fs::path& path) {
+  // Never destroyed: a static matrix may need its plugin after main has returned.
+  static auto& loaded = *new std::map<fs::path, PluginFile>;
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  const fs::path absolute = fs::absolute(path).lexically_normal();
+  PluginFile& file = loaded[absolute];
+  if (!file.path.empty()) return file;
+
+  file = {name_from_file(absolute), absolute};
+  try {
+    file.plugin = open(absolute);
+    file.name = file.plugin->name;
+  } catch (const std::system_error& error) {
+    file.refusal = loader_message(error);
+  } catch (const std::exception& error) {
+    file.refusal = error.what();
+  }
+  return file;
+}
+
+const PluginFile* find_plugin(std::string_view name) {
+  for (const fs::path& folder : plugin_folders()) {
+    const fs::path path = folder / fmt::format("{}{}{}", file_prefix, name, file_extension);
+    std::error_code ignored;
+    if (fs::exists(path, ignored)) return &load_plugin(path);
+  }
+  return nullptr;
+}
+
+std::vector<const PluginFile*> all_plugins() {
+  std::map<fs::path, const PluginFile*> by_file_name;
+  for (const fs::path& folder : plugin_folders()) {
+    std::error_code ignored;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+      const fs::path name = entry.path().filename();
+      if (name.string().starts_with(file_prefix) && name.extension() == file_extension &&
+          !by_file_name.contains(name)) {
+        by_file_name[name] = &load_plugin(entry.path());
+      }
+    }
+  }
+  std::vector<const PluginFile*> plugins;
+  plugins.reserve(by_file_name.size());
+  for (const auto& [name, file] : by_file_name) plugins.push_back(file);
+  const auto priority = [](const PluginFile* file) {
+    return file->plugin != nullptr ? file->plugin->priority : std::numeric_limits<int>::min();
+  };
+  std::stable_sort(plugins.begin(), plugins.end(),
+                   [&](auto* first, auto* second) { return priority(first) > priority(second); });
+  return plugins;
+}
+
+std::string searched_folders() {
+  std::vector<std::string> folders;
+  for (const fs::path& folder : plugin_folders()) folders.push_back(folder.string());
+  return fmt::format("{}", fmt::join(folders, ", "));
+}
+
+}  // namespace plinalg::detail

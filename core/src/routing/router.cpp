@@ -1,0 +1,245 @@
+#include "routing/router.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+
+namespace plinalg::detail {
+namespace {
+
+using backend::Answer;
+using backend::Call;
+
+constexpr const char* cpu_name = "cpu";
+/// Staging a call costs about this before the first byte moves.
+constexpr double staging_seconds = 1e-4;
+
+std::string requested_backend(const std::string& option) {
+  if (option != "auto" && !option.empty()) return option;
+  const char* variable = std::getenv("PLINALG_BACKEND");
+  return variable != nullptr && *variable != '\0' ? variable : "auto";
+}
+
+bool is_path(const std::string& name) {
+  return name.find('/') != std::string::npos || name.ends_with(".so");
+}
+
+// An install without a toolkit lacks these plugins, which is no mistake in the name.
+bool is_optional_plugin(const std::string& name) {
+  return name == "cuda" || name == "cuda-kernels";
+}
+
+std::string not_found(const std::string& name) {
+  return fmt::format("no plugin named {} was found in {}", name, searched_folders());
+}
+
+/// The route through `candidate`. It has no backend unless the answer was yes.
+Route ask(Backend& candidate, const Call& call, const Need& need) {
+  Route route;
+  candidate.check(candidate.abi().offer(&call, &route.offer), need.name);
+  const Index limit = route.offer.max_extent;
+  if (limit > 0 && need.least_extent > limit) route.offer.answer = Answer::unknown;
+  route.partial = limit > 0 && call.extent > limit;
+  if (route.offer.answer == Answer::accepted) route.backend = &candidate;
+  return route;
+}
+
+std::string refusal_of(const Backend& refuser, const backend::Offer& offer, const Call& call) {
+  if (offer.answer == Answer::declined) {
+    return fmt::format("backend {} cannot run this call: {}", refuser.name(),
+                       offer.reason != nullptr ? offer.reason : "it gave no reason");
+  }
+  if (offer.max_extent > 0 && call.extent > offer.max_extent) {
+    return fmt::format("backend {} takes sides of at most {}", refuser.name(), offer.max_extent);
+  }
+  return fmt::format("backend {} lacks this operation for {}", refuser.name(), name_of(call.type));
+}
+
+[[noreturn]] void refuse(Backend& refuser, const Call& call, const Need& need, const char* ending) {
+  const backend::Offer offer = ask(refuser, call, need).offer;
+  throw UnsupportedError(
+      fmt::format("{}: {}{}", need.name, refusal_of(refuser, offer, call), ending),
+      offer.answer == Answer::declined);
+}
+
+double transfer_seconds(const PluginFile& file, const Call& call) {
+  if (file.on_host()) return 0;
+  const double rate = file.plugin->transfer_bytes_per_second;
+  return staging_seconds + (rate > 0 ? call.bytes / rate : 0);
+}
+
+}  // namespace
+
+Router::Router(ContextOptions options) : options_(std::move(options)) {
+  static std::atomic<std::uint64_t> contexts = 0;
+  start_options_ = {.ordinal = options_.device,
+                    .context = ++contexts,
+                    .stream = options_.stream.value_or(nullptr),
+                    .math = options_.math,
+                    .adopt_stream = options_.stream.has_value()};
+  const std::string name = requested_backend(options_.backend);
+  if (name != "auto") start_named(name);
+}
+
+void Router::start_named(const std::string& name) {
+  const PluginFile* file = is_path(name) ? &load_plugin(name) : find_plugin(name);
+  const Attempt attempt = file != nullptr ? start(*file) : Attempt{nullptr, not_found(name)};
+  looked_for_device_ = true;
+  named_ = attempt.backend.get();
+  if (named_ != nullptr) {
+    if (named_->location() == Location::device) device_ = named_;
+    return;
+  }
+  const bool wants_gpu =
+      is_optional_plugin(name) || (file != nullptr && file->plugin != nullptr && !file->on_host());
+  const std::string problem = fmt::format("backend {} is unavailable: {}", name, attempt.refusal);
+  if (!wants_gpu || options_.strict || !options_.fallback) throw BackendError(problem);
+  named_ = &cpu();
+  warn(problem + "; using the CPU");
+}
+
+const Router::Attempt& Router::start(const PluginFile& file) {
+  const auto [entry, is_new] = attempts_.try_emplace(&file);
+  Attempt& attempt = entry->second;
+  if (is_new) attempt.backend = Backend::start(file, start_options_, attempt.refusal);
+  return attempt;
+}
+
+Backend& Router::cpu() {
+  if (cpu_ != nullptr) return *cpu_;
+  const PluginFile* file = find_plugin(cpu_name);
+  if (file == nullptr) {
+    throw BackendError(not_found(cpu_name) + "; add its folder to PLINALG_PLUGIN_PATH");
+  }
+  const Attempt& attempt = start(*file);
+  if (!attempt.backend) throw BackendError("backend cpu is unavailable: " + attempt.refusal);
+  cpu_ = attempt.backend.get();
+  return *cpu_;
+}
+
+const std::vector<const PluginFile*>& Router::plugins() {
+  if (!plugins_) {
+    plugins_ = all_plugins();
+    std::erase_if(*plugins_, [](const PluginFile* file) { return file->plugin == nullptr; });
+  }
+  return *plugins_;
+}
+
+Backend* Router::device() {
+  if (looked_for_device_) return device_;
+  looked_for_device_ = true;
+  for (const PluginFile* file : plugins()) {
+    if (device_ == nullptr && !file->on_host()) device_ = start(*file).backend.get();
+  }
+  return device_;
+}
+
+const std::vector<Backend*>& Router::device_backends() {
+  if (device_backends_) return *device_backends_;
+  device_backends_.emplace();
+  if (device() == nullptr) return *device_backends_;
+  for (const PluginFile* file : plugins()) {
+    if (std::string_view(file->plugin->domain) != device_->file().plugin->domain) continue;
+    if (Backend* sibling = start(*file).backend.get()) device_backends_->push_back(sibling);
+  }
+  return *device_backends_;
+}
+
+std::vector<const Backend*> Router::started() const {
+  std::vector<const Backend*> backends;
+  for (const auto& [file, attempt] : attempts_) {
+    if (attempt.backend) backends.push_back(attempt.backend.get());
+  }
+  return backends;
+}
+
+void Router::warn(const std::string& message) const {
+  if (options_.on_warning) {
+    options_.on_warning(message);
+  } else {
+    std::fputs(("plinalg: warning: " + message + "\n").c_str(), stderr);
+  }
+}
+
+Route Router::choose(const Call& call, const Need& need) {
+  if (need.internal && !need.resident) return choose_on_host(call, need);
+  if (need.internal || !automatic()) {
+    Backend& first = need.internal ? *device() : *named_;
+    const Route route = ask(first, call, need);
+    if (!options_.fallback && !need.internal && (!route || route.partial)) {
+      refuse(first, call, need, ", and fallback is off");
+    }
+    if (route) return route;
+    if (first.location() == Location::host) return choose_on_host(call, need);
+  } else if (!need.resident) {
+    return cheapest_for_host_data(call, need);
+  }
+  const Route route = choose_on_device(call, need);
+  if (!route && need.internal) refuse(*device_, call, need, "");
+  return route ? route : leave_device(call, need);
+}
+
+Route Router::choose_on_host(const Call& call, const Need& need) {
+  const Route route = ask(cpu(), call, need);
+  if (!route) refuse(cpu(), call, need, "");
+  return route;
+}
+
+Route Router::choose_on_device(const Call& call, const Need& need) {
+  Route best;
+  for (Backend* candidate : device_backends()) {
+    const Route route = ask(*candidate, call, need);
+    if (route && !automatic()) return route;
+    if (route && (!best || route.offer.seconds < best.offer.seconds)) best = route;
+  }
+  return best;
+}
+
+Route Router::leave_device(const Call& call, const Need& need) {
+  Backend* refuser = device_;
+  for (Backend* candidate : device_backends()) {
+    if (ask(*candidate, call, need).offer.answer == Answer::declined) refuser = candidate;
+  }
+  if (options_.strict) refuse(*refuser, call, need, ", and strict mode forbids using the CPU");
+  const Route route = choose_on_host(call, need);
+  const std::string message =
+      fmt::format("{}: {}; using the CPU", need.name,
+                  refusal_of(*refuser, ask(*refuser, call, need).offer, call));
+  if (warned_.insert(message).second) warn(message);
+  return route;
+}
+
+// Rent until buying would have paid: a program never loses more than the start-up it avoids.
+bool Router::repays_starting(const PluginFile& file, double saving) {
+  if (attempts_.contains(&file)) return true;
+  return (forgone_seconds_[&file] += saving) >= file.plugin->startup_seconds;
+}
+
+Route Router::cheapest_for_host_data(const Call& call, const Need& need) {
+  Route best = ask(cpu(), call, need);
+  if (best && best.offer.seconds < staging_seconds) return best;
+  double best_seconds = best ? best.offer.seconds : std::numeric_limits<double>::infinity();
+  for (const PluginFile* file : plugins()) {
+    const double moving = transfer_seconds(*file, call);
+    if (file == &cpu_->file() || moving >= best_seconds ||
+        !repays_starting(*file, best_seconds - moving)) {
+      continue;
+    }
+    if (!file->on_host() && (device() == nullptr || std::string_view(file->plugin->domain) !=
+                                                        device_->file().plugin->domain)) {
+      continue;
+    }
+    Backend* candidate = start(*file).backend.get();
+    const Route route = candidate != nullptr ? ask(*candidate, call, need) : Route{};
+    if (route && moving + route.offer.seconds < best_seconds) {
+      best = route;
+      best_seconds = moving + route.offer.seconds;
+    }
+  }
+  if (!best) refuse(cpu(), call, need, "");
+  return best;
+}
+
+}  // namespace plinalg::detail

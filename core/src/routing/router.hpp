@@ -1,0 +1,82 @@
+// Starts a context's backends at first need, and picks one for each call.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <plinalg/context.hpp>
+#include <set>
+
+#include "routing/backend.hpp"
+
+namespace plinalg::detail {
+
+/// What routing knows of a call besides the call itself.
+struct Need {
+  const char* name = "";
+  /// The extent of the smallest item; `Call::extent` is the largest's.
+  Index least_extent = 0;
+  /// Whether any operand is in device memory.
+  bool resident = false;
+  /// The core's own copies and fills stay where their data is, whatever the options say.
+  bool internal = false;
+};
+
+struct Route {
+  Backend* backend = nullptr;
+  backend::Offer offer;
+  /// The backend takes only the items up to `offer.max_extent`.
+  bool partial = false;
+
+  explicit operator bool() const { return backend != nullptr; }
+};
+
+class Router {
+ public:
+  explicit Router(ContextOptions options);
+
+  /// Throws `UnsupportedError` if no backend may run the call.
+  Route choose(const backend::Call& call, const Need& need);
+
+  /// The backend that supplies device memory; null if the context has none.
+  Backend* device();
+  /// Like `device`, but starts nothing.
+  [[nodiscard]] Backend* started_device() const { return device_; }
+  [[nodiscard]] bool automatic() const { return named_ == nullptr; }
+  [[nodiscard]] std::string name() const { return automatic() ? "auto" : named_->name(); }
+  [[nodiscard]] std::vector<const Backend*> started() const;
+
+  void warn(const std::string& message) const;
+
+ private:
+  struct Attempt {
+    std::shared_ptr<Backend> backend;
+    std::string refusal;
+  };
+
+  void start_named(const std::string& name);
+  const Attempt& start(const PluginFile& file);
+  Backend& cpu();
+  const std::vector<const PluginFile*>& plugins();
+  const std::vector<Backend*>& device_backends();
+
+  Route choose_on_host(const backend::Call& call, const Need& need);
+  Route choose_on_device(const backend::Call& call, const Need& need);
+  Route cheapest_for_host_data(const backend::Call& call, const Need& need);
+  bool repays_starting(const PluginFile& file, double saving);
+  Route leave_device(const backend::Call& call, const Need& need);
+
+  ContextOptions options_;
+  backend::StartOptions start_options_;
+  std::map<const PluginFile*, Attempt> attempts_;
+  Backend* named_ = nullptr;
+  Backend* cpu_ = nullptr;
+  Backend* device_ = nullptr;
+  bool looked_for_device_ = false;
+  std::optional<std::vector<const PluginFile*>> plugins_;
+  std::optional<std::vector<Backend*>> device_backends_;
+  /// The time that each plugin not yet started might have saved so far.
+  std::map<const PluginFile*, double> forgone_seconds_;
+  std::set<std::string> warned_;
+};
+
+}  // namespace plinalg::detail
