@@ -1,3 +1,5 @@
+#include <random>
+
 #include "io/reading.hpp"
 
 namespace plinalg::test {
@@ -105,6 +107,10 @@ TEST_F(Table, RefusesNumbersThatCouldBeMisread) {
 TEST_F(Table, WarnsWhereItHadToChoose) {
   EXPECT_EQ(read("about 1.5\n2\n"), (Reals{{2}}));
   EXPECT_THAT(warnings, HasSubstr(":1: 'about 1.5' is skipped as a heading"));
+  for (const char* contents : {"\"\"\n2\n", "b\n\n2\n", "2\n\n3\n"}) {
+    read(contents);
+    EXPECT_THAT(warnings, HasSubstr("this empty row is skipped")) << contents;
+  }
   EXPECT_EQ(read("b\n1,5\n2,25\n"), (Reals{{1, 5}, {2, 25}}));
   EXPECT_THAT(warnings, HasSubstr("if they are decimal commas"));
   EXPECT_EQ(read("1,5\n2,05\n"), (Reals{{1, 5}, {2, 5}}));
@@ -122,6 +128,20 @@ TEST_F(Table, ReadsTheEndsOfTheRange) {
   EXPECT_TRUE(std::isnan(values(0, 3)));
   // Rounding the first to double and then to float would give the neighbouring float.
   EXPECT_EQ(read<float>("7.038531e-26 1e-60"), (HostMatrix<float>{{7.038531e-26F, 0}}));
+}
+
+TEST_F(Table, RoundsDecimalsOfEveryLengthAsStrtodDoes) {
+  std::mt19937_64 random(1);
+  std::string contents;
+  Reals expected(20'000, 1);
+  for (Index i = 0; i < expected.rows(); ++i) {
+    std::string text = std::to_string(random()).substr(0, 1 + i % 19);
+    text.insert(random() % (text.size() + 1), 1, '.');
+    if (i % 2 == 0) text.insert(0, 1, '-');
+    expected(i, 0) = std::strtod(text.c_str(), nullptr);
+    contents += text + '\n';
+  }
+  EXPECT_EQ(read(contents), expected);
 }
 
 TEST_F(Table, CountsLinesAcrossBuffers) {

@@ -1,15 +1,42 @@
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <plinalg/types.hpp>
 #include <string>
 #include <string_view>
 
+#include "io/text.hpp"
+
 namespace plinalg::io {
+
+/// Reads up to 15 digits without an exponent, or else returns null. Both the digits and the power
+/// of ten are exact in a double, so one division rounds as `from_chars` does, in half the time.
+inline const char* scan_short_decimal(const char* first, const char* last, double& value) {
+  static constexpr double powers[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                      1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  static constexpr double signs[] = {1, -1};
+  const int negative = first != last && *first == '-' ? 1 : 0;
+  const char* begin = first + negative;
+  // A look ahead spares most long numbers a wasted pass.
+  if (last - begin > 15 && std::all_of(begin + 8, begin + 16, is_digit)) return nullptr;
+  const char* at = begin;
+  std::uint64_t digits = 0;
+  for (; at != last && is_digit(*at); ++at) digits = 10 * digits + (*at - '0');
+  const std::ptrdiff_t whole = at - begin;
+  std::ptrdiff_t decimals = 0;
+  if (at != last && *at == '.') {
+    for (++at; at != last && is_digit(*at); ++at, ++decimals) digits = 10 * digits + (*at - '0');
+  }
+  if (whole == 0 || whole + decimals > 15 || (at != last && is_letter(*at))) return nullptr;
+  value = signs[negative] * static_cast<double>(digits) / powers[decimals];
+  return at;
+}
 
 /// The fast way, for the usual spelling: reads a number at `first` and returns its end, or null.
 /// With `single` the text is rounded straight to `float`, as rounding twice can miss by a bit.
 inline const char* scan_real(const char* first, const char* last, bool single, double& value) {
+  if (const char* end = single ? nullptr : scan_short_decimal(first, last, value)) return end;
   float narrow = 0;
   const auto [end, error] =
       single ? std::from_chars(first, last, narrow) : std::from_chars(first, last, value);

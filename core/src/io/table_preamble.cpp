@@ -113,12 +113,16 @@ TableLayout read_table_preamble(LineReader& lines) {
       declared = separator;
       continue;
     }
+    if (line == R"("")" || (!headings.empty() && trim(line).empty())) {
+      layout.gap_line = lines.number();
+    }
     line = table_content(line);
     if (line.empty()) continue;
     layout.separator = declared ? *declared : separator_of(line);
     split_cells(line, layout.separator, cells);
     if (!is_mostly_values(cells)) {
       headings.push_back({lines.number(), std::string(line)});
+      layout.gap_line = 0;
       continue;
     }
     const auto first = std::ranges::find_if(cells, is_filled);

@@ -14,6 +14,8 @@ struct TableLayout {
   /// The titles, names and units above the values, and the names in the last of these lines.
   Index heading_lines = 0;
   std::size_t names = 0;
+  /// An empty line between them and the values, or the line "" that stands for an empty cell.
+  Index gap_line = 0;
   /// The first row of values, which is the line that was read last.
   std::string_view first_row;
   /// Set instead of all that for a matrix without elements.

@@ -21,6 +21,28 @@ std::string describe_storage(const TableLayout& layout, bool decimal_commas) {
   return words;
 }
 
+/// In a table of one column an empty line may be a missing value, so the first draws a warning.
+class GapWatch {
+ public:
+  GapWatch(const LineReader& lines, const TableLayout& layout)
+      : lines_(lines), watching_(layout.width == 1), gap_line_(layout.gap_line) {}
+
+  void see_line(std::string_view line) {
+    if (watching_ && (trim(line).empty() || line == R"("")")) gap_line_ = lines_.number();
+  }
+
+  void see_row() {
+    if (!watching_ || gap_line_ == 0) return;
+    lines_.file().warn(gap_line_, "this empty row is skipped; if a value is missing, write nan");
+    watching_ = false;
+  }
+
+ private:
+  const LineReader& lines_;
+  bool watching_;
+  Index gap_line_;
+};
+
 /// Parses the whole table. Its values are kept only if there are `blocks` to keep them in.
 FileInfo scan_table(InputFile& file, std::optional<DType> type, std::vector<RowValues>* blocks) {
   LineReader lines(file);
@@ -39,9 +61,12 @@ FileInfo scan_table(InputFile& file, std::optional<DType> type, std::vector<RowV
     block.imag.clear();
   };
   std::string_view line = layout.first_row;
+  GapWatch gaps(lines, layout);
   do {
+    gaps.see_line(line);
     line = table_content(line);
     if (line.empty()) continue;
+    gaps.see_row();
     parser.parse(line, block);
     ++shape.rows;
     if (block.real.size() >= values_per_block) hand_over();

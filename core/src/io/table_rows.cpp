@@ -128,8 +128,7 @@ Number RowParser::parse_cell(std::size_t column) {
     note_decimal_comma(cell);
   }
   double real = 0;
-  const char* last = text.data() + text.size();
-  if (scan_real(text.data(), last, is_single(type_), real) == last) {
+  if (scan_real(text.begin(), text.end(), is_single(type_), real) == text.end()) {
     return {real, Number::Outcome::real};
   }
   const Number number = parse_number(text, is_single(type_));
