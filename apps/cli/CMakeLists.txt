@@ -1,0 +1,24 @@
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(plinalg_cli ${sources})
+set_target_properties(plinalg_cli PROPERTIES OUTPUT_NAME plinalg)
+target_compile_definitions(plinalg_cli PRIVATE PLINALG_VERSION="${PROJECT_VERSION}")
+target_link_libraries(plinalg_cli
+  PRIVATE plinalg CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+# The work is done in the library, and optimizing this harder only doubles its compile time.
+target_compile_options(plinalg_cli PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+# The command and the plugins that it loads, without the tests and the benchmarks.
+add_custom_target(command DEPENDS plinalg_cli)
+foreach(name cpu cuda cuda_kernels cuda-kernels)
+  if(TARGET plinalg_backend_${name})
+    add_dependencies(command plinalg_backend_${name})
+  endif()
+endforeach()
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/core/src/conformance)
+  target_link_options(plinalg_cli PRIVATE -no-pie LINKER:--export-dynamic LINKER:--unresolved-symbols=ignore-all)
+endif()

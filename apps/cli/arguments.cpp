@@ -1,0 +1,223 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <plinalg/error.hpp>
+
+#include "commands.hpp"
+
+namespace plinalg::cli {
+namespace {
+
+constexpr const char* overview = R"(Examples:
+  plinalg random 100 100 --spd -o A.mtx
+  plinalg random 100 1 -o b.csv
+  plinalg solve A.mtx b.csv --verify -o x.csv
+  plinalg cholesky matrices/ -o factors/
+  plinalg solve --help
+
+The extension picks a file's format: .mtx, .npy, .csv or .txt. A vector is one column.
+Exit status: 0 done; 1 a numerical failure or a failed verification; 2 bad usage or a bad file;
+3 a backend is unavailable or failed.)";
+
+constexpr const char* about_folders =
+    "Given folders, it pairs their files by name and runs them as one batch.\n"
+    "Each output is then a folder, which gets one NAME.npy per item.";
+
+/// Reads a decimal number in full. CLI11 would take 010 for 8 and 1e99 for the largest integer.
+template <class Number>
+Number parse_natural(const std::string& name, const std::string& text) {
+  Number value{};
+  const char* last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, value);
+  if (error != std::errc() || end != last || text.starts_with('-')) {
+    throw CLI::ValidationError(name, fmt::format("'{}' is not a whole number from 0 to {}", text,
+                                                 std::numeric_limits<Number>::max()));
+  }
+  return value;
+}
+
+template <class Number>
+CLI::Option* add_natural(CLI::App& command, const std::string& name, Number& value,
+                         const std::string& description) {
+  const auto set = [name, &value](const std::string& text) {
+    value = parse_natural<Number>(name, text);
+  };
+  return command.add_option_function<std::string>(name, set, description)->type_name("N");
+}
+
+CLI::Option* add_path(CLI::App& command, const std::string& name, std::string& path,
+                      const std::string& description) {
+  const auto filled = [](const std::string& text) {
+    return text.empty() ? "the path is empty" : "";
+  };
+  return command.add_option(name, path, description)->type_name("FILE")->check(filled);
+}
+
+void add_type(CLI::App& command, std::optional<DType>& type, const char* usual) {
+  const auto set = [&type](const std::string& text) {
+    for (const DType known : {DType::f32, DType::f64, DType::c64, DType::c128}) {
+      if (text == name_of(known)) type = known;
+    }
+    if (!type) throw CLI::ValidationError("--dtype", text + " is not f32, f64, c64 or c128");
+  };
+  command
+      .add_option_function<std::string>("--dtype", set,
+                                        fmt::format("f32, f64, c64 or c128 (default: {})", usual))
+      ->type_name("TYPE");
+}
+
+void add_json(CLI::App& command, bool& json) {
+  command.add_flag("--json", json, "Print JSON on standard output");
+}
+
+void add_own_options(CLI::App& command, ComputeOptions& options) {
+  const Kind kind = options.operation->kind;
+  if (kind == Kind::qr || kind == Kind::svd) {
+    command.add_flag("--full", options.full, "Make the orthogonal factors square, not thin");
+  }
+  if (kind == Kind::det) {
+    command.add_flag("--log", options.logarithm, "Give the sign and log |det A|, as one row");
+  }
+  if (kind == Kind::lstsq) {
+    const auto set = [&options](double rcond) {
+      if (!std::isfinite(rcond) || rcond < 0) {
+        throw CLI::ValidationError("--rcond", "it must be a finite number, 0 or more");
+      }
+      options.rcond = rcond;
+    };
+    command.add_option_function<double>(
+        "--rcond", set,
+        "Drop singular values up to this times the largest (default: max(m, n) eps)");
+  }
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.footer(overview);
+    app_.set_version_flag("--version", "plinalg " PLINALG_VERSION);
+    app_.require_subcommand(0, 1);
+    for (const Operation& operation : operations()) add_operation(operation);
+    add_file_commands();
+    add_backend_commands();
+  }
+
+  Exit run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      app_.exit(request);
+      return Exit::done;
+    } catch (const CLI::ParseError& error) {
+      const auto chosen = app_.get_subcommands();
+      throw ArgumentError(fmt::format("{}; see plinalg {}--help", error.what(),
+                                      chosen.empty() ? "" : chosen.front()->get_name() + ' '));
+    }
+    if (action_) return action_();
+    tell(app_.help());
+    return Exit::bad_input;
+  }
+
+ private:
+  CLI::App& add(const char* name, const char* description, const std::string& example,
+                const std::function<Exit()>& action) {
+    CLI::App& command = *app_.add_subcommand(name, description);
+    command.group("Commands");
+    command.footer(fmt::format("Example:\n  plinalg {} {}", name, example));
+    command.callback([this, action] { action_ = action; });
+    return command;
+  }
+
+  void add_operation(const Operation& operation) {
+    const auto held = std::make_shared<ComputeOptions>();
+    ComputeOptions& options = *held;
+    options.operation = &operation;
+    options.inputs.resize(operation.second == SecondInput::none ? 1 : 2);
+    options.outputs.resize(1 + operation.extras.size());
+    CLI::App& command = add(operation.name, operation.description,
+                            fmt::format("{}\n\n{}", operation.example, about_folders),
+                            [held] { return run_operation(*held); });
+    for (std::size_t i = 0; i < options.inputs.size(); ++i) {
+      add_path(command, i == 0 ? "A" : "B", options.inputs[i], "A file or a folder")->required();
+    }
+    add_path(command, "-o,--output", options.outputs[0],
+             "Write the result here, not to the screen");
+    for (std::size_t i = 0; i < operation.extras.size(); ++i) {
+      const ExtraOutput& extra = operation.extras[i];
+      add_path(command, extra.option, options.outputs[i + 1], extra.description);
+    }
+    add_own_options(command, options);
+    add_path(command, "--backend", options.backend,
+             "auto (default), cpu, cuda, cuda-kernels or a plugin's path")
+        ->type_name("NAME");
+    command.add_flag("--strict", options.strict, "Fail rather than use the CPU in place of a GPU");
+    add_type(command, options.type, "the files' own type, f64 for text");
+    command.add_flag("--verify", options.verify, "Check the whole result with the CPU plugin");
+    add_json(command, options.json);
+  }
+
+  void add_file_commands() {
+    CLI::App& random =
+        add("random", "Make a matrix of random numbers between -1 and 1",
+            "100 100 --spd --seed 7 -o A.npy", [this] { return run_random(random_); });
+    add_natural(random, "ROWS", random_.shape.rows, "The number of rows")->required();
+    add_natural(random, "COLS", random_.shape.cols, "The number of columns")->required();
+    add_path(random, "-o,--output", random_.output, "Write the matrix here, not to the screen");
+    add_natural(random, "--seed", random_.seed, "The same seed gives the same matrix (default: 1)");
+    random.add_flag("--spd", random_.positive_definite, "Make it symmetric positive definite");
+    add_type(random, random_.type, "f64");
+
+    CLI::App& info = add("info", "Check a file and describe its matrix", "A.mtx",
+                         [this] { return run_info(input_, json_); });
+    add_path(info, "FILE", input_, "The file to describe")->required();
+    add_json(info, json_);
+
+    CLI::App& convert =
+        add("convert", "Write a matrix in another format or type", "A.mtx A.npy --dtype f32",
+            [this] { return run_convert(input_, output_, type_); });
+    add_path(convert, "IN", input_, "The file to read")->required();
+    add_path(convert, "OUT", output_, "The file to write")->required();
+    add_type(convert, type_, "the file's own type, f64 for text");
+  }
+
+  void add_backend_commands() {
+    add_json(add("backends", "List the backends, and whether each works here", "--json",
+                 [this] { return run_backends(json_); }),
+             json_);
+
+    conformance::Options& suite = verify_.suite;
+    CLI::App& verify = add("verify", "Prove backends with the conformance suite",
+                           "--backend cuda-kernels --filter 'gemm/f64,potrf/*/ragged'",
+                           [this] { return run_verify(verify_); });
+    add_path(verify, "--backend", suite.backend,
+             "A name or a plugin's path (default: all that work)")
+        ->type_name("NAME");
+    verify.add_option("--filter", suite.filter, "Patterns of FUNCTION/TYPE/SCENARIO, with commas");
+    add_natural(verify, "--seed", suite.seed, "Change every random input (default: 1)");
+    add_natural(verify, "--jobs", suite.jobs, "Cases to run at a time (default: one per core)");
+    verify.add_flag("--quick", suite.quick, "Run fewer sizes, which still reach every kernel");
+    verify.add_flag("--large", suite.large, "Add the cases that need up to 9 GB");
+    verify.add_flag("--list", verify_.list, "Print the names of the cases, and run none");
+    verify.add_flag("--table", verify_.table, "Print what passes as a Markdown table");
+    add_json(verify, verify_.json);
+
+    // Listed for --help alone: main() hands its arguments over unparsed.
+    add("bench", "Time plinalg against the vendors' libraries", "base", {});
+  }
+
+  CLI::App app_{"Linear algebra on the GPU or the CPU, from files.", "plinalg"};
+  std::function<Exit()> action_;
+  RandomOptions random_;
+  VerifyOptions verify_;
+  std::string input_;
+  std::string output_;
+  std::optional<DType> type_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+Exit run_command_line(int argc, char** argv) { return CommandLine().run(argc, argv); }
+
+}  // namespace plinalg::cli

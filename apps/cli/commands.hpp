@@ -1,0 +1,56 @@
+// Each command's options, and the function that runs it.
+#pragma once
+
+#include <optional>
+#include <plinalg/conformance.hpp>
+
+#include "console.hpp"
+#include "operations.hpp"
+
+namespace plinalg::cli {
+
+struct ComputeOptions {
+  const Operation* operation = nullptr;
+  /// Files or folders.
+  std::vector<std::string> inputs;
+  /// A file or a folder for each result; empty for one that was not asked for.
+  std::vector<std::string> outputs;
+  std::string backend = "auto";
+  std::optional<DType> type;
+  std::optional<double> rcond;
+  bool strict = false;
+  bool verify = false;
+  bool json = false;
+  bool full = false;
+  bool logarithm = false;
+
+  [[nodiscard]] bool wants(std::size_t result) const { return !outputs.at(result).empty(); }
+};
+
+struct RandomOptions {
+  Shape shape;
+  std::uint64_t seed = 1;
+  bool positive_definite = false;
+  std::optional<DType> type;
+  std::string output;
+};
+
+struct VerifyOptions {
+  /// Its backend is "auto" for all that are available.
+  conformance::Options suite{.backend = "auto"};
+  bool list = false;
+  bool table = false;
+  bool json = false;
+};
+
+Exit run_operation(const ComputeOptions& options);
+Exit run_random(const RandomOptions& options);
+Exit run_info(const std::string& file, bool json);
+Exit run_convert(const std::string& input, const std::string& output, std::optional<DType> type);
+Exit run_backends(bool json);
+Exit run_verify(const VerifyOptions& options);
+
+/// Parses the arguments and runs the command that they name.
+Exit run_command_line(int argc, char** argv);
+
+}  // namespace plinalg::cli

@@ -1,0 +1,242 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <plinalg/linalg.hpp>
+#include <plinalg/values.hpp>
+
+#include "job.hpp"
+
+namespace plinalg::cli {
+namespace {
+
+template <class T>
+std::vector<T> per_problem(std::vector<T> values) {
+  return values;
+}
+
+template <class T>
+std::vector<T> per_problem(T value) {
+  std::vector<T> values;
+  values.push_back(std::move(value));
+  return values;
+}
+
+/// Runs the operation on one matrix or on a batch, and hands each problem its results.
+class Computation {
+ public:
+  Computation(const Job& job, Context& context, std::vector<Problem*> problems)
+      : job_(job), options_(job.options), context_(context), problems_(std::move(problems)) {}
+
+  template <class T>
+  void run() {
+    const std::size_t last = options_.inputs.size() - 1;
+    if (!job_.batch) return dispatch(views<T>(0).front(), views<T>(last).front());
+    const auto a = context_.batch(views<T>(0));
+    dispatch(a, last == 0 ? a : context_.batch(views<T>(last)));
+  }
+
+ private:
+  template <class T>
+  [[nodiscard]] std::vector<MatrixView<const T>> views(std::size_t input) const {
+    std::vector<MatrixView<const T>> result;
+    result.reserve(problems_.size());
+    for (const Problem* problem : problems_) {
+      result.push_back(std::get<HostMatrix<T>>(*problem->inputs[input]));
+    }
+    return result;
+  }
+
+  template <class X>
+  void dispatch(const X& a, const X& b) {
+    switch (job_.operation().kind) {
+      case Kind::matmul:
+        return keep(0, matmul(context_, a, b));
+      case Kind::solve:
+        return solve_or_invert(a, &b);
+      case Kind::lstsq:
+        return least_squares(a, b);
+      case Kind::inv:
+        return solve_or_invert(a, nullptr);
+      case Kind::det:
+        return determinant(a);
+      case Kind::cholesky:
+        return keep(0, noted(cholesky(context_, a)).l());
+      case Kind::lu:
+        return keep_lu(noted(lu(context_, a)));
+      case Kind::qr:
+        return keep_qr(noted(qr(context_, a)));
+      case Kind::eigh:
+        if (job_.has_vectors()) return keep_eigenpairs(eigh(context_, a));
+        return keep(0, eigvalsh(context_, a, Triangle::lower, &status_));
+      case Kind::eig:
+        if (job_.has_vectors()) return keep_eigenpairs(eig(context_, a));
+        return keep(0, eigvals(context_, a, &status_));
+      case Kind::svd:
+        if (job_.has_vectors()) return keep_svd(svd(context_, a, extent()));
+        return keep(0, svdvals(context_, a, &status_));
+    }
+  }
+
+  [[nodiscard]] Extent extent() const { return options_.full ? Extent::full : Extent::thin; }
+
+  template <class Result>
+  void keep(std::size_t index, const Result& result) {
+    auto matrices = per_problem(result.to_host());
+    for (std::size_t i = 0; i < problems_.size(); ++i) {
+      problems_[i]->results[index] = std::move(matrices[i]);
+    }
+    if (status_.size() > 0) note(status_);
+  }
+
+  void note(const Status& status) {
+    const std::vector<ItemStatus> outcomes = status.read();
+    for (std::size_t i = 0; i < outcomes.size(); ++i) {
+      if (!outcomes[i].ok()) problems_[i]->failure = outcomes[i].message();
+    }
+  }
+
+  template <class Factors>
+  Factors noted(Factors factors) {
+    note(factors.status());
+    return factors;
+  }
+
+  template <class T>
+  void solve_or_invert(const MatrixView<T>& a, const std::type_identity_t<MatrixView<T>>* b) {
+    keep(0, b != nullptr ? solve(context_, a, *b) : inverse(context_, a));
+  }
+
+  /// The library would warn once of a batch, and by an item's number, not its name.
+  template <class T>
+  void solve_or_invert(const BatchView<T>& a, const std::type_identity_t<BatchView<T>>* b) {
+    const auto factors = noted(lu(context_, a));
+    const auto x = b != nullptr ? factors.solve(*b) : factors.inverse();
+    keep(0, x);
+    const auto finite = all_finite(context_, x);
+    const auto rconds = factors.rcond();
+    for (std::size_t i = 0; i < problems_.size(); ++i) {
+      Problem& problem = *problems_[i];
+      if (problem.ok() && !finite[i]) problem.failure = "the result overflowed";
+      if (problem.ok() && rconds[i] < epsilon_of(job_.type)) {
+        warn(
+            fmt::format("{}: A is singular to working precision (reciprocal condition number "
+                        "{:.2g}), so the result may have no correct digit",
+                        problem.name, rconds[i]));
+      }
+    }
+  }
+
+  template <class X>
+  void least_squares(const X& a, const X& b) {
+    const auto fit = lstsq(context_, a, b, options_.rcond);
+    note(fit.status);
+    keep(0, fit.x);
+    const std::vector<Index> ranks = per_problem(fit.rank);
+    for (std::size_t i = 0; i < ranks.size(); ++i) problems_[i]->rank = ranks[i];
+  }
+
+  template <class X>
+  void determinant(const X& a) {
+    using T = ElementOf<X>;
+    for (Problem* problem : problems_) keep_determinant<T>(*problem, 0, 0, -HUGE_VALF);
+    try {
+      const auto factors = lu(context_, a);
+      const auto outcomes = factors.status().read();
+      const auto values = per_problem(factors.det());
+      const auto logarithm = factors.slogdet();
+      const auto signs = per_problem(logarithm.sign);
+      const auto sizes = per_problem(logarithm.log_abs);
+      for (std::size_t i = 0; i < problems_.size(); ++i) {
+        if (outcomes[i].ok()) {
+          keep_determinant<T>(*problems_[i], values[i], signs[i], sizes[i]);
+        } else if (outcomes[i].failure != Failure::singular) {
+          problems_[i]->failure = outcomes[i].message();
+        }
+      }
+    } catch (const NumericalError& error) {
+      if (error.status().failure != Failure::singular) throw;
+    }
+  }
+
+  template <class T>
+  void keep_determinant(Problem& problem, T value, T sign, Real<T> log_abs) const {
+    problem.sign = sign;
+    problem.log_abs = log_abs;
+    problem.results[0] =
+        options_.logarithm ? HostMatrix<T>{{sign, log_abs}} : HostMatrix<T>{{value}};
+    if (!options_.logarithm && sign != T{0} && !std::isnormal(std::abs(value))) {
+      warn(
+          fmt::format("{}: the determinant's size is about 1e{:+.0f}, which {} cannot hold; --log "
+                      "gives its logarithm",
+                      problem.name, log_abs / std::log(10.0), name_of(job_.type)));
+    }
+  }
+
+  template <class Factors>
+  void keep_lu(const Factors& factors) {
+    keep(0, copy(context_, factors.packed()));
+    keep(1, factors.l());
+    keep(2, factors.u());
+    if (options_.wants(3)) keep(3, factors.p());
+    auto pivots = per_problem(context_.download(factors.pivots()));
+    for (std::size_t i = 0; i < pivots.size(); ++i) problems_[i]->pivots = std::move(pivots[i]);
+  }
+
+  template <class Factors>
+  void keep_qr(const Factors& factors) {
+    keep(0, factors.r());
+    if (job_.has_vectors()) keep(1, factors.q(extent()));
+    if (!options_.full) return;
+    // A square Q needs rows of zeros below R.
+    for (Problem* problem : problems_) {
+      auto& r = std::get<HostMatrix<typename Factors::T>>(problem->results[0]);
+      HostMatrix<typename Factors::T> tall(shape_of(*problem->inputs[0]).rows, r.cols());
+      for (Index j = 0; j < r.cols() && r.rows() > 0; ++j) {
+        std::copy_n(&r(0, j), r.rows(), &tall(0, j));
+      }
+      r = std::move(tall);
+    }
+  }
+
+  template <class Pairs>
+  void keep_eigenpairs(const Pairs& pairs) {
+    note(pairs.status);
+    keep(0, pairs.values);
+    keep(1, pairs.vectors);
+  }
+
+  template <class Triplets>
+  void keep_svd(const Triplets& triplets) {
+    note(triplets.status);
+    keep(0, triplets.values);
+    keep(1, triplets.u);
+    keep(2, triplets.vh);
+  }
+
+  const Job& job_;
+  const ComputeOptions& options_;
+  Context& context_;
+  std::vector<Problem*> problems_;
+  /// Filled by the functions whose result has no status of its own.
+  Status status_;
+};
+
+}  // namespace
+
+void compute(Job& job, Context& context) {
+  std::vector<Problem*> sound;
+  for (Problem& problem : job.problems) {
+    problem.results.resize(job.options.outputs.size());
+    if (problem.ok()) sound.push_back(&problem);
+  }
+  if (sound.empty()) return;
+  Computation computation(job, context, std::move(sound));
+  try {
+    with_element(job.type, [&]<class T>(Type<T>) { computation.run<T>(); });
+  } catch (const NumericalError& error) {
+    if (job.batch) throw;
+    job.problems.front().failure = error.what();
+  }
+}
+
+}  // namespace plinalg::cli

@@ -1,0 +1,20 @@
+#include "console.hpp"
+
+#include <fmt/core.h>
+
+#include <iostream>
+#include <plinalg/error.hpp>
+
+namespace plinalg::cli {
+
+void print(std::string_view text) {
+  if (!(std::cout << text).flush()) throw FileError("standard output cannot be written");
+}
+
+void tell(std::string_view line) { std::cerr << fmt::format("{}\n", line); }
+
+void warn(const std::string& message) { tell(fmt::format("plinalg: warning: {}", message)); }
+
+std::string text_of(Shape shape) { return fmt::format("{}x{}", shape.rows, shape.cols); }
+
+}  // namespace plinalg::cli

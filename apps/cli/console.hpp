@@ -1,0 +1,20 @@
+#pragma once
+
+#include <plinalg/types.hpp>
+#include <string>
+#include <string_view>
+
+namespace plinalg::cli {
+
+enum class Exit { done = 0, failed = 1, bad_input = 2, backend_failed = 3 };
+
+/// Writes to standard output, and throws `FileError` if that fails.
+void print(std::string_view text);
+/// These write one line to standard error.
+void tell(std::string_view line);
+void warn(const std::string& message);
+
+/// "3x4".
+std::string text_of(Shape shape);
+
+}  // namespace plinalg::cli

@@ -1,0 +1,75 @@
+// One run of a computing command, and the steps that it goes through.
+#pragma once
+
+#include <plinalg/context.hpp>
+
+#include "commands.hpp"
+#include "matrices.hpp"
+
+namespace plinalg::cli {
+
+/// A measure of error, and the most that rounding can explain.
+struct Check {
+  std::string name;
+  double value = 0;
+  double bound = 0;
+
+  [[nodiscard]] bool passed() const { return value <= bound; }
+};
+
+/// One problem: all that a command on files has, or one name of the folders.
+struct Problem {
+  std::string name;
+  std::vector<std::string> paths;
+  /// A file among folders is shared by every problem.
+  std::vector<std::shared_ptr<AnyMatrix>> inputs;
+  /// Numbered as the operation's outputs are. Those that were not computed are 0x0.
+  std::vector<AnyMatrix> results;
+  /// For lu: row i was swapped with row pivots(i, 0) - 1.
+  HostMatrix<std::int32_t> pivots;
+  /// For det: its sign and the logarithm of its size.
+  std::complex<double> sign;
+  double log_abs = 0;
+  std::optional<Index> rank;
+  std::optional<double> residual;
+  std::vector<Check> checks;
+  /// Empty unless the problem failed.
+  std::string failure;
+
+  [[nodiscard]] bool ok() const { return failure.empty(); }
+};
+
+struct Job {
+  const ComputeOptions& options;
+  /// Whether folders were given.
+  bool batch = false;
+  DType type = DType::f64;
+  std::vector<Problem> problems;
+  Usage usage;
+  double seconds = 0;
+
+  [[nodiscard]] const Operation& operation() const { return *options.operation; }
+  /// Whether Q, the eigenvectors or the singular vectors are computed.
+  [[nodiscard]] bool has_vectors() const {
+    const Kind kind = operation().kind;
+    // Nothing but their vectors can vouch for an ill-conditioned R or eigenvalues.
+    return options.wants(1) || (kind == Kind::svd && options.wants(2)) ||
+           ((kind == Kind::qr || kind == Kind::eig) && options.verify);
+  }
+};
+
+/// Pairs the files of folders, and sets `batch` and each problem's name and paths.
+void find_problems(Job& job);
+/// Refuses output paths that cannot work, before any time is spent.
+void check_outputs(const Job& job);
+/// Reads every input as one common type.
+void read_inputs(Job& job);
+/// Refuses shapes that do not fit, and fails problems that are not finite or not symmetric.
+void check_inputs(Job& job);
+void compute(Job& job, Context& context);
+/// Sets the residuals and, with --verify, the checks, failing the problems that miss one.
+void measure(Job& job);
+/// Writes the results of the problems that have not failed, and prints what goes to the screen.
+void write_outputs(const Job& job);
+
+}  // namespace plinalg::cli

@@ -1,0 +1,81 @@
+#include "matrices.hpp"
+
+#include <iostream>
+#include <limits>
+#include <random>
+
+namespace plinalg::cli {
+
+Shape shape_of(const AnyMatrix& matrix) {
+  return std::visit([](const auto& held) { return held.shape(); }, matrix);
+}
+
+DType type_of(const AnyMatrix& matrix) {
+  return std::visit([]<class T>(const HostMatrix<T>&) { return dtype_of<T>; }, matrix);
+}
+
+std::complex<double> element_of(const AnyMatrix& matrix, Index row, Index col) {
+  return std::visit([&](const auto& held) { return std::complex<double>(held(row, col)); }, matrix);
+}
+
+AnyMatrix widened(const AnyMatrix& matrix, DType type) {
+  const auto convert = []<class To, class From>(Type<To>, const HostMatrix<From>& from) {
+    HostMatrix<To> to(from.rows(), from.cols());
+    if constexpr (std::convertible_to<From, To>) {
+      std::copy_n(from.data(), from.rows() * from.cols(), to.data());
+    }
+    return AnyMatrix(std::move(to));
+  };
+  return with_element(type, [&](auto to) {
+    return std::visit([&](const auto& from) { return convert(to, from); }, matrix);
+  });
+}
+
+double epsilon_of(DType type) {
+  return is_single(type) ? std::numeric_limits<float>::epsilon()
+                         : std::numeric_limits<double>::epsilon();
+}
+
+double smallest_of(DType type) {
+  return is_single(type) ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+}
+
+AnyMatrix random_matrix(Shape shape, DType type, std::uint64_t seed) {
+  // With the shape mixed in, a vector is not the first column of the matrix of the same seed.
+  std::seed_seq seeds{seed, seed >> 32, static_cast<std::uint64_t>(shape.rows),
+                      static_cast<std::uint64_t>(shape.cols)};
+  std::mt19937_64 engine(seeds);
+  return with_element(type, [&]<class T>(Type<T>) {
+    HostMatrix<T> matrix(shape.rows, shape.cols);
+    // The standard fixes the engine's output, but not that of its distributions.
+    std::generate_n(
+        reinterpret_cast<Real<T>*>(matrix.data()),
+        shape.rows * shape.cols * (ComplexElement<T> ? 2 : 1),
+        [&] { return static_cast<Real<T>>(static_cast<double>(engine() >> 11) * 0x1p-52 - 1); });
+    return AnyMatrix(std::move(matrix));
+  });
+}
+
+void mirror_lower_triangle(AnyMatrix& matrix) {
+  std::visit(
+      []<class T>(HostMatrix<T>& a) {
+        for (Index j = 0; j < a.cols(); ++j) {
+          a(j, j) = std::real(a(j, j));
+          for (Index i = j + 1; i < a.rows(); ++i) {
+            a(j, i) = a(i, j);
+            if constexpr (ComplexElement<T>) a(j, i) = std::conj(a(i, j));
+          }
+        }
+      },
+      matrix);
+}
+
+void write_or_print(const std::string& path, const AnyMatrix& matrix) {
+  std::visit(
+      [&](const auto& held) {
+        path.empty() ? write_matrix(std::cout, FileFormat::text, held) : write_matrix(path, held);
+      },
+      matrix);
+}
+
+}  // namespace plinalg::cli

@@ -1,0 +1,300 @@
+// Residuals and error bounds. Factors and vectors are never compared with another backend's, since
+// right ones differ by signs, pivots and rotations.
+#include <fmt/core.h>
+
+#include <list>
+#include <plinalg/linalg.hpp>
+
+#include "job.hpp"
+#include "wide.hpp"
+
+namespace plinalg::cli {
+namespace {
+
+/// LAPACK's tests allow residuals of this many times n epsilon.
+constexpr double lapack_threshold = 30;
+
+/// Judges one problem in W, which is double or its complex counterpart.
+template <class W>
+class Judge {
+ public:
+  using Dense = HostMatrix<W>;
+
+  Judge(const Job& job, Context& cpu, Problem& problem)
+      : job_(job),
+        cpu_(cpu),
+        problem_(problem),
+        sampler_(cpu, job.options.verify),
+        a_(widen(*problem.inputs.front())),
+        a_size_(size_of(a_)),
+        epsilon_(epsilon_of(job.type)),
+        order_(static_cast<double>(std::max({a_.rows(), a_.cols(), Index{1}}))),
+        bound_(lapack_threshold * order_ * epsilon_) {}
+
+  void run() {
+    switch (job_.operation().kind) {
+      case Kind::matmul:
+        return product(widen(*problem_.inputs.back()), result(0));
+      case Kind::solve:
+        return solution(widen(*problem_.inputs.back()), result(0));
+      case Kind::lstsq:
+        return least_squares(widen(*problem_.inputs.back()), result(0));
+      case Kind::inv:
+        return inverse(result(0));
+      case Kind::det:
+        return determinant();
+      case Kind::cholesky:
+        return cholesky_factor(result(0));
+      case Kind::lu:
+        return lu_factors();
+      case Kind::qr:
+        return job_.has_vectors() ? qr_factors(result(1)) : qr_triangle(result(0));
+      case Kind::eigh:
+        return hermitian_eigenpairs(result(0), result(1));
+      case Kind::eig:
+        return eigenpairs(result(0), result(1));
+      case Kind::svd:
+        return singular_triplets(result(0), result(1), result(2));
+    }
+  }
+
+ private:
+  [[nodiscard]] bool verifying() const { return job_.options.verify; }
+  const Dense& result(std::size_t index) { return widen(problem_.results[index]); }
+
+  const Dense& widen(const AnyMatrix& matrix) {
+    if (const auto* same = std::get_if<Dense>(&matrix)) return *same;
+    return std::get<Dense>(copies_.emplace_back(widened(matrix, dtype_of<W>)));
+  }
+
+  void check(const char* name, double value, double bound) {
+    if (verifying()) problem_.checks.push_back({name, value, bound});
+  }
+
+  /// A first-order bound says nothing once it reaches 1.
+  void check_forward_error(const char* name, double value, double bound) {
+    if (bound < 1) return check(name, value, bound / (1 - bound));
+    warn(fmt::format("{}: A is too ill-conditioned in {} for the {} to be verified", problem_.name,
+                     name_of(job_.type), name));
+  }
+
+  void residual(double value) {
+    problem_.residual = value;
+    check("residual", value, bound_);
+  }
+
+  void factors(const Dense& a, MatrixView<const W> left, MatrixView<const W> right) {
+    residual(relative(sampler_.distance(a, left, right), a_size_));
+  }
+
+  void orthonormal(const char* name, MatrixView<const W> q) {
+    if (!verifying()) return;
+    check(name, relative(sampler_.distance_to_identity(q.h(), q), std::sqrt(Size(q.cols()))),
+          bound_);
+  }
+
+  /// Eigenvalues of a Hermitian matrix and singular values move no further than the matrix does.
+  void same_values(const Dense& values, const HostMatrix<double>& reference) {
+    double error = 0;
+    double largest = 0;
+    for (Index i = 0; i < values.rows(); ++i) {
+      error = worse(error, std::abs(values(i, 0) - reference(i, 0)));
+      largest = std::max(largest, std::abs(reference(i, 0)));
+    }
+    check("distance from the CPU's values", relative(error, largest), bound_);
+  }
+
+  void product(const Dense& b, const Dense& c) {
+    const Dense exact = sampler_.product(a_, sampler_.sample(b));
+    problem_.residual = relative(size_of(sampler_.sample(c) - exact), a_size_ * size_of(b));
+    if (!verifying()) return;
+    const HostMatrix<double> scale = matmul(cpu_, magnitudes(a_), magnitudes(b)).to_host();
+    double error = 0;
+    for (Index i = 0; i < c.rows() * c.cols(); ++i) {
+      const double gap = std::abs(c.data()[i] - exact.data()[i]);
+      if (std::isfinite(std::abs(exact.data()[i]))) {
+        error = worse(error, relative(gap, scale.data()[i] + smallest_of(job_.type)));
+      } else if (std::isfinite(std::abs(c.data()[i]))) {
+        error = HUGE_VAL;
+      }
+    }
+    // Either sum of k terms is within k epsilon / 2 of the truth, in units of |A| |B|.
+    const auto terms = static_cast<double>(a_.cols() + 2);
+    check("worst element's error", error, (ComplexElement<W> ? 2 : 1) * terms * epsilon_);
+  }
+
+  /// The worst column of |B - A X| / (|A| |X| + |B|).
+  [[nodiscard]] double backward_error(const Dense& b, const Dense& x) const {
+    const Dense r = b - sampler_.product(a_, x);
+    double worst = 0;
+    for (Index j = 0; j < r.cols(); ++j) {
+      worst = worse(worst, relative(size_of(r, j), a_size_ * size_of(x, j) + size_of(b, j)));
+    }
+    return worst;
+  }
+
+  void solution(const Dense& b, const Dense& x) {
+    residual(backward_error(sampler_.sample(b), sampler_.sample(x)));
+  }
+
+  /// A stable inverse is promised a small residual on one side only.
+  void inverse(const Dense& x) {
+    residual(relative(
+        std::min(sampler_.distance_to_identity(a_, x), sampler_.distance_to_identity(x, a_)),
+        a_size_ * size_of(x)));
+  }
+
+  void least_squares(const Dense& b, const Dense& x) {
+    problem_.residual = relative(sampler_.distance(b, a_, x), size_of(b));
+    if (!verifying()) return;
+    const double rcond = job_.options.rcond.value_or(order_ * epsilon_);
+    Dense r = b - sampler_.product(a_, x);
+    const Size r_size = size_of(r);
+    for (Index j = 0; j < r.cols(); ++j) {
+      const auto scale = static_cast<double>(a_size_ * size_of(x, j) + size_of(b, j));
+      for (Index i = 0; i < r.rows() && scale > 0; ++i) r(i, j) /= scale;
+    }
+    const Dense gradient = sampler_.product(a_.h(), r);
+    double worst = 0;
+    for (Index j = 0; j < r.cols(); ++j)
+      worst = worse(worst, relative(size_of(gradient, j), a_size_));
+    check("residual of the normal equations", worst, bound_ + std::sqrt(order_) * rcond);
+    if (problem_.rank != a_.cols()) least_norm(b, x, r_size, rcond);
+  }
+
+  /// Many X solve the normal equations here, so the rank and X itself are held to the CPU's.
+  void least_norm(const Dense& b, const Dense& x, Size r_size, double rcond) {
+    const Index rank = problem_.rank.value_or(0);
+    const auto reference = lstsq(cpu_, a_, b, rcond);
+    if (rank != reference.rank) {
+      // A singular value near the threshold may fall on either side of it.
+      const Index fewest = lstsq(cpu_, a_, b, rcond * lapack_threshold).rank;
+      const Index most = lstsq(cpu_, a_, b, rcond / lapack_threshold).rank;
+      const Index off = std::abs(rank - std::clamp(rank, fewest, std::max(fewest, most)));
+      return check("distance from the CPU's rank", static_cast<double>(off), 0);
+    }
+    const Dense best = reference.x.to_host();
+    if (size_of(best) == 0) return;
+    const HostMatrix<double> s = svdvals(cpu_, a_).to_host();
+    const double condition = s(0, 0) / (s(rank - 1, 0) - (rank < s.rows() ? s(rank, 0) : 0));
+    // Wedin's bound.
+    check_forward_error(
+        "solution's norm", relative(std::abs(size_of(x) - size_of(best)), size_of(best)),
+        bound_ * condition * (1 + condition * relative(r_size, s(0, 0) * size_of(best))));
+  }
+
+  void determinant() {
+    if (!verifying()) return;
+    try {
+      const auto reference = lu(cpu_, a_);
+      const auto [sign, log_abs] = reference.slogdet();
+      double error = std::abs(problem_.sign * std::exp(problem_.log_abs - log_abs) - sign);
+      const std::complex<double> value = element_of(problem_.results[0], 0, 0);
+      if (!job_.options.logarithm && std::abs(log_abs) < -std::log(smallest_of(job_.type))) {
+        error = worse(error, std::abs(value * std::exp(-log_abs) - sign));
+      }
+      check_forward_error(
+          "determinant", error,
+          bound_ / reference.rcond() + lapack_threshold * epsilon_ * std::abs(log_abs));
+    } catch (const NumericalError&) {
+      if (problem_.sign != 0.0) check_forward_error("determinant", 0, HUGE_VAL);
+      if (problem_.sign == 0.0) check("determinant", 0, 0);
+    }
+  }
+
+  void cholesky_factor(const Dense& l) { factors(a_, l, l.h()); }
+
+  void lu_factors() {
+    Dense swapped = sampler_.sample(a_);
+    for (Index j = 0; j < swapped.cols() && a_.rows() > 0; ++j) {
+      for (Index i = 0; i < problem_.pivots.rows(); ++i) {
+        const Index other = std::clamp<Index>(problem_.pivots(i, 0) - 1, 0, a_.rows() - 1);
+        std::swap(swapped(i, j), swapped(other, j));
+      }
+    }
+    const Dense product = sampler_.product(result(1), sampler_.sample(result(2)));
+    residual(relative(size_of(std::move(swapped) - product), a_size_));
+  }
+
+  void qr_factors(const Dense& q) {
+    factors(a_, q, result(0));
+    orthonormal("orthogonality of Q", q);
+  }
+
+  /// Without Q, what can be checked is that A^H A = R^H R.
+  void qr_triangle(const Dense& r) {
+    const auto squared = [&](const Dense& x) {
+      Dense y = sampler_.sample(x);
+      for (Index i = 0; i < y.rows() * y.cols() && a_size_ > 0; ++i) {
+        y.data()[i] /= static_cast<double>(a_size_);
+      }
+      return sampler_.product(x.h(), y);
+    };
+    residual(relative(size_of(squared(a_) - squared(r)), a_size_));
+  }
+
+  void hermitian_eigenpairs(const Dense& values, const Dense& z) {
+    if (verifying()) same_values(values, eigvalsh(cpu_, a_).to_host());
+    if (!job_.has_vectors()) return;
+    factors(a_, with_scaled_columns(z, values), z.h());
+    orthonormal("orthogonality of the vectors", z);
+  }
+
+  void eigenpairs(const Dense& values, const Dense& z) {
+    if (!job_.has_vectors()) return;
+    solution(with_scaled_columns(z, values), z);
+    double length_error = 0;
+    W excess = 0;
+    for (Index j = 0; j < z.cols(); ++j) {
+      length_error = worse(length_error, static_cast<double>(std::abs(size_of(z, j) - 1)));
+      excess += values(j, 0) - a_(j, j);
+    }
+    check("error in the vectors' length", length_error, bound_);
+    // One right pair given twice, in place of another, would pass the residual.
+    check("distance of the values' sum from the trace", relative(std::abs(excess), a_size_),
+          bound_);
+  }
+
+  void singular_triplets(const Dense& values, const Dense& u, const Dense& vh) {
+    if (verifying()) same_values(values, svdvals(cpu_, a_).to_host());
+    if (!job_.has_vectors()) return;
+    const Index k = values.rows();
+    factors(a_, with_scaled_columns(u, values).block(0, 0, u.rows(), k),
+            vh.block(0, 0, k, vh.cols()));
+    orthonormal("orthogonality of U", u);
+    orthonormal("orthogonality of V", vh.h());
+  }
+
+  const Job& job_;
+  Context& cpu_;
+  Problem& problem_;
+  Sampler<W> sampler_;
+  std::list<AnyMatrix> copies_;
+  const Dense& a_;
+  Size a_size_;
+  double epsilon_;
+  double order_;
+  double bound_;
+};
+
+}  // namespace
+
+void measure(Job& job) {
+  // The user has already heard whatever this context would warn of.
+  Context cpu({.backend = "cpu", .on_warning = [](const std::string&) {}});
+  for (Problem& problem : job.problems) {
+    if (!problem.ok()) continue;
+    if (is_complex(job.type) || job.operation().kind == Kind::eig) {
+      Judge<std::complex<double>>(job, cpu, problem).run();
+    } else {
+      Judge<double>(job, cpu, problem).run();
+    }
+    const auto missed = std::ranges::find_if_not(problem.checks, &Check::passed);
+    if (missed == problem.checks.end()) continue;
+    problem.failure =
+        fmt::format("verification failed: the {} is {:.2g}, but rounding explains {:.2g}",
+                    missed->name, missed->value, missed->bound);
+  }
+}
+
+}  // namespace plinalg::cli

@@ -1,0 +1,49 @@
+#include "operations.hpp"
+
+namespace plinalg::cli {
+
+const std::vector<Operation>& operations() {
+  constexpr ExtraOutput vectors{"--vectors", "Write the eigenvectors, as columns"};
+  // clang-format off
+  static const std::vector<Operation> all = {
+      {Kind::matmul, "matmul", "Multiply A by B",
+       Needs::anything, SecondInput::cols_of_a, {},
+       "A.mtx B.npy --backend cuda-kernels --verify -o C.npy"},
+      {Kind::solve, "solve", "Solve A X = B for a square A",
+       Needs::square, SecondInput::rows_of_a, {},
+       "A.mtx b.csv -o x.csv"},
+      {Kind::lstsq, "lstsq", "Find the X of least norm that minimizes |A X - B|",
+       Needs::anything, SecondInput::rows_of_a, {},
+       "design.csv y.csv -o coefficients.csv"},
+      {Kind::inv, "inv", "Invert A",
+       Needs::square, SecondInput::none, {},
+       "A.npy --dtype f32 -o inverse.npy"},
+      {Kind::det, "det", "Give the determinant of A",
+       Needs::square, SecondInput::none, {},
+       "A.mtx --log"},
+      {Kind::cholesky, "cholesky", "Factor a positive definite A = L L^H; the result is L",
+       Needs::hermitian, SecondInput::none, {},
+       "A.mtx -o L.npy"},
+      {Kind::lu, "lu", "Factor P A = L U; the result is U, with L below its diagonal",
+       Needs::anything, SecondInput::none,
+       {{"--l", "Write L, with its unit diagonal"}, {"--u", "Write U"},
+        {"--p", "Write the permutation matrix P"}},
+       "A.mtx -o LU.npy --l L.npy --u U.npy --p P.npy"},
+      {Kind::qr, "qr", "Factor A = Q R; the result is R",
+       Needs::anything, SecondInput::none, {{"--q", "Write Q"}},
+       "A.csv -o R.csv --q Q.csv"},
+      {Kind::eigh, "eigh", "Give the eigenvalues of a symmetric or Hermitian A, ascending",
+       Needs::hermitian, SecondInput::none, {vectors},
+       "A.mtx -o values.csv --vectors vectors.npy"},
+      {Kind::eig, "eig", "Give the complex eigenvalues of a square A",
+       Needs::square, SecondInput::none, {vectors},
+       "A.mtx --vectors vectors.npy"},
+      {Kind::svd, "svd", "Factor A = U diag(s) V^H; the result is s, descending",
+       Needs::anything, SecondInput::none, {{"--u", "Write U"}, {"--vh", "Write V^H"}},
+       "A.npy -o s.csv --u U.npy --vh Vh.npy"},
+  };
+  // clang-format on
+  return all;
+}
+
+}  // namespace plinalg::cli

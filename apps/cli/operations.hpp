@@ -1,0 +1,33 @@
+// The computing commands, as data. Parsing, reading, checking shapes and writing follow from it.
+#pragma once
+
+#include <vector>
+
+namespace plinalg::cli {
+
+enum class Kind { matmul, solve, lstsq, inv, det, cholesky, lu, qr, eigh, eig, svd };
+
+/// What A must be.
+enum class Needs { anything, square, hermitian };
+/// How many rows B must have, if there is a B.
+enum class SecondInput { none, rows_of_a, cols_of_a };
+
+struct ExtraOutput {
+  const char* option;
+  const char* description;
+};
+
+struct Operation {
+  Kind kind;
+  const char* name;
+  const char* description;
+  Needs needs;
+  SecondInput second;
+  /// Results 1, 2, and so on. Result 0 goes to -o.
+  std::vector<ExtraOutput> extras;
+  const char* example;
+};
+
+const std::vector<Operation>& operations();
+
+}  // namespace plinalg::cli
