@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cuda_kernels/launch.cuh>
+#include <cuda_kernels/terms.hpp>
+
+namespace plinalg::kernels::orthogonal {
+
+/// Queues Geqrf for a bucket of one of the `small_qr_classes`.
+void launch_small_qr(const ops::Geqrf& op, const backend::Call& call, int size_class,
+                     const Members& members, const gpu::Queue& queue);
+
+}  // namespace plinalg::kernels::orthogonal
