@@ -1,0 +1,22 @@
+find_package(Boost 1.74 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(plinalg_bench ${sources})
+set_target_properties(plinalg_bench PROPERTIES OUTPUT_NAME plinalg-bench)
+target_include_directories(plinalg_bench PRIVATE .)
+target_link_libraries(plinalg_bench PRIVATE
+  plinalg Boost::headers CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json PkgConfig::OpenBLAS)
+# Nothing in these is timed, and optimizing them doubles their compile time.
+set_source_files_properties(chart.cpp json.cpp main.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+if(PLINALG_HAS_CUDA)
+  file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.cpp gpu/*.cu)
+  target_sources(plinalg_bench PRIVATE ${gpu_sources})
+  target_compile_definitions(plinalg_bench PRIVATE PLINALG_BENCH_CUDA)
+  target_link_libraries(plinalg_bench PRIVATE pulsar CUDA::cudart CUDA::cublas CUDA::cusolver)
+endif()

@@ -1,0 +1,116 @@
+#include "catalog.hpp"
+
+#include <fmt/core.h>
+
+namespace plinalg::bench {
+namespace {
+
+constexpr Sizes one(int size) { return {1, size, size}; }
+constexpr Sizes equal(int count, int size) { return {count, size, size}; }
+constexpr Sizes mixed(int count, int largest) { return {count, 1, largest}; }
+
+std::string in_words(const Sizes& sizes) {
+  if (sizes.count == 1) return fmt::format("size {}", sizes.high);
+  if (!sizes.mixed()) return fmt::format("{} of size {}", sizes.count, sizes.high);
+  return fmt::format("{} of sizes {} to {}", sizes.count, sizes.low, sizes.high);
+}
+
+const char* in_words(Routine routine) {
+  switch (routine) {
+    case Routine::cholesky:
+      return "Cholesky";
+    case Routine::lu:
+      return "LU";
+    case Routine::qr:
+      return "QR";
+    case Routine::eigh:
+      return "eigh with vectors";
+    case Routine::svd:
+      return "SVD with vectors";
+    case Routine::posv:
+      return "SPD solve and logdet";
+    case Routine::gesv:
+      return "LU solve";
+  }
+  return "";
+}
+
+std::string in_words(const HostProduct& work) {
+  return fmt::format("f64 product, size {}", work.size);
+}
+
+std::string in_words(const Product& work) {
+  const std::string product =
+      fmt::format("{} product, {}", name_of(work.type), in_words(work.sizes));
+  return work.calls == 1 ? product : fmt::format("{}, {} calls", product, work.calls);
+}
+
+std::string in_words(const Factorization& work) {
+  return fmt::format("{}, {}", in_words(work.routine), in_words(work.sizes));
+}
+
+std::string in_words(const PulsarLikelihood& work) {
+  return "pulsar likelihood, " + in_words(work.columns);
+}
+
+}  // namespace
+
+const std::vector<Case>& catalog() {
+  using enum Routine;
+  constexpr const char* own = "cuda-kernels";
+  static const std::vector<Case> cases = {
+      {"base.gemm.4096", 0.8, 1.05, own, Product{one(4096)}},
+      {"base.gemm.4097", 1.05, 1.45, own, Product{one(4097)}},
+      {"base.gemm.1025", 1, 1.6, own, Product{one(1025)}},
+      {"base.sgemm.4097", 0.9, 1.4, own, Product{one(4097), DType::f32}},
+      {"base.vendor.4096", 0.98, 1, "cuda", Product{one(4096)}},
+      {"base.call", 0.9, 1, "cuda", Product{one(8), DType::f64, 1000}},
+      {"base.cpu.1024", 0.97, 1, "cpu", HostProduct{1024}},
+
+      {"dense.cholesky.4096", 0.93, 1.5, "cuda", Factorization{cholesky, one(4096)}},
+      {"dense.lu.4096", 0.93, 2, "cuda", Factorization{lu, one(4096)}},
+      {"dense.qr.4096", 0.93, 2, "cuda", Factorization{qr, one(4096)}},
+      {"dense.eigh.4096", 0.93, 3, "cuda", Factorization{eigh, one(4096)}},
+      {"dense.svd.4096", 3, 8, "cuda", Factorization{svd, one(4096)}},
+
+      {"ragged.gemm.16", 3, 6, own, Product{mixed(10000, 16)}},
+      {"ragged.gemm.32", 2.3, 4, own, Product{mixed(10000, 32)}},
+      {"ragged.gemm.64", 2.6, 3.6, own, Product{mixed(10000, 64)}},
+      {"ragged.gemm.128", 2, 2.7, own, Product{mixed(10000, 128)}},
+      {"ragged.gemm.256", 1.4, 2.4, own, Product{mixed(2000, 256)}},
+      {"ragged.gemm.512", 1.6, 2.8, own, Product{mixed(500, 512)}},
+      {"ragged.cholesky.8", 6, 12, own, Factorization{cholesky, equal(100000, 8)}},
+      {"ragged.cholesky.32", 4, 8, own, Factorization{cholesky, equal(100000, 32)}},
+      {"ragged.cholesky.128", 1.8, 5, own, Factorization{cholesky, equal(10000, 128)}},
+      {"ragged.cholesky.256", 1.3, 4, own, Factorization{cholesky, equal(2000, 256)}},
+      {"ragged.lu.16", 1.2, 2.8, own, Factorization{lu, equal(100000, 16)}},
+      {"ragged.lu.64", 2, 8, own, Factorization{lu, equal(10000, 64)}},
+      {"ragged.lu.128", 2, 10, own, Factorization{lu, equal(10000, 128)}},
+      {"ragged.qr.32", 4, 15, own, Factorization{qr, equal(100000, 32)}},
+      {"ragged.qr.128", 4, 30, own, Factorization{qr, equal(10000, 128)}},
+      {"ragged.eigh.8", 2, 10, own, Factorization{eigh, equal(10000, 8)}},
+      {"ragged.eigh.32", 1.2, 5, own, Factorization{eigh, equal(10000, 32)}},
+      {"ragged.svd.8", 10, 60, own, Factorization{svd, equal(10000, 8)}},
+      {"ragged.svd.32", 2, 8, own, Factorization{svd, equal(10000, 32)}},
+      {"ragged.svd.64", 20, 200, own, Factorization{svd, equal(1000, 64)}},
+      {"ragged.posv.mixed", 2.5, 10, own, Factorization{posv, mixed(10000, 128)}},
+      {"ragged.gesv.mixed", 2.5, 10, own, Factorization{gesv, mixed(10000, 128)}},
+      {"ragged.qr.mixed", 3, 15, own, Factorization{qr, mixed(10000, 64)}},
+      {"ragged.eigh.mixed", 1.5, 8, own, Factorization{eigh, mixed(10000, 64)}},
+      {"ragged.svd.mixed", 10, 100, own, Factorization{svd, mixed(1000, 64)}},
+      {"ragged.sgemm.64", 1.8, 4, own, Product{mixed(10000, 64), DType::f32}},
+      {"ragged.zgemm.64", 2, 4, own, Product{mixed(10000, 64), DType::c128}},
+      {"ragged.pulsar", 4, 20, own, PulsarLikelihood{{67, 60, 400}, 500, 30000}},
+  };
+  return cases;
+}
+
+bool selects(const std::string& selector, const std::string& name) {
+  return name == selector || name.starts_with(selector + '.');
+}
+
+std::string describe(const Workload& workload) {
+  return std::visit([](const auto& work) { return in_words(work); }, workload);
+}
+
+}  // namespace plinalg::bench

@@ -1,0 +1,66 @@
+// What the benchmark measures. A new kind of work is a struct here and an `enter` overload for it.
+#pragma once
+
+#include <plinalg/types.hpp>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace plinalg::bench {
+
+/// `count` items whose sides are drawn evenly from `low` to `high`. One item is not a batch.
+struct Sizes {
+  int count = 1;
+  int low = 1;
+  int high = 1;
+
+  [[nodiscard]] bool mixed() const { return low != high; }
+};
+
+struct HostProduct {
+  int size = 1;
+};
+
+/// A B for one item and A B^T for a batch, `calls` times back to back.
+struct Product {
+  Sizes sizes;
+  DType type = DType::f64;
+  int calls = 1;
+};
+
+enum class Routine { cholesky, lu, qr, eigh, svd, posv, gesv };
+
+/// In f64. The matrices are square, except those of an SVD of mixed sizes.
+struct Factorization {
+  Routine routine = Routine::cholesky;
+  Sizes sizes;
+};
+
+struct PulsarLikelihood {
+  Sizes columns;
+  int fewest_arrivals = 1;
+  int most_arrivals = 1;
+};
+
+using Workload = std::variant<HostProduct, Product, Factorization, PulsarLikelihood>;
+
+struct Case {
+  /// Its first word is the suite.
+  std::string name;
+  /// The peer's time over ours on an H100: the least that is acceptable, and the aim.
+  double must = 0;
+  double goal = 0;
+  /// The backend that has to run every call.
+  std::string backend;
+  Workload workload;
+};
+
+const std::vector<Case>& catalog();
+
+/// Whether `selector` is the case's name or its leading words, such as "ragged" or "ragged.lu".
+bool selects(const std::string& selector, const std::string& name);
+
+/// The work, in words.
+std::string describe(const Workload& workload);
+
+}  // namespace plinalg::bench

@@ -1,0 +1,155 @@
+#include "contest.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+namespace plinalg::bench {
+namespace {
+
+constexpr std::size_t most_samples = 25;
+/// A route this many times slower than the best is not timed again.
+constexpr double out_of_reach = 1.5;
+/// The same for an estimate from a part of the items, which is less sure.
+constexpr double far_out_of_reach = 3;
+constexpr int items_in_part = 128;
+/// Below this, what the other side left in the caches matters.
+constexpr double short_call_ms = 1;
+
+std::size_t samples_wanted(double ms) {
+  if (ms > 1000) return 1;
+  if (ms > 100) return 3;
+  return ms > 10 ? 7 : most_samples;
+}
+
+double median(std::vector<double> samples) {
+  std::sort(samples.begin(), samples.end());
+  return samples[samples.size() / 2];
+}
+
+/// Empty if the result is right.
+std::string complaint(Contender& contender) {
+  const double error = contender.error();
+  return error <= 1 ? "" : fmt::format("its error is {:.3g} times the allowed", error);
+}
+
+void add_note(Route& route, const std::string& note) {
+  route.note += route.note.empty() ? note : "; " + note;
+}
+
+Index calls_on(const Usage& usage, const std::string& backend) {
+  for (const Usage::Share& share : usage.backends) {
+    if (share.backend == backend) return share.calls;
+  }
+  return 0;
+}
+
+}  // namespace
+
+double Contest::time(Contender& contender) const {
+  contender.restore();
+  return stopwatch_([&] { contender.run(); });
+}
+
+void Contest::ours(const Context& context, std::unique_ptr<Contender> contender) {
+  context_ = context;
+  before_ = context.usage();
+  ours_.contender = std::move(contender);
+  outcome_.first_ms = time(*ours_.contender);
+  warm_allocations_ = context.usage().allocations;
+  ours_.samples.push_back(time(*ours_.contender));
+}
+
+std::optional<Contest::Entry> Contest::trial(const std::string& name, const Factory& make,
+                                             bool counts) {
+  if (!with_peers_) return std::nullopt;
+  Route& route = outcome_.routes.emplace_back(Route{name, {}, counts ? "" : "not counted"});
+  try {
+    Entry entry{make(), {}, outcome_.routes.size() - 1};
+    time(*entry.contender);
+    route.ms = entry.samples.emplace_back(time(*entry.contender));
+    // An inaccurate route still counts, since leaving it out could only flatter us.
+    const std::string wrong = complaint(*entry.contender);
+    if (!wrong.empty()) add_note(route, wrong);
+    return entry;
+  } catch (const Error& error) {
+    route.ms.reset();
+    add_note(route, error.what());
+    if (counts) outcome_.reject(Verdict::failed, name + ": " + error.what());
+    return std::nullopt;
+  }
+}
+
+void Contest::peer(const std::string& name, const Factory& make) {
+  std::optional<Entry> entry = trial(name, make, true);
+  if (!entry) return;
+  leaders_.push_back(std::move(*entry));
+  const double limit = out_of_reach * best_peer_ms();
+  std::erase_if(leaders_, [&](const Entry& leader) { return leader.samples.front() > limit; });
+}
+
+void Contest::looping_peer(const std::string& name, int items, const PartialFactory& make) {
+  if (!leaders_.empty() && items > items_in_part) {
+    const Factory make_part = [&] { return make(items_in_part); };
+    if (!trial(name, make_part, true)) return;
+    Route& route = outcome_.routes.back();
+    route.ms = *route.ms * items / items_in_part;
+    route.estimated = true;
+    if (*route.ms > far_out_of_reach * best_peer_ms()) return;
+    outcome_.routes.pop_back();
+  }
+  peer(name, [&] { return make(items); });
+}
+
+void Contest::aside(const std::string& name, const Factory& make) { trial(name, make, false); }
+
+double Contest::best_peer_ms() const {
+  double best = std::numeric_limits<double>::infinity();
+  for (const Entry& leader : leaders_) best = std::min(best, median(leader.samples));
+  return best;
+}
+
+void Contest::sample(Entry& entry, std::size_t round) const {
+  const double expected = entry.samples.front();
+  if (round >= samples_wanted(expected)) return;
+  if (expected < short_call_ms) time(*entry.contender);
+  entry.samples.push_back(time(*entry.contender));
+}
+
+void Contest::finish() {
+  for (std::size_t round = 1; round < most_samples; ++round) {
+    sample(ours_, round);
+    for (Entry& leader : leaders_) sample(leader, round);
+  }
+  outcome_.ms = median(ours_.samples);
+  for (const Entry& leader : leaders_) {
+    Route& route = outcome_.routes[leader.route];
+    route.ms = median(leader.samples);
+    if (outcome_.peer_ms && *outcome_.peer_ms <= *route.ms) continue;
+    outcome_.peer = route.name;
+    outcome_.peer_ms = route.ms;
+  }
+  check_ours();
+}
+
+void Contest::check_ours() {
+  const Usage after = context_->usage();
+  const std::string backend = context_->backend();
+  if (calls_on(after, backend) == calls_on(before_, backend)) {
+    outcome_.reject(Verdict::wrong, backend + " ran no call");
+  }
+  for (const Usage::Share& share : after.backends) {
+    if (share.backend != backend && share.calls != calls_on(before_, share.backend)) {
+      outcome_.reject(Verdict::wrong, share.backend + " ran calls in place of " + backend);
+    }
+  }
+  if (after.allocations != warm_allocations_) {
+    outcome_.reject(Verdict::wrong, fmt::format("warm calls allocated {} times",
+                                                after.allocations - warm_allocations_));
+  }
+  const std::string wrong = complaint(*ours_.contender);
+  if (!wrong.empty()) outcome_.reject(Verdict::wrong, wrong);
+}
+
+}  // namespace plinalg::bench

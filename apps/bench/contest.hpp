@@ -1,0 +1,76 @@
+// The timing method, which is the same for plinalg and for every route of its peer.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <plinalg/context.hpp>
+
+#include "outcome.hpp"
+
+namespace plinalg::bench {
+
+/// One way of doing a case's work, with its data and everything else prepared.
+class Contender {
+ public:
+  Contender() = default;
+  Contender(const Contender&) = delete;
+  Contender& operator=(const Contender&) = delete;
+  virtual ~Contender() = default;
+
+  /// Brings back the inputs that `run` overwrites.
+  virtual void restore() {}
+  virtual void run() = 0;
+  /// The latest result's error as a share of what is allowed, so at most 1 if it is right.
+  virtual double error() = 0;
+};
+
+/// The milliseconds that a call and all that it queues take, starting from an idle machine.
+using Stopwatch = std::function<double(const std::function<void()>&)>;
+
+class Contest {
+ public:
+  using Factory = std::function<std::unique_ptr<Contender>()>;
+  /// Makes a contender for the case's first so many items.
+  using PartialFactory = std::function<std::unique_ptr<Contender>(int)>;
+
+  Contest(Outcome& outcome, Stopwatch stopwatch, bool with_peers)
+      : outcome_(outcome), stopwatch_(std::move(stopwatch)), with_peers_(with_peers) {}
+
+  void set_floor(double ms) { outcome_.floor_ms = ms; }
+  /// All of its calls must run on the backend that `context` was asked for.
+  void ours(const Context& context, std::unique_ptr<Contender> contender);
+  void peer(const std::string& name, const Factory& make);
+  /// A route that makes calls item by item, so that its time can be told from a part of the
+  /// items. It runs in full only if it may win, so it is entered after the others.
+  void looping_peer(const std::string& name, int items, const PartialFactory& make);
+  /// A route that is shown but does not count.
+  void aside(const std::string& name, const Factory& make);
+
+  /// Times plinalg and the leading routes in turn, and completes the outcome.
+  void finish();
+
+ private:
+  struct Entry {
+    std::unique_ptr<Contender> contender;
+    std::vector<double> samples;
+    /// Its place among the outcome's routes, if it is a peer.
+    std::size_t route = 0;
+  };
+
+  double time(Contender& contender) const;
+  std::optional<Entry> trial(const std::string& name, const Factory& make, bool counts);
+  void sample(Entry& entry, std::size_t round) const;
+  void check_ours();
+  [[nodiscard]] double best_peer_ms() const;
+
+  Outcome& outcome_;
+  Stopwatch stopwatch_;
+  bool with_peers_;
+  std::optional<Context> context_;
+  Usage before_;
+  Index warm_allocations_ = 0;
+  Entry ours_;
+  std::vector<Entry> leaders_;
+};
+
+}  // namespace plinalg::bench

@@ -1,0 +1,62 @@
+#include "runner.hpp"
+
+#include <chrono>
+
+#ifdef PLINALG_BENCH_CUDA
+#include "gpu/gpu.hpp"
+#endif
+
+namespace plinalg::bench {
+namespace {
+
+double time_on_host(const std::function<void()>& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  const std::chrono::duration<double, std::milli> elapsed =
+      std::chrono::steady_clock::now() - start;
+  return elapsed.count();
+}
+
+}  // namespace
+
+void Runner::measure(const HostProduct& work, const std::string& backend, Outcome& outcome) {
+  outcome.hardware = describe_host();
+  Context context(ContextOptions{.backend = backend, .strict = true});
+  Contest contest(outcome, time_on_host, with_peers_);
+  enter(work, context, contest);
+  contest.finish();
+}
+
+#ifdef PLINALG_BENCH_CUDA
+template <class Work>
+void Runner::measure(const Work& work, const std::string& backend, Outcome& outcome) {
+  if (const std::optional<std::string> obstacle = Gpu::obstacle()) {
+    outcome.reject(Verdict::unavailable, *obstacle);
+    return;
+  }
+  if (!gpu_) gpu_ = std::make_shared<Gpu>();
+  outcome.hardware = gpu_->description();
+  Contest contest(outcome, std::bind_front(&Gpu::time, gpu_.get()), with_peers_);
+  enter(work, *gpu_, gpu_->context(backend), contest);
+  contest.finish();
+}
+#else
+template <class Work>
+void Runner::measure(const Work& /*work*/, const std::string& /*backend*/, Outcome& outcome) {
+  outcome.reject(Verdict::unavailable, "plinalg was built without CUDA");
+}
+#endif
+
+Outcome Runner::measure(const Case& chosen) {
+  Outcome outcome{chosen.name, describe(chosen.workload), chosen.must, chosen.goal};
+  try {
+    std::visit([&](const auto& work) { measure(work, chosen.backend, outcome); }, chosen.workload);
+  } catch (const NumericalError& error) {
+    outcome.reject(Verdict::wrong, error.what());
+  } catch (const std::exception& error) {
+    outcome.reject(Verdict::failed, error.what());
+  }
+  return outcome;
+}
+
+}  // namespace plinalg::bench

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "catalog.hpp"
+#include "contest.hpp"
+
+namespace plinalg::bench {
+
+class Gpu;
+
+/// Runs cases, and starts the GPU for the first that needs it.
+class Runner {
+ public:
+  explicit Runner(bool with_peers) : with_peers_(with_peers) {}
+
+  /// A failure goes into the outcome.
+  Outcome measure(const Case& chosen);
+
+ private:
+  void measure(const HostProduct& work, const std::string& backend, Outcome& outcome);
+  template <class Work>
+  void measure(const Work& work, const std::string& backend, Outcome& outcome);
+
+  bool with_peers_;
+  std::shared_ptr<Gpu> gpu_;
+};
+
+// Each enters plinalg and the routes of its peer in the contest.
+void enter(const HostProduct& work, Context& context, Contest& contest);
+void enter(const Product& work, Gpu& gpu, Context& context, Contest& contest);
+void enter(const Factorization& work, Gpu& gpu, Context& context, Contest& contest);
+void enter(const PulsarLikelihood& work, Gpu& gpu, Context& context, Contest& contest);
+
+/// The CPU's kernels and threads, as OpenBLAS has chosen them.
+std::string describe_host();
+
+}  // namespace plinalg::bench
