@@ -37,7 +37,8 @@ TEST_F(Table, ReadsTheSameHoweverItWasSaved) {
            "My results,,\n,,\nx1,x2,x3\n-,m,s\n1.5,-2,300\n4,0.005,6\n",
            "Run A; second try\n\"a, b\",c,d\n1.5,-2,300\n4,0.005,6\n",
            "#x,y,z\n% note\n1.5,-2,300 # first\n#1,2,3\n4,0.005,6\n",
-           "sep=|\n1.5|-2|300\n4|0.005|6\n",
+           "sep=:\n1.5:-2:300\n4:0.005:6\n",
+           "| x | y | z |\n|---|---|---|\n| 1.5 | -2 | 300 |\n| 4 | 0.005 | 6 |\n",
            "```csv\n1.5,-2,300\n4,0.005,6\n```\n",
        }) {
     EXPECT_EQ(read(contents), expected) << contents;
@@ -69,6 +70,17 @@ TEST_F(Table, NeverTakesADamagedRowForAHeading) {
       {"1,2\n3,4\nTotal,6\n", ":3: column 1: 'Total' is not a number"},
       {"x,y\n", ":1: there is no row of numbers"},
   });
+}
+
+TEST_F(Table, NeverTakesRowLabelsForValues) {
+  const std::string message = ":1: column 1 has no name, so it may label the rows";
+  expect_refusals({
+      {",a,b\n0,1.5,2\n1,3,4\n", message},
+      {"\ta\n0\t1.5\n", message},
+      {"\"\",\"V1\"\n\"1\",1.5\n", message},
+      {"\"V1\" \"V2\"\n\"1\" 1.5 2\n", message},
+  });
+  EXPECT_EQ(read("My results\n1 2 3\n"), (Reals{{1, 2, 3}}));
 }
 
 TEST_F(Table, RefusesMissingAndSurplusCells) {
@@ -115,6 +127,8 @@ TEST_F(Table, WarnsWhereItHadToChoose) {
   EXPECT_THAT(warnings, HasSubstr("if they are decimal commas"));
   EXPECT_EQ(read("1,5\n2,05\n"), (Reals{{1, 5}, {2, 5}}));
   EXPECT_THAT(warnings, HasSubstr(":2: the commas are read as separators"));
+  EXPECT_EQ(read("1;2\n3;4.000\n"), (Reals{{1, 2}, {3, 4}}));
+  EXPECT_THAT(warnings, HasSubstr(":2: the points are read as decimal points"));
   EXPECT_EQ(read("sep=;\nb\n1,5\n2,25\n"), (Reals{{1.5}, {2.25}}));
   EXPECT_EQ(read("0,1\n2.5,3\n"), (Reals{{0, 1}, {2.5, 3}}));
   EXPECT_THAT(warnings, HasSubstr("pandas"));

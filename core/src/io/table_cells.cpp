@@ -13,7 +13,7 @@ constexpr auto npos = std::string_view::npos;
 
 /// Whether the text begins with the likes of #DIV/0!, #NAME? or #N/A, in any language.
 bool begins_with_spreadsheet_error(std::string_view text) {
-  const std::string_view word = text.substr(0, text.find_first_of(",;\t \""));
+  const std::string_view word = text.substr(0, text.find_first_of(",;|\t \""));
   if (word.size() < 3 || word.front() != '#') return false;
   if (std::ranges::any_of(word, [](char c) { return is_letter(c) && !is_upper(c); })) return false;
   return word.ends_with('!') || word.ends_with('?') || word.starts_with("#N/") || word == "#NV";
@@ -80,7 +80,9 @@ bool has_unprotected(std::string_view line, char wanted) {
 }  // namespace
 
 std::string_view table_content(std::string_view line) {
-  const std::size_t first = line.find_first_not_of(" \t,;\"");
+  const bool begins_as_number = line.size() > 1 && is_digit(line[line.front() == '-' ? 1 : 0]);
+  if (begins_as_number && !contains(line, '#')) return line;
+  const std::size_t first = line.find_first_not_of(" \t,;|\"");
   if (first == npos) return {};
   if (trim(line).starts_with('%') || trim(line).starts_with("```")) return {};
   const std::size_t hash = line.find('#', first);
@@ -93,6 +95,7 @@ std::string_view table_content(std::string_view line) {
 
 char separator_of(std::string_view line) {
   if (has_unprotected(line, ';')) return ';';
+  if (has_unprotected(line, '|')) return '|';
   return has_unprotected(line, ',') && !has_commas_within_numbers(line) ? ',' : blanks;
 }
 

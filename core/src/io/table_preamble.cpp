@@ -77,6 +77,13 @@ void refuse_if_damaged_row(const InputFile& file, const Heading& heading, const 
                                         excerpt(headings.back().text));
 }
 
+/// Whether the first column alone has no name above it, which is how pandas and R label rows.
+bool leaves_first_column_unnamed(const Cells& names, const TableLayout& layout) {
+  if (layout.names + 1 != layout.width || layout.margin != 0) return false;
+  if (names.size() == layout.width) return names.front().empty();
+  return layout.first_row.starts_with('"') && !trim(layout.first_row).ends_with('"');
+}
+
 /// Makes sure that what was passed over is not data, and notes the names of the columns.
 void check_headings(const InputFile& file, const std::vector<Heading>& headings,
                     std::size_t cells_per_row, TableLayout& layout) {
@@ -88,6 +95,11 @@ void check_headings(const InputFile& file, const std::vector<Heading>& headings,
     if (mentions_a_value(heading.text)) {
       file.warn(heading.number, excerpt(heading.text) + " is skipped as a heading");
     }
+  }
+  if (!headings.empty() && leaves_first_column_unnamed(cells, layout)) {
+    file.fail(headings.back().number,
+              fmt::format("column 1 has no name, so it may label the rows; name it, or {}",
+                          label_advice));
   }
   // A column that has a name is not a margin, even if its first value is missing.
   if (layout.names == cells_per_row && layout.names == cells.size()) {

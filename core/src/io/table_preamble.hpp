@@ -27,5 +27,7 @@ TableLayout read_table_preamble(LineReader& lines);
 
 /// Ends a message about a line that may not be a row of values after all.
 inline constexpr std::string_view heading_advice = " (if this line is a heading, put # before it)";
+inline constexpr std::string_view label_advice =
+    "save the table without labels (pandas: index=False, header=False; R: row.names=FALSE)";
 
 }  // namespace plinalg::io

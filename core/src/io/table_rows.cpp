@@ -9,18 +9,21 @@
 namespace plinalg::io {
 namespace {
 
-bool could_be_thousands(std::string_view cell) {
+bool could_be_thousands(std::string_view cell, char mark) {
   if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
-  const std::size_t comma = cell.find(',');
-  return comma >= 1 && comma <= 3 && cell.size() == comma + 4 && cell.front() != '0' &&
-         std::ranges::all_of(cell.substr(comma + 1), is_digit);
+  const std::size_t at = cell.find(mark);
+  return at >= 1 && at <= 3 && cell.size() == at + 4 && cell.front() != '0' &&
+         std::ranges::all_of(cell.substr(at + 1), is_digit);
 }
 
 bool has_leading_zero_after_comma(std::string_view line) {
-  for (std::size_t at = line.find(",0"); at < line.size(); at = line.find(",0", at + 2)) {
-    if (at + 2 < line.size() && is_digit(line[at + 2])) return true;
+  // Without branches the loop is vectorized, and tables of integers pass through it whole.
+  unsigned char found = 0;
+  for (std::size_t at = 2; at < line.size(); ++at) {
+    found |= static_cast<int>(line[at - 2] == ',') & static_cast<int>(line[at - 1] == '0') &
+             static_cast<int>(is_digit(line[at]));
   }
-  return false;
+  return found != 0;
 }
 
 }  // namespace
@@ -30,7 +33,8 @@ RowParser::RowParser(const LineReader& lines, const TableLayout& layout, std::op
       layout_(layout),
       type_(type.value_or(DType::c128)),
       first_line_(lines.number()),
-      first_row_(layout.first_row) {}
+      first_row_(layout.first_row),
+      points_may_group_(layout.separator == ';') {}
 
 void RowParser::parse(std::string_view line, RowValues& values) {
   const std::size_t start = values.real.size();
@@ -44,6 +48,12 @@ void RowParser::parse(std::string_view line, RowValues& values) {
         has_leading_zero_after_comma(line)) {
       leading_zero_line_ = lines_.number();
     }
+  }
+  if (points_may_group_ && contains(line, '.')) {
+    split_cells(line, layout_.separator, cells_);
+    points_may_group_ = std::ranges::all_of(cells_, [](std::string_view cell) {
+      return !contains(cell, '.') || could_be_thousands(cell, '.');
+    });
   }
   if (point_line_ != 0 && comma_line_ != 0) {
     lines_.fail(fmt::format(
@@ -109,10 +119,9 @@ void RowParser::check_width() const {
   }
   for (std::size_t column = 0; column < layout_.margin; ++column) {
     if (!cells_[column].empty()) {
-      lines_.file().fail(first_line_, fmt::format("column {} is empty here, but not on line {}; "
-                                                  "fill it in, or remove the labels of rows and "
-                                                  "columns",
-                                                  column + 1, lines_.number()));
+      lines_.file().fail(
+          first_line_, fmt::format("column {} is empty here, but not on line {}; fill it in, or {}",
+                                   column + 1, lines_.number(), label_advice));
     }
   }
 }
@@ -145,7 +154,7 @@ void RowParser::note_decimal_comma(std::string_view cell) {
     // Semicolons are used because the comma is the decimal mark.
     if (layout_.separator != ';') ambiguous_cell_ = cell;
   }
-  if (!ambiguous_cell_.empty() && !could_be_thousands(cell)) ambiguous_cell_.clear();
+  if (!ambiguous_cell_.empty() && !could_be_thousands(cell, ',')) ambiguous_cell_.clear();
 }
 
 void RowParser::refuse_cell(std::size_t column, std::string_view cause) const {
@@ -167,6 +176,10 @@ void RowParser::finish() const {
     file.fail(comma_line_, fmt::format("the comma in {} may be a decimal mark or separate "
                                        "thousands; write a decimal point, or leave the comma out",
                                        excerpt(ambiguous_cell_)));
+  }
+  if (points_may_group_ && point_line_ != 0) {
+    file.warn(point_line_,
+              "the points are read as decimal points; if they separate thousands, leave them out");
   }
   if (layout_.separator == ',' && point_line_ == 0 && comma_line_ == 0 &&
       (leading_zero_line_ != 0 || (layout_.width == 2 && layout_.names == 1))) {

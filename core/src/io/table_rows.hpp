@@ -35,6 +35,8 @@ class RowParser {
   DType type_;
   Index first_line_;
   std::string first_row_;
+  /// Between semicolons, 1.234 may be a thousand, until a cell like 1.5 shows otherwise.
+  bool points_may_group_;
   Cells cells_;
   std::string respelled_;
   bool complex_ = false;
