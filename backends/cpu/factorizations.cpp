@@ -1,0 +1,136 @@
+#include <numeric>
+
+#include "libraries.hpp"
+
+namespace plinalg::cpu {
+namespace {
+
+namespace status = backend::status;
+
+template <class T>
+std::int32_t potrf(const ops::Potrf& op) {
+  if (!all_finite(op.a, ops::part_of(op.triangle))) return status::not_finite;
+  if (op.a.empty()) return status::ok;
+  const Item<T> a = op.a.as<T>();
+  for (Index i = 0; i < a.rows; ++i) a(i, i) = std::real(a(i, i));
+  const lapack_int info = checked(PLINALG_LAPACK(T, potrf)(LAPACK_COL_MAJOR, letter_of(op.triangle),
+                                                           a.rows, a.data, op.a.ld()));
+  // OpenBLAS lets a pivot pass that an overflow has turned into NaN.
+  for (Index i = 0; i < (info > 0 ? info : a.rows); ++i) {
+    if (is_nan(a(i, i))) return i + 1;
+  }
+  return info;
+}
+
+template <class T>
+std::int32_t getrf(const ops::Getrf& op) {
+  auto* pivots = data<lapack_int>(op.pivots);
+  if (!all_finite(op.a)) {
+    std::iota(pivots, pivots + op.pivots.rows, 1);
+    return status::not_finite;
+  }
+  if (op.a.empty()) return status::ok;
+  return checked(PLINALG_LAPACK(T, getrf)(LAPACK_COL_MAJOR, op.a.rows, op.a.cols, data<T>(op.a),
+                                          op.a.ld(), pivots));
+}
+
+template <class T>
+std::int32_t geqrf(const ops::Geqrf& op) {
+  if (!all_finite(op.a)) {
+    fill_with_nan(op.tau);
+    return status::not_finite;
+  }
+  if (op.a.empty()) return status::ok;
+  return with_workspace<T>([&](T* work, lapack_int length) {
+    return PLINALG_LAPACK(T, geqrf)(LAPACK_COL_MAJOR, op.a.rows, op.a.cols, data<T>(op.a),
+                                    op.a.ld(), data<T>(op.tau), work, length);
+  });
+}
+
+template <class T>
+void ormqr(const ops::Ormqr& op) {
+  // LAPACK writes to the factor and restores it, which other threads may be reading.
+  const Operand reflectors = op.factor.block(0, 0, op.factor.rows, op.tau.rows);
+  Operand copy = reflectors;
+  copy.data = scratch<T>(Scratch::matrix, copy.elements());
+  copy.col_stride = copy.rows;
+  run(ops::Copy{reflectors, copy});
+  const char adjoint = ComplexElement<T> ? 'C' : 'T';
+  with_workspace<T>([&](T* work, lapack_int length) {
+    return PLINALG_LAPACK_AS(T, ormqr, unmqr)(
+        LAPACK_COL_MAJOR, op.side == Side::left ? 'L' : 'R', op.adjoint ? adjoint : 'N', op.c.rows,
+        op.c.cols, op.tau.rows, data<T>(copy), copy.ld(), data<T>(op.tau), data<T>(op.c), op.c.ld(),
+        work, length);
+  });
+}
+
+void substitute(const Operand& a, Triangle triangle, const Operand& b,
+                Diagonal diagonal = Diagonal::stored) {
+  run(ops::Trsm{{Operand::from_number(1, b.type), a, b, Side::left, triangle, diagonal}});
+}
+
+bool failed(const Operand& codes) { return scalar<std::int32_t>(codes) != status::ok; }
+
+}  // namespace
+
+void run(const ops::Potrf& op) {
+  with_element(op.a.type, [&]<class T>(Type<T>) { store<std::int32_t>(op.status, potrf<T>(op)); });
+}
+
+void run(const ops::Potrs& op) {
+  if (failed(op.status)) return fill_with_nan(op.b);
+  const Operand lower = op.triangle == Triangle::lower ? op.factor : op.factor.h();
+  substitute(lower, Triangle::lower, op.b);
+  substitute(lower.h(), Triangle::upper, op.b);
+}
+
+void run(const ops::Posv& op) {
+  run(ops::Potrf{op.a, op.status, op.triangle});
+  run(ops::Potrs{op.a, op.b, op.status, op.triangle});
+  if (op.logdet.present()) run(ops::Determinant{op.a, {}, op.status, op.logdet});
+}
+
+void run(const ops::Getrf& op) {
+  with_element(op.a.type, [&]<class T>(Type<T>) { store<std::int32_t>(op.status, getrf<T>(op)); });
+}
+
+// LAPACK's own getrs would follow a caller's stray pivot out of the matrix.
+void run(const ops::Getrs& op) {
+  if (failed(op.status)) return fill_with_nan(op.b);
+  if (op.apply == Apply::plain) {
+    run(ops::Laswp{op.b, op.pivots});
+    substitute(op.factor, Triangle::lower, op.b, Diagonal::unit);
+    return substitute(op.factor, Triangle::upper, op.b);
+  }
+  const Operand mirrored = op.apply == Apply::adjoint ? op.factor.h() : op.factor.t();
+  substitute(mirrored, Triangle::lower, op.b);
+  substitute(mirrored, Triangle::upper, op.b, Diagonal::unit);
+  run(ops::Laswp{op.b, op.pivots, true});
+}
+
+void run(const ops::Gesv& op) {
+  run(ops::Getrf{op.a, op.pivots, op.status});
+  run(ops::Getrs{op.a, op.pivots, op.b, op.status});
+}
+
+void run(const ops::Geqrf& op) {
+  with_element(op.a.type, [&]<class T>(Type<T>) { store<std::int32_t>(op.status, geqrf<T>(op)); });
+}
+
+void run(const ops::Orgqr& op) {
+  if (op.a.empty()) return;
+  with_element(op.a.type, [&]<class T>(Type<T>) {
+    with_workspace<T>([&](T* work, lapack_int length) {
+      return PLINALG_LAPACK_AS(T, orgqr, ungqr)(LAPACK_COL_MAJOR, op.a.rows, op.a.cols, op.tau.rows,
+                                                data<T>(op.a), op.a.ld(), data<T>(op.tau), work,
+                                                length);
+    });
+  });
+}
+
+void run(const ops::Ormqr& op) {
+  if (op.c.empty() || op.tau.empty()) return;
+  with_element(op.c.type, [&]<class T>(Type<T>) { ormqr<T>(op); });
+}
+
+}  // namespace plinalg::cpu

@@ -1,0 +1,119 @@
+// The cpu backend: every operation, on OpenBLAS and LAPACKE.
+#include <strings.h>
+
+#include "libraries.hpp"
+#include "threads.hpp"
+
+namespace plinalg::cpu {
+namespace {
+
+bool kernels_are(std::initializer_list<const char*> names) {
+  return std::any_of(names.begin(), names.end(), [](const char* name) {
+    return strcasecmp(name, openblas_get_corename()) == 0;
+  });
+}
+
+/// Empty unless OpenBLAS, which goes by the CPU's model, has overlooked its widest instructions.
+std::string kernel_advice() {
+  std::string better;
+#ifdef __x86_64__
+  if (kernels_are({"SkylakeX", "Cooperlake", "SapphireRapids"})) return {};
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
+    better = "SkylakeX";
+  } else if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+             !kernels_are({"Haswell", "Zen", "Excavator"})) {
+    better = "Haswell";
+  }
+#endif
+  if (better.empty()) return {};
+  return std::string("OpenBLAS uses its ") + openblas_get_corename() +
+         " kernels, which leave much of this CPU idle; fix: export OPENBLAS_CORETYPE=" + better;
+}
+
+constexpr Index largest_integer = std::numeric_limits<lapack_int>::max();
+
+bool exceeds_integers(const Operand& operand, Index count) {
+  if (operand.table == nullptr) {
+    const Index row_stride = operand.rows > 1 ? operand.row_stride : 0;
+    const Index col_stride = operand.cols > 1 ? operand.col_stride : 0;
+    return std::max({operand.rows, operand.cols, row_stride, col_stride}) > largest_integer;
+  }
+  for (Index i = 0; i < count; ++i) {
+    if (exceeds_integers(operand.item(i), 1)) return true;
+  }
+  return false;
+}
+
+/// Why LAPACK could not count the operation's workspace, or null.
+const char* workspace_refusal(const ops::Syevd& op) {
+  const bool too_large = op.vectors == Vectors::compute && op.a.largest().rows > 32766;
+  return too_large ? "LAPACK finds eigenvectors up to 32766x32766" : nullptr;
+}
+const char* workspace_refusal(const ops::Gesvd& op) {
+  const Shape shape = op.a.largest();
+  const bool too_large = op.u.present() && std::min(shape.rows, shape.cols) > 20000;
+  return too_large ? "LAPACK finds up to 20000 singular vectors" : nullptr;
+}
+const char* workspace_refusal(const auto& /*op*/) { return nullptr; }
+
+class CpuBackend final : public backend::TypedBackend<CpuBackend> {
+ public:
+  explicit CpuBackend(const backend::StartOptions& /*options*/)
+      : description_(std::string(openblas_get_config()) + ", " + std::to_string(thread_count()) +
+                     " threads"),
+        advice_(kernel_advice()) {}
+  ~CpuBackend() override { release_scratch(); }
+
+  void identify(backend::Identity* identity) noexcept override {
+    identity->description = description_.c_str();
+    identity->advice = advice_.empty() ? nullptr : advice_.c_str();
+  }
+
+  template <class Op>
+  static void amend(Op op, const backend::Call& call, backend::Offer& offer) {
+    // OpenBLAS's products, LAPACK's other work and plain loops, per thread.
+    constexpr bool is_product = Op::id >= ops::Gemm::id && Op::id < ops::Potrf::id;
+    constexpr double flops_per_second = is_product ? 3e10 : 1e10;
+    constexpr double bytes_per_second = 1e10;
+    constexpr double seconds_per_item = 2e-7;
+    offer.seconds =
+        call.bytes / bytes_per_second +
+        (call.flops / flops_per_second + seconds_per_item * static_cast<double>(call.count)) /
+            thread_count();
+
+    offer.reason = workspace_refusal(op);
+    ops::for_each_operand(op, [&](const Operand& operand, const ops::Slot& slot) {
+      if (slot.layouts != backend::layout::any && exceeds_integers(operand, call.count)) {
+        offer.reason = "OpenBLAS takes sizes and strides below 2^31";
+      }
+    });
+    if (offer.reason != nullptr) offer.answer = backend::Answer::declined;
+  }
+
+  template <class Op, class T>
+  static void execute(const Op& op, Type<T> /*type*/, const backend::Call& call) {
+    run_items(call, ItemsOf<Op>(op));
+  }
+
+ private:
+  template <class Op>
+  struct ItemsOf final : Items {
+    explicit ItemsOf(const Op& whole) : op(whole) {}
+    [[nodiscard]] double flops(Index item) const override { return ops::item_of(op, item).flops(); }
+    void run(Index item) const override { cpu::run(ops::item_of(op, item)); }
+    const Op& op;
+  };
+
+  std::string description_;
+  std::string advice_;
+};
+
+}  // namespace
+}  // namespace plinalg::cpu
+
+const plinalg::backend::Plugin* plinalg_plugin() noexcept {
+  static constexpr plinalg::backend::Plugin plugin{
+      .name = "cpu", .start = plinalg::backend::start<plinalg::cpu::CpuBackend>};
+  return &plugin;
+}

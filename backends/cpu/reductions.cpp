@@ -1,0 +1,205 @@
+#include "libraries.hpp"
+
+namespace plinalg::cpu {
+namespace {
+
+template <class T>
+using Wide = std::conditional_t<ComplexElement<T>, std::complex<double>, double>;
+
+/// Unlike std::max, it keeps a NaN from either side.
+double larger(double first, double second) {
+  return first > second || std::isnan(first) ? first : second;
+}
+
+/// Unlike std::abs, it is NaN for an infinity beside a NaN.
+template <class T>
+double magnitude(T x) {
+  return is_nan(x) ? std::numeric_limits<double>::quiet_NaN() : std::abs(Wide<T>(x));
+}
+
+template <class T>
+double largest_part(T x) {
+  return larger(std::abs(std::real(x)), std::abs(std::imag(x)));
+}
+
+/// Folds `step(result, element)` over the stored elements, from zero.
+template <class T, class Step>
+double fold(const Operand& operand, Step step) {
+  const Operand ordered = in_memory_order(operand);
+  const Item<const T> a = ordered.as<const T>();
+  double result = 0;
+  for_each_element(ordered, ops::Part::all,
+                   [&](Index row, Index col) { result = step(result, a(row, col)); });
+  return result;
+}
+
+template <class T>
+double largest_part_in(const Operand& a) {
+  return fold<T>(a, [](double most, T x) { return larger(most, largest_part(x)); });
+}
+
+template <class T>
+double frobenius_norm(const Operand& a) {
+  const auto squares = [&](auto scale) {
+    return fold<T>(a, [&](double sum, T x) {
+      const Wide<T> y = scale(Wide<T>(x));
+      return sum + std::real(y) * std::real(y) + std::imag(y) * std::imag(y);
+    });
+  };
+  const double plain = squares([](Wide<T> x) { return x; });
+  constexpr double safe_from_underflow = 1e-270;
+  if (std::isfinite(plain) && plain > safe_from_underflow) return std::sqrt(plain);
+  const double most = largest_part_in<T>(a);
+  if (most == 0 || !std::isfinite(most)) return most;
+  return most * std::sqrt(squares([&](Wide<T> x) { return x / most; }));
+}
+
+template <class T>
+double largest_column_sum(const Operand& operand) {
+  const Item<const T> a = operand.as<const T>();
+  constexpr Index band = 64;
+  const Index width = a.col_stride < a.row_stride ? band : 1;
+  double most = 0;
+  for (Index left = 0; left < a.cols && a.rows > 0; left += width) {
+    const Index count = std::min(width, a.cols - left);
+    double sums[band];
+    std::fill_n(sums, count, 0);
+    for (Index row = 0; row < a.rows; ++row) {
+      for (Index i = 0; i < count; ++i) sums[i] += magnitude(a(row, left + i));
+    }
+    for (Index i = 0; i < count; ++i) most = larger(most, sums[i]);
+  }
+  return most;
+}
+
+template <class T>
+double norm(const Operand& a, ops::NormKind kind) {
+  if (kind == ops::NormKind::one) return largest_column_sum<T>(a);
+  if (kind == ops::NormKind::infinity) return largest_column_sum<T>(a.t());
+  if (kind == ops::NormKind::frobenius) return frobenius_norm<T>(a);
+  if (kind == ops::NormKind::max) {
+    return fold<T>(a, [](double most, T x) { return larger(most, magnitude(x)); });
+  }
+  return fold<T>(a, [](double sum, T x) { return sum + abs1(Wide<T>(x)); });
+}
+
+template <class T>
+T dot(const Operand& x, const Operand& y) {
+  const bool contiguous = x.cols == 1 && x.row_stride == 1 && !y.is_number() && y.row_stride == 1;
+  if constexpr (RealElement<T>) {
+    if (contiguous && x.rows <= std::numeric_limits<blasint>::max()) {
+      return pick<T>(cblas_sdot, cblas_ddot, 0, 0)(x.rows, data<T>(x), 1, data<T>(y), 1);
+    }
+  }
+  const Reader<T> left(x);
+  const Reader<T> right(y);
+  Wide<T> sum = 0;
+  for_each_element(x, ops::Part::all, [&](Index row, Index col) {
+    sum += Wide<T>(left(row, col)) * Wide<T>(right(row, col));
+  });
+  return static_cast<T>(sum);
+}
+
+template <class T>
+Index position_of_largest(const Operand& x) {
+  const Item<const T> column = (x.cols == 1 ? x : x.t()).as<const T>();
+  Index best = x.empty() ? -1 : 0;
+  for (Index i = 0; i < x.elements(); ++i) {
+    if (is_nan(column(i, 0))) return i;
+    if (abs1(column(i, 0)) > abs1(column(best, 0))) best = i;
+  }
+  return best;
+}
+
+template <class T>
+Wide<T> times_power_of_two(Wide<T> x, Index exponent) {
+  return from_parts<Wide<T>>(std::scalbln(std::real(x), exponent),
+                             std::scalbln(std::imag(x), exponent));
+}
+
+template <class T>
+void determinant(const ops::Determinant& op) {
+  const Reader<T> factor(op.factor);
+  const Reader<std::int32_t> pivots(op.pivots);
+  // The product is kept as a mantissa and an exponent, so that it cannot overflow on the way.
+  Wide<T> mantissa = 1;
+  Index exponent = 0;
+  const auto normalised = [&](Wide<T> x) {
+    const double size = largest_part(x);
+    const int shift = size > 0 && std::isfinite(size) ? std::ilogb(size) : 0;
+    exponent += shift;
+    return times_power_of_two<T>(x, -shift);
+  };
+  double log_abs = 0;
+  for (Index i = 0; i < op.factor.rows; ++i) {
+    const Wide<T> entry = factor(i, i);
+    const bool swapped = op.pivots.present() && pivots(i, 0) != i + 1;
+    mantissa = normalised(mantissa * normalised(swapped ? -entry : entry));
+    log_abs += std::log(std::abs(entry));
+  }
+  if (!op.pivots.present()) {
+    mantissa = std::norm(mantissa);
+    exponent *= 2;
+    log_abs *= 2;
+  }
+  store<Real<T>>(op.log_abs, static_cast<Real<T>>(log_abs));
+  store<T>(op.sign, static_cast<T>(mantissa / std::abs(mantissa)));
+  store<T>(op.value, static_cast<T>(times_power_of_two<T>(mantissa, exponent)));
+}
+
+}  // namespace
+
+bool all_finite(const Operand& operand, ops::Part part) {
+  return with_element(operand.type, [&]<class T>(Type<T>) {
+    const Item<const T> a = operand.as<const T>();
+    bool finite = true;
+    for_each_element(operand, part, [&](Index row, Index col) {
+      const bool real = ComplexElement<T> && row == col && part != ops::Part::all;
+      finite &= real ? is_finite(std::real(a(row, col))) : is_finite(a(row, col));
+    });
+    return finite;
+  });
+}
+
+void run(const ops::Dot& op) {
+  with_element(op.x.type, [&]<class T>(Type<T>) { store<T>(op.result, dot<T>(op.x, op.y)); });
+}
+
+void run(const ops::Nrm& op) {
+  with_element(op.a.type, [&]<class T>(Type<T>) {
+    store<Real<T>>(op.result, static_cast<Real<T>>(norm<T>(op.a, op.kind)));
+  });
+}
+
+void run(const ops::Iamax& op) {
+  with_element(op.x.type,
+               [&]<class T>(Type<T>) { store<Index>(op.result, position_of_largest<T>(op.x)); });
+}
+
+void run(const ops::CheckFinite& op) {
+  if (op.merge && scalar<std::int32_t>(op.status) != backend::status::ok) return;
+  const bool finite = all_finite(in_memory_order(op.a));
+  store<std::int32_t>(op.status, finite ? backend::status::ok : backend::status::not_finite);
+}
+
+void run(const ops::ColumnScales& op) {
+  with_element(op.a.type, [&]<class T>(Type<T>) {
+    const Item<Real<T>> scales = op.scales.as<Real<T>>();
+    for (Index col = 0; col < op.a.cols; ++col) {
+      const double most = larger(largest_part_in<T>(op.a.block(0, col, op.a.rows, 1)),
+                                 std::numeric_limits<Real<T>>::min());
+      scales(col, 0) = std::isfinite(most) ? std::ldexp(Real<T>(1), std::ilogb(most)) : 1;
+    }
+  });
+}
+
+void run(const ops::Determinant& op) {
+  const auto status = scalar<std::int32_t>(op.status);
+  if (status == backend::status::ok) {
+    return with_element(op.factor.type, [&]<class T>(Type<T>) { determinant<T>(op); });
+  }
+  for (const Operand& output : {op.log_abs, op.sign, op.value}) fill_with_nan(output);
+  if (status > 0 && op.pivots.present()) fill(op.value, 0);
+}
+
+}  // namespace plinalg::cpu

@@ -1,0 +1,25 @@
+// Shares the cores between a batch's items and OpenBLAS's own threads.
+#pragma once
+
+#include <plinalg/backend/abi.hpp>
+
+namespace plinalg::cpu {
+
+/// The items of one call.
+class Items {
+ public:
+  [[nodiscard]] virtual double flops(Index item) const = 0;
+  virtual void run(Index item) const = 0;
+
+ protected:
+  ~Items() = default;
+};
+
+/// As many threads as OpenBLAS was given, by OPENBLAS_NUM_THREADS or else by the machine.
+int thread_count();
+
+/// Runs every item, and rethrows the first exception. Small items go side by side while OpenBLAS
+/// is held to one thread; an item that outweighs a thread's share has all threads to itself.
+void run_items(const backend::Call& call, const Items& items);
+
+}  // namespace plinalg::cpu
