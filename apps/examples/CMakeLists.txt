@@ -1,6 +1,23 @@
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
+
+add_executable(first-program first_program.cpp)
+target_link_libraries(first-program PRIVATE plinalg::plinalg)
 
 # The benchmark and the tests use the likelihood too.
 add_library(pulsar STATIC pulsar/likelihood.cpp pulsar/model.cpp pulsar/sources.cpp)
 target_include_directories(pulsar INTERFACE .)
 target_link_libraries(pulsar PUBLIC plinalg::plinalg PRIVATE Threads::Threads)
+
+add_executable(pulsar-likelihood pulsar/main.cpp)
+target_link_libraries(pulsar-likelihood PRIVATE pulsar CLI11::CLI11 fmt::fmt)
+# It only parses and prints, and optimizing the parser doubles its compile time.
+target_compile_options(pulsar-likelihood PRIVATE -O0)
+
+add_custom_target(examples DEPENDS first-program pulsar-likelihood)
+if(PLINALG_HAS_CUDA)
+  add_executable(own-kernel own_kernel.cu)
+  target_link_libraries(own-kernel PRIVATE plinalg::plinalg CUDA::cudart)
+  add_dependencies(examples own-kernel)
+endif()
