@@ -11,7 +11,7 @@ namespace plinalg::kernels::products {
 enum class Part : std::int32_t { all, lower, upper };
 
 /// One tile of one item's C, over one slice of k.
-struct alignas(8) Job {
+struct Job {
   std::int32_t item = 0;
   /// Counted in tiles.
   std::int32_t row = 0;
@@ -77,22 +77,18 @@ struct Tiling {
   }
 };
 
-/// The jobs of one launch: a list, or else the tiles of items that are all cut alike.
+/// How many jobs a launch has and, where its items are all cut alike, what they are.
 struct Schedule {
   std::uint32_t jobs = 0;
   /// The tiles that have several slices.
   std::uint32_t split_tiles = 0;
   std::uint32_t partials = 0;
 
-  /// Every job, and then one for each split tile.
-  const Job* list = nullptr;
-
   Tiling tiling;
-  /// Without a list, the split tiles are the last ones, and have this many slices each.
+  /// The split tiles are the last ones, and have this many slices each.
   std::uint32_t slices = 1;
 
   [[nodiscard]] PLINALG_HOST_DEVICE Job job(std::uint32_t index) const {
-    if (list != nullptr) return list[index];
     const std::uint32_t whole = jobs - partials;
     if (index < whole) return tile(index);
     Job result = split_tile((index - whole) % split_tiles);
@@ -101,7 +97,6 @@ struct Schedule {
   }
 
   [[nodiscard]] PLINALG_HOST_DEVICE Job split_tile(std::uint32_t index) const {
-    if (list != nullptr) return list[jobs + index];
     Job result = tile(jobs - partials + index);
     result.slices = static_cast<std::int32_t>(slices);
     result.first_partial = static_cast<std::int32_t>(index * slices);

@@ -2,6 +2,7 @@
 
 namespace plinalg::kernels::products {
 
-template void launch_jobs<DType::c64>(const Product&, TileSize, const Schedule&, const gpu::Queue&);
+template void launch_jobs<DType::c64>(const Product&, TileSize, const Schedule&, const Piece*,
+                                      const gpu::Queue&);
 
 }  // namespace plinalg::kernels::products

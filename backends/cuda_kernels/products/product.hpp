@@ -3,8 +3,7 @@
 
 #include <cuda_device/device.hpp>
 
-#include "jobs.hpp"
-#include "tile_shapes.hpp"
+#include "piece.hpp"
 
 namespace plinalg::kernels::products {
 
@@ -16,9 +15,20 @@ struct Product {
   bool hermitian = false;
 };
 
-/// Queues the kernels for one schedule, whose list is on the device.
+/// The offsets are those of the shape tables, and 0 for an operand that has none.
+inline Layouts layouts_of(const Product& product, Index item) {
+  const auto layout_of = [&](const backend::Operand& operand) {
+    const backend::Operand matrix = operand.item(item);
+    return ItemLayout{operand.table != nullptr ? operand.table->host[item].offset : 0, matrix.rows,
+                      matrix.cols, matrix.row_stride, matrix.col_stride};
+  };
+  return {layout_of(product.a), layout_of(product.b), layout_of(product.c),
+          size_of(product.c.type)};
+}
+
+/// Queues the kernels for one schedule, with a ragged batch's `list` on the device.
 template <DType type>
-void launch_jobs(const Product& product, TileSize size, const Schedule& schedule,
+void launch_jobs(const Product& product, TileSize size, const Schedule& schedule, const Piece* list,
                  const gpu::Queue& queue);
 
 }  // namespace plinalg::kernels::products

@@ -136,15 +136,6 @@ class JobList {
   Index partials_ = 0;
 };
 
-/// If job i is all of item i, the kernel is spared the wait for its entry.
-void drop_needless_list(Launch& launch) {
-  std::int32_t item = 0;
-  const auto is_next_item = [&](const Job& job) { return job.item == item++; };
-  if (!std::all_of(launch.list.begin(), launch.list.end(), is_next_item)) return;
-  launch.list.clear();
-  launch.schedule.tiling = {1, 1, 1, 1};
-}
-
 }  // namespace
 
 Launch plan_uniform(Sizes sizes, Index count, Part part, const Machine& machine) {
@@ -180,7 +171,6 @@ std::vector<Launch> plan_ragged(std::span<const Sizes> items, Part part, const M
                slices_of(items[item], size));
     }
     launches.push_back(std::move(list).finish(size));
-    drop_needless_list(launches.back());
   }
   return launches;
 }

@@ -25,7 +25,7 @@ struct Machine {
 struct Launch {
   TileSize size = small_tile;
   Schedule schedule;
-  /// What `schedule.list` is to point to, once it is on the device. Empty if none is needed.
+  /// For a ragged batch: every job, and then the first job of each split tile.
   std::vector<Job> list;
 };
 

@@ -26,14 +26,24 @@ Product oriented(const Product& product) {
   return result;
 }
 
-void enqueue(const Product& product, const Launch& launch, const gpu::Queue& queue) {
+void enqueue(const Product& product, const Launch& launch, const Piece* list,
+             const gpu::Queue& queue) {
   with_element(product.c.type, [&]<class T>(Type<T>) {
-    launch_jobs<dtype_of<T>>(product, launch.size, launch.schedule, queue);
+    launch_jobs<dtype_of<T>>(product, launch.size, launch.schedule, list, queue);
   });
+}
+
+std::vector<Piece> pieces_of(const Product& product, std::span<const Job> jobs,
+                             const TileShape& shape) {
+  std::vector<Piece> pieces;
+  pieces.reserve(jobs.size());
+  for (const Job& job : jobs) pieces.push_back(piece_of(job, layouts_of(product, job.item), shape));
+  return pieces;
 }
 
 struct RaggedPlan {
   std::vector<Launch> launches;
+  /// The pieces of each launch.
   std::vector<gpu::Buffer> lists;
 };
 
@@ -43,9 +53,8 @@ RaggedPlan resident_plan(const Product& product, Index count, const Machine& mac
   for (Index item = 0; item < count; ++item) items[item] = sizes_of(product, item);
   RaggedPlan plan{plan_ragged(items, product.part, machine)};
   for (Launch& launch : plan.launches) {
-    if (launch.list.empty()) continue;
-    plan.lists.push_back(device.upload(std::exchange(launch.list, {})));
-    launch.schedule.list = static_cast<const Job*>(plan.lists.back().get());
+    const std::vector<Job> jobs = std::move(launch.list);
+    plan.lists.push_back(device.upload(pieces_of(product, jobs, machine.shapes.at(launch.size))));
   }
   return plan;
 }
@@ -54,17 +63,17 @@ void multiply(const Product& given, const backend::Call& call, gpu::Device& devi
   const Product product = oriented(given);
   const gpu::Properties& gpu = device.properties();
   const Machine machine{tile_shapes(product.c.type, gpu.code_architecture), gpu.multiprocessors};
-  if (product.a.table == nullptr && product.c.table == nullptr) {
+  if (product.a.table == nullptr && product.b.table == nullptr && product.c.table == nullptr) {
     const Launch launch = plan_uniform(sizes_of(product, 0), call.count, product.part, machine);
-    enqueue(product, launch, gpu::Queue(device));
+    enqueue(product, launch, nullptr, gpu::Queue(device));
     return;
   }
   const auto plan =
       backend::plan_for(call, [&] { return resident_plan(product, call.count, machine, device); });
   const gpu::Lanes lanes(device, std::ssize(plan->launches));
-  Index turn = 0;
-  for (const Launch& launch : plan->launches) {
-    enqueue(product, launch, gpu::Queue(device, lanes, turn++));
+  for (Index i = 0; i < std::ssize(plan->launches); ++i) {
+    enqueue(product, plan->launches[i], static_cast<const Piece*>(plan->lists[i].get()),
+            gpu::Queue(device, lanes, i));
   }
 }
 

@@ -11,25 +11,25 @@ inline constexpr int summing_threads = 256;
 /// Each element is summed by `sharers` threads, a power of two up to the warps of a block.
 template <class T>
 __global__ void __launch_bounds__(summing_threads)
-    sum_slices(const __grid_constant__ Task<T> task, int tile_rows, int tile_cols, int sharers) {
+    sum_slices(const __grid_constant__ Task<T> task, TileShape shape, int sharers) {
   __shared__ Sum<T> pooled[summing_threads];
-  const int tile_elements = tile_rows * tile_cols;
+  const int tile_elements = shape.elements();
   const int per_block = summing_threads / sharers;
   const unsigned blocks_per_tile = tile_elements / per_block;
-  const Job job = task.schedule.split_tile(blockIdx.x / blocks_per_tile);
-  const Target<T> target = task.target(job, tile_rows, tile_cols);
+  const Piece piece = task.split_tile(blockIdx.x / blocks_per_tile, shape);
+  const Target<T> target = task.target(piece, shape);
   const int thread = static_cast<int>(threadIdx.x);
   const int element =
       static_cast<int>(blockIdx.x % blocks_per_tile) * per_block + thread % per_block;
-  const int row = element % tile_rows;
-  const int col = element / tile_rows;
+  const int row = element % shape.rows;
+  const int col = element / shape.rows;
   const bool wanted = target.holds(row, col);
 
   Sum<T> sum(0);
-  const Sum<T>* partial = task.partial(job, tile_elements) + element;
+  const Sum<T>* partial = target.partial + element;
   if (wanted) {
 #pragma unroll 8
-    for (int slice = thread / per_block; slice < job.slices; slice += sharers) {
+    for (int slice = thread / per_block; slice < piece.slices; slice += sharers) {
       sum += partial[Index{slice} * tile_elements];
     }
   }
@@ -37,8 +37,9 @@ __global__ void __launch_bounds__(summing_threads)
   __syncthreads();
   if (!wanted || thread >= per_block) return;
   for (int sharer = 1; sharer < sharers; ++sharer) sum += pooled[sharer * per_block + thread];
-  T& out = target(row, col);
-  out = target.reads_old() ? target.result(row, col, sum, out) : target.result(row, col, sum);
+  sum = target.scaled(sum);
+  if (target.reads_old()) sum += target.kept(target(row, col));
+  target(row, col) = target.rounded(sum, row == col);
 }
 
 }  // namespace plinalg::kernels::products

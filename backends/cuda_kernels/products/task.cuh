@@ -43,12 +43,6 @@ struct Panel {
   int rows;
 };
 
-template <class T>
-struct Factors {
-  Panel<T> a, b;
-  int depth;
-};
-
 /// The tile of C that a job finishes.
 template <class T>
 struct Target {
@@ -61,96 +55,118 @@ struct Target {
   Part part;
   bool real_diagonal;
   Sum<T> alpha, beta;
+  /// If k is split, the column-major tile in which the job leaves its sums instead.
+  Sum<T>* partial;
 
   [[nodiscard]] __device__ T& operator()(int row, int col) const {
     return data[row * row_stride + col * col_stride];
   }
   [[nodiscard]] __device__ bool reads_old() const { return !(beta == Sum<T>(0)); }
+  /// The rows of a column that are written.
+  [[nodiscard]] __device__ int first_row(int col) const { return part == Part::lower ? col : 0; }
+  [[nodiscard]] __device__ int end_row(int col) const {
+    return col >= cols ? 0 : part == Part::upper ? col + 1 : rows;
+  }
   [[nodiscard]] __device__ bool holds(int row, int col) const {
-    const int first = part == Part::lower ? col : 0;
-    const int end = col >= cols ? 0 : part == Part::upper ? col + 1 : rows;
-    return row >= first && row < end;
+    return row >= first_row(col) && row < end_row(col);
   }
 
-  [[nodiscard]] __device__ T result(int row, int col, Sum<T> sum) const {
-    return rounded(row, col, scaled(alpha, sum));
-  }
-  [[nodiscard]] __device__ T result(int row, int col, Sum<T> sum, T old) const {
-    return rounded(row, col, scaled(alpha, sum) + scaled(beta, convert<Sum<T>>(old)));
+  /// An element becomes `rounded(scaled(sum) + kept(old))`.
+  [[nodiscard]] __device__ Sum<T> scaled(Sum<T> sum) const { return times(alpha, sum); }
+  [[nodiscard]] __device__ Sum<T> kept(T old) const { return times(beta, convert<Sum<T>>(old)); }
+  [[nodiscard]] __device__ T rounded(Sum<T> x, bool row_is_col) const {
+    return convert<T>(gpu::is_cx<T> && real_diagonal && row_is_col ? Sum<T>(gpu::real_part(x)) : x);
   }
 
  private:
   /// A real factor keeps the parts apart, so that one which is not finite spoils only itself.
-  __device__ static Sum<T> scaled(Sum<T> factor, Sum<T> x) {
+  __device__ static Sum<T> times(Sum<T> factor, Sum<T> x) {
     return gpu::imaginary_part(factor) == 0 ? gpu::real_part(factor) * x : factor * x;
   }
-  [[nodiscard]] __device__ T rounded(int row, int col, Sum<T> x) const {
-    return convert<T>(real_diagonal && row == col ? Sum<T>(gpu::real_part(x)) : x);
+};
+
+/// Where a piece's offsets count from.
+template <class T>
+struct Origin {
+  explicit Origin(const backend::Operand& operand)
+      : base(static_cast<char*>(operand.data)),
+        item_bytes(operand.table == nullptr ? operand.item_stride * size_of(operand.type) : 0) {}
+
+  [[nodiscard]] __device__ T* at(int item, Index offset) const {
+    return reinterpret_cast<T*>(base + item * item_bytes + offset);
   }
+
+  char* base;
+  Index item_bytes;
 };
 
 /// A product as a kernel argument.
 template <class T>
 struct Task {
-  Task(const Product& product, const Schedule& jobs, void* workspace)
-      : a(product.a.as_table<const T>(0)),
-        b(product.b.as_table<const T>(0)),
-        c(product.c.as_table<T>(0)),
+  Task(const Product& product, const Schedule& jobs, const Piece* pieces, void* workspace)
+      : a(product.a),
+        b(product.b),
+        c(product.c),
         alpha(product.alpha),
         beta(product.beta),
         part(product.part),
         hermitian(product.hermitian),
+        conjugate_a(product.a.conjugated),
+        conjugate_b(product.b.conjugated),
         schedule(jobs),
+        layouts(layouts_of(product, 0)),
+        list(pieces),
         partials(workspace) {}
 
-  [[nodiscard]] __device__ Factors<T> factors(const Job& job, int tile_rows, int tile_cols) const {
-    const Item<const T> left = a[job.item];
-    const Item<const T> right = b[job.item];
-    const Item<T> out = c[job.item];
-    const Index row = Index{job.row} * tile_rows;
-    const Index col = Index{job.col} * tile_cols;
-    const Span span = span_of(job, left.cols);
-    return {{&left(row, span.first), left.row_stride, left.col_stride,
-             at_most(out.rows - row, tile_rows)},
-            {&right(span.first, col), right.col_stride, right.row_stride,
-             at_most(out.cols - col, tile_cols)},
-            scalar(alpha, job.item) == T(0) ? 0 : static_cast<int>(span.length)};
+  [[nodiscard]] __device__ Piece job(unsigned index, const TileShape& shape) const {
+    return list != nullptr ? list[index] : piece_of(schedule.job(index), layouts, shape);
+  }
+  [[nodiscard]] __device__ Piece split_tile(unsigned index, const TileShape& shape) const {
+    return list != nullptr ? list[schedule.jobs + index]
+                           : piece_of(schedule.split_tile(index), layouts, shape);
   }
 
-  [[nodiscard]] __device__ Target<T> target(const Job& job, int tile_rows, int tile_cols) const {
-    const Item<T> out = c[job.item];
-    const Index row = Index{job.row} * tile_rows;
-    const Index col = Index{job.col} * tile_cols;
+  [[nodiscard]] __device__ Panel<T> left(const Piece& piece) const {
+    return {a.at(piece.item, piece.a.offset), piece.a.down, piece.a.across, piece.rows};
+  }
+  [[nodiscard]] __device__ Panel<T> right(const Piece& piece) const {
+    return {b.at(piece.item, piece.b.offset), piece.b.across, piece.b.down, piece.cols};
+  }
+  /// How much of the panels is to be read.
+  [[nodiscard]] __device__ int depth(const Piece& piece) const {
+    return scalar(alpha, piece.item) == T(0) ? 0 : piece.depth;
+  }
+
+  [[nodiscard]] __device__ Target<T> target(const Piece& piece, const TileShape& shape) const {
     // An empty sum adds nothing, even if alpha is not finite.
-    const T factor = a[job.item].cols == 0 ? T(0) : scalar(alpha, job.item);
-    return {&out(row, col),
-            out.row_stride,
-            out.col_stride,
-            at_most(out.rows - row, tile_rows),
-            at_most(out.cols - col, tile_cols),
-            job.row == job.col ? part : Part::all,
-            gpu::is_cx<T> && hermitian && job.row == job.col,
+    const T factor = piece.depth == 0 ? T(0) : scalar(alpha, piece.item);
+    Sum<T>* partial = static_cast<Sum<T>*>(partials) + Index{piece.partial} * shape.elements();
+    return {c.at(piece.item, piece.c.offset),
+            piece.c.down,
+            piece.c.across,
+            piece.rows,
+            piece.cols,
+            piece.on_diagonal ? part : Part::all,
+            gpu::is_cx<T> && hermitian && piece.on_diagonal,
             convert<Sum<T>>(factor),
-            convert<Sum<T>>(scalar(beta, job.item))};
+            convert<Sum<T>>(scalar(beta, piece.item)),
+            piece.slices > 1 ? partial : nullptr};
   }
 
-  /// The column-major tile in which `job` leaves the sum over its slice.
-  [[nodiscard]] __device__ Sum<T>* partial(const Job& job, int tile_elements) const {
-    return static_cast<Sum<T>*>(partials) + Index{job.first_partial + job.slice} * tile_elements;
-  }
-
-  BatchTable<const T> a, b;
-  BatchTable<T> c;
+  Origin<const T> a, b;
+  Origin<T> c;
   gpu::Scalars<T> alpha, beta;
   Part part;
   bool hermitian;
+  bool conjugate_a;
+  bool conjugate_b;
+  /// Without a list, the pieces follow from these two.
   Schedule schedule;
+  Layouts layouts;
+  const Piece* list;
   void* partials;
 
  private:
-  __device__ static int at_most(Index value, int limit) {
-    return value < limit ? static_cast<int>(value) : limit;
-  }
   [[nodiscard]] __device__ T scalar(const gpu::Scalars<T>& scalars, Index item) const {
     if (gpu::is_cx<T> && hermitian && scalars.memory.base != nullptr) {
       return *reinterpret_cast<const gpu::RealOf<T>*>(scalars.memory[item].data);

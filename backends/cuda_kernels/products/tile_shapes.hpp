@@ -23,7 +23,7 @@ struct TileShape {
   int resident = 1;
 
   [[nodiscard]] constexpr int warps() const { return warps_down * warps_across; }
-  friend constexpr bool operator==(const TileShape&, const TileShape&) = default;
+  [[nodiscard]] constexpr int elements() const { return rows * cols; }
 };
 
 using TileShapes = std::array<TileShape, 3>;
@@ -33,13 +33,14 @@ inline constexpr int tensor_architecture = 90;
 
 constexpr TileShapes tile_shapes(DType type, int architecture) {
   if (architecture != tensor_architecture) {
-    const TileShape block{64, 64, is_complex(type) ? 8 : 16, 2, is_complex(type) ? 4 : 2, 2, 1};
+    const int side = is_complex(type) ? 32 : 64;
+    const TileShape block{side, side, 16, 2, 2, 1, 2};
     return {{{16, 16, 8, 1, 1, 0, 16}, block, block}};
   }
   if (is_complex(type)) {
-    return {{{16, 16, 8, 1, 1, 0, 20}, {32, 32, 16, 2, 2, 2, 5}, {64, 64, 16, 2, 2, 2, 2}}};
+    return {{{16, 16, 8, 1, 1, 0, 20}, {32, 32, 16, 2, 2, 2, 4}, {64, 64, 16, 2, 2, 3, 2}}};
   }
-  return {{{16, 16, 16, 1, 1, 0, 32}, {64, 64, 16, 2, 2, 2, 4}, {128, 128, 16, 2, 4, 4, 1}}};
+  return {{{16, 16, 16, 1, 1, 0, 28}, {64, 64, 16, 2, 2, 3, 3}, {128, 128, 16, 2, 4, 3, 1}}};
 }
 
 }  // namespace plinalg::kernels::products

@@ -29,66 +29,22 @@ struct WarpSums {
     return first_col + lane_in_warp() % 4 * 2 + j * col_step + e % 2;
   }
 
-  /// Finishes the tile of C, or leaves the sums for `sum_slices` if k is split.
-  __device__ __forceinline__ void store(const Task<T>& task, const Job& job) const {
-    const Target<T> target = task.target(job, shape.rows, shape.cols);
-    if (job.slices > 1) {
-      Sum<T>* partial = task.partial(job, shape.rows * shape.cols);
-      for_each_column(target, [&](int j) {
-        for_each_element(target, j, [&](int i, int e) {
-          partial[row(i, e) + col(j, e) * shape.rows] = sums[i][j][e];
-        });
-      });
-    } else if (target.reads_old()) {
-      for_each_column(target, [&](int j) { update_column(target, j); });
-    } else {
-      for_each_column(target, [&](int j) {
-        for_each_element(target, j, [&](int i, int e) {
-          at(target, i, j, e) = target.result(row(i, e), col(j, e), sums[i][j][e]);
-        });
-      });
+  /// Calls `visit(row, col, sum)` for each of this lane's sums.
+  template <class Visit>
+  __device__ __forceinline__ void for_each(Visit visit) {
+#pragma unroll
+    for (int j = 0; j < across; ++j) {
+#pragma unroll
+      for (int i = 0; i < down; ++i) {
+#pragma unroll
+        for (int e = 0; e < 4; ++e) visit(row(i, e), col(j, e), sums[i][j][e]);
+      }
     }
   }
 
   int first_row;
   int first_col;
   Sum<T> sums[down][across][4] = {};
-
- private:
-  /// `target(row(i, e), col(j, e))`, with the products by a lane's own numbers shared by all.
-  [[nodiscard]] __device__ T& at(const Target<T>& target, int i, int j, int e) const {
-    T* column = &target(row(0, 0), col(0, 0)) + (j * col_step + e % 2) * target.col_stride;
-    return column[(i * row_step + e / 2 * 8) * target.row_stride];
-  }
-
-  template <class Visit>
-  __device__ __forceinline__ void for_each_column(const Target<T>& target, Visit visit) const {
-#pragma unroll
-    for (int j = 0; j < across; ++j) {
-      if (first_col + j * col_step < target.cols) visit(j);
-    }
-  }
-
-  template <class Visit>
-  __device__ __forceinline__ void for_each_element(const Target<T>& target, int j,
-                                                   Visit visit) const {
-#pragma unroll
-    for (int i = 0; i < down; ++i) {
-#pragma unroll
-      for (int e = 0; e < 4; ++e) {
-        if (target.holds(row(i, e), col(j, e))) visit(i, e);
-      }
-    }
-  }
-
-  /// All the loads come first: behind a store that might alias it, each would wait on its own.
-  __device__ __forceinline__ void update_column(const Target<T>& target, int j) const {
-    T old[down][4] = {};
-    for_each_element(target, j, [&](int i, int e) { old[i][e] = at(target, i, j, e); });
-    for_each_element(target, j, [&](int i, int e) {
-      at(target, i, j, e) = target.result(row(i, e), col(j, e), sums[i][j][e], old[i][e]);
-    });
-  }
 };
 
 }  // namespace plinalg::kernels::products

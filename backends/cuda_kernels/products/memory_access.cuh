@@ -1,0 +1,68 @@
+// Conditional accesses as single predicated instructions. Given an `if`, the compiler moves the
+// address arithmetic inside it and branches, which costs more than a small product's own work.
+#pragma once
+
+#include <cuda_device/kernel_support.cuh>
+
+namespace plinalg::kernels::products {
+
+/// `pointer`, computed here and now, rather than anew from its terms wherever it is used.
+template <class T>
+__device__ __forceinline__ T* settled(T* pointer) {
+  asm volatile("" : "+l"(pointer));
+  return pointer;
+}
+
+/// An element of global memory, or else zero.
+template <class T>
+__device__ __forceinline__ T load_if(bool wanted, const T* from) {
+  from = settled(from);
+  __builtin_assume(__isGlobal(from));
+  return wanted ? *from : T(0);
+}
+
+template <class T>
+__device__ __forceinline__ void store_if(bool wanted, T* to, T value) {
+  to = settled(to);
+  __builtin_assume(__isGlobal(to));
+  if (wanted) *to = value;
+}
+
+/// If `wanted`, starts to set an element of shared memory to `*from`, or to zero unless `present`.
+template <class T>
+__device__ __forceinline__ void start_copy(bool wanted, T* to, const T* from, bool present) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile(
+      "{ .reg .pred wanted, absent; setp.ne.s32 wanted, %2, 0; setp.eq.s32 absent, %3, 0;"
+      "  @wanted cp.async.ca.shared.global [%0], [%1], %4, absent; }" ::"r"(
+          static_cast<unsigned>(__cvta_generic_to_shared(to))),
+      "l"(from), "r"(static_cast<int>(wanted)), "r"(static_cast<int>(present)), "n"(sizeof(T)));
+#else
+  if (wanted) *to = load_if(present, from);
+#endif
+}
+
+/// Closes a group of this thread's copies.
+__device__ __forceinline__ void commit_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+/// Waits for all of this thread's groups but the latest `pending`.
+template <int pending>
+__device__ __forceinline__ void await_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory");
+#endif
+}
+
+/// The block's dynamic shared memory. The shuffle keeps its address in a register: otherwise it
+/// is rebuilt from a slow special register at every use.
+__device__ __forceinline__ void* dynamic_shared_memory() {
+  extern __shared__ uint4 memory[];
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(memory));
+  return __cvta_shared_to_generic(__shfl_sync(gpu::all_lanes, address, 0));
+}
+
+}  // namespace plinalg::kernels::products
