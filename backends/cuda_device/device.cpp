@@ -15,23 +15,6 @@ using backend::Fault;
 
 std::atomic<bool> process_is_exiting = false;
 
-void require_gpu(int ordinal) {
-  int driver = 0;
-  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
-    throw Fault(Code::unavailable, "no NVIDIA driver is installed");
-  }
-  int count = 0;
-  const cudaError_t result = cudaGetDeviceCount(&count);
-  if (result != cudaSuccess) {
-    cudaGetLastError();
-    throw Fault(Code::unavailable, cudaGetErrorString(result));
-  }
-  if (ordinal < 0 || ordinal >= count) {
-    throw Fault(Code::unavailable, "GPU " + std::to_string(ordinal) + " was asked for, but " +
-                                       std::to_string(count) + " can be seen");
-  }
-}
-
 int attribute(cudaDeviceAttr which, int ordinal) {
   int value = 0;
   check(cudaDeviceGetAttribute(&value, which, ordinal), "cudaDeviceGetAttribute");
@@ -80,6 +63,23 @@ void check(cudaError_t result, const char* what) {
   cudaGetLastError();  // or the next launch would be blamed
   throw Fault(result == cudaErrorMemoryAllocation ? Code::out_of_memory : Code::failed,
               std::string(what) + ": " + cudaGetErrorString(result));
+}
+
+void require_gpu(int ordinal) {
+  int driver = 0;
+  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
+    throw Fault(Code::unavailable, "no NVIDIA driver is installed");
+  }
+  int count = 0;
+  const cudaError_t result = cudaGetDeviceCount(&count);
+  if (result != cudaSuccess) {
+    cudaGetLastError();
+    throw Fault(Code::unavailable, cudaGetErrorString(result));
+  }
+  if (ordinal < 0 || ordinal >= count) {
+    throw Fault(Code::unavailable, "GPU " + std::to_string(ordinal) + " was asked for, but " +
+                                       std::to_string(count) + " can be seen");
+  }
 }
 
 bool exiting() { return process_is_exiting; }
@@ -222,8 +222,8 @@ Buffer Device::upload(const void* data, std::size_t bytes) {
   return buffer;
 }
 
-void* Device::grow(std::size_t slot, std::size_t bytes) {
-  Workspace& workspace = workspaces_.at(slot);
+void* Device::workspace(std::size_t bytes, int lane, int slot) {
+  Workspace& workspace = workspaces_.at(lane).at(slot);
   if (bytes > workspace.bytes || !workspace.memory) {
     constexpr std::size_t least_bytes = std::size_t{1} << 16U;
     bytes = std::max(bytes, least_bytes);
@@ -233,12 +233,6 @@ void* Device::grow(std::size_t slot, std::size_t bytes) {
   }
   if (capturing_) captured_memory_.push_back(workspace.memory);
   return workspace.memory.get();
-}
-
-void* Device::workspace(std::size_t bytes, int lane) { return grow(lane, bytes); }
-
-void* Device::reduction_workspace(std::size_t bytes, int lane) {
-  return grow(max_lanes + lane, bytes);
 }
 
 void Device::finish_operation() { outgrown_.clear(); }

@@ -21,6 +21,9 @@ inline void check_launch(const char* kernel) { check(cudaGetLastError(), kernel)
 /// True once the process has begun to exit, when CUDA may no longer be called.
 PLINALG_API bool exiting();
 
+/// Throws a `backend::Fault` with the reason unless this GPU can be used.
+PLINALG_API void require_gpu(int ordinal);
+
 struct Properties {
   std::string name;
   int multiprocessors = 0;
@@ -38,6 +41,8 @@ using Buffer = std::shared_ptr<void>;
 class PLINALG_API Device {
  public:
   static constexpr int max_lanes = 8;
+  /// Workspace slots below this one are the plugins'. The glue kernels use it and the next.
+  static constexpr int glue_slot = 8;
 
   /// The device of the options' context, created at first need. Throws if no GPU works.
   static std::shared_ptr<Device> acquire(const backend::StartOptions& options);
@@ -51,6 +56,7 @@ class PLINALG_API Device {
   [[nodiscard]] cudaStream_t stream() const { return stream_; }
   [[nodiscard]] const Properties& properties() const { return properties_; }
   [[nodiscard]] Index allocations() const { return allocations_; }
+  [[nodiscard]] bool capturing() const { return capturing_; }
 
   /// Memory in the order of `stream()`.
   void* allocate(std::size_t bytes);
@@ -65,10 +71,8 @@ class PLINALG_API Device {
   }
 
   /// Scratch memory, aligned to 256 bytes, that is reused by the next request for the same `lane`
-  /// and so must be asked for once per operation. It allocates only to grow.
-  void* workspace(std::size_t bytes, int lane = 0);
-  /// Like `workspace`, for the shared kernels that an operation calls in between its own.
-  void* reduction_workspace(std::size_t bytes, int lane);
+  /// and `slot`. It allocates only to grow.
+  void* workspace(std::size_t bytes, int lane = 0, int slot = 0);
   /// Memory for a library handle to keep.
   Buffer reserve(std::size_t bytes);
   /// Ends an operation: frees what it outgrew.
@@ -82,7 +86,6 @@ class PLINALG_API Device {
   friend class Lanes;
 
   void* allocate_on(cudaStream_t stream, std::size_t bytes);
-  void* grow(std::size_t slot, std::size_t bytes);
 
   struct Workspace {
     Buffer memory;
@@ -98,7 +101,7 @@ class PLINALG_API Device {
   cudaMemPool_t pool_ = nullptr;
   std::array<cudaStream_t, max_lanes> lanes_{};
   std::array<cudaEvent_t, max_lanes> lane_events_{};
-  std::array<Workspace, std::size_t{2} * max_lanes> workspaces_;
+  std::array<std::array<Workspace, glue_slot + 2>, max_lanes> workspaces_;
   std::vector<Buffer> outgrown_;
   std::atomic<Index> allocations_ = 0;
 
@@ -149,6 +152,11 @@ struct Queue {
   Device& device;
   cudaStream_t stream;
   int lane = 0;
+
+  template <class T>
+  [[nodiscard]] T* workspace(Index count, int slot) const {
+    return static_cast<T*>(device.workspace(count * sizeof(T), lane, slot));
+  }
 };
 
 }  // namespace plinalg::gpu

@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.25)
+if(NOT PROJECT_NAME)
+  project(plinalg_cuda_kernels LANGUAGES CXX)
+  include(../cuda_device/Standalone.cmake)
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
+list(FILTER sources EXCLUDE REGEX /CMakeFiles/)
+plinalg_add_backend(cuda-kernels SOURCES ${sources})
+target_link_libraries(plinalg_backend_cuda-kernels PRIVATE plinalg_cuda_device)

@@ -1,0 +1,65 @@
+// What the two CUDA plugins have in common: memory, copies, events, graphs and the glue kernels.
+#pragma once
+
+#include <plinalg/backend/typed_backend.hpp>
+
+#include "glue.hpp"
+
+namespace plinalg::gpu {
+
+/// The `Plugin` fields that describe the memory both plugins work in.
+inline constexpr const char* domain = "cuda";
+inline constexpr double transfer_bytes_per_second = 5e9;
+
+class PLINALG_API DeviceBackend : public backend::HostBackend {
+ public:
+  using Code = backend::Code;
+
+  /// `software` is added to the GPU's name in the description.
+  DeviceBackend(const backend::StartOptions& options, const std::string& software);
+
+  void identify(backend::Identity* identity) noexcept final;
+  Code allocate(backend::MemoryKind kind, Index bytes, void** memory) noexcept final;
+  void release(backend::MemoryKind kind, void* memory) noexcept final;
+  Code transfer(const backend::Transfer* transfer) noexcept final;
+  Code wait() noexcept final;
+  Code record_event(void** event) noexcept final;
+  Code seconds_between(void* earlier, void* later, double* seconds) noexcept final;
+  Code begin_capture() noexcept final;
+  Code end_capture(void** graph) noexcept final;
+  Code replay(void* graph) noexcept final;
+  void discard(void* object) noexcept final;
+
+  template <Glue Op, class T>
+  void execute(const Op& op, Type<T> /*type*/, const backend::Call& call) {
+    gpu::run(op, call.count, Queue(*device_));
+  }
+
+  template <Glue Op>
+  static void amend(const Op& /*op*/, const backend::Call& call, backend::Offer& offer) {
+    offer.seconds = seconds_for(call, 1, 1);
+  }
+
+ protected:
+  [[nodiscard]] Device& device() const { return *device_; }
+
+  /// The time of `launches` kernels that reach `efficiency` of an H100's arithmetic. Only its
+  /// comparison with the CPU and the other plugin matters.
+  static double seconds_for(const backend::Call& call, double launches, double efficiency) {
+    return launches * 4e-6 + call.bytes / 2e12 + call.flops / (efficiency * 6e13);
+  }
+
+  template <class Work>
+  Code attempt_run(Work&& work) noexcept {
+    const CurrentDevice current(device_->ordinal());
+    const Code code = attempt(work);
+    device_->finish_operation();
+    return code;
+  }
+
+ private:
+  std::shared_ptr<Device> device_;
+  std::string description_;
+};
+
+}  // namespace plinalg::gpu

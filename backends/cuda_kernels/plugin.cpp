@@ -1,0 +1,59 @@
+// The cuda-kernels backend: our own kernels, a family of them per folder.
+#include <cuda_device/device_backend.hpp>
+
+#include "orthogonal/orthogonal.hpp"
+#include "products/products.hpp"
+#include "solvers/solvers.hpp"
+
+namespace plinalg::kernels {
+namespace {
+
+template <class Op>
+concept HasKernel = requires(const Op& op, const backend::Call& call, gpu::Device& device) {
+  kernels::run(op, call, device);
+};
+
+class KernelBackend final : public backend::TypedBackend<KernelBackend, gpu::DeviceBackend> {
+ public:
+  explicit KernelBackend(const backend::StartOptions& options)
+      : TypedBackend(options, "plinalg's own kernels") {}
+
+  using DeviceBackend::amend;
+  using DeviceBackend::execute;
+
+  template <HasKernel Op>
+  void amend(const Op& op, const backend::Call& call, backend::Offer& offer) const {
+    const Terms stated = terms(op, call, device().properties());
+    if (!stated.covers_type) offer.answer = backend::Answer::unknown;
+    if (stated.any_layout) offer.repack = 0;
+    offer.max_extent = stated.max_extent;
+    offer.seconds = seconds_for(call, 1, efficiency(stated, call));
+  }
+
+  template <HasKernel Op, class T>
+  void execute(const Op& op, Type<T> /*type*/, const backend::Call& call) {
+    kernels::run(op, call, device());
+  }
+
+ private:
+  static double efficiency(const Terms& stated, const backend::Call& call) {
+    if (stated.max_extent == 0) return 0.7;
+    // A kernel with a size limit gives an item one multiprocessor at most.
+    const double busy = static_cast<double>(call.count) / 132;
+    return 0.1 * std::min(busy, 1.0);
+  }
+};
+
+}  // namespace
+}  // namespace plinalg::kernels
+
+const plinalg::backend::Plugin* plinalg_plugin() noexcept {
+  static constexpr plinalg::backend::Plugin plugin{
+      .name = "cuda-kernels",
+      .domain = plinalg::gpu::domain,
+      .priority = 20,
+      .startup_seconds = 0.3,
+      .transfer_bytes_per_second = plinalg::gpu::transfer_bytes_per_second,
+      .start = plinalg::backend::start<plinalg::kernels::KernelBackend>};
+  return &plugin;
+}
