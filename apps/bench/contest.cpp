@@ -9,6 +9,9 @@ namespace plinalg::bench {
 namespace {
 
 constexpr std::size_t most_samples = 25;
+/// For a quick call, whose single times are too noisy to drop a route on.
+constexpr std::size_t trial_samples = 5;
+constexpr double quick_call_ms = 10;
 /// A route this many times slower than the best is not timed again.
 constexpr double out_of_reach = 1.5;
 /// The same for an estimate from a part of the items, which is less sure.
@@ -20,7 +23,7 @@ constexpr double short_call_ms = 1;
 std::size_t samples_wanted(double ms) {
   if (ms > 1000) return 1;
   if (ms > 100) return 3;
-  return ms > 10 ? 7 : most_samples;
+  return ms > quick_call_ms ? 7 : most_samples;
 }
 
 double median(std::vector<double> samples) {
@@ -52,12 +55,11 @@ double Contest::time(Contender& contender) const {
   return stopwatch_([&] { contender.run(); });
 }
 
-void Contest::ours(const Context& context, std::unique_ptr<Contender> contender) {
-  context_ = context;
-  before_ = context.usage();
+void Contest::ours(std::unique_ptr<Contender> contender) {
+  before_ = context_.usage();
   ours_.contender = std::move(contender);
   outcome_.first_ms = time(*ours_.contender);
-  warm_allocations_ = context.usage().allocations;
+  warm_allocations_ = context_.usage().allocations;
   ours_.samples.push_back(time(*ours_.contender));
 }
 
@@ -68,7 +70,10 @@ std::optional<Contest::Entry> Contest::trial(const std::string& name, const Fact
   try {
     Entry entry{make(), {}, outcome_.routes.size() - 1};
     time(*entry.contender);
-    route.ms = entry.samples.emplace_back(time(*entry.contender));
+    do {
+      entry.samples.push_back(time(*entry.contender));
+    } while (entry.samples.size() < trial_samples && entry.samples.front() < quick_call_ms);
+    route.ms = median(entry.samples);
     // An inaccurate route still counts, since leaving it out could only flatter us.
     const std::string wrong = complaint(*entry.contender);
     if (!wrong.empty()) add_note(route, wrong);
@@ -86,17 +91,18 @@ void Contest::peer(const std::string& name, const Factory& make) {
   if (!entry) return;
   leaders_.push_back(std::move(*entry));
   const double limit = out_of_reach * best_peer_ms();
-  std::erase_if(leaders_, [&](const Entry& leader) { return leader.samples.front() > limit; });
+  std::erase_if(leaders_, [&](const Entry& leader) { return median(leader.samples) > limit; });
 }
 
 void Contest::looping_peer(const std::string& name, int items, const PartialFactory& make) {
   if (!leaders_.empty() && items > items_in_part) {
     const Factory make_part = [&] { return make(items_in_part); };
-    if (!trial(name, make_part, true)) return;
-    Route& route = outcome_.routes.back();
-    route.ms = *route.ms * items / items_in_part;
-    route.estimated = true;
-    if (*route.ms > far_out_of_reach * best_peer_ms()) return;
+    const std::optional<Entry> part = trial(name, make_part, true);
+    if (!part) return;
+    const double estimate = median(part->samples) * items / items_in_part;
+    outcome_.routes.back().ms = estimate;
+    outcome_.routes.back().estimated = true;
+    if (estimate > far_out_of_reach * best_peer_ms()) return;
     outcome_.routes.pop_back();
   }
   peer(name, [&] { return make(items); });
@@ -110,17 +116,17 @@ double Contest::best_peer_ms() const {
   return best;
 }
 
-void Contest::sample(Entry& entry, std::size_t round) const {
-  const double expected = entry.samples.front();
-  if (round >= samples_wanted(expected)) return;
+void Contest::sample(Entry& entry) const {
+  const double expected = median(entry.samples);
+  if (entry.samples.size() >= samples_wanted(expected)) return;
   if (expected < short_call_ms) time(*entry.contender);
   entry.samples.push_back(time(*entry.contender));
 }
 
 void Contest::finish() {
   for (std::size_t round = 1; round < most_samples; ++round) {
-    sample(ours_, round);
-    for (Entry& leader : leaders_) sample(leader, round);
+    sample(ours_);
+    for (Entry& leader : leaders_) sample(leader);
   }
   outcome_.ms = median(ours_.samples);
   for (const Entry& leader : leaders_) {
@@ -134,8 +140,8 @@ void Contest::finish() {
 }
 
 void Contest::check_ours() {
-  const Usage after = context_->usage();
-  const std::string backend = context_->backend();
+  const Usage after = context_.usage();
+  const std::string backend = context_.backend();
   if (calls_on(after, backend) == calls_on(before_, backend)) {
     outcome_.reject(Verdict::wrong, backend + " ran no call");
   }

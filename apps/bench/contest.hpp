@@ -33,12 +33,15 @@ class Contest {
   /// Makes a contender for the case's first so many items.
   using PartialFactory = std::function<std::unique_ptr<Contender>(int)>;
 
-  Contest(Outcome& outcome, Stopwatch stopwatch, bool with_peers)
-      : outcome_(outcome), stopwatch_(std::move(stopwatch)), with_peers_(with_peers) {}
+  /// All of our calls must run on the backend that `context` was asked for.
+  Contest(Outcome& outcome, const Context& context, Stopwatch stopwatch, bool with_peers)
+      : outcome_(outcome),
+        context_(context),
+        stopwatch_(std::move(stopwatch)),
+        with_peers_(with_peers) {}
 
   void set_floor(double ms) { outcome_.floor_ms = ms; }
-  /// All of its calls must run on the backend that `context` was asked for.
-  void ours(const Context& context, std::unique_ptr<Contender> contender);
+  void ours(std::unique_ptr<Contender> contender);
   void peer(const std::string& name, const Factory& make);
   /// A route that makes calls item by item, so that its time can be told from a part of the
   /// items. It runs in full only if it may win, so it is entered after the others.
@@ -59,14 +62,14 @@ class Contest {
 
   double time(Contender& contender) const;
   std::optional<Entry> trial(const std::string& name, const Factory& make, bool counts);
-  void sample(Entry& entry, std::size_t round) const;
+  void sample(Entry& entry) const;
   void check_ours();
   [[nodiscard]] double best_peer_ms() const;
 
   Outcome& outcome_;
+  Context context_;
   Stopwatch stopwatch_;
   bool with_peers_;
-  std::optional<Context> context_;
   Usage before_;
   Index warm_allocations_ = 0;
   Entry ours_;

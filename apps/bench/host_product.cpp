@@ -52,7 +52,7 @@ class HostMultiplier final : public Contender {
 }  // namespace
 
 void enter(const HostProduct& work, Context& context, Contest& contest) {
-  contest.ours(context, std::make_unique<HostMultiplier>(work.size, &context));
+  contest.ours(std::make_unique<HostMultiplier>(work.size, &context));
   contest.peer("cblas_dgemm", [&] { return std::make_unique<HostMultiplier>(work.size, nullptr); });
 }
 

@@ -22,7 +22,7 @@ double time_on_host(const std::function<void()>& work) {
 void Runner::measure(const HostProduct& work, const std::string& backend, Outcome& outcome) {
   outcome.hardware = describe_host();
   Context context(ContextOptions{.backend = backend, .strict = true});
-  Contest contest(outcome, time_on_host, with_peers_);
+  Contest contest(outcome, context, time_on_host, with_peers_);
   enter(work, context, contest);
   contest.finish();
 }
@@ -36,8 +36,9 @@ void Runner::measure(const Work& work, const std::string& backend, Outcome& outc
   }
   if (!gpu_) gpu_ = std::make_shared<Gpu>();
   outcome.hardware = gpu_->description();
-  Contest contest(outcome, std::bind_front(&Gpu::time, gpu_.get()), with_peers_);
-  enter(work, *gpu_, gpu_->context(backend), contest);
+  Context& context = gpu_->context(backend);
+  Contest contest(outcome, context, std::bind_front(&Gpu::time, gpu_.get()), with_peers_);
+  enter(work, *gpu_, context, contest);
   contest.finish();
 }
 #else

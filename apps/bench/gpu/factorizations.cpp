@@ -115,7 +115,7 @@ void enter(const Factorization& work, Gpu& gpu, Context& context, Contest& conte
     total = {total.flops + cost.flops, total.bytes + cost.bytes};
   }
   contest.set_floor(Gpu::floor_ms(total, DType::f64));
-  contest.ours(context, std::make_unique<OurFactorizer>(work.routine, gpu, context, problems));
+  contest.ours(std::make_unique<OurFactorizer>(work.routine, gpu, context, problems));
 
   Peers peers(work, gpu, problems, contest);
   if (work.sizes.count == 1) return peers.enter_for_one_matrix();

@@ -83,7 +83,8 @@ class Gpu {
   template <class T>
   std::shared_ptr<T> upload(const std::vector<T>& table) const {
     std::shared_ptr<T> copy = device_array<T>(table.size());
-    check(cudaMemcpyAsync(copy.get(), table.data(), table.size() * sizeof(T),
+    const auto bytes = std::as_bytes(std::span(table));
+    check(cudaMemcpyAsync(static_cast<void*>(copy.get()), bytes.data(), bytes.size(),
                           cudaMemcpyHostToDevice, stream()));
     check(cudaStreamSynchronize(stream()));
     return copy;

@@ -31,8 +31,9 @@ Padding to_multiple_of(int step) {
 std::vector<Problem> arranged(std::span<const Problem> problems, const Padding& padding) {
   std::vector<Problem> result(problems.begin(), problems.end());
   for (Problem& problem : result) problem.stored = padding(problem.used);
-  std::stable_sort(result.begin(), result.end(),
-                   [](const Problem& x, const Problem& y) { return y.stored < x.stored; });
+  std::sort(result.begin(), result.end(), [](const Problem& x, const Problem& y) {
+    return std::tie(y.stored, x.id) < std::tie(x.stored, y.id);
+  });
   return result;
 }
 

@@ -199,7 +199,7 @@ template <class T>
 void enter_as(const Product& work, Gpu& gpu, Context& context, Contest& contest) {
   const std::vector<Problem> problems = draw_problems(work.sizes, Sides::product);
   contest.set_floor(Gpu::floor_ms(cost_of(work, problems), work.type));
-  contest.ours(context, std::make_unique<OurProduct<T>>(work, gpu, context, problems));
+  contest.ours(std::make_unique<OurProduct<T>>(work, gpu, context, problems));
 
   const auto item_by_item = [&](int count) {
     return std::make_unique<VendorProduct<T, false>>(

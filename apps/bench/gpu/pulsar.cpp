@@ -166,7 +166,7 @@ void enter(const PulsarLikelihood& work, Gpu& gpu, Context& context, Contest& co
     cost.bytes += sizeof(double) * n * (n + 3) / 2;
   }
   contest.set_floor(Gpu::floor_ms(cost, DType::f64));
-  contest.ours(context, std::make_unique<OurEvaluator>(array, context));
+  contest.ours(std::make_unique<OurEvaluator>(array, context));
   contest.peer("potrf and trsv over streams, one thread", [&] {
     return std::make_unique<VendorEvaluator>(array, gpu, Launchers::one_thread);
   });

@@ -23,6 +23,7 @@ std::optional<std::array<double, 3>> direction_in(const std::string& name) {
   unsigned minutes = 0;
   unsigned degrees = 0;
   std::array<char, 2> sign{};
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): two digits cannot overflow.
   if (std::sscanf(name.c_str(), "%*1[BJ]%2u%2u%1[+-]%2u", &hours, &minutes, sign.data(),
                   &degrees) != 4 ||
       hours > 23 || minutes > 59 || degrees > 90) {
