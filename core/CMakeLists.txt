@@ -10,3 +10,8 @@ target_link_libraries(plinalg
   PUBLIC plinalg_headers
   PRIVATE Boost::headers fmt::fmt ${CMAKE_DL_LIBS})
 set_target_properties(plinalg PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# Most of the conformance suite only describes cases; its loops are in the few files left out here.
+file(GLOB_RECURSE descriptions CONFIGURE_DEPENDS src/conformance/*.cpp)
+list(FILTER descriptions EXCLUDE REGEX "/(arena|checks|dense|matrices|particular|problem)\\.cpp$")
+set_source_files_properties(${descriptions} PROPERTIES COMPILE_OPTIONS -O1)

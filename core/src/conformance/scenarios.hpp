@@ -1,0 +1,43 @@
+// The situations that each function is put in.
+#pragma once
+
+#include "conformance/session.hpp"
+
+namespace plinalg::conformance {
+
+/// One case at work: a function, in one type, on one backend.
+struct Bench {
+  Session& session;
+  const Function& function;
+  DType type;
+  Random random;
+  bool quick;
+  /// Counts up, so that a scenario meets the function's options in turn.
+  unsigned variant = 0;
+
+  /// Gives the trial its seed and its variant.
+  void run(Trial trial);
+};
+
+enum class Cost {
+  quick,  ///< also part of the quick subset
+  usual,
+  large,  ///< needs gigabytes
+};
+
+struct Scenario {
+  const char* name;
+  bool (*applies)(const Function& function, DType type);
+  void (*run)(Bench& bench);
+  Cost cost = Cost::usual;
+};
+
+/// Those that any function can meet, given the traits.
+std::span<const Scenario> generic_scenarios();
+/// Those that are written for particular functions.
+std::span<const Scenario> particular_scenarios();
+
+bool has_known_answers(const Function& function, DType type);
+void run_known_answers(Bench& bench);
+
+}  // namespace plinalg::conformance
