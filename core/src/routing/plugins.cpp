@@ -62,7 +62,7 @@ const backend::Plugin* open(const fs::path& path) {
 // Boost wraps the loader's own words, which are the useful part, in a misleading error code.
 std::string loader_message(const std::system_error& error) {
   const std::string text = error.what();
-  constexpr std::string_view marker = "(dlerror: ";
+  constexpr std::string_view marker = "(dlerror system message: ";
   const std::size_t first = text.find(marker);
   const std::size_t last = text.rfind(')');
   if (first == std::string::npos || last < first) return error.what();
