@@ -14,7 +14,7 @@ set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # The command and the plugins that it loads, without the tests and the benchmarks.
 add_custom_target(command DEPENDS plinalg_cli)
-foreach(name cpu cuda cuda_kernels cuda-kernels)
+foreach(name cpu cuda cuda-kernels)
   if(TARGET plinalg_backend_${name})
     add_dependencies(command plinalg_backend_${name})
   endif()

@@ -111,6 +111,9 @@ class CommandLine {
       return Exit::done;
     } catch (const CLI::ParseError& error) {
       const auto chosen = app_.get_subcommands();
+      if (chosen.empty() && argc > 1 && argv[1][0] != '-') {
+        throw ArgumentError(fmt::format("'{}' is not a command; see plinalg --help", argv[1]));
+      }
       throw ArgumentError(fmt::format("{}; see plinalg {}--help", error.what(),
                                       chosen.empty() ? "" : chosen.front()->get_name() + ' '));
     }
