@@ -21,7 +21,10 @@ Array column_major_twin(Engine& engine, const Operand& operand, Location locatio
 }
 
 void copy_in_place(Engine& engine, const Operand& from, const Operand& to) {
-  if (to.location == Location::host) return copy_on_host(from, to);
+  // A copy that is being recorded has to become a call, or the replay would leave it out.
+  if (to.location == Location::host && !engine.arrays().memory().recording) {
+    return copy_on_host(from, to);
+  }
   Request request(ops::Copy{from, to});
   engine.submit(request, true);
 }
