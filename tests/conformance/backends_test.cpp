@@ -1,0 +1,49 @@
+// The case list as GoogleTest tests: one per backend and function.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cctype>
+#include <plinalg/conformance.hpp>
+
+namespace plinalg::conformance {
+namespace {
+
+std::vector<std::string> function_names() {
+  std::vector<std::string> names;
+  for (const std::string& name : case_names({})) names.push_back(name.substr(0, name.find('/')));
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+class Conformance : public testing::TestWithParam<std::tuple<std::string, std::string>> {};
+
+TEST_P(Conformance, Passes) {
+  const auto& [backend, function] = GetParam();
+  const Report report = verify({.backend = backend, .filter = function});
+  if (backend != "cpu" && !report.unavailable.empty()) GTEST_SKIP() << report.unavailable;
+  ASSERT_FALSE(report.cases.empty());
+  for (const CaseResult& result : report.cases) {
+    // Our own kernels cover a part, and leave the rest to the vendor's.
+    if (result.outcome == Outcome::unsupported && backend == "cuda-kernels") continue;
+    // A small GPU has no room for the largest cases.
+    if (result.outcome == Outcome::unavailable && backend != "cpu") continue;
+    EXPECT_EQ(result.outcome, Outcome::passed) << result.name << ": " << result.detail << "\n"
+                                               << result.repeat;
+  }
+}
+
+std::string test_name(const testing::TestParamInfo<Conformance::ParamType>& info) {
+  std::string name = std::get<0>(info.param) + "_" + std::get<1>(info.param);
+  std::replace_if(
+      name.begin(), name.end(), [](unsigned char letter) { return std::isalnum(letter) == 0; },
+      '_');
+  return name;
+}
+
+INSTANTIATE_TEST_SUITE_P(Backends, Conformance,
+                         testing::Combine(testing::Values("cpu", "cuda", "cuda-kernels"),
+                                          testing::ValuesIn(function_names())),
+                         test_name);
+
+}  // namespace
+}  // namespace plinalg::conformance

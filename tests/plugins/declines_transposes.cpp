@@ -1,0 +1,5 @@
+#include "planted_gemm.hpp"
+
+const plinalg::backend::Plugin* plinalg_plugin() noexcept {
+  return plinalg::planted::plugin<plinalg::planted::Flaw::declines>("declines-transposes");
+}
