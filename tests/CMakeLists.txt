@@ -11,6 +11,8 @@ foreach(source IN LISTS plugin_sources)
   cmake_path(GET source STEM name)
   plinalg_add_backend(${name} DIRECTORY ${test_plugin_directory} SOURCES ${source})
   target_compile_options(plinalg_backend_${name} PRIVATE ${test_optimization})
+  target_compile_definitions(plinalg_backend_${name} PRIVATE
+    PLINALG_CPU_PLUGIN="$<TARGET_FILE:plinalg_backend_cpu>")
   list(APPEND plugins plinalg_backend_${name})
 endforeach()
 foreach(name cpu cuda cuda-kernels)

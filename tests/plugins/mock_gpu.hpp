@@ -1,0 +1,126 @@
+// A backend with memory of its own, so that staging, routing and recording are tested without a
+// GPU. It computes with the cpu plugin. Its addresses are shifted, and fault if the host uses them.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <plinalg/backend/operations.hpp>
+#include <plinalg/backend/plugin_base.hpp>
+#include <vector>
+
+namespace plinalg::test {
+
+class MockGpu : public backend::HostBackend {
+ public:
+  using Code = backend::Code;
+
+  explicit MockGpu(const backend::StartOptions& options) {
+    void* library = dlopen(PLINALG_CPU_PLUGIN, RTLD_NOW);
+    if (library == nullptr) throw backend::Fault(Code::unavailable, dlerror());
+    const auto entry =
+        reinterpret_cast<decltype(&plinalg_plugin)>(dlsym(library, backend::entry_point_name));
+    const char* reason = nullptr;
+    entry()->start(&options, &cpu_, &reason);
+  }
+  ~MockGpu() override { cpu_->destroy(); }
+
+  void identify(backend::Identity* identity) noexcept override {
+    identity->allocations = allocations_;
+  }
+
+  Code allocate(backend::MemoryKind /*kind*/, Index bytes, void** memory) noexcept override {
+    return attempt([&] {
+      constexpr Index capacity = Index{1} << 31U;
+      if (bytes > capacity) throw backend::Fault(Code::out_of_memory, "out of mock memory");
+      *memory = static_cast<char*>(std::malloc(bytes + 1)) + shift;
+      ++allocations_;
+    });
+  }
+  void release(backend::MemoryKind /*kind*/, void* memory) noexcept override {
+    std::free(on_host(memory));
+  }
+
+  Code transfer(const backend::Transfer* copy) noexcept override {
+    const bool uploading = copy->destination == Location::device;
+    char* to = uploading ? on_host(copy->to) : static_cast<char*>(copy->to);
+    const char* from = uploading ? static_cast<const char*>(copy->from) : on_host(copy->from);
+    for (Index run = 0; run < copy->runs; ++run) {
+      std::memcpy(to + run * copy->to_pitch, from + run * copy->from_pitch, copy->run_bytes);
+    }
+    return Code::ok;
+  }
+
+  Code offer(const backend::Call* call, backend::Offer* offer) noexcept override {
+    const Code code = cpu_->offer(call, offer);
+    offer->seconds = 0;
+    offer->waits = call->operation >= backend::ops::Syevd::id;
+    return code;
+  }
+
+  Code run(const backend::Call* call) noexcept override {
+    Step step{*call,
+              {call->operands, call->operands + call->operand_count},
+              {call->options, call->options + call->option_count}};
+    for (backend::Operand& operand : step.operands) {
+      if (operand.data != nullptr) operand.data = on_host(operand.data);
+    }
+    if (!graph_) return perform(step);
+    graph_->steps.push_back(std::move(step));
+    return Code::ok;
+  }
+
+  Code begin_capture() noexcept override {
+    graph_ = std::make_unique<Graph>();
+    return Code::ok;
+  }
+  Code end_capture(void** graph) noexcept override {
+    *graph = static_cast<backend::Prepared*>(graph_.release());
+    return Code::ok;
+  }
+  Code replay(void* graph) noexcept override {
+    for (Step& step : static_cast<Graph*>(static_cast<backend::Prepared*>(graph))->steps) {
+      perform(step);
+    }
+    return Code::ok;
+  }
+
+ private:
+  static constexpr Index shift = Index{1} << 52U;
+
+  struct Step {
+    backend::Call call;
+    std::vector<backend::Operand> operands;
+    std::vector<Index> options;
+  };
+  struct Graph : backend::Prepared {
+    std::vector<Step> steps;
+  };
+
+  static char* on_host(const void* address) {
+    return const_cast<char*>(static_cast<const char*>(address)) - shift;
+  }
+
+  Code perform(Step& step) {
+    step.call.operands = step.operands.data();
+    step.call.options = step.options.data();
+    return cpu_->run(&step.call);
+  }
+
+  backend::LinAlgBackend* cpu_ = nullptr;
+  std::unique_ptr<Graph> graph_;
+  Index allocations_ = 0;
+};
+
+template <class Backend>
+constexpr backend::Plugin mock_plugin(const char* name, std::int32_t priority) {
+  return {.name = name,
+          .domain = "mock",
+          .priority = priority,
+          .startup_seconds = 1e-3,
+          .transfer_bytes_per_second = 1e12,
+          .start = backend::start<Backend>};
+}
+
+}  // namespace plinalg::test

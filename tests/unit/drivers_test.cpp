@@ -1,0 +1,133 @@
+// What the composed solvers promise beyond small residuals: digits, ranks, warnings and errors.
+#include "fixtures.hpp"
+
+namespace plinalg::test {
+namespace {
+
+PLINALG_ON_EACH_BACKEND(Drivers);
+
+/// One of NIST's linear regression sets: certified coefficients B0 and up, then y and x from line
+/// 61. With one x, the model is a polynomial.
+struct Regression {
+  explicit Regression(const std::string& name) {
+    std::ifstream file(shared_data("nist/" + name + ".dat"));
+    std::vector<int> terms;
+    std::vector<std::vector<double>> rows;
+    std::string line;
+    for (int number = 1; std::getline(file, line); ++number) {
+      std::istringstream fields(line);
+      char letter = 0;
+      int term = 0;
+      double value = 0;
+      if (number > 60) {
+        std::vector<double> row(std::istream_iterator<double>(fields), {});
+        if (!row.empty()) rows.push_back(row);
+      } else if (fields >> letter >> term >> value && letter == 'B') {
+        terms.push_back(term);
+        certified.push_back(value);
+      }
+    }
+    a = Host(std::ssize(rows), std::ssize(terms));
+    y = Host(a.rows(), 1);
+    for (Index i = 0; i < a.rows(); ++i) {
+      y(i, 0) = rows[i][0];
+      for (Index j = 0; j < a.cols(); ++j) {
+        const bool power = rows[i].size() == 2 || terms[j] == 0;
+        a(i, j) = power ? std::pow(rows[i][1], terms[j]) : rows[i][terms[j]];
+      }
+    }
+  }
+
+  Host a, y;
+  std::vector<double> certified;
+};
+
+TEST_P(Drivers, LstsqMatchesCertifiedCoefficients) {
+  PLINALG_REQUIRE_SHARED_DATA();
+  const std::pair<const char*, double> sets[] = {
+      {"Filip", 6}, {"Longley", 10}, {"Norris", 11}, {"NoInt1", 14}, {"NoInt2", 14}};
+  for (const auto& [name, least_digits] : sets) {
+    const Regression set(name);
+    ASSERT_THAT(set.certified, testing::Not(IsEmpty()));
+    const auto fit = lstsq(ctx, set.a, set.y);
+    EXPECT_EQ(fit.rank, set.a.cols()) << name;
+    const Host x = fit.x.to_host();
+    double digits = 16;
+    for (Index j = 0; j < x.rows(); ++j) {
+      digits = std::min(digits, -std::log10(std::abs(x(j, 0) / set.certified[j] - 1)));
+    }
+    RecordProperty(name, std::to_string(digits));
+    EXPECT_GE(digits, least_digits) << name;
+  }
+}
+
+TEST_P(Drivers, LstsqDoesNotTakeUnitsForLostRank) {
+  const auto fit = lstsq(ctx, Host{{1e150, 0}, {0, 1e-150}, {0, 0}}, Host{{1e150}, {2e-150}, {7}});
+  EXPECT_EQ(fit.rank, 2);
+  expect_near(fit.x.to_host(), {{1}, {2}});
+}
+
+TEST_P(Drivers, LstsqMinimisesTheNormOfTheUnscaledSolution) {
+  const auto deficient =
+      lstsq(ctx, Host{{1, 100}, {2, 200}, {3, 300}}, Host{{10001}, {20002}, {30003}});
+  EXPECT_EQ(deficient.rank, 1);
+  expect_near(deficient.x.to_host(), {{1}, {100}}, 1e-11);
+  expect_near(lstsq(ctx, Host{{3, 4}}, Host{{25}}).x.to_host(), {{3}, {4}});
+  const auto zero = lstsq(ctx, Host(3, 2), Host(3, 1, 1));
+  EXPECT_EQ(zero.rank, 0);
+  EXPECT_EQ(zero.x.to_host(), Host(2, 1));
+}
+
+TEST_P(Drivers, SolveWarnsOfAMatrixThatIsSingularToWorkingPrecision) {
+  solve(ctx, Host{{2, 1}, {1, 2}}, Host{{1}, {1}});
+  EXPECT_THAT(warnings, IsEmpty());
+  Host hilbert(14, 14);
+  for (Index i = 0; i < 14 * 14; ++i)
+    hilbert(i % 14, i / 14) = 1 / static_cast<double>(1 + i % 14 + i / 14);
+  solve(ctx, hilbert, Host(14, 1, 1));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("singular to working precision")));
+}
+
+TEST_P(Drivers, ThrowNamedFailuresForOneMatrix) {
+  const auto failure = [](const char* words) {
+    return ThrowsMessage<NumericalError>(HasSubstr(words));
+  };
+  const Host ones(2, 2, 1);
+  const Host not_finite{{1, 0}, {0, std::nan("")}};
+  EXPECT_THAT([&] { solve(ctx, ones, ones); },
+              failure("solve: the matrix is singular at column 2"));
+  EXPECT_THAT([&] { cholesky(ctx, ones); }, failure("not positive definite at column 2"));
+  EXPECT_THAT([&] { eigh(ctx, ones, ones); }, failure("not positive definite at column 2"));
+  EXPECT_THAT([&] { svdvals(ctx, not_finite); }, failure("not finite"));
+  EXPECT_THAT([&] { lstsq(ctx, ones, not_finite); }, failure("not finite"));
+  EXPECT_THAT([&] { det(ctx, not_finite); }, failure("not finite"));
+  EXPECT_EQ(det(ctx, ones), 0);
+}
+
+TEST_P(Drivers, KeepAFailedItemFromTheOthers) {
+  const Batch<double> a =
+      ctx.upload(std::vector<Host>{{{1, 0, 0}, {0, 1, 0}, {0, 0, 0}}, scaled_identity(2, 4)});
+  Status status;
+  const std::vector<Host> inverses = inverse(ctx, a, &status).to_host();
+  EXPECT_THAT(status.read(), ElementsAre(ItemStatus{Failure::singular, 3}, ItemStatus{}));
+  EXPECT_THAT(entries(inverses[0]), testing::Each(testing::IsNan()));
+  EXPECT_EQ(inverses[1], scaled_identity(2, 0.25));
+}
+
+TEST_P(Drivers, AgreeOnDeterminantsAndConditionWhateverTheFactorization) {
+  const Host a{{4, 2}, {2, 3}};
+  const auto check = [](const auto& factors) {
+    EXPECT_NEAR(factors.det(), 8, 1e-14);
+    EXPECT_NEAR(factors.logdet(), std::log(8.0), 1e-14);
+    expect_near(factors.inverse().to_host(), {{0.375, -0.25}, {-0.25, 0.5}});
+  };
+  check(cholesky(ctx, a));
+  check(lu(ctx, a));
+  check(qr(ctx, a));
+  EXPECT_NEAR(lu(ctx, a).rcond(), 1 / 4.5, 1e-14);
+  EXPECT_NEAR(cholesky(ctx, a).rcond(), 1 / 4.5, 1e-14);
+  EXPECT_NEAR(det(ctx, Host{{0, 1e300, 0}, {1e300, 0, 0}, {0, 0, 1e-300}}) / 1e300, -1, 1e-14);
+}
+
+}  // namespace
+}  // namespace plinalg::test

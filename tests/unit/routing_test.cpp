@@ -1,0 +1,163 @@
+// Finding plugins, choosing among them, and the layout of what passes to them.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "fixtures.hpp"
+
+namespace plinalg::test {
+namespace {
+
+using Routing = WithMockGpu;
+
+TEST_F(Routing, GivesWhatABackendLacksToItsSiblingWithoutACopy) {
+  Context ctx(options("mock_kernels", true));
+  Matrix<double> a = ctx.upload(Host{{2, 1}, {1, 2}});
+  Matrix<double> values = ctx.zeros<double>(2, 1);
+  const Index transfers = ctx.usage().transfers;
+  scal(ctx, 2.0, a);
+  EXPECT_EQ(ctx.last_backend(), "mock_kernels");
+  Status status;
+  syevd(ctx, a, values, status);
+  EXPECT_EQ(ctx.last_backend(), "mock_vendor");
+  EXPECT_EQ(ctx.usage().transfers, transfers);
+  expect_near(values.to_host(), {{2}, {6}});
+}
+
+TEST_F(Routing, SplitsABatchAtABackendsSizeLimit) {
+  Context ctx(options("mock_kernels", true));
+  const Batch<double> a = ctx.upload(std::vector{scaled_identity(2, 4), scaled_identity(9, -1),
+                                                 scaled_identity(3, 0), scaled_identity(20, 4)});
+  const auto factor = cholesky(ctx, a);
+  const ItemStatus indefinite{Failure::not_positive_definite, 1};
+  EXPECT_THAT(factor.status().read(),
+              ElementsAre(ItemStatus{}, indefinite, indefinite, ItemStatus{}));
+  EXPECT_NEAR(factor.logdet()[3], 20 * std::log(4.0), 1e-13);
+  EXPECT_EQ(ctx.usage().backends.size(), 2);
+}
+
+TEST_F(Routing, LeavesTheGpuWithOneWarningOrInStrictModeNotAtAll) {
+  Context ctx(options("mock_kernels"));
+  const Matrix<double> a = ctx.upload(scaled_identity(7, 3));
+  EXPECT_EQ(eigvals(ctx, a).to_host()(6, 0), 3.0);
+  EXPECT_EQ(eigvals(ctx, a).location(), Location::device);
+  EXPECT_THAT(warnings, ElementsAre(AllOf(HasSubstr("seven is too many"), HasSubstr("CPU"))));
+
+  Context strict(options("mock_kernels", true));
+  EXPECT_THAT([&] { eigvals(strict, scaled_identity(7, 3)); },
+              ThrowsMessage<UnsupportedError>(HasSubstr("seven is too many")));
+}
+
+TEST_F(Routing, ReplacesAMissingGpuWithOneWarningOrInStrictModeNotAtAll) {
+  Context ctx(options(test_plugin("absent_gpu")));
+  EXPECT_EQ(matmul(ctx, Host{{2}}, ctx.upload(Host{{3}})).to_host(), Host{{6}});
+  EXPECT_EQ(ctx.last_backend(), "cpu");
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("the card is unplugged")));
+  EXPECT_THAT([&] { Context(options(test_plugin("absent_gpu"), true)).wait(); },
+              ThrowsMessage<BackendError>(HasSubstr("the card is unplugged")));
+}
+
+TEST_F(Routing, UnderAutoStartsTheGpuOnlyForWorkThatRepaysIt) {
+  Context ctx(options("auto"));
+  const Host small = random_matrix(10, 10);
+  EXPECT_EQ(solve(ctx, small, small).location(), Location::host);
+  EXPECT_EQ(ctx.usage().transfers, 0);
+  const Host large = random_matrix(1500, 1500);
+  EXPECT_EQ(matmul(ctx, large, large).location(), Location::device);
+  EXPECT_EQ(matmul(ctx, small, small).location(), Location::host);
+  EXPECT_THAT(warnings, IsEmpty());
+}
+
+TEST_F(Routing, LetsTheEnvironmentOverrideAutoAlone) {
+  const Variable chosen("PLINALG_BACKEND", "mock_vendor");
+  EXPECT_EQ(Context().backend(), "mock_vendor");
+  EXPECT_EQ(Context("cpu").backend(), "cpu");
+}
+
+TEST_F(Routing, RefusesAnotherContextsGpuMemory) {
+  Context first(options("mock_vendor"));
+  Context second(options("mock_vendor"));
+  const Matrix<double> a = first.upload(Host{{1}});
+  EXPECT_THAT([&] { matmul(second, a, a); },
+              ThrowsMessage<ArgumentError>(HasSubstr("another context")));
+}
+
+TEST_F(Routing, SurvivesRunningOutOfGpuMemory) {
+  Context ctx(options("mock_vendor"));
+  EXPECT_THROW(ctx.zeros<double>(100000, 100000), OutOfMemoryError);
+  EXPECT_EQ(ctx.identity<double>(2).to_host(), scaled_identity(2, 1));
+}
+
+TEST(Plugins, ThatCannotBeUsedAreRefusedWithTheReason) {
+  const TemporaryFolder folder;
+  const auto refusal = [](const std::string& backend, const std::string& cause) {
+    EXPECT_THAT([&] { Context(backend).wait(); }, ThrowsMessage<BackendError>(HasSubstr(cause)));
+  };
+  refusal("no-such-backend", PLINALG_PLUGIN_DIR);
+  refusal(folder / "missing.so", "No such file");
+  refusal(folder.write("text.so", std::string(200, 'x')), "invalid ELF header");
+  refusal(PLINALG_PLUGIN_DIR "/../libplinalg.so", "does not export plinalg_plugin");
+  refusal(test_plugin("future_abi"), "rebuild it");
+}
+
+TEST(Plugins, AreListedWithWhyTheyDoNotWork) {
+  const TemporaryFolder folder;
+  std::filesystem::copy(test_plugin("absent_gpu"), folder.path());
+  const Variable path("PLINALG_PLUGIN_PATH", ":" + folder.path().string());
+  const auto entry = [](const char* name, bool available, const char* description) {
+    using testing::Field;
+    return AllOf(Field(&BackendInfo::name, name), Field(&BackendInfo::available, available),
+                 Field(&BackendInfo::description, HasSubstr(description)));
+  };
+  EXPECT_THAT(list_backends(), testing::IsSupersetOf({entry("cpu", true, "OpenBLAS"),
+                                                      entry("absent_gpu", false, "unplugged")}));
+}
+
+// Released plugins were compiled with these numbers. A struct may only grow at its end.
+TEST(Plugins, SeeStructsThatKeepTheirLayout) {
+  using namespace backend;
+  const auto offsets = [](auto... all) { return std::vector<std::size_t>{all...}; };
+  EXPECT_THAT(offsets(offsetof(Operand, item_stride), offsetof(Operand, number),
+                      offsetof(Operand, type), offsetof(Operand, conjugated), sizeof(Operand)),
+              ElementsAre(40, 64, 80, 93, 96));
+  EXPECT_THAT(offsets(offsetof(Call, extent), offsetof(Call, operands), offsetof(Call, plan)),
+              ElementsAre(16, 32, 72));
+  EXPECT_THAT(offsets(offsetof(Offer, seconds), offsetof(Offer, waits), offsetof(Plugin, start),
+                      offsetof(Transfer, from_pitch), offsetof(Identity, allocations),
+                      offsetof(StartOptions, adopt_stream), offsetof(ShapeTable, all_row_major),
+                      sizeof(ItemLayout)),
+              ElementsAre(8, 36, 48, 48, 32, 28, 49, 40));
+}
+
+/// Uses both OpenBLAS's threads and the plugin's own.
+bool multiplies_correctly(Context& ctx) {
+  const Host ones(300, 300, 1);
+  const Batch<double> batch = ctx.upload(std::vector<Host>(64, Host(40, 40, 1)));
+  return matmul(ctx, ones, ones).to_host() == Host(300, 300, 300) &&
+         matmul(ctx, batch, batch).to_host() == std::vector<Host>(64, Host(40, 40, 40));
+}
+
+TEST(Cpu, WorksOnBothSidesOfAFork) {
+  Context ctx("cpu");
+  ASSERT_TRUE(multiplies_correctly(ctx));
+  const pid_t child = fork();
+  if (child == 0) _exit(multiplies_correctly(ctx) ? 0 : 1);
+  EXPECT_TRUE(multiplies_correctly(ctx));
+  int outcome = -1;
+  waitpid(child, &outcome, 0);
+  EXPECT_EQ(outcome, 0);
+}
+
+TEST(Cpu, ServesContextsInParallel) {
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([] {
+      Context ctx("cpu");
+      for (int round = 0; round < 5; ++round) EXPECT_TRUE(multiplies_correctly(ctx));
+    });
+  }
+}
+
+}  // namespace
+}  // namespace plinalg::test
