@@ -88,7 +88,10 @@ void large(Bench& b) {
     run({70001, 1, 1}, Views::any);
     return run({300007, 1, 1});
   }
-  if (is(b, Family::spectral)) return run({131, 1, 140});
+  if (is(b, Family::spectral)) {
+    run({193, 1, 200});
+    return b.run({.items = {{201, 1, 192}}, .content = Content::rank_deficient});
+  }
   run({261, 257, 270});
   if (!is(b, Family::product) || !b.function.has(bucketed)) return;
   // A deep product is split along k, and the largest tiles need a product that fills the GPU.

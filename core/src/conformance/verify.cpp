@@ -124,21 +124,24 @@ void run_cases(const Options& options, const std::vector<Case>& cases, Session f
     const std::lock_guard lock(reporting);
     if (options.on_result) options.on_result(results[i]);
   };
-  const auto share_the_rest = [&](std::optional<Session> session) {
+  const auto share_the_rest = [&](std::optional<Session>& session) {
     for (std::size_t i = next++; i < cases.size(); i = next++) {
       if (cases[i].scenario->cost != Cost::large) run(i, session);
     }
   };
   const std::size_t jobs = options.jobs > 0 ? options.jobs : std::thread::hardware_concurrency();
+  // The sessions outlive the threads, since closing one makes the whole GPU wait.
+  std::vector<std::optional<Session>> sessions(
+      std::max<std::size_t>(1, std::min(jobs, cases.size())));
+  sessions.front() = std::move(first);
   std::vector<std::jthread> threads;
-  while (threads.size() + 1 < std::min(jobs, cases.size())) {
-    threads.emplace_back(share_the_rest, std::nullopt);
+  for (auto& session : std::span(sessions).subspan(1)) {
+    threads.emplace_back(share_the_rest, std::ref(session));
   }
-  std::optional<Session> session(std::move(first));
   for (std::size_t i = 0; i < cases.size(); ++i) {
-    if (cases[i].scenario->cost == Cost::large) run(i, session);
+    if (cases[i].scenario->cost == Cost::large) run(i, sessions.front());
   }
-  share_the_rest(std::move(session));
+  share_the_rest(sessions.front());
 }
 
 /// The types in which the function has passed a case and failed none.
