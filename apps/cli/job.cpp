@@ -45,6 +45,7 @@ std::string summary_of(const Job& job, Index failed) {
     line += fmt::format(", {}residual {:.2g}", job.batch ? "worst " : "", *residual);
   }
   if (failed > 0) return line + fmt::format(", {} failed", failed);
+  if (std::ranges::any_of(job.problems, &Problem::beyond_checking)) return line + ", not verified";
   return job.options.verify ? line + ", verified" : line;
 }
 

@@ -33,6 +33,8 @@ struct Problem {
   std::optional<Index> rank;
   std::optional<double> residual;
   std::vector<Check> checks;
+  /// Whether --verify had to leave out a check.
+  bool beyond_checking = false;
   /// Empty unless the problem failed.
   std::string failure;
 

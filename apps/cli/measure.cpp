@@ -67,13 +67,14 @@ class Judge {
     return std::get<Dense>(copies_.emplace_back(widened(matrix, dtype_of<W>)));
   }
 
-  void check(const char* name, double value, double bound) {
+  void check(const std::string& name, double value, double bound) {
     if (verifying()) problem_.checks.push_back({name, value, bound});
   }
 
   /// A first-order bound says nothing once it reaches 1.
   void check_forward_error(const char* name, double value, double bound) {
-    if (bound < 1) return check(name, value, bound / (1 - bound));
+    if (bound < 1) return check(fmt::format("error in the {}", name), value, bound / (1 - bound));
+    problem_.beyond_checking = true;
     warn(fmt::format("{}: A is too ill-conditioned in {} for the {} to be verified", problem_.name,
                      name_of(job_.type), name));
   }

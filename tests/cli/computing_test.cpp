@@ -83,6 +83,27 @@ TEST_F(Computing, VerifiesEveryCommandInEveryType) {
   }
 }
 
+TEST_F(Computing, VerifyCatchesAWrongBackendAndWritesNothing) {
+  succeed("random 10 10 --spd -o a.npy");
+  for (const char* command :
+       {"matmul a.npy", "det", "cholesky", "lu", "qr", "eigh", "eig", "svd"}) {
+    EXPECT_EQ(run(fmt::format(
+                      "{} a.npy --verify -o x.npy --backend '{}/plinalg_backend_nudges_results.so'",
+                      command, PLINALG_TEST_PLUGIN_DIR),
+                  "PLINALG_TEST_CPU_PLUGIN='" PLINALG_PLUGIN_DIR "/plinalg_backend_cpu.so'"),
+              1)
+        << command;
+    EXPECT_THAT(err, HasSubstr("verification failed")) << command;
+  }
+  EXPECT_FALSE(has("x.npy"));
+}
+
+TEST_F(Computing, VerifySaysWhatItCannotCheck) {
+  write("near.csv", "1,1\n1,1.0000000000000002\n");
+  succeed("det near.csv --verify");
+  EXPECT_THAT(err, ContainsRegex("too ill-conditioned.*not verified\n"));
+}
+
 TEST_F(Computing, EstimatesResidualsWithoutVerify) {
   succeed("random 60 60 --spd -o a.npy");
   for (const std::string command :
