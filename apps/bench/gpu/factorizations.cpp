@@ -62,9 +62,11 @@ class Peers {
       }
       contest_.peer(fmt::format("{}, padded", vendor.name),
                     whole(vendor, to_multiple_of(sizes_.high)));
-      for (const int step : {sizes_.high / 4, sizes_.high / 8, 1}) {
-        contest_.peer(fmt::format("{}, buckets of {}", vendor.name, step),
-                      whole(vendor, to_multiple_of(step)));
+      for (const int step : {sizes_.high / 4, sizes_.high / 8, sizes_.high / 16, 1}) {
+        const std::string name = fmt::format("{}, buckets of {}", vendor.name, step);
+        contest_.peer(name, whole(vendor, to_multiple_of(step)));
+        contest_.peer(name + ", threads",
+                      whole(vendor, to_multiple_of(step), Launchers::thread_per_stream));
       }
     }
     enter_loop("", unpadded_);
@@ -78,22 +80,25 @@ class Peers {
       return std::max(extent.m, extent.n) <= limit ? to_multiple_of(limit)(extent) : extent;
     };
     contest_.peer(fmt::format("{} to {}, then streams", vendor.name, limit),
-                  whole(vendor, padding));
+                  whole(vendor, padding, Launchers::thread_per_stream));
   }
 
   void enter_loop(const char* remark, const Padding& padding) {
     const VendorRoutine vendor = single_routine(routine_, true);
-    contest_.looping_peer(fmt::format("{} over streams{}", vendor.name, remark), sizes_.count,
-                          [&](int count) { return make(vendor, padding, count); });
+    contest_.looping_peer(
+        fmt::format("{} over streams{}", vendor.name, remark), sizes_.count,
+        [&](int count) { return make(vendor, padding, Launchers::thread_per_stream, count); });
   }
 
-  Contest::Factory whole(const VendorRoutine& vendor, const Padding& padding) {
-    return [this, vendor, padding] { return make(vendor, padding, sizes_.count); };
+  Contest::Factory whole(const VendorRoutine& vendor, const Padding& padding,
+                         Launchers launchers = Launchers::one_thread) {
+    return [=, this] { return make(vendor, padding, launchers, sizes_.count); };
   }
 
-  std::unique_ptr<Contender> make(const VendorRoutine& vendor, const Padding& padding, int count) {
-    return std::make_unique<VendorFactorizer>(routine_, gpu_,
-                                              arranged(problems_.first(count), padding), vendor);
+  std::unique_ptr<Contender> make(const VendorRoutine& vendor, const Padding& padding,
+                                  Launchers launchers, int count) {
+    return std::make_unique<VendorFactorizer>(
+        routine_, gpu_, arranged(problems_.first(count), padding), vendor, launchers);
   }
 
   Routine routine_;

@@ -103,8 +103,9 @@ double OurFactorizer::error() {
 }
 
 VendorFactorizer::VendorFactorizer(Routine routine, Gpu& gpu, std::vector<Problem> problems,
-                                   const VendorRoutine& vendor)
+                                   const VendorRoutine& vendor, Launchers launchers)
     : Factorizer(routine, gpu, nullptr, std::move(problems), vendor.returns_v_transposed),
+      launchers_(launchers),
       info_(device_array<int>(problems_.size())) {
   const VendorRoutine single = vendor.batches_up_to == 0 ? vendor : single_routine(routine, true);
   for (const Group& group : groups_of(problems_)) {
@@ -133,11 +134,9 @@ void VendorFactorizer::add_job(const VendorRoutine& vendor, const Group& group) 
 }
 
 void VendorFactorizer::run() {
-  gpu_.deal(static_cast<int>(jobs_.size()), Launchers::thread_per_stream,
-            [this](int lane, int job) {
-              jobs_[job].launch(gpu_.lane(lane),
-                                {scratch_[lane].device.get(), scratch_[lane].host.data()});
-            });
+  gpu_.deal(static_cast<int>(jobs_.size()), launchers_, [this](int lane, int job) {
+    jobs_[job].launch(gpu_.lane(lane), {scratch_[lane].device.get(), scratch_[lane].host.data()});
+  });
   if (logdets_.present()) check(log_determinants(a_.slots(), logdets_.data(0), gpu_.stream()));
 }
 

@@ -48,7 +48,7 @@ class OurFactorizer final : public Factorizer {
 class VendorFactorizer final : public Factorizer {
  public:
   VendorFactorizer(Routine routine, Gpu& gpu, std::vector<Problem> problems,
-                   const VendorRoutine& vendor);
+                   const VendorRoutine& vendor, Launchers launchers);
 
   void run() override;
 
@@ -61,6 +61,7 @@ class VendorFactorizer final : public Factorizer {
     std::vector<char> host;
   };
 
+  Launchers launchers_;
   std::shared_ptr<int> info_;
   std::vector<Job> jobs_;
   std::array<Scratch, Gpu::lane_count> scratch_;

@@ -77,7 +77,8 @@ class Gpu {
   double time(const std::function<void()>& work) const;
 
   /// Deals the jobs round the lanes, after `stream()`'s queued work and before its later work.
-  /// Routines that block the host overlap only with a thread per stream.
+  /// Routines that block the host overlap only with a thread per stream, but starting the
+  /// threads costs more than it saves on a few quick calls.
   void deal(int jobs, Launchers launchers, const std::function<void(int lane, int job)>& queue);
 
   template <class T>

@@ -127,7 +127,7 @@ class VendorProduct final : public Multiplier<T> {
 
   void run() override {
     const int jobs = strided ? 1 : static_cast<int>(this->problems_.size());
-    this->gpu_.deal(jobs, Launchers::thread_per_stream, [this](int lane, int item) {
+    this->gpu_.deal(jobs, Launchers::one_thread, [this](int lane, int item) {
       cublasHandle_t handle = this->gpu_.lane(lane).blas();
       for (int call = 0; call < this->calls_; ++call) multiply(handle, item);
     });

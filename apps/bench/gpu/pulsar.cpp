@@ -85,19 +85,31 @@ class VendorEvaluator final : public Evaluator {
     for (auto& workspace : workspaces_) workspace = device_array<double>(workspace_size_);
   }
 
-  void run() override {
-    cublasHandle_t blas = gpu_.lane(0).blas();
-    const double one = 1;
-    const double weight = 1 / (amplitude * amplitude);
-    check(cublasDgeam(blas, CUBLAS_OP_N, CUBLAS_OP_N, s_length_, 1, &one, gram_.get(), s_length_,
-                      &weight, precision_.get(), s_length_, s_.data(0), s_length_));
-    check(cublasDcopy(blas, x_length_, projection_.get(), 1, x_.data(0), 1));
-    gpu_.deal(count(), launchers_, [this](int lane, int i) { factor_and_solve(lane, i); });
-    check(log_determinants(s_.slots(), terms_.get() + 1, gpu_.stream()));
-    check(cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_DEVICE));
-    check(cublasDdot(blas, x_length_, x_.data(0), 1, x_.data(0), 1, terms_.get()));
-    check(cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_HOST));
+  /// Makes later evaluations replay a CUDA graph of the calls.
+  void capture() {
+    run();
+    check(cudaStreamBeginCapture(gpu_.stream(), cudaStreamCaptureModeRelaxed));
+    std::exception_ptr failure;
+    try {
+      queue();
+    } catch (const Error&) {
+      failure = std::current_exception();
+    }
+    cudaGraph_t graph = nullptr;
+    check(cudaStreamEndCapture(gpu_.stream(), &graph));
+    const std::shared_ptr<CUgraph_st> owner(graph, cudaGraphDestroy);
+    if (failure) std::rethrow_exception(failure);
+    cudaGraphExec_t replay = nullptr;
+    check(cudaGraphInstantiate(&replay, graph));
+    replay_.reset(replay, cudaGraphExecDestroy);
+  }
 
+  void run() override {
+    if (replay_) {
+      check(cudaGraphLaunch(replay_.get(), gpu_.stream()));
+    } else {
+      queue();
+    }
     std::vector<double> terms(count() + 1);
     check(cudaMemcpyAsync(terms.data(), terms_.get(), terms.size() * sizeof(double),
                           cudaMemcpyDeviceToHost, gpu_.stream()));
@@ -110,6 +122,20 @@ class VendorEvaluator final : public Evaluator {
   static constexpr auto lower = CUBLAS_FILL_MODE_LOWER;
 
   [[nodiscard]] int count() const { return static_cast<int>(problems_.size()); }
+
+  void queue() {
+    cublasHandle_t blas = gpu_.lane(0).blas();
+    const double one = 1;
+    const double weight = 1 / (amplitude * amplitude);
+    check(cublasDgeam(blas, CUBLAS_OP_N, CUBLAS_OP_N, s_length_, 1, &one, gram_.get(), s_length_,
+                      &weight, precision_.get(), s_length_, s_.data(0), s_length_));
+    check(cublasDcopy(blas, x_length_, projection_.get(), 1, x_.data(0), 1));
+    gpu_.deal(count(), launchers_, [this](int lane, int i) { factor_and_solve(lane, i); });
+    check(log_determinants(s_.slots(), terms_.get() + 1, gpu_.stream()));
+    check(cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_DEVICE));
+    check(cublasDdot(blas, x_length_, x_.data(0), 1, x_.data(0), 1, terms_.get()));
+    check(cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_HOST));
+  }
 
   /// Laid out like `s_` and `x_`, with zeros in the gaps.
   void upload_products() {
@@ -151,6 +177,7 @@ class VendorEvaluator final : public Evaluator {
   /// The sum of d^T S^-1 d, then each log det S.
   std::shared_ptr<double> terms_;
   std::shared_ptr<int> info_;
+  std::shared_ptr<CUgraphExec_st> replay_;
   int workspace_size_ = 0;
   std::array<std::shared_ptr<double>, Gpu::lane_count> workspaces_;
 };
@@ -167,11 +194,16 @@ void enter(const PulsarLikelihood& work, Gpu& gpu, Context& context, Contest& co
   }
   contest.set_floor(Gpu::floor_ms(cost, DType::f64));
   contest.ours(std::make_unique<OurEvaluator>(array, context));
-  contest.peer("potrf and trsv over streams, one thread", [&] {
+  contest.peer("potrf and trsv over streams", [&] {
     return std::make_unique<VendorEvaluator>(array, gpu, Launchers::one_thread);
   });
-  contest.peer("potrf and trsv over streams", [&] {
+  contest.peer("potrf and trsv over streams, threads", [&] {
     return std::make_unique<VendorEvaluator>(array, gpu, Launchers::thread_per_stream);
+  });
+  contest.aside("the same calls as a CUDA graph", [&] {
+    auto evaluator = std::make_unique<VendorEvaluator>(array, gpu, Launchers::one_thread);
+    evaluator->capture();
+    return evaluator;
   });
 }
 
