@@ -60,6 +60,10 @@ add_test_folder(unit LIBRARIES plinalg NEEDS ${plugins})
 add_test_folder(conformance LIBRARIES plinalg NEEDS ${plugins})
 if(TARGET plinalg_cli)
   add_test_folder(cli LIBRARIES plinalg NEEDS plinalg_cli ${plugins})
+  add_test_folder(examples LIBRARIES pulsar NEEDS examples ${plugins})
+  set(bench ${PROJECT_SOURCE_DIR}/apps/bench)
+  add_test_folder(bench SOURCES ${bench}/check.cpp ${bench}/contest.cpp INCLUDES ${bench}
+    LIBRARIES plinalg NEEDS plinalg_bench ${plugins})
 endif()
 
 # The kernels' planning is plain host code, so it is tested with or without CUDA.

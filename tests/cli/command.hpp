@@ -21,7 +21,7 @@ class Command : public testing::Test {
   int run(const std::string& arguments, const std::string& before = "") {
     const std::string line = fmt::format("cd '{0}' && exec >'{1}/out' 2>'{1}/err' && {2} '{3}' {4}",
                                          folder.path().string(), streams_.path().string(), before,
-                                         PLINALG_COMMAND, arguments);
+                                         program.string(), arguments);
     const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor)
     out = contents_of(streams_ / "out");
     err = contents_of(streams_ / "err");
@@ -48,6 +48,7 @@ class Command : public testing::Test {
     }
   }
 
+  std::filesystem::path program = PLINALG_COMMAND;
   TemporaryFolder folder;
   std::string out;
   std::string err;
