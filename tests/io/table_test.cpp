@@ -29,7 +29,9 @@ TEST_F(Table, ReadsTheSameHoweverItWasSaved) {
            "1.5, -2,\t300\n4 , 0.005 , 6\n",
            "\"1.5\",\"-2\",\"300\"\n\"4\", \"0.005\",\"6\"\n",
            "+1.5,\u22122,3D2\n4,5e-3,\u00A06\n",
-           "\n1.5,-2,300,\n\n  \n,,,\n4,0.005,6,\n,,,\n",
+           "\n,,,\n1.5,-2,300,\n\n  \n4,0.005,6,\n,,,\n",
+           "\u03B20,\u6E29\u5EA61,\uFF08a\uFF09\n1.5,-2,300\n4,0.005,6\n",
+           "# name: A\n# type: matrix\n 1.5 -2 300\n####\n#I/O test\n 4 0.005 6\n",
            ",,,\n,x,y,z\n,1.5,-2,300\n,4,0.005,6\n",
            "My results,,\n,,\nx1,x2,x3\n-,m,s\n1.5,-2,300\n4,0.005,6\n",
            "Run A; second try\n\"a, b\",c,d\n1.5,-2,300\n4,0.005,6\n",
@@ -61,6 +63,13 @@ TEST_F(Table, NeverTakesADamagedRowForAHeading) {
       {"x,y\noops,2\n4,5\n", ":2: column 1: 'oops' is not a number"},
       {"#DIV/0!,2\n4,5\n", ":1: column 1: '#DIV/0!' is not a number"},
       {"1,2\n#N/A,5\n", ":2: column 1: '#N/A' is not a number"},
+      {"1,2\n####,5\n", ":2: column 1: '####' is not a number"},
+      {"1;2\n#YOK;-5\n", ":2: column 1: '#YOK' is not a number"},
+      {"1\n#\u041D/\u0414\n2\n", ":2: column 1: '#"},
+      {"Err:502\n4\n", ":1: column 1: 'Err:502' is not a number"},
+      {"<NA>\n4\n", ":1: column 1: '<NA>' is not a number"},
+      {"\u20AC5\n4\n", ":1: column 1: '"},
+      {"\uFF15\n4\n", ":1: column 1: '"},
       {"n/a\n4\n", ":1: column 1: 'n/a' is not a number"},
       {"1.5x\n4\n", ":1: column 1: '1.5x' is not a number"},
       {"a,1\nb,2\n", ":1: column 1: 'a' is not a number"},
@@ -73,6 +82,7 @@ TEST_F(Table, NeverTakesRowLabelsForValues) {
   const std::string message = ":1: column 1 has no name, so it may label the rows";
   expect_refusals({
       {",a,b\n0,1.5,2\n1,3,4\n", message},
+      {"|   | a |\n|--:|--:|\n| 0 | 1.5 |\n", message},
       {"\ta\n0\t1.5\n", message},
       {"\"\",\"V1\"\n\"1\",1.5\n", message},
       {"\"V1\" \"V2\"\n\"1\" 1.5 2\n", message},
@@ -80,9 +90,37 @@ TEST_F(Table, NeverTakesRowLabelsForValues) {
   EXPECT_EQ(read("My results\n1 2 3\n"), (Reals{{1, 2, 3}}));
 }
 
+TEST_F(Table, WarnsOfValuesThatMayBeLabels) {
+  for (const char* contents : {"V1 V2\n1 1.5 2\n2 3 4\n", "   a  b\n0  1.5  2\n", "a,b\n7,1.5,2\n",
+                               "\"1\" 1.5 2\n\"2\" 3 4\n"}) {
+    EXPECT_EQ(read(contents).cols(), 3);
+    EXPECT_THAT(warnings, HasSubstr("if it labels the rows")) << contents;
+  }
+  for (const char* contents :
+       {"0\t1\n2.5\t3\n", "0;1\n2,5;3\n", "0,1,2\n7,8,9\n", "\"1\",\"2\"\n3,4\n"}) {
+    EXPECT_EQ(read(contents).rows(), 2);
+    EXPECT_THAT(warnings, HasSubstr("such names for columns")) << contents;
+  }
+  for (const char* contents :
+       {"0,1\n1,0\n", "0,1,2\n3,4,5\n", "0\n0.5\n", "\"1,5\",\"2,5\"\n3,4\n"}) {
+    EXPECT_EQ(read(contents).rows(), 2);
+    EXPECT_EQ(warnings, "") << contents;
+  }
+}
+
+TEST_F(Table, RefusesOctaveFilesThatAreNotOneDenseMatrix) {
+  expect_refusals({
+      {"# type: matrix\n1 2\n\n# name: b\n# type: matrix\n3 4\n", ":5: Octave saved another"},
+      {"# type: sparse matrix\n1 1 5\n", ":1: this is Octave's list"},
+  });
+}
+
 TEST_F(Table, RefusesMissingAndSurplusCells) {
   expect_refusals({
       {"1,2,3\n4,5\n", ":2: the row has 2 values up to column 2, but line 1 has 3"},
+      {"2\n3 4\n5 6\n",
+       ":2: the row has 2 values up to column 2, but line 1 has 1 up to column 1; if line 1 is a "
+       "heading"},
       {"1 2\n3 4 5\n", ":2: the row has 3 values"},
       {"1,,3\n4,5,6\n", ":1: column 2: the cell is empty"},
       {"1\t\t3\n4\t5\t\n", ":1: column 2: the cell is empty"},
@@ -116,7 +154,7 @@ TEST_F(Table, RefusesNumbersThatCouldBeMisread) {
 TEST_F(Table, WarnsWhereItHadToChoose) {
   EXPECT_EQ(read("about 1.5\n2\n"), (Reals{{2}}));
   EXPECT_THAT(warnings, HasSubstr(":1: 'about 1.5' is skipped as a heading"));
-  for (const char* contents : {"\"\"\n2\n", "b\n\n2\n", "2\n\n3\n"}) {
+  for (const char* contents : {"\"\"\n2\n", "b\n\n2\n", "2\n\n3\n", "1,2\n,\n3,4\n"}) {
     read(contents);
     EXPECT_THAT(warnings, HasSubstr("this empty row is skipped")) << contents;
   }
@@ -129,6 +167,14 @@ TEST_F(Table, WarnsWhereItHadToChoose) {
   EXPECT_EQ(read("sep=;\nb\n1,5\n2,25\n"), (Reals{{1.5}, {2.25}}));
   EXPECT_EQ(read("0,1\n2.5,3\n"), (Reals{{0, 1}, {2.5, 3}}));
   EXPECT_THAT(warnings, HasSubstr("pandas"));
+  EXPECT_EQ(read("1,5\n-0,5\n"), (Reals{{1, 5}, {0, 5}}));
+  EXPECT_THAT(warnings, HasSubstr(":2: the commas are read as separators"));
+  EXPECT_EQ(read("1,2;\n3,4;\n"), (Reals{{1.2}, {3.4}}));
+  EXPECT_THAT(warnings, HasSubstr("the commas are read as decimal commas"));
+  EXPECT_EQ(read("1 234,5\t6\n"), (Reals{{1, 234.5, 6}}));
+  EXPECT_THAT(warnings, HasSubstr("the spaces are read as separators"));
+  EXPECT_EQ(read(",a,b,c\n,1,2,\n"), (Reals{{1, 2}}));
+  EXPECT_THAT(warnings, HasSubstr("3 names, but the values fill only 2"));
 }
 
 TEST_F(Table, ReadsTheEndsOfTheRange) {

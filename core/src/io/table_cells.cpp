@@ -10,13 +10,28 @@ namespace plinalg::io {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
+constexpr std::string_view cell_bounds = " \t,;|\"";
 
-/// Whether the text begins with the likes of #DIV/0!, #NAME? or #N/A, in any language.
+/// Whether the text begins with the likes of #DIV/0!, #N/A or ####, in any language.
 bool begins_with_spreadsheet_error(std::string_view text) {
-  const std::string_view word = text.substr(0, text.find_first_of(",;|\t \""));
+  const std::string_view word = text.substr(0, text.find_first_of(cell_bounds));
   if (word.size() < 3 || word.front() != '#') return false;
   if (std::ranges::any_of(word, [](char c) { return is_letter(c) && !is_upper(c); })) return false;
-  return word.ends_with('!') || word.ends_with('?') || word.starts_with("#N/") || word == "#NV";
+  if (word.ends_with('!') || word.ends_with('?') || word.starts_with("#N/") || word == "#NV") {
+    return true;
+  }
+  // Any other word must be a whole cell to be told from a comment, and a row from #1,2,3.
+  const std::string_view rest = text.substr(word.size());
+  if (std::ranges::any_of(word, is_digit) || rest.starts_with(' ')) return false;
+  const std::size_t next = rest.find_first_not_of(cell_bounds);
+  if (next == npos) return contains(word, '/');
+  return is_digit(rest[next]) || rest[next] == '-';
+}
+
+/// Whether the byte begins a letter of any script, and not a symbol such as a currency's.
+bool begins_letter(char c) {
+  const auto byte = static_cast<unsigned char>(c);
+  return is_letter(c) || (byte > 0xC2 && byte != 0xE2 && byte != 0xEF);
 }
 
 /// The end of the cell that begins at `begin`.
@@ -79,10 +94,12 @@ bool has_unprotected(std::string_view line, char wanted) {
 
 }  // namespace
 
+bool is_empty_row(std::string_view line) { return line.find_first_not_of(cell_bounds) == npos; }
+
 std::string_view table_content(std::string_view line) {
   const bool begins_as_number = line.size() > 1 && is_digit(line[line.front() == '-' ? 1 : 0]);
   if (begins_as_number && !contains(line, '#')) return line;
-  const std::size_t first = line.find_first_not_of(" \t,;|\"");
+  const std::size_t first = line.find_first_not_of(cell_bounds);
   if (first == npos) return {};
   if (trim(line).starts_with('%') || trim(line).starts_with("```")) return {};
   const std::size_t hash = line.find('#', first);
@@ -111,15 +128,18 @@ void split_cells(std::string_view line, char separator, Cells& cells) {
 }
 
 bool is_meant_as_value(std::string_view cell) {
-  constexpr std::string_view full_width_digit_prefix = "\xEF\xBC";
-  if (cell.starts_with(full_width_digit_prefix) || begins_with_spreadsheet_error(cell)) return true;
+  const bool full_width_digit = cell.substr(0, 3) >= "\uFF10" && cell.substr(0, 3) <= "\uFF19";
+  if (full_width_digit || begins_with_spreadsheet_error(cell)) return true;
   const std::string lower = lower_case(cell);
-  if (lower == "n/a" || lower == "na" || lower == "null" || lower == "none") return true;
+  for (const std::string_view missing : {"n/a", "na", "<na>", "null", "none"}) {
+    if (lower == missing) return true;
+  }
+  if (lower.starts_with("err:5")) return true;  // LibreOffice's error codes.
   if (parse_number(cell, false).outcome != Number::Outcome::invalid) return true;
   // Digits ahead of all letters, with room for an exponent or a short unit: $5, 1,5e3, 12kg.
   const auto digit = std::ranges::find_if(cell, is_digit);
-  return digit < std::ranges::find_if(cell, is_letter) &&
-         std::ranges::count_if(cell, is_letter) <= 3;
+  return digit < std::ranges::find_if(cell, begins_letter) &&
+         std::ranges::count_if(cell, begins_letter) <= 3;
 }
 
 }  // namespace plinalg::io

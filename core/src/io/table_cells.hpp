@@ -11,7 +11,10 @@ using Cells = std::vector<std::string_view>;
 /// The separator that stands for any run of spaces with at most one tab.
 inline constexpr char blanks = ' ';
 
-/// The line without its comment. It is empty if nothing but separators and quotes is left.
+/// Whether the line has nothing but separators and quotes.
+bool is_empty_row(std::string_view line);
+
+/// The line without its comment. It is empty if what is left is an empty row.
 std::string_view table_content(std::string_view line);
 
 /// The separator of a line, judged by that line alone.

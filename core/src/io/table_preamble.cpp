@@ -39,6 +39,10 @@ std::optional<Shape> declared_empty_shape(std::string_view line) {
   return fewer == 0 && more <= max_extent ? std::optional(shape) : std::nullopt;
 }
 
+bool is_markdown_rule(std::string_view line) {
+  return contains(line, '|') && line.find_first_not_of("|-:+ ") == std::string_view::npos;
+}
+
 bool is_mostly_values(const Cells& cells) {
   return 2 * std::ranges::count_if(cells, is_meant_as_value) >
          std::ranges::count_if(cells, is_filled);
@@ -79,16 +83,42 @@ void refuse_if_damaged_row(const InputFile& file, const Heading& heading, const 
 
 /// Whether the first column alone has no name above it, which is how pandas and R label rows.
 bool leaves_first_column_unnamed(const Cells& names, const TableLayout& layout) {
-  if (layout.names + 1 != layout.width || layout.margin != 0) return false;
-  if (names.size() == layout.width) return names.front().empty();
+  if (layout.names + 1 != layout.width) return false;
+  if (names.size() >= layout.margin + layout.width) {
+    return names[layout.margin].empty();
+  }
   return layout.first_row.starts_with('"') && !trim(layout.first_row).ends_with('"');
 }
 
+/// Compares the columns' names, which are on line `number`, with the first row of values.
+void check_names(const InputFile& file, Index number, const Cells& names, const Cells& row,
+                 const TableLayout& layout) {
+  if (leaves_first_column_unnamed(names, layout)) {
+    file.fail(number, fmt::format("column 1 has no name, so it may label the rows; name it, or {}",
+                                  label_advice));
+  }
+  // Between blanks, the words of a title cannot be told from names.
+  const bool surely_names = layout.separator != blanks && layout.names > 1;
+  const bool begins_a_count = row[layout.margin] == "0" || row[layout.margin] == "1";
+  if (names.size() + 1 == layout.width && (surely_names || begins_a_count)) {
+    file.warn(number, fmt::format("there is one name fewer than columns, and column 1 is read as "
+                                  "values; if it labels the rows, {}",
+                                  label_advice));
+  }
+  if (surely_names && layout.names > layout.width) {
+    file.warn(number, fmt::format("there are {} names, but the values fill only {} of the columns",
+                                  layout.names, layout.width));
+  }
+}
+
 /// Makes sure that what was passed over is not data, and notes the names of the columns.
-void check_headings(const InputFile& file, const std::vector<Heading>& headings,
-                    std::size_t cells_per_row, TableLayout& layout) {
+void check_headings(const InputFile& file, const std::vector<Heading>& headings, const Cells& row,
+                    TableLayout& layout) {
   Cells cells;
+  Index names_line = 0;
   for (const Heading& heading : headings) {
+    if (is_markdown_rule(heading.text)) continue;
+    names_line = heading.number;
     split_cells(heading.text, layout.separator, cells);
     layout.names = static_cast<std::size_t>(std::ranges::count_if(cells, is_filled));
     if (layout.names == layout.width) refuse_if_damaged_row(file, heading, cells);
@@ -96,16 +126,12 @@ void check_headings(const InputFile& file, const std::vector<Heading>& headings,
       file.warn(heading.number, excerpt(heading.text) + " is skipped as a heading");
     }
   }
-  if (!headings.empty() && leaves_first_column_unnamed(cells, layout)) {
-    file.fail(headings.back().number,
-              fmt::format("column 1 has no name, so it may label the rows; name it, or {}",
-                          label_advice));
-  }
   // A column that has a name is not a margin, even if its first value is missing.
-  if (layout.names == cells_per_row && layout.names == cells.size()) {
+  if (layout.names == row.size() && layout.names == cells.size()) {
     layout.margin = 0;
-    layout.width = cells_per_row;
+    layout.width = row.size();
   }
+  if (names_line != 0) check_names(file, names_line, cells, row, layout);
   layout.heading_lines = std::ssize(headings);
 }
 
@@ -119,6 +145,10 @@ TableLayout read_table_preamble(LineReader& lines) {
   for (std::string_view line; lines.next(line) && headings.size() <= most_headings;) {
     if (lower_case(trim(line).substr(0, 14)) == "%%matrixmarket") {
       lines.fail("this is a Matrix Market file; give it the extension .mtx");
+    }
+    if (line.starts_with("# type: sparse ")) {
+      lines.fail(
+          "this is Octave's list of a sparse matrix's entries; save full(A), or a .mtx file");
     }
     if (const auto shape = declared_empty_shape(line)) layout.empty_shape = shape;
     if (const auto separator = declared_separator(line)) {
@@ -143,7 +173,7 @@ TableLayout read_table_preamble(LineReader& lines) {
     layout.width = static_cast<std::size_t>(last - first);
     layout.first_row = line;
     layout.empty_shape.reset();
-    check_headings(lines.file(), headings, cells.size(), layout);
+    check_headings(lines.file(), headings, cells, layout);
     return layout;
   }
   if (!layout.empty_shape || !headings.empty()) refuse_for_lack_of_values(lines.file(), headings);

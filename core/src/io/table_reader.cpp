@@ -21,35 +21,14 @@ std::string describe_storage(const TableLayout& layout, bool decimal_commas) {
   return words;
 }
 
-/// In a table of one column an empty line may be a missing value, so the first draws a warning.
-class GapWatch {
- public:
-  GapWatch(const LineReader& lines, const TableLayout& layout)
-      : lines_(lines), watching_(layout.width == 1), gap_line_(layout.gap_line) {}
-
-  void see_line(std::string_view line) {
-    if (watching_ && (trim(line).empty() || line == R"("")")) gap_line_ = lines_.number();
-  }
-
-  void see_row() {
-    if (!watching_ || gap_line_ == 0) return;
-    lines_.file().warn(gap_line_, "this empty row is skipped; if a value is missing, write nan");
-    watching_ = false;
-  }
-
- private:
-  const LineReader& lines_;
-  bool watching_;
-  Index gap_line_;
-};
-
 /// Parses the whole table. Its values are kept only if there are `blocks` to keep them in.
 FileInfo scan_table(InputFile& file, std::optional<DType> type, std::vector<RowValues>* blocks) {
   LineReader lines(file);
   const TableLayout layout = read_table_preamble(lines);
   if (layout.empty_shape) return {.shape = *layout.empty_shape, .storage = "no values"};
 
-  RowParser parser(lines, layout, type);
+  TableWatch watch(lines, layout);
+  RowParser parser(lines, layout, type, watch);
   Shape shape{0, static_cast<Index>(layout.width)};
   RowValues block;
   const auto hand_over = [&] {
@@ -61,23 +40,23 @@ FileInfo scan_table(InputFile& file, std::optional<DType> type, std::vector<RowV
     block.imag.clear();
   };
   std::string_view line = layout.first_row;
-  GapWatch gaps(lines, layout);
   do {
-    gaps.see_line(line);
-    line = table_content(line);
-    if (line.empty()) continue;
-    gaps.see_row();
-    parser.parse(line, block);
+    const std::string_view row = table_content(line);
+    if (row.empty()) {
+      watch.see_skipped(line);
+      continue;
+    }
+    parser.parse(row, block);
     ++shape.rows;
     if (block.real.size() >= values_per_block) hand_over();
   } while (lines.next(line));
   hand_over();
-  parser.finish();
+  watch.finish();
   return {.shape = shape,
           .type = parser.complex() ? DType::c128 : DType::f64,
           .stored = shape.rows * shape.cols,
           .entries = shape.rows * shape.cols,
-          .storage = describe_storage(layout, parser.decimal_commas())};
+          .storage = describe_storage(layout, watch.decimal_commas())};
 }
 
 }  // namespace
