@@ -80,6 +80,8 @@ enum Trait : unsigned {
   may_wait = 1U << 11U,
   /// An operation that only drivers use, and the support table leaves out.
   internal = 1U << 12U,
+  /// On host operands it is a bare transfer, in which no backend takes part.
+  only_copies = 1U << 13U,
 };
 
 struct Function {

@@ -272,15 +272,18 @@ template <unsigned Traits>
 bool with(const Function& function, DType /*type*/) {
   return function.has(Traits);
 }
+template <unsigned Traits>
+bool without(const Function& function, DType /*type*/) {
+  return !function.has(Traits);
+}
 bool always(const Function& /*function*/, DType /*type*/) { return true; }
-bool in_place(const Function& function, DType /*type*/) { return !function.has(returns_values); }
 
 constexpr Scenario scenarios[] = {
     {"known-answers", has_known_answers, run_known_answers},
     {"tile-edges", always, tile_edges, Cost::quick},
-    {"large", in_place, large},
+    {"large", without<returns_values>, large},
     {"views", always, views},
-    {"host-views", always, host_views},
+    {"host-views", without<only_copies>, host_views},
     {"scalars", with<has_scalars>, scalars},
     {"empty", always, empty},
     {"ill-conditioned", with<conditioned>, content<Content::ill_conditioned>},
@@ -295,8 +298,8 @@ constexpr Scenario scenarios[] = {
     {"oversize", with<bucketed>, oversize},
     {"shared", with<shares>, shared},
     {"many-items", with<numerous>, many_items},
-    {"warm", in_place, repeated<Mode::warm>},
-    {"replay", in_place, repeated<Mode::replayed>},
+    {"warm", without<returns_values>, repeated<Mode::warm>},
+    {"replay", without<returns_values>, repeated<Mode::replayed>},
 };
 
 }  // namespace

@@ -280,7 +280,7 @@ constexpr Function functions[] = {
      call_triangle<Triangle::lower>},
     {"triu", Family::driver, returns_values, pose_triangle<Triangle::upper>,
      call_triangle<Triangle::upper>},
-    {"diagonal", Family::driver, returns_values,
+    {"diagonal", Family::driver, returns_values | only_copies,
      [](Problem& p) { expect_returned(p, diagonal(add_source(p))); },
      [](Invocation& c) {
        c.give(detail::converted(c.context, detail::diagonal_of(c.context, c[0]), c.type, Part::all,
