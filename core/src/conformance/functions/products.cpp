@@ -200,7 +200,7 @@ constexpr Function functions[] = {
     {"trmm", Family::product, blas, pose_trmm, typed([](auto c) {
        trmm(c.context, c.trial.side(), c.trial.triangle(), c[0], c[1], c[2], c.trial.diagonal());
      })},
-    {"trsm", Family::solver, blas | bucketed | scaled, pose_trsm, typed([](auto c) {
+    {"trsm", Family::solver, blas | bucketed | scaled | numerous, pose_trsm, typed([](auto c) {
        trsm(c.context, c.trial.side(), c.trial.triangle(), c[0], c[1], c[2], c.trial.diagonal());
      }),
      check_trsm},

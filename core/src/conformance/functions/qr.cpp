@@ -198,8 +198,8 @@ void check_pinv(const Problem& p) {
 constexpr unsigned any_matrix = flawed | scaled | conditioned | any_rank;
 
 constexpr Function functions[] = {
-    {"geqrf", Family::solver, any_matrix | writes_status | bucketed | may_wait, pose_geqrf,
-     typed([](auto c) { geqrf(c.context, c[0], c[1], c.status); }), check_geqrf},
+    {"geqrf", Family::solver, any_matrix | writes_status | bucketed | may_wait | numerous,
+     pose_geqrf, typed([](auto c) { geqrf(c.context, c[0], c[1], c.status); }), check_geqrf},
     {"orgqr", Family::solver, bucketed | may_wait, pose_orgqr,
      typed([](auto c) { orgqr(c.context, c[0], c[1]); }), check_orgqr},
     {"ormqr", Family::solver, shares | scaled | bucketed | may_wait, pose_ormqr, typed([](auto c) {

@@ -115,7 +115,7 @@ constexpr Function functions[] = {
      typed([](auto c) { iamax(c.context, c[0], c.template as<Index>(1)); })},
     {"trace", Family::elementwise, 0, pose_trace,
      typed([](auto c) { trace(c.context, c[0], c[1]); })},
-    {"lange", Family::elementwise, robust, pose_norm<Form::in_place>, typed([](auto c) {
+    {"lange", Family::elementwise, robust | numerous, pose_norm<Form::in_place>, typed([](auto c) {
        lange(c.context, static_cast<Norm>(norm_kind(c.trial)), c[0], c.real(1));
      })},
     {"check_finite", Family::elementwise, robust | writes_status, pose_check_finite,

@@ -226,7 +226,7 @@ constexpr unsigned in_place = any_matrix | writes_status | may_wait;
 constexpr unsigned value = any_matrix | returns_values;
 
 constexpr Function functions[] = {
-    {"syevd", Family::spectral, in_place | bucketed, pose_syevd, typed([](auto c) {
+    {"syevd", Family::spectral, in_place | bucketed | numerous, pose_syevd, typed([](auto c) {
        syevd(c.context, c[0], c.real(1), c.status, c.trial.vectors(), c.trial.triangle());
      }),
      check_syevd},
