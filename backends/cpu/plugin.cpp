@@ -71,7 +71,7 @@ class CpuBackend final : public backend::TypedBackend<CpuBackend> {
   }
 
   template <class Op>
-  static void amend(Op op, const backend::Call& call, backend::Offer& offer) {
+  static void amend(Op& op, const backend::Call& call, backend::Offer& offer) {
     // OpenBLAS's products, LAPACK's other work and plain loops, per thread.
     constexpr bool is_product = Op::id >= ops::Gemm::id && Op::id < ops::Potrf::id;
     constexpr double flops_per_second = is_product ? 3e10 : 1e10;

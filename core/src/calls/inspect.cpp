@@ -57,17 +57,20 @@ Workload inspect(const Request& request, std::optional<Index> length, bool valid
                     .type = lead.type,
                     .least_extent = std::numeric_limits<Index>::max()};
   ops::with_operation(ops::All{}, request.operation, [&]<class Op>(Type<Op>) {
-    const Op whole = ops::decode<Op>(as_call(request, workload));
-    for (Index i = 0; i < workload.count; ++i) {
-      Op item = length ? ops::item_of(whole, i) : whole;
-      if (validating) check_item(request, item, length ? std::optional(i) : std::nullopt);
+    const auto add = [&](Op& item, Shape shape, std::optional<Index> number) {
+      if (validating) check_item(request, item, number);
       workload.flops += item.flops();
       ops::for_each_operand(item, [&](const Operand& operand, const ops::Slot&) {
         workload.bytes += ops::volume(operand.rows, operand.cols, size_of(operand.type));
       });
-      const Shape shape = lead.item(i).shape();
       workload.extent = std::max({workload.extent, shape.rows, shape.cols});
       workload.least_extent = std::min(workload.least_extent, std::max(shape.rows, shape.cols));
+    };
+    Op whole = ops::decode<Op>(as_call(request, workload));
+    if (!length) return add(whole, lead.shape(), std::nullopt);
+    for (Index i = 0; i < *length; ++i) {
+      Op item = ops::item_of(whole, i);
+      add(item, lead.item(i).shape(), i);
     }
   });
   if (is_complex(workload.type)) workload.flops *= 4;

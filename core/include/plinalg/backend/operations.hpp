@@ -24,11 +24,16 @@ struct Decoder {
   std::size_t operands = 0;
   std::size_t options = 0;
 
-  // The core's operands may be longer or shorter than ours, and fewer.
-  void operator()(Operand& operand, const Slot& /*slot*/) {
+  // The core's operands may be longer or shorter than ours, and fewer. The usual case is kept
+  // apart because a copy of known length is several times as fast.
+  [[gnu::always_inline]] void operator()(Operand& operand, const Slot& /*slot*/) {
     if (operands == call.operand_count) return;
     const char* from = reinterpret_cast<const char*>(call.operands) + operands * call.operand_size;
-    std::memcpy(&operand, from, std::min<std::size_t>(sizeof operand, call.operand_size));
+    if (call.operand_size >= sizeof operand) {
+      std::memcpy(&operand, from, sizeof operand);
+    } else {
+      std::memcpy(&operand, from, call.operand_size);
+    }
     ++operands;
   }
   template <class Option>
