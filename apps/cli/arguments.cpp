@@ -108,6 +108,7 @@ class CommandLine {
       app_.parse(argc, argv);
     } catch (const CLI::Success& request) {
       app_.exit(request);
+      print("");  // Fails if the text could not be written.
       return Exit::done;
     } catch (const CLI::ParseError& error) {
       const auto chosen = app_.get_subcommands();
@@ -201,9 +202,11 @@ class CommandLine {
     add_natural(verify, "--jobs", suite.jobs, "Cases to run at a time (default: one per core)");
     verify.add_flag("--quick", suite.quick, "Run fewer sizes, which still reach every kernel");
     verify.add_flag("--large", suite.large, "Add the cases that need up to 9 GB");
-    verify.add_flag("--list", verify_.list, "Print the names of the cases, and run none");
-    verify.add_flag("--table", verify_.table, "Print what passes as a Markdown table");
     add_json(verify, verify_.json);
+    verify.add_flag("--table", verify_.table, "Print what passes as a Markdown table")
+        ->excludes("--json");
+    verify.add_flag("--list", verify_.list, "Print the names of the cases, and run none")
+        ->excludes("--json", "--table");
 
     // Listed for --help alone: main() hands its arguments over unparsed.
     add("bench", "Time plinalg against the vendors' libraries", "base", {});

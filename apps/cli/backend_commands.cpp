@@ -91,11 +91,11 @@ Exit run_backends(bool json) {
 Exit run_verify(const VerifyOptions& options) {
   conformance::Options suite = options.suite;
   const std::vector<std::string> cases = conformance::case_names(suite);
+  if (cases.empty()) warn(fmt::format("no case matches '{}'; --list names them", suite.filter));
   if (options.list) {
     for (const std::string& name : cases) print(name + '\n');
     return Exit::done;
   }
-  if (cases.empty()) warn(fmt::format("no case matches '{}'; --list names them", suite.filter));
   const bool plain_output = !options.json && !options.table;
   std::vector<Report> reports;
   for (const std::string& backend : backends_to_verify(options.suite.backend)) {

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <plinalg/linalg.hpp>
 #include <plinalg/values.hpp>
@@ -19,6 +20,23 @@ std::vector<T> per_problem(T value) {
   std::vector<T> values;
   values.push_back(std::move(value));
   return values;
+}
+
+std::string overflow_in(DType type) {
+  return fmt::format("the computation overflowed {}; scale the input{}", name_of(type),
+                     is_single(type) ? " or use double precision" : "");
+}
+
+/// LAPACK and BLAS report no overflow; they leave infinities and NaNs in their results.
+void fail_if_overflowed(Problem& problem, DType type) {
+  const auto not_finite = [](const AnyMatrix& matrix) {
+    return find_not_finite(matrix).has_value();
+  };
+  if (std::ranges::any_of(problem.results, not_finite) &&
+      std::ranges::none_of(
+          problem.inputs, not_finite, [](const auto& input) -> auto& { return *input; })) {
+    problem.failure = overflow_in(type);
+  }
 }
 
 /// Runs the operation on one matrix or on a batch, and hands each problem its results.
@@ -110,14 +128,12 @@ class Computation {
   template <class T>
   void solve_or_invert(const BatchView<T>& a, const std::type_identity_t<BatchView<T>>* b) {
     const auto factors = noted(lu(context_, a));
-    const auto x = b != nullptr ? factors.solve(*b) : factors.inverse();
-    keep(0, x);
-    const auto finite = all_finite(context_, x);
+    keep(0, b != nullptr ? factors.solve(*b) : factors.inverse());
     const auto rconds = factors.rcond();
     for (std::size_t i = 0; i < problems_.size(); ++i) {
-      Problem& problem = *problems_[i];
-      if (problem.ok() && !finite[i]) problem.failure = "the result overflowed";
-      if (problem.ok() && rconds[i] < epsilon_of(job_.type)) {
+      const Problem& problem = *problems_[i];
+      if (problem.ok() && rconds[i] < epsilon_of(job_.type) &&
+          !find_not_finite(problem.results[0])) {
         warn(
             fmt::format("{}: A is singular to working precision (reciprocal condition number "
                         "{:.2g}), so the result may have no correct digit",
@@ -164,7 +180,10 @@ class Computation {
     problem.log_abs = log_abs;
     problem.results[0] =
         options_.logarithm ? HostMatrix<T>{{sign, log_abs}} : HostMatrix<T>{{value}};
-    if (!options_.logarithm && sign != T{0} && !std::isnormal(std::abs(value))) {
+    if (sign == T{0}) return;
+    if (!std::isfinite(log_abs)) {
+      problem.failure = overflow_in(job_.type);
+    } else if (!options_.logarithm && !std::isnormal(std::abs(value))) {
       warn(
           fmt::format("{}: the determinant's size is about 1e{:+.0f}, which {} cannot hold; --log "
                       "gives its logarithm",
@@ -236,6 +255,11 @@ void compute(Job& job, Context& context) {
   } catch (const NumericalError& error) {
     if (job.batch) throw;
     job.problems.front().failure = error.what();
+  }
+  // A determinant may be infinite where its logarithm is right, and is judged by that.
+  if (job.operation().kind == Kind::det) return;
+  for (Problem& problem : job.problems) {
+    if (problem.ok()) fail_if_overflowed(problem, job.type);
   }
 }
 

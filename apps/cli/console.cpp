@@ -17,4 +17,9 @@ void warn(const std::string& message) { tell(fmt::format("plinalg: warning: {}",
 
 std::string text_of(Shape shape) { return fmt::format("{}x{}", shape.rows, shape.cols); }
 
+std::string text_of(std::complex<double> value) {
+  return value.imag() == 0 ? fmt::format("{}", value.real())
+                           : fmt::format("{}{:+}j", value.real(), value.imag());
+}
+
 }  // namespace plinalg::cli

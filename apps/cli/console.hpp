@@ -16,5 +16,7 @@ void warn(const std::string& message);
 
 /// "3x4".
 std::string text_of(Shape shape);
+/// "1.5" or "1.5-2j".
+std::string text_of(std::complex<double> value);
 
 }  // namespace plinalg::cli

@@ -8,16 +8,11 @@
 namespace plinalg::cli {
 namespace {
 
-std::string text_of(std::complex<double> value) {
-  return value.imag() == 0 ? fmt::format("{}", value.real())
-                           : fmt::format("{}{:+}j", value.real(), value.imag());
-}
-
 void check_shapes(const Operation& operation, const Problem& problem) {
   const Shape a = shape_of(*problem.inputs.front());
   const Shape b = shape_of(*problem.inputs.back());
   const std::string about_a =
-      fmt::format("{}: A ({}) is {}", operation.name, problem.paths.front(), cli::text_of(a));
+      fmt::format("{}: A ({}) is {}", operation.name, problem.paths.front(), text_of(a));
   if (operation.needs != Needs::anything && a.rows != a.cols) {
     throw ArgumentError(
         fmt::format("{}, but it must be square{}", about_a,
@@ -27,27 +22,14 @@ void check_shapes(const Operation& operation, const Problem& problem) {
   const Index wanted = by_rows ? a.rows : a.cols;
   if (operation.second == SecondInput::none || b.rows == wanted) return;
   throw ArgumentError(fmt::format("{} but B ({}) is {}; A's {} must equal B's rows{}", about_a,
-                                  problem.paths.back(), cli::text_of(b),
-                                  by_rows ? "rows" : "columns",
+                                  problem.paths.back(), text_of(b), by_rows ? "rows" : "columns",
                                   b == Shape{1, wanted} ? "; write a vector as one column" : ""));
 }
 
+/// Describes the first mirrored pair that differs by more than `share` of itself and its diagonal,
+/// and by more than `noise` of the largest element. Empty if there is none.
 template <class T>
-std::string find_not_finite(const HostMatrix<T>& a) {
-  const T* end = a.data() + a.rows() * a.cols();
-  const T* bad = std::find_if(a.data(), end, [](T value) {
-    return !std::isfinite(std::real(value)) || !std::isfinite(std::imag(value));
-  });
-  if (bad == end) return "";
-  return fmt::format("is not finite: row {}, column {} is {}", (bad - a.data()) % a.rows() + 1,
-                     (bad - a.data()) / a.rows() + 1, text_of(*bad));
-}
-
-/// A pair is clearly unequal if it differs in the first half of its digits, measured against
-/// itself and its diagonal, and by more than the rounding of the largest element.
-template <class T>
-std::string find_asymmetry(const HostMatrix<T>& a) {
-  const double epsilon = epsilon_of(dtype_of<T>);
+std::string find_asymmetry(const HostMatrix<T>& a, double share, double noise) {
   double largest = 0;
   for (Index i = 0; i < a.rows() * a.cols(); ++i) {
     largest = std::max<double>(largest, std::abs(a.data()[i]));
@@ -58,8 +40,8 @@ std::string find_asymmetry(const HostMatrix<T>& a) {
       const std::complex<double> above = a(j, i);
       if (below == std::conj(above)) continue;
       const double diagonal = std::sqrt(std::abs(a(i, i))) * std::sqrt(std::abs(a(j, j)));
-      const double tolerance = std::max(std::sqrt(epsilon) * std::max(std::abs(below), diagonal),
-                                        static_cast<double>(a.rows()) * epsilon * largest);
+      const double tolerance =
+          std::max(share * std::max(std::abs(below), diagonal), noise * largest);
       if (std::abs(below - std::conj(above)) <= tolerance) continue;
       return fmt::format(
           "A is not {}: row {}, column {} is {}{}", ComplexElement<T> ? "Hermitian" : "symmetric",
@@ -73,16 +55,33 @@ std::string find_asymmetry(const HostMatrix<T>& a) {
 
 void check_finite(Problem& problem) {
   for (std::size_t i = 0; i < problem.inputs.size() && problem.ok(); ++i) {
-    const std::string cause =
-        std::visit([](const auto& held) { return find_not_finite(held); }, *problem.inputs[i]);
-    if (!cause.empty())
-      problem.failure = fmt::format("{} ({}) {}", "AB"[i], problem.paths[i], cause);
+    if (const auto element = find_not_finite(*problem.inputs[i])) {
+      problem.failure =
+          fmt::format("{} ({}) is not finite: {}", "AB"[i], problem.paths[i], *element);
+    }
   }
 }
 
 void check_symmetry(const Job& job, Problem& problem) {
   AnyMatrix& a = *problem.inputs.front();
-  problem.failure = std::visit([](const auto& held) { return find_asymmetry(held); }, a);
+  const auto find = [&](double share, double noise) {
+    return std::visit([=](const auto& held) { return find_asymmetry(held, share, noise); }, a);
+  };
+  const double epsilon = epsilon_of(job.type);
+  problem.failure = find(std::sqrt(epsilon), static_cast<double>(shape_of(a).rows) * epsilon);
+  if (problem.ok()) {
+    // A Cholesky factor is accurate in each row's own scale, eigenvalues only in the largest.
+    constexpr double leading_digits = 0.01;
+    const std::string among_small = find(leading_digits, 0);
+    if (job.operation().kind == Kind::cholesky) {
+      problem.failure = among_small;
+    } else if (!among_small.empty()) {
+      warn(
+          fmt::format("{}: {}; that is rounding beside A's largest element, so the lower triangle "
+                      "is used",
+                      problem.name, among_small));
+    }
+  }
   if (problem.ok()) return mirror_lower_triangle(a);
   problem.failure += job.operation().kind == Kind::eigh ? "; eig takes any square matrix"
                                                         : "; lu takes any matrix";

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <cmath>
 #include <map>
 
 #include "job.hpp"
@@ -17,10 +18,10 @@ Listing list_folder(const std::string& folder) {
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     const fs::path& path = entry.path();
-    if (path.filename().string().starts_with('.') || entry.is_directory()) continue;
-    try {
-      format_of(path);
-    } catch (const FileError&) {
+    std::error_code left_to_the_reader;
+    if (path.filename().string().starts_with('.') || entry.is_directory(left_to_the_reader))
+      continue;
+    if (!has_matrix_extension(path)) {
       warn(fmt::format("{} is left out: it is not .mtx, .npy, .csv or .txt", path.string()));
       continue;
     }
@@ -34,6 +35,29 @@ Listing list_folder(const std::string& folder) {
   if (listing.empty())
     throw FileError(folder + ": the folder has no .mtx, .npy, .csv or .txt file");
   return listing;
+}
+
+bool is_stored_with(const std::string& path, std::string_view words) {
+  return format_of(path) != FileFormat::matrix_market &&
+         describe_file(path, [](const std::string&) {}).storage.find(words) != std::string::npos;
+}
+
+/// A spreadsheet that writes decimal commas saves a vector without a semicolon, as 1,5 and 2,25.
+/// That file alone cannot be told from two columns of integers.
+void warn_of_split_vector(const Problem& problem) {
+  const AnyMatrix& b = *problem.inputs.back();
+  if (problem.inputs.size() != 2 || shape_of(b).cols != 2) return;
+  for (Index i = 0; i < shape_of(b).rows; ++i) {
+    const double decimals = element_of(b, i, 1).real();
+    if (decimals < 0 || decimals != std::floor(decimals)) return;
+  }
+  if (is_stored_with(problem.paths[1], "','") &&
+      is_stored_with(problem.paths[0], "decimal commas")) {
+    warn(
+        fmt::format("{} is read as two columns; if it has decimal commas like {}, begin it with a "
+                    "line sep=;",
+                    problem.paths[1], problem.paths[0]));
+  }
 }
 
 }  // namespace
@@ -74,6 +98,7 @@ void read_inputs(Job& job) {
       single = single && is_single(type_of(*matrix));
       complex = complex || is_complex(type_of(*matrix));
     }
+    warn_of_split_vector(problem);
   }
   job.type = single ? DType::f32 : DType::f64;
   if (complex) job.type = complex_of(job.type);

@@ -42,7 +42,7 @@ std::string summary_of(const Job& job, Index failed) {
   const std::optional<Index> rank = job.problems.front().rank;
   if (rank && !job.batch) line += fmt::format(", rank {}", *rank);
   if (const auto residual = worst_residual(job)) {
-    line += fmt::format(", {}residual {:.2g}", job.batch ? "worst " : "", *residual);
+    line += fmt::format(", {}residual {:.2g}", job.batch ? "worst " : "", std::abs(*residual));
   }
   if (failed > 0) return line + fmt::format(", {} failed", failed);
   if (std::ranges::any_of(job.problems, &Problem::beyond_checking)) return line + ", not verified";

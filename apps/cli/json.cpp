@@ -37,6 +37,7 @@ Json rows_of(const AnyMatrix& matrix) {
 void describe(Json& json, const Job& job, const Problem& problem) {
   json["ok"] = problem.ok();
   if (!problem.ok()) json["error"] = problem.failure;
+  if (job.options.verify) json["verified"] = problem.ok() && !problem.beyond_checking;
   if (problem.rank) json["rank"] = *problem.rank;
   if (problem.residual) json["residual"] = number(*problem.residual);
   for (const Check& check : problem.checks) {

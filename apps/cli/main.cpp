@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -19,6 +20,13 @@ namespace {
   ::execv(program.c_str(), arguments);
   throw BackendError(fmt::format("bench: {} cannot be started: {}", program,
                                  std::generic_category().message(errno)));
+}
+
+/// An output file would otherwise take a closed stream's number, and get what is printed there.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);
+  }
 }
 
 Exit report(std::string_view message, Exit status) {
@@ -47,5 +55,6 @@ Exit run(int argc, char** argv) {
 int main(int argc, char** argv) {
   // Passing a limit on file size becomes an error with a message, as a full disk is.
   std::signal(SIGXFSZ, SIG_IGN);
+  plinalg::cli::occupy_closed_streams();
   return static_cast<int>(plinalg::cli::run(argc, argv));
 }

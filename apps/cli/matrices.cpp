@@ -1,8 +1,13 @@
 #include "matrices.hpp"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <iostream>
 #include <limits>
 #include <random>
+
+#include "console.hpp"
 
 namespace plinalg::cli {
 
@@ -16,6 +21,22 @@ DType type_of(const AnyMatrix& matrix) {
 
 std::complex<double> element_of(const AnyMatrix& matrix, Index row, Index col) {
   return std::visit([&](const auto& held) { return std::complex<double>(held(row, col)); }, matrix);
+}
+
+std::optional<std::string> find_not_finite(const AnyMatrix& matrix) {
+  const auto [rows, cols] = shape_of(matrix);
+  const Index count = rows * cols;
+  const auto is_finite = [](auto value) {
+    return std::isfinite(std::real(value)) && std::isfinite(std::imag(value));
+  };
+  const Index at = std::visit(
+      [&](const auto& a) {
+        return std::find_if_not(a.data(), a.data() + count, is_finite) - a.data();
+      },
+      matrix);
+  if (at == count) return std::nullopt;
+  return fmt::format("row {}, column {} is {}", at % rows + 1, at / rows + 1,
+                     text_of(element_of(matrix, at % rows, at / rows)));
 }
 
 AnyMatrix widened(const AnyMatrix& matrix, DType type) {
@@ -68,6 +89,15 @@ void mirror_lower_triangle(AnyMatrix& matrix) {
         }
       },
       matrix);
+}
+
+bool has_matrix_extension(const std::filesystem::path& path) {
+  try {
+    format_of(path);
+    return true;
+  } catch (const FileError&) {
+    return false;
+  }
 }
 
 void write_or_print(const std::string& path, const AnyMatrix& matrix) {

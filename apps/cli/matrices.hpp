@@ -9,6 +9,9 @@ Shape shape_of(const AnyMatrix& matrix);
 DType type_of(const AnyMatrix& matrix);
 std::complex<double> element_of(const AnyMatrix& matrix, Index row, Index col);
 
+/// Describes the first NaN or infinity: "row 1, column 2 is nan".
+std::optional<std::string> find_not_finite(const AnyMatrix& matrix);
+
 /// `type` must hold every value of the matrix's own type.
 AnyMatrix widened(const AnyMatrix& matrix, DType type);
 
@@ -21,6 +24,9 @@ AnyMatrix random_matrix(Shape shape, DType type, std::uint64_t seed);
 
 /// Overwrites the upper triangle with the lower one's conjugate, and makes the diagonal real.
 void mirror_lower_triangle(AnyMatrix& matrix);
+
+/// Whether the extension names a format.
+bool has_matrix_extension(const std::filesystem::path& path);
 
 /// To standard output if `path` is empty.
 void write_or_print(const std::string& path, const AnyMatrix& matrix);

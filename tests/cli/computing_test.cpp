@@ -102,6 +102,8 @@ TEST_F(Computing, VerifySaysWhatItCannotCheck) {
   write("near.csv", "1,1\n1,1.0000000000000002\n");
   succeed("det near.csv --verify");
   EXPECT_THAT(err, ContainsRegex("too ill-conditioned.*not verified\n"));
+  succeed("det near.csv --verify --json");
+  EXPECT_THAT(out, HasSubstr(R"("ok":true,"verified":false)"));
 }
 
 TEST_F(Computing, EstimatesResidualsWithoutVerify) {
@@ -150,6 +152,39 @@ TEST_F(Computing, NamesNumericalFailuresAndKeepsTheOldOutput) {
   EXPECT_EQ(contents_of(folder / "x.csv"), "old");
 }
 
+TEST_F(Computing, FailsWhereFiniteInputOverflows) {
+  write("huge/a.csv", "1.5e308,1e308\n1e308,-1.5e308\n");
+  for (const std::string input : {"huge/a.csv", "huge"}) {
+    for (const std::string command :
+         {"matmul huge/a.csv ", "det ", "det --log ", "lu ", "qr ", "eigh ", "eig ", "svd "}) {
+      expect_failure(command + input, 1, "overflowed");
+      EXPECT_EQ(out, "") << command;
+    }
+  }
+  write("nan.csv", "nan\n");
+  succeed("matmul nan.csv nan.csv");
+  EXPECT_EQ(out, "nan\n");
+}
+
+TEST_F(Computing, SeesAsymmetryBesideAHugeElement) {
+  write("graded.csv", "1e20,0,0\n0,2,1\n0,-1,2\n");
+  const std::string pair = "row 3, column 2 is -1 but row 2, column 3 is 1";
+  expect_failure("cholesky graded.csv", 2, pair);
+  succeed("eigh graded.csv");
+  EXPECT_THAT(err, HasSubstr(pair));
+  write("cancelled.csv", "1,0,0\n0,1e-10,1e-17\n0,-1e-17,1e-10\n");
+  succeed("cholesky cancelled.csv");
+}
+
+TEST_F(Computing, WarnsOfAVectorThatMayHaveDecimalCommas) {
+  write("a.csv", "1,5;0\n0;2\n");
+  write("vector.csv", "1,5\n2,25\n");
+  succeed("solve a.csv vector.csv");
+  EXPECT_THAT(err, HasSubstr("vector.csv is read as two columns"));
+  succeed("solve spd.csv vector.csv");
+  EXPECT_THAT(err, Not(HasSubstr("warning")));
+}
+
 TEST_F(Computing, WarnsOfAMatrixSingularToWorkingPrecision) {
   write("near.csv", "1,1\n1,1.0000000000000002\n");
   succeed("solve near.csv b.csv");
@@ -171,6 +206,7 @@ TEST_F(Computing, WritesAllOfItsFilesOrNone) {
   EXPECT_EQ(run("svd a.npy -o s.csv --u u.csv", "ulimit -f 20 &&"), 2);
   EXPECT_THAT(err, HasSubstr("u.csv: cannot be written: File too large"));
   expect_failure("svd a.npy --u u.csv >/dev/full", 2, "cannot be written");
+  expect_failure("svd a.npy --u u.csv >&-", 2, "cannot be written");
   expect_failure("svd a.npy -o s.csv --u absent/u.csv", 2, "there is no folder absent");
   expect_failure("svd a.npy -o s.csv --u ./s.csv", 2, "named for two results");
   EXPECT_EQ(contents_of(folder / "s.csv"), "old");
@@ -214,6 +250,26 @@ TEST_F(Folders, NameFailedItemsAndWriteTheOthers) {
   EXPECT_FALSE(has("x/flat.npy") || has("x/hole.npy") || has("x/tiny.npy"));
 }
 
+TEST_F(Folders, WriteAllOfTheirItemsOrNone) {
+  write("x/one.npy", "old");
+  succeed("random 100 100 -o a/wide.npy");
+  EXPECT_EQ(run("inv a -o x", "ulimit -f 20 &&"), 2);
+  EXPECT_THAT(err, HasSubstr("x/wide.npy: cannot be written"));
+  EXPECT_EQ(contents_of(folder / "x/one.npy"), "old");
+  EXPECT_FALSE(has("x/two.npy"));
+}
+
+TEST_F(Folders, MayHaveMoreItemsThanFilesCanBeOpen) {
+  for (int i = 0; i < 100; ++i) write(fmt::format("a/{}.csv", i), "2\n");
+  EXPECT_EQ(run("inv a -o x", "ulimit -n 40 &&"), 0) << err;
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder / "x"), {}), 102);
+}
+
+TEST_F(Folders, AreNotWrittenOverTheirInputs) {
+  expect_failure("solve a b -o ./b/", 2, "./b/ holds the inputs");
+  EXPECT_FALSE(has("b/one.npy"));
+}
+
 TEST_F(Folders, RunEveryCommand) {
   succeed("random 37 37 --spd -o a/large.npy");
   succeed("random 0 0 -o a/empty.npy");
@@ -231,6 +287,9 @@ TEST_F(Folders, AreRefusedUnlessTheirFilesPairUp) {
   expect_failure("solve a b -o x", 2, "a/three.csv has no partner named three in b");
   write("a/one.txt", "1\n");
   expect_failure("inv a -o x", 2, "have the same name without extension");
+  write("loop/one.csv", "1\n");
+  std::filesystem::create_symlink("self.csv", folder / "loop/self.csv");
+  expect_failure("inv loop -o x", 2, "loop/self.csv: cannot be read");
   write("notes/readme.md", "text");
   expect_failure("inv notes -o x", 2, "the folder has no .mtx");
   EXPECT_FALSE(has("x"));

@@ -28,6 +28,8 @@ TEST_F(Command, RefusesBadUsage) {
   expect_failure("inv a.csv -o x.xlsx", 2, "must be .mtx, .npy, .csv or .txt");
   expect_failure("inv absent.csv", 2, "absent.csv: cannot be read");
   expect_failure("lstsq a.csv a.csv --rcond nan", 2, "--rcond");
+  expect_failure("verify --table --json", 2, "excludes");
+  expect_failure("--help >/dev/full", 2, "cannot be written");
   expect_failure("random 1e3 2", 2, "'1e3' is not a whole number");
   expect_failure("random 3 2 --spd", 2, "--spd needs a square shape");
   expect_failure("random 9000000 9000000", 2, "9000000x9000000");
