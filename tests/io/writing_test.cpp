@@ -115,6 +115,11 @@ TEST(Writing, KeepsLinksAndPermissions) {
   write_matrix(folder / "link.txt", Reals{{1, 2}});
   EXPECT_EQ(contents_of(path), "1 2\n");
   EXPECT_EQ(fs::status(path).permissions(), owner_only);
+  fs::create_symlink("new.txt", folder / "ahead.txt");
+  write_matrix(folder / "ahead.txt", Reals{{3}});
+  EXPECT_EQ(contents_of(folder / "new.txt"), "3\n");
+  fs::create_symlink("loop.txt", folder / "loop.txt");
+  EXPECT_THROW(write_matrix(folder / "loop.txt", Reals{{3}}), FileError);
 }
 
 }  // namespace

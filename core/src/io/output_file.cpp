@@ -23,6 +23,10 @@ constexpr const char* open_files = "/proc/self/fd/";
 OutputFile::OutputFile(const std::filesystem::path& path) : shown_name_(path.string()) {
   std::error_code error;
   target_ = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  // weakly_canonical leaves a link whose target does not exist yet, and has refused a loop.
+  for (std::error_code absent; !error && std::filesystem::is_symlink(target_, absent);) {
+    target_ = target_.parent_path() / std::filesystem::read_symlink(target_, error);
+  }
   if (error) fail(error.value());
   replaced_ = std::filesystem::status(target_, error);
   if (exists(replaced_)) {
