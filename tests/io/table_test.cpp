@@ -201,6 +201,37 @@ TEST_F(Table, RoundsDecimalsOfEveryLengthAsStrtodDoes) {
   EXPECT_EQ(read(contents), expected);
 }
 
+TEST_F(Table, ReadsIntegersOfEveryLength) {
+  std::mt19937_64 random(1);
+  std::string contents;
+  Reals expected(500, 300);
+  for (Index i = 0; i < expected.rows(); ++i) {
+    for (Index j = 0; j < expected.cols(); ++j) {
+      const std::string text = (random() % 2 == 0 ? "-" : "") +
+                               std::to_string(random()).substr(1, 1 + random() % 10) +
+                               (random() % 9 == 0 ? "e2" : "");
+      expected(i, j) = std::strtod(text.c_str(), nullptr);
+      contents += text + (j + 1 == expected.cols() ? '\n' : ';');
+    }
+  }
+  EXPECT_EQ(read(contents), expected);
+}
+
+TEST_F(Table, TurnsComplexAtItsLastValue) {
+  std::string contents;
+  for (int i = 0; i < 200'000; ++i) contents += "1\n";
+  Complexes expected(200'001, 1, 1);
+  expected(200'000, 0) = {0, 2};
+  EXPECT_EQ(std::get<Complexes>(read_matrix(folder.write("t.csv", contents + "2j\n"))), expected);
+}
+
+TEST_F(Table, NamesAShortRowBeforeItAllocates) {
+  std::string contents;
+  for (int i = 0; i < 300'000; ++i) contents += "1 ";
+  for (int i = 0; i < 300'000; ++i) contents += "\n1";
+  EXPECT_THAT(refusal(contents), HasSubstr(":2: the row has 1 value"));
+}
+
 TEST_F(Table, CountsLinesAcrossBuffers) {
   for (const std::string padding : {"", " ", "  "}) {
     std::string contents = padding;

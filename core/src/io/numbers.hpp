@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
+#include <cstring>
 #include <plinalg/types.hpp>
 #include <string>
 #include <string_view>
@@ -9,6 +11,30 @@
 #include "io/text.hpp"
 
 namespace plinalg::io {
+
+/// Reads an integer of up to 7 characters, or else returns null. It takes the
+/// digits from one 64-bit word, since a loop's branch is mispredicted whenever their count varies.
+inline const char* scan_short_integer(const char* first, const char* last, double& value) {
+  constexpr std::uint64_t each_byte = 0x0101010101010101;
+  static constexpr double signs[] = {1, -1};
+  if (std::endian::native != std::endian::little || last - first < 8) return nullptr;
+  std::uint64_t word = 0;
+  std::memcpy(&word, first, sizeof word);
+  const int negative = *first == '-' ? 1 : 0;
+  // Digits become their values, and a minus sign a leading 0.
+  word ^= '0' * each_byte ^ static_cast<std::uint64_t>(negative * ('-' ^ '0'));
+  const std::uint64_t above_nine = (word | (word + 0x76 * each_byte)) & 0x80 * each_byte;
+  if (above_nine == 0) return nullptr;
+  const unsigned count = static_cast<unsigned>(std::countr_zero(above_nine)) / 8;
+  const char* end = first + count;
+  if (end == first + negative || *end == '.' || is_letter(*end)) return nullptr;
+  // Neighbours are joined into numbers of 2, 4 and 8 digits.
+  word <<= 64 - 8 * count;
+  word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
+  word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
+  value = signs[negative] * static_cast<std::int32_t>(word * 10000 + (word >> 32));
+  return end;
+}
 
 /// Reads up to 15 digits without an exponent, or else returns null. Both the digits and the power
 /// of ten are exact in a double, so one division rounds as `from_chars` does, in half the time.

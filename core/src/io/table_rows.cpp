@@ -33,9 +33,11 @@ bool RowParser::parse_plain(std::string_view line, double* row) const {
     while (at != last && *at == ' ') ++at;
   };
   const char mark = layout_.separator == blanks ? '\t' : layout_.separator;
+  const bool integers = !watch_.decimal_points();
   for (std::size_t column = 0; column < layout_.width; ++column) {
     skip_spaces();
-    const char* end = scan_real(at, last, is_single(type_), row[column]);
+    const char* end = integers ? scan_short_integer(at, last, row[column]) : nullptr;
+    if (end == nullptr) end = scan_real(at, last, is_single(type_), row[column]);
     if (end == nullptr) return false;
     at = end;
     skip_spaces();
