@@ -136,6 +136,7 @@ TEST_F(Table, RefusesNumbersThatCouldBeMisread) {
       {"1,\"1,234\"\n", ":1: the comma in '1,234' may be a decimal mark or separate thousands"},
       {"1\t12,345\n", ":1: the comma in '12,345' may be"},
       {"1,5;2\n1.234;3\n", ":2: line 2 has a point in a number and line 1 a comma"},
+      {"1,5;2\n1;3.000,5\n", ":2: column 2: '3.000,5' is not a number"},
       {"1;3.000,5\n", ":1: column 2: '3.000,5' is not a number; write one number"},
       {"1,(7)\n", ":1: column 2: '(7)' is not a number; write a negative number as -7"},
       {"1,7-\n", ":1: column 2: '7-' is not a number; put the minus sign first"},
@@ -160,6 +161,7 @@ TEST_F(Table, WarnsWhereItHadToChoose) {
   }
   EXPECT_EQ(read("b\n1,5\n2,25\n"), (Reals{{1, 5}, {2, 25}}));
   EXPECT_THAT(warnings, HasSubstr("if they are decimal commas"));
+  EXPECT_THAT(warnings, testing::Not(HasSubstr("labels")));
   EXPECT_EQ(read("1,5\n2,05\n"), (Reals{{1, 5}, {2, 5}}));
   EXPECT_THAT(warnings, HasSubstr(":2: the commas are read as separators"));
   EXPECT_EQ(read("1;2\n3;4.000\n"), (Reals{{1, 2}, {3, 4}}));

@@ -100,7 +100,9 @@ void check_names(const InputFile& file, Index number, const Cells& names, const 
   // Between blanks, the words of a title cannot be told from names.
   const bool surely_names = layout.separator != blanks && layout.names > 1;
   const bool begins_a_count = row[layout.margin] == "0" || row[layout.margin] == "1";
-  if (names.size() + 1 == layout.width && (surely_names || begins_a_count)) {
+  const bool may_be_one_column =
+      layout.separator == ',' && layout.width == 2 && !contains(layout.first_row, '.');
+  if (names.size() + 1 == layout.width && (surely_names || begins_a_count) && !may_be_one_column) {
     file.warn(number, fmt::format("there is one name fewer than columns, and column 1 is read as "
                                   "values; if it labels the rows, {}",
                                   label_advice));

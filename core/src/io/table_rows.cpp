@@ -20,7 +20,9 @@ void RowParser::parse(std::string_view line, RowValues& values) {
   const std::size_t start = values.real.size();
   values.real.resize(start + layout_.width);
   if (!values.imag.empty()) values.imag.resize(values.real.size());
-  if (!parse_plain(line, &values.real[start])) parse_cells(line, values, start);
+  std::string_view plain = line;
+  if (layout_.separator == ';' && watch_.decimal_commas()) plain = with_decimal_points(line);
+  if (!parse_plain(plain, &values.real[start])) parse_cells(line, values, start);
   watch_.see_row(line);
 }
 
@@ -33,7 +35,7 @@ bool RowParser::parse_plain(std::string_view line, double* row) const {
     while (at != last && *at == ' ') ++at;
   };
   const char mark = layout_.separator == blanks ? '\t' : layout_.separator;
-  const bool integers = !watch_.decimal_points();
+  const bool integers = !watch_.decimal_points() && !watch_.decimal_commas();
   for (std::size_t column = 0; column < layout_.width; ++column) {
     skip_spaces();
     const char* end = integers ? scan_short_integer(at, last, row[column]) : nullptr;
@@ -98,9 +100,7 @@ Number RowParser::parse_cell(std::size_t column) {
   if (cell.empty()) refuse_cell(column, "the cell is empty; write 0 or nan in it");
   std::string_view text = cell;
   if (cell.front() != '(' && contains(cell, ',')) {
-    respelled_ = cell;
-    std::ranges::replace(respelled_, ',', '.');
-    text = respelled_;
+    text = with_decimal_points(cell);
     watch_.see_decimal_comma(cell);
   }
   double real = 0;
@@ -113,6 +113,13 @@ Number RowParser::parse_cell(std::size_t column) {
   const bool maybe_heading = lines_.number() == first_line_ && !too_large;
   refuse_cell(column, explain_refusal(too_large ? text : cell, is_single(type_)) +
                           std::string(maybe_heading ? heading_advice : ""));
+}
+
+/// The result is valid until the next call.
+std::string_view RowParser::with_decimal_points(std::string_view text) {
+  respelled_ = text;
+  for (char& c : respelled_) c = c == ',' ? '.' : c;  // Unlike std::replace, this is vectorized.
+  return respelled_;
 }
 
 void RowParser::refuse_cell(std::size_t column, std::string_view cause) const {

@@ -23,6 +23,7 @@ class RowParser {
   void parse_cells(std::string_view line, RowValues& values, std::size_t start);
   void check_width() const;
   Number parse_cell(std::size_t column);
+  std::string_view with_decimal_points(std::string_view text);
   [[noreturn]] void refuse_cell(std::size_t column, std::string_view cause) const;
 
   const LineReader& lines_;
