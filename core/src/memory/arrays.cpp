@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "memory/host_copy.hpp"
@@ -12,6 +13,15 @@ namespace {
 
 constexpr std::size_t most_temporaries = 32;
 constexpr Index most_temporary_bytes = Index{1} << 30U;
+
+/// Four classes to each power of two. A block serves its own class alone, so that a repeated call
+/// cannot give one request the block that another needs.
+Index size_class(Index bytes) {
+  constexpr Index least_step = 256;
+  const auto octave = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
+  const Index step = std::max(least_step, octave / 4);
+  return (bytes + step - 1) / step * step;
+}
 
 Index address_of(const void* pointer) { return reinterpret_cast<Index>(pointer); }
 
@@ -52,9 +62,9 @@ std::shared_ptr<Storage> Arrays::allocate(const Spec& spec, Index bytes) {
   if (spec.lifetime == Lifetime::result || bytes > most_temporary_bytes) {
     return allocate_result(spec.location, bytes);
   }
+  bytes = size_class(bytes);
   const auto fit = std::find_if(temporaries_.begin(), temporaries_.end(), [&](const auto& kept) {
-    return kept.use_count() == 1 && kept->location() == spec.location && kept->bytes() >= bytes &&
-           kept->bytes() <= 2 * bytes;
+    return kept.use_count() == 1 && kept->location() == spec.location && kept->bytes() == bytes;
   });
   if (fit != temporaries_.end()) {
     std::rotate(fit, fit + 1, temporaries_.end());
