@@ -142,7 +142,7 @@ class PLINALG_API Context {
     static_assert(std::is_reference_v<Reference> || std::same_as<Reference, ViewOf<Reference>>,
                   "the range must hold its matrices, or yield views");
     std::vector<detail::Operand> operands;
-    for (const auto& item : items) operands.push_back(detail::operand_of(item));
+    for (const auto& item : items) operands.push_back(detail::operand_of(item));  // NOLINT(perf*)
     return operands;
   }
 

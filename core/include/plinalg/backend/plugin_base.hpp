@@ -63,7 +63,7 @@ Code guarded(std::string& message, Work&& work) noexcept {
 template <class Backend>
 Code start(const StartOptions* options, LinAlgBackend** backend, const char** reason) noexcept {
   thread_local std::string message;
-  const Code code = guarded(message, [&] { *backend = new Backend(*options); });
+  const Code code = guarded(message, [&] { *backend = new Backend(*options); });  // NOLINT(*-new)
   *reason = message.c_str();
   return code;
 }
