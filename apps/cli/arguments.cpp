@@ -200,7 +200,7 @@ class CommandLine {
     verify.add_option("--filter", suite.filter, "Patterns of FUNCTION/TYPE/SCENARIO, with commas");
     add_natural(verify, "--seed", suite.seed, "Change every random input (default: 1)");
     add_natural(verify, "--jobs", suite.jobs, "Cases to run at a time (default: one per core)");
-    verify.add_flag("--quick", suite.quick, "Run fewer sizes, which still reach every kernel");
+    verify.add_flag("--quick", suite.quick, "Run few calls, for compute-sanitizer");
     verify.add_flag("--large", suite.large, "Add the cases that need up to 9 GB");
     add_json(verify, verify_.json);
     verify.add_flag("--table", verify_.table, "Print what passes as a Markdown table")

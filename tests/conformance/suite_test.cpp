@@ -108,7 +108,7 @@ TEST(Suite, ReportsEachCaseOnce) {
       verify({.filter = "dot", .quick = true, .jobs = 3, .on_result = [&](const CaseResult& done) {
                 ++seen[done.name];
               }});
-  EXPECT_EQ(report.count(Outcome::passed), 8);
+  EXPECT_EQ(report.count(Outcome::passed), 4);
   for (const CaseResult& result : report.cases) EXPECT_EQ(seen[result.name], 1);
 }
 

@@ -37,7 +37,7 @@ struct Options {
   std::string filter;
   /// `--seed`: changes every random input.
   std::uint64_t seed = 1;
-  /// `--quick`: a subset with fewer sizes that still reaches every kernel, for compute-sanitizer.
+  /// `--quick`: a few calls of each in-place function, for compute-sanitizer.
   bool quick = false;
   /// `--large`: adds the cases that need up to 9 GB, which a GPU backend runs unless `quick`.
   bool large = false;

@@ -127,7 +127,7 @@ void Problem::expect_exactly(std::string_view name, Dense value) {
   expect(name, {std::move(value), std::move(weight)}, 0);
 }
 
-void Problem::expect_in_triangle(std::string_view name, Sum sum, Index roundings) {
+void Problem::expect_in_triangle(std::string_view name, const Sum& sum, Index roundings) {
   const Triangle triangle = trial.triangle();
   expect(name,
          {merged(part_of(triangle), sum.value, given(name)), triangle_of(sum.weight, triangle)},

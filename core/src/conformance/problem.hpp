@@ -70,7 +70,7 @@ class Problem : public Item {
   void expect(std::string_view name, Sum sum, Index roundings);
   void expect_exactly(std::string_view name, Dense value);
   /// Demands that the triangle opposite to the trial's stays as it was given.
-  void expect_in_triangle(std::string_view name, Sum sum, Index roundings);
+  void expect_in_triangle(std::string_view name, const Sum& sum, Index roundings);
 
   Argument& argument(std::string_view name);
   [[nodiscard]] const Dense& given(std::string_view name) const;

@@ -58,14 +58,17 @@ void run_with(Bench& b, Trial trial, Views views) {
 void tile_edges(Bench& b) {
   std::vector<Index> edges{4, 16, 17, 33, 64, 96, 100, 128, 129};
   if (is_dear(b)) edges = {4, 17, 33, 64, 65};
-  if (b.quick) edges = is_dear(b) ? std::vector<Index>{5, 17} : std::vector<Index>{5, 33, 129};
   const auto run = [&](Index m, Index n, Index k) {
     Trial trial = single(b, {m, n, k});
     if (b.random.one_in(2)) trial.views = Views::transposed;
     b.run(trial);
   };
+  if (b.quick) {
+    if (is(b, Family::product)) run(21, 33, 2001);
+    return is_dear(b) ? run(17, 17, 17) : run(129, 129, 129);
+  }
   run(1, 1, 1);
-  const bool every_mix = std::string_view(b.function.name) == "gemm" && !b.quick;
+  const bool every_mix = std::string_view(b.function.name) == "gemm";
   for (const Index m : edges) {
     if (every_mix) {
       for (const Index n : edges) {
@@ -74,7 +77,7 @@ void tile_edges(Bench& b) {
       continue;
     }
     run(m, m, m);
-    if (!b.quick) run(m, one_of(b, edges), one_of(b, edges));
+    run(m, one_of(b, edges), one_of(b, edges));
   }
 }
 
@@ -171,27 +174,27 @@ void content(Bench& b) {
 }
 
 void failures(Bench& b) {
-  for (const Flaw flaw : flaws) {
-    for (const Index size : {1, 3, 40}) {
-      if (!b.quick || size == 3) b.run(single(b, {size, 2, size, flaw}));
-    }
-  }
   const auto spoiled = [&](Items items) {
     for (std::size_t i = 0; i < items.size(); i += 2)
       items[i].flaw = flaws.at(i / 2 % flaws.size());
     return batch(b, std::move(items));
   };
+  b.run(spoiled(any_items(b, 12, 20)));
+  if (b.quick) return;
+  for (const Flaw flaw : flaws) {
+    for (const Index size : {1, 3, 40}) b.run(single(b, {size, 2, size, flaw}));
+  }
   b.run(spoiled({square(b, 2)}));
   b.run(spoiled(Items(7, {6, 1, 6})));
-  b.run(spoiled(any_items(b, 12, 20)));
-  if (b.quick || is_dear(b)) return;
+  if (is_dear(b)) return;
   Items items = any_items(b, crowd, 20);
   for (const Index size : {33, 40, 64, 70, 100, 130}) items[size / 2 * 2] = square(b, size);
   b.run(spoiled(items));
 }
 
 void ragged(Bench& b) {
-  const bool few = is_dear(b) || b.quick;
+  if (b.quick) return b.run(batch(b, any_items(b, 4, is_dear(b) ? 20 : 70, 0)));
+  const bool few = is_dear(b);
   b.run(batch(b, {any_item(b, 20)}));
   // The vendor's batched routines serve items of one shape.
   b.run(batch(b, Items(5, square(b, 7))));
@@ -280,7 +283,7 @@ bool always(const Function& /*function*/, DType /*type*/) { return true; }
 
 constexpr Scenario scenarios[] = {
     {"known-answers", has_known_answers, run_known_answers},
-    {"tile-edges", always, tile_edges, Cost::quick},
+    {"tile-edges", always, tile_edges, Cost::quick_if_bucketed},
     {"large", without<returns_values>, large},
     {"views", always, views},
     {"host-views", without<only_copies>, host_views},
@@ -291,7 +294,7 @@ constexpr Scenario scenarios[] = {
      content<Content::rank_deficient, Content::clustered, Content::zero>},
     {"tiny-scale", with<scaled>, content<Content::tiny>},
     {"huge-scale", with<scaled>, content<Content::huge>},
-    {"failures", with<flawed>, failures, Cost::quick},
+    {"failures", with<flawed>, failures, Cost::quick_if_bucketed},
     {"ragged", always, ragged, Cost::quick},
     {"bucket-edges", with<bucketed>, bucket_edges, Cost::quick},
     {"one-huge", with<bucketed>, one_huge},

@@ -21,6 +21,7 @@ struct Bench {
 
 enum class Cost {
   quick,  ///< also part of the quick subset
+  quick_if_bucketed,
   usual,
   large,  ///< needs gigabytes
 };

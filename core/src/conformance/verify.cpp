@@ -51,7 +51,8 @@ std::vector<Case> pick_cases(const Options& options) {
   std::vector<Case> cases;
   const auto consider = [&](const Function& function, DType type, const Scenario& scenario) {
     // The value functions launch no kernel of their own.
-    const bool quick = scenario.cost == Cost::quick && !function.has(returns_values);
+    const bool quick = (scenario.cost == Cost::quick && !function.has(returns_values)) ||
+                       (scenario.cost == Cost::quick_if_bucketed && function.has(bucketed));
     if ((options.quick && !quick) || (scenario.cost == Cost::large && !options.large)) return;
     std::string name = fmt::format("{}/{}/{}", function.name, name_of(type), scenario.name);
     if (!scenario.applies(function, type) || !matches(options.filter, name)) return;
