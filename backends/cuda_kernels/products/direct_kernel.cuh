@@ -1,10 +1,9 @@
-// Small and thin products, matrix times vector among them. A warp takes one tile and loads its
-// fragments straight from global memory: there is too little reuse to repay shared memory, and
-// without barriers enough warps are resident to hide the latency.
+// Small and thin products. A warp takes one tile and loads its fragments straight from global
+// memory: there is too little reuse to repay shared memory, and without barriers enough warps are
+// resident to hide the latency.
 #pragma once
 
-#include "memory_access.cuh"
-#include "warp_sums.cuh"
+#include "tile_writer.cuh"
 
 namespace plinalg::kernels::products {
 
@@ -42,44 +41,39 @@ class PanelReader {
   int rows_left_;
 };
 
-template <class T, TileShape shape>
-__device__ __forceinline__ void store_fragments(WarpSums<T, shape>& tile, const Target<T>& target) {
-  if (target.partial != nullptr) {
-    tile.for_each(
-        [&](int row, int col, Sum<T> sum) { target.partial[row + col * shape.rows] = sum; });
-    return;
-  }
-  const int first_row = tile.row(0, 0);
-  const int first_col = tile.col(0, 0);
-  T* const first = &target(first_row, first_col);
-  const auto at = [&](int row, int col) {
-    return first + (col - first_col) * target.col_stride + (row - first_row) * target.row_stride;
-  };
-  tile.for_each([&](int, int, Sum<T>& sum) { sum = target.scaled(sum); });
-  // All the loads come first: behind a store that might alias it, each would wait on its own.
-  if (target.reads_old()) {
-    tile.for_each([&](int row, int col, Sum<T>& sum) {
-      sum += target.kept(load_if(target.holds(row, col), at(row, col)));
-    });
-  }
-  tile.for_each([&](int row, int col, Sum<T> sum) {
-    store_if(target.holds(row, col), at(row, col), target.rounded(sum, row == col));
-  });
+/// How far along k a warp reads at once: as far as the registers beside its sums allow.
+template <class T>
+constexpr int reading_depth(TileSize size, int rows, int cols) {
+  if (!on_tensor_cores) return 4;
+  const int narrow = gpu::is_cx<T> ? 8 : 16;
+  if (size == small_tile) return narrow;
+  if (rows + cols == 32) return 2 * narrow;
+  return rows + cols == 64 && sizeof(T) == 8 ? 8 : 16;
 }
 
-template <class T, TileShape shape>
-__device__ __forceinline__ void multiply_directly(const Task<T>& task) {
-  const unsigned index = blockIdx.x * direct_warps + warp_in_block();
-  if (index >= task.schedule.jobs) return;
-  const Piece piece = task.job(index, shape);
-  PanelReader<T, shape.rows, shape.depth> a(task.left(piece));
-  PanelReader<T, shape.cols, shape.depth> b(task.right(piece));
-  WarpSums<T, shape> tile(0);
-  for (int depth_left = task.depth(piece); depth_left > 0; depth_left -= shape.depth) {
+/// Multiplies a piece of at most `rows` x `cols`.
+template <class T, TileSize size, TileShape shape, int rows, int cols>
+__device__ __forceinline__ void multiply_piece(const Task<T>& task, const Piece& piece,
+                                               const Target<T>& target) {
+  if constexpr (rows > 16 && cols == shape.cols) {
+    if (piece.rows <= rows / 2) {
+      return multiply_piece<T, size, shape, rows / 2, cols>(task, piece, target);
+    }
+  }
+  if constexpr (cols > 16) {
+    if (piece.cols <= cols / 2) {
+      return multiply_piece<T, size, shape, rows, cols / 2>(task, piece, target);
+    }
+  }
+  constexpr int depth = reading_depth<T>(size, rows, cols);
+  PanelReader<T, rows, depth> a(task.left(piece));
+  PanelReader<T, cols, depth> b(task.right(piece));
+  WarpSums<T, rows, cols> tile;
+  for (int depth_left = task.depth(piece); depth_left > 0; depth_left -= depth) {
     a.read(depth_left);
     b.read(depth_left);
 #pragma unroll
-    for (int k = 0; k < shape.depth / 4; ++k) {
+    for (int k = 0; k < depth / 4; ++k) {
 #pragma unroll
       for (int i = 0; i < tile.down; ++i) {
         const Sum<T> top = factor_of(a.elements[k][2 * i], task.conjugate_a);
@@ -92,7 +86,22 @@ __device__ __forceinline__ void multiply_directly(const Task<T>& task) {
       }
     }
   }
-  store_fragments(tile, task.target(piece, shape));
+  __syncwarp();  // lane 0 has stored the target
+  write_share<shape>(tile, {0, 0, tile.down, tile.across}, target);
+}
+
+template <class T, TileSize size, TileShape shape>
+__device__ __forceinline__ void multiply_directly(const Task<T>& task) {
+  const unsigned index = blockIdx.x * direct_warps + warp_in_block();
+  if (index >= task.schedule.jobs) return;
+  const Piece piece = task.job(index);
+  // The smallest jobs are over before looking ahead could repay its own loads.
+  if (size == medium_tile && lane_in_warp() == 0) task.look_ahead(index);
+  // Parked here, it takes no registers from the main loop.
+  __shared__ Target<T> targets[direct_warps];
+  Target<T>& target = targets[warp_in_block()];
+  if (lane_in_warp() == 0) target = task.target(piece, shape);
+  multiply_piece<T, size, shape, shape.rows, shape.cols>(task, piece, target);
 }
 
 }  // namespace plinalg::kernels::products

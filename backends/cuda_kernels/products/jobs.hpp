@@ -16,6 +16,9 @@ struct Job {
   /// Counted in tiles.
   std::int32_t row = 0;
   std::int32_t col = 0;
+  /// The size of all the item's tiles but the last ones.
+  std::int16_t height = 0;
+  std::int16_t width = 0;
   std::int32_t slice = 0;
   std::int32_t slices = 1;
   /// With several slices, each leaves its sum in a tile of the workspace, from this one on.
@@ -38,6 +41,8 @@ PLINALG_HOST_DEVICE inline Span span_of(const Job& job, Index k) {
 
 /// The order of one item's tiles. Those of a triangle are square.
 struct Tiling {
+  std::int16_t height = 0;
+  std::int16_t width = 0;
   std::uint32_t rows = 0;
   std::uint32_t cols = 0;
   /// All but a last row or column of slivers, which are quick and so come last.
@@ -56,17 +61,20 @@ struct Tiling {
     // Bands of columns make the tiles that run together a square, whose factors share the cache.
     constexpr std::uint32_t band = 12;
     const std::uint32_t first_col = tile / main_rows / band * band;
-    const std::uint32_t width = main_cols - first_col < band ? main_cols - first_col : band;
+    const std::uint32_t band_cols = main_cols - first_col < band ? main_cols - first_col : band;
     const std::uint32_t in_band = tile - first_col * main_rows;
-    return at(in_band / width, first_col + in_band % width);
+    return at(in_band / band_cols, first_col + in_band % band_cols);
   }
 
  private:
-  PLINALG_HOST_DEVICE static Job at(Index row, Index col) {
-    return {.row = static_cast<std::int32_t>(row), .col = static_cast<std::int32_t>(col)};
+  [[nodiscard]] PLINALG_HOST_DEVICE Job at(Index row, Index col) const {
+    return {.row = static_cast<std::int32_t>(row),
+            .col = static_cast<std::int32_t>(col),
+            .height = height,
+            .width = width};
   }
-  [[nodiscard]] PLINALG_HOST_DEVICE Index count_within(Index height, Index width) const {
-    return part == Part::all ? height * width : height * (height + 1) / 2;
+  [[nodiscard]] PLINALG_HOST_DEVICE Index count_within(Index down, Index across) const {
+    return part == Part::all ? down * across : down * (down + 1) / 2;
   }
   [[nodiscard]] PLINALG_HOST_DEVICE Job in_triangle(std::uint32_t tile) const {
     // The root is the row, or one more.
@@ -83,6 +91,8 @@ struct Schedule {
   /// The tiles that have several slices.
   std::uint32_t split_tiles = 0;
   std::uint32_t partials = 0;
+  /// In a list, each job prefetches for the one that is this many places later.
+  std::uint32_t lookahead = 0;
 
   Tiling tiling;
   /// The split tiles are the last ones, and have this many slices each.
@@ -106,7 +116,9 @@ struct Schedule {
  private:
   [[nodiscard]] PLINALG_HOST_DEVICE Job tile(std::uint32_t index) const {
     const auto per_item = static_cast<std::uint32_t>(tiling.count());
-    if (per_item == 1) return {.item = static_cast<std::int32_t>(index)};
+    if (per_item == 1)
+      return {
+          .item = static_cast<std::int32_t>(index), .height = tiling.height, .width = tiling.width};
     Job result = tiling[index % per_item];
     result.item = static_cast<std::int32_t>(index / per_item);
     return result;

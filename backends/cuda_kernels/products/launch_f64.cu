@@ -2,7 +2,7 @@
 
 namespace plinalg::kernels::products {
 
-template void launch_jobs<DType::f64>(const Product&, TileSize, const Schedule&, const Piece*,
+template void launch_jobs<DType::f64>(const Product&, TileSize, const Schedule&, JobTable,
                                       const gpu::Queue&);
 
 }  // namespace plinalg::kernels::products

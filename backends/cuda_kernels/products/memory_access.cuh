@@ -13,6 +13,17 @@ __device__ __forceinline__ T* settled(T* pointer) {
   return pointer;
 }
 
+__device__ __forceinline__ int settled(int value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
+template <class T>
+__device__ __forceinline__ T* settled_in_shared(T* pointer) {
+  const auto address = static_cast<int>(__cvta_generic_to_shared(pointer));
+  return static_cast<T*>(__cvta_shared_to_generic(static_cast<unsigned>(settled(address))));
+}
+
 /// An element of global memory, or else zero.
 template <class T>
 __device__ __forceinline__ T load_if(bool wanted, const T* from) {
@@ -31,7 +42,7 @@ __device__ __forceinline__ void store_if(bool wanted, T* to, T value) {
 /// If `wanted`, starts to set an element of shared memory to `*from`, or to zero unless `present`.
 template <class T>
 __device__ __forceinline__ void start_copy(bool wanted, T* to, const T* from, bool present) {
-#if __CUDA_ARCH__ >= 800
+#if __CUDA_ARCH__ == 900
   asm volatile(
       "{ .reg .pred wanted, absent; setp.ne.s32 wanted, %2, 0; setp.eq.s32 absent, %3, 0;"
       "  @wanted cp.async.ca.shared.global [%0], [%1], %4, absent; }" ::"r"(
@@ -42,27 +53,24 @@ __device__ __forceinline__ void start_copy(bool wanted, T* to, const T* from, bo
 #endif
 }
 
-/// Closes a group of this thread's copies.
-__device__ __forceinline__ void commit_copies() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.commit_group;" ::: "memory");
-#endif
-}
-
-/// Waits for all of this thread's groups but the latest `pending`.
-template <int pending>
-__device__ __forceinline__ void await_copies() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory");
+/// Starts to bring a stretch of global memory into the L2 cache.
+__device__ __forceinline__ void prefetch(const void* first, unsigned bytes) {
+#if __CUDA_ARCH__ == 900
+  // The instruction takes multiples of 16 bytes, so the stretch is rounded inwards.
+  const auto address = reinterpret_cast<std::uintptr_t>(first);
+  if (bytes <= 16) return;
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"((address + 15) / 16 * 16),
+               "r"(bytes - 16));
 #endif
 }
 
 /// The block's dynamic shared memory. The shuffle keeps its address in a register: otherwise it
 /// is rebuilt from a slow special register at every use.
-__device__ __forceinline__ void* dynamic_shared_memory() {
+template <class T>
+__device__ __forceinline__ T* dynamic_shared_memory() {
   extern __shared__ uint4 memory[];
   const auto address = static_cast<unsigned>(__cvta_generic_to_shared(memory));
-  return __cvta_shared_to_generic(__shfl_sync(gpu::all_lanes, address, 0));
+  return static_cast<T*>(__cvta_shared_to_generic(__shfl_sync(gpu::all_lanes, address, 0)));
 }
 
 }  // namespace plinalg::kernels::products

@@ -1,6 +1,6 @@
-// Copies a panel into shared memory, 16 along k at a time and element by element. That is as fast
-// as wider copies, needs no alignment, and lets every panel land in the same layout. The copy goes
-// in squares of 16x16, in which neighbouring lanes follow whichever stride of the panel is shorter.
+// Copies panels into shared memory, 16 along k at a time and element by element. That needs no
+// alignment, and lets every panel land in the same layout. A warp copies bands of 32 rows, in which
+// neighbouring lanes follow whichever stride of the panel is shorter.
 #pragma once
 
 #include "memory_access.cuh"
@@ -8,62 +8,65 @@
 
 namespace plinalg::kernels::products {
 
-inline constexpr int step_depth = 16;
 /// Element (row, k) of a step is at row * step_pitch + k. An odd pitch puts a run of rows, like a
 /// run along k, in different banks.
 inline constexpr int step_pitch = step_depth + 1;
 
-template <class T, int rows, int threads>
+/// A stage holds a step of A's rows, and then one of B's columns.
+constexpr int stage_elements(const TileShape& shape) {
+  return (shape.rows + shape.cols) * step_pitch;
+}
+
+/// One warp's part in filling a stage: some bands of one of a job's two panels.
+template <class T, TileShape shape, int warps>
 class PanelCopier {
-  static constexpr int squares = rows / step_depth;
-  /// The lines of a square that the block copies at once, and its turns at each square.
-  static constexpr int lines = threads / step_depth;
-  static constexpr int turns = step_depth / lines;
+  static constexpr int band = gpu::warp_size;
+  static constexpr int warps_per_panel = warps / 2;
 
  public:
-  /// A thread's copies per step.
-  static constexpr int copies = squares * turns;
+  __device__ PanelCopier(const Task<T>& task, const Piece& piece, int warp)
+      : panel_(warp % 2 == 0 ? task.left(piece) : task.right(piece)),
+        offset_(warp % 2 * shape.rows * step_pitch),
+        first_row_(warp / 2 * band) {}
 
-  __device__ explicit PanelCopier(const Panel<T>& panel) {
-    const bool along_rows = panel.row_stride <= panel.k_stride;
-    const int place = static_cast<int>(threadIdx.x) % step_depth;
-    const int line = static_cast<int>(threadIdx.x) / step_depth;
-    const int row = along_rows ? place : line;
-    k_ = along_rows ? line : place;
-    turn_rows_ = along_rows ? 0 : lines;
-    turn_k_ = lines - turn_rows_;
-    rows_left_ = panel.rows - row;
-    offset_ = row * step_pitch + k_;
-    next_ = panel.data + row * panel.row_stride + k_ * panel.k_stride;
-    square_stride_ = step_depth * panel.row_stride;
-    turn_stride_ = lines * max(panel.row_stride, panel.k_stride);
-    step_stride_ = step_depth * panel.k_stride;
-  }
-
-  /// Starts copy `n` of a step. They must come in order. Past the end of k the step is zero; rows
-  /// past the panel's stay as they were, since they reach only sums that are not stored.
-  __device__ __forceinline__ void copy(int n, T* step, int depth_left) {
-    const int turn = n / squares;
-    const int row = n % squares * step_depth;
-    from_ = settled(row == 0 ? next_ + turn * turn_stride_ : from_ + square_stride_);
-    const int rows_left = depth_left > 0 ? rows_left_ - turn * turn_rows_ : 0;
-    T* to = step + offset_ + turn * (turn_rows_ * step_pitch + turn_k_);
-    start_copy(row < rows_left, to + row * step_pitch, from_, k_ + turn * turn_k_ < depth_left);
-    if (n == copies - 1) next_ += step_stride_;
+  /// Starts copying the step that begins at `first_k`. Past `depth` it is zero. Rows past the
+  /// panel's stay as they were, since they reach only sums that are not stored.
+  __device__ __forceinline__ void copy(T* stage, int first_k, int depth) const {
+    const T* from = panel_.data + first_k * panel_.k_stride;
+    const int lane = lane_in_warp();
+    if (panel_.row_stride > panel_.k_stride) {
+      copy_bands<band / step_depth, 0>(stage, from, lane / step_depth, lane % step_depth,
+                                       depth - first_k);
+    } else if (depth - first_k >= step_depth) {
+      copy_bands<0, 1>(stage, from, lane, 0, step_depth);  // no copy needs a test of its own
+    } else {
+      copy_bands<0, 1>(stage, from, lane, 0, depth - first_k);
+    }
   }
 
  private:
-  const T* next_;
-  const T* from_ = nullptr;
-  Index square_stride_;
-  Index turn_stride_;
-  Index step_stride_;
+  /// The lane starts each band at (`row`, `k`), and moves on by (`turn_rows`, `turn_k`).
+  template <int turn_rows, int turn_k>
+  __device__ __forceinline__ void copy_bands(T* stage, const T* step, int row, int k,
+                                             int depth_left) const {
+    const Index turn_stride = turn_rows * panel_.row_stride + turn_k * panel_.k_stride;
+#pragma unroll 1
+    for (int first = first_row_; first < panel_.rows; first += warps_per_panel * band) {
+      const T* from = settled(step + (first + row) * panel_.row_stride + k * panel_.k_stride);
+      T* const to = settled_in_shared(stage + offset_ + (first + row) * step_pitch + k);
+      const int rows_left = settled(panel_.rows - first - row);
+#pragma unroll
+      for (int turn = 0; turn < step_depth; ++turn) {
+        start_copy(turn * turn_rows < rows_left, to + turn * (turn_rows * step_pitch + turn_k),
+                   from, k + turn * turn_k < depth_left);
+        from = settled(from + turn_stride);
+      }
+    }
+  }
+
+  Panel<T> panel_;
   int offset_;
-  int k_;
-  int rows_left_;
-  /// How far a thread moves from one turn to the next.
-  int turn_rows_;
-  int turn_k_;
+  int first_row_;
 };
 
 }  // namespace plinalg::kernels::products

@@ -8,6 +8,8 @@
 
 namespace plinalg::kernels::products {
 
+inline constexpr int sector_bytes = 32;
+
 /// One item's three matrices.
 struct Layouts {
   ItemLayout a, b, c;
@@ -29,20 +31,22 @@ struct alignas(16) Piece {
   std::int32_t slices;
   /// The workspace tile of this slice.
   std::int32_t partial;
-  std::int32_t rows;
-  std::int16_t cols;
+  std::uint8_t rows;
+  std::uint8_t cols;
   bool on_diagonal;
+  /// How much to prefetch from the start of each factor's block.
+  std::uint16_t a_sectors;
+  std::uint16_t b_sectors;
 };
 
-PLINALG_HOST_DEVICE inline Piece piece_of(const Job& job, const Layouts& item,
-                                          const TileShape& shape) {
+PLINALG_HOST_DEVICE inline Piece piece_of(const Job& job, const Layouts& item) {
   const auto block = [&](const ItemLayout& matrix, Index row, Index col) {
     const Index elements = row * matrix.row_stride + col * matrix.col_stride;
     return Block{matrix.offset + elements * item.element_bytes, matrix.row_stride,
                  matrix.col_stride};
   };
-  const Index row = Index{job.row} * shape.rows;
-  const Index col = Index{job.col} * shape.cols;
+  const Index row = Index{job.row} * job.height;
+  const Index col = Index{job.col} * job.width;
   const Span span = span_of(job, item.a.cols);
   return {.a = block(item.a, row, span.first),
           .b = block(item.b, span.first, col),
@@ -51,8 +55,8 @@ PLINALG_HOST_DEVICE inline Piece piece_of(const Job& job, const Layouts& item,
           .depth = static_cast<std::int32_t>(span.length),
           .slices = job.slices,
           .partial = job.first_partial + job.slice,
-          .rows = static_cast<std::int32_t>(std::min<Index>(item.c.rows - row, shape.rows)),
-          .cols = static_cast<std::int16_t>(std::min<Index>(item.c.cols - col, shape.cols)),
+          .rows = static_cast<std::uint8_t>(std::min<Index>(item.c.rows - row, job.height)),
+          .cols = static_cast<std::uint8_t>(std::min<Index>(item.c.cols - col, job.width)),
           .on_diagonal = job.row == job.col};
 }
 

@@ -26,9 +26,16 @@ inline Layouts layouts_of(const Product& product, Index item) {
           size_of(product.c.type)};
 }
 
-/// Queues the kernels for one schedule, with a ragged batch's `list` on the device.
+/// What the plan of a ragged batch keeps on the device for a launch. Other calls have neither.
+struct JobTable {
+  const Piece* pieces = nullptr;
+  /// Zero between launches.
+  unsigned* claimed = nullptr;
+};
+
+/// Queues the kernels for one schedule.
 template <DType type>
-void launch_jobs(const Product& product, TileSize size, const Schedule& schedule, const Piece* list,
+void launch_jobs(const Product& product, TileSize size, const Schedule& schedule, JobTable table,
                  const gpu::Queue& queue);
 
 }  // namespace plinalg::kernels::products

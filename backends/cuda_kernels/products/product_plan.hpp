@@ -5,8 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "jobs.hpp"
-#include "tile_shapes.hpp"
+#include "piece.hpp"
 
 namespace plinalg::kernels::products {
 
@@ -18,8 +17,13 @@ struct Sizes {
 };
 
 struct Machine {
+  DType type = DType::f64;
   TileShapes shapes;
   int multiprocessors = 0;
+
+  [[nodiscard]] Index jobs_at_once(TileSize size) const {
+    return Index{multiprocessors} * shapes.at(size).resident;
+  }
 };
 
 struct Launch {
@@ -37,5 +41,8 @@ Launch plan_uniform(Sizes sizes, Index count, Part part, const Machine& machine)
 
 /// A launch for each tile size that has work, the largest first.
 std::vector<Launch> plan_ragged(std::span<const Sizes> items, Part part, const Machine& machine);
+
+/// How much of a factor to prefetch: all if it has no gaps and will stay in the cache until used.
+std::uint16_t sectors_to_prefetch(const ItemLayout& matrix, Index element_bytes);
 
 }  // namespace plinalg::kernels::products

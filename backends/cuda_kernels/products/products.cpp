@@ -26,18 +26,23 @@ Product oriented(const Product& product) {
   return result;
 }
 
-void enqueue(const Product& product, const Launch& launch, const Piece* list,
+void enqueue(const Product& product, const Launch& launch, JobTable table,
              const gpu::Queue& queue) {
   with_element(product.c.type, [&]<class T>(Type<T>) {
-    launch_jobs<dtype_of<T>>(product, launch.size, launch.schedule, list, queue);
+    launch_jobs<dtype_of<T>>(product, launch.size, launch.schedule, table, queue);
   });
 }
 
-std::vector<Piece> pieces_of(const Product& product, std::span<const Job> jobs,
-                             const TileShape& shape) {
+std::vector<Piece> pieces_of(const Product& product, std::span<const Job> jobs) {
   std::vector<Piece> pieces;
   pieces.reserve(jobs.size());
-  for (const Job& job : jobs) pieces.push_back(piece_of(job, layouts_of(product, job.item), shape));
+  for (const Job& job : jobs) {
+    const Layouts item = layouts_of(product, job.item);
+    Piece& piece = pieces.emplace_back(piece_of(job, item));
+    if (job.row != 0 || job.col != 0 || job.slice != 0) continue;
+    piece.a_sectors = sectors_to_prefetch(item.a, item.element_bytes);
+    piece.b_sectors = sectors_to_prefetch(item.b, item.element_bytes);
+  }
   return pieces;
 }
 
@@ -45,6 +50,8 @@ struct RaggedPlan {
   std::vector<Launch> launches;
   /// The pieces of each launch.
   std::vector<gpu::Buffer> lists;
+  /// For the one launch whose blocks claim jobs.
+  gpu::Buffer claimed;
 };
 
 RaggedPlan resident_plan(const Product& product, Index count, const Machine& machine,
@@ -54,25 +61,29 @@ RaggedPlan resident_plan(const Product& product, Index count, const Machine& mac
   RaggedPlan plan{plan_ragged(items, product.part, machine)};
   for (Launch& launch : plan.launches) {
     const std::vector<Job> jobs = std::move(launch.list);
-    plan.lists.push_back(device.upload(pieces_of(product, jobs, machine.shapes.at(launch.size))));
+    plan.lists.push_back(device.upload(pieces_of(product, jobs)));
   }
+  plan.claimed = device.upload(std::vector<unsigned>{0});
   return plan;
 }
 
 void multiply(const Product& given, const backend::Call& call, gpu::Device& device) {
   const Product product = oriented(given);
   const gpu::Properties& gpu = device.properties();
-  const Machine machine{tile_shapes(product.c.type, gpu.code_architecture), gpu.multiprocessors};
+  const Machine machine{product.c.type, tile_shapes(product.c.type, gpu.code_architecture),
+                        gpu.multiprocessors};
   if (product.a.table == nullptr && product.b.table == nullptr && product.c.table == nullptr) {
     const Launch launch = plan_uniform(sizes_of(product, 0), call.count, product.part, machine);
-    enqueue(product, launch, nullptr, gpu::Queue(device));
+    enqueue(product, launch, {}, gpu::Queue(device));
     return;
   }
   const auto plan =
       backend::plan_for(call, [&] { return resident_plan(product, call.count, machine, device); });
   const gpu::Lanes lanes(device, std::ssize(plan->launches));
   for (Index i = 0; i < std::ssize(plan->launches); ++i) {
-    enqueue(product, plan->launches[i], static_cast<const Piece*>(plan->lists[i].get()),
+    enqueue(product, plan->launches[i],
+            {static_cast<const Piece*>(plan->lists[i].get()),
+             static_cast<unsigned*>(plan->claimed.get())},
             gpu::Queue(device, lanes, i));
   }
 }

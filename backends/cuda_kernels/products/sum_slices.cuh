@@ -16,7 +16,7 @@ __global__ void __launch_bounds__(summing_threads)
   const int tile_elements = shape.elements();
   const int per_block = summing_threads / sharers;
   const unsigned blocks_per_tile = tile_elements / per_block;
-  const Piece piece = task.split_tile(blockIdx.x / blocks_per_tile, shape);
+  const Piece piece = task.split_tile(blockIdx.x / blocks_per_tile);
   const Target<T> target = task.target(piece, shape);
   const int thread = static_cast<int>(threadIdx.x);
   const int element =

@@ -1,8 +1,10 @@
 // Turns a job into the pieces of A, B and C that it touches.
 #pragma once
 
+#include <climits>
 #include <cuda_device/kernel_support.cuh>
 
+#include "memory_access.cuh"
 #include "product.hpp"
 
 namespace plinalg::kernels::products {
@@ -61,11 +63,12 @@ struct Target {
   [[nodiscard]] __device__ T& operator()(int row, int col) const {
     return data[row * row_stride + col * col_stride];
   }
+  [[nodiscard]] __device__ bool scales() const { return !(alpha == Sum<T>(1)); }
   [[nodiscard]] __device__ bool reads_old() const { return !(beta == Sum<T>(0)); }
   /// The rows of a column that are written.
   [[nodiscard]] __device__ int first_row(int col) const { return part == Part::lower ? col : 0; }
   [[nodiscard]] __device__ int end_row(int col) const {
-    return col >= cols ? 0 : part == Part::upper ? col + 1 : rows;
+    return col >= cols ? 0 : part == Part::upper ? min(col + 1, rows) : rows;
   }
   [[nodiscard]] __device__ bool holds(int row, int col) const {
     return row >= first_row(col) && row < end_row(col);
@@ -103,7 +106,8 @@ struct Origin {
 /// A product as a kernel argument.
 template <class T>
 struct Task {
-  Task(const Product& product, const Schedule& jobs, const Piece* pieces, void* workspace)
+  Task(const Product& product, const Schedule& jobs, const Piece* pieces, unsigned* counter,
+       void* workspace)
       : a(product.a),
         b(product.b),
         c(product.c),
@@ -116,14 +120,27 @@ struct Task {
         schedule(jobs),
         layouts(layouts_of(product, 0)),
         list(pieces),
+        claimed(counter),
         partials(workspace) {}
 
-  [[nodiscard]] __device__ Piece job(unsigned index, const TileShape& shape) const {
-    return list != nullptr ? list[index] : piece_of(schedule.job(index), layouts, shape);
+  [[nodiscard]] __device__ Piece job(unsigned index) const {
+    return list != nullptr ? list[index] : piece_of(schedule.job(index), layouts);
   }
-  [[nodiscard]] __device__ Piece split_tile(unsigned index, const TileShape& shape) const {
+  /// Fetches a later job's factors into the cache, and the piece of a job as far beyond that one.
+  /// Small items would otherwise wait for memory at every step. For one thread of a job to call.
+  __device__ void look_ahead(unsigned index) const {
+    const unsigned later = index + schedule.lookahead;
+    if (schedule.lookahead == 0 || later >= schedule.jobs) return;
+    const Piece* piece = list + min(later + schedule.lookahead, schedule.jobs - 1);
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(&piece->a));
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(&piece->item));
+    const Piece ahead = list[later];
+    prefetch(left(ahead).data, ahead.a_sectors * sector_bytes);
+    prefetch(right(ahead).data, ahead.b_sectors * sector_bytes);
+  }
+  [[nodiscard]] __device__ Piece split_tile(unsigned index) const {
     return list != nullptr ? list[schedule.jobs + index]
-                           : piece_of(schedule.split_tile(index), layouts, shape);
+                           : piece_of(schedule.split_tile(index), layouts);
   }
 
   [[nodiscard]] __device__ Panel<T> left(const Piece& piece) const {
@@ -164,6 +181,8 @@ struct Task {
   Schedule schedule;
   Layouts layouts;
   const Piece* list;
+  /// Counts the jobs that blocks have taken after their first.
+  unsigned* claimed;
   void* partials;
 
  private:
@@ -178,7 +197,13 @@ struct Task {
 /// A stored element as it enters a product.
 template <class T>
 __device__ Sum<T> factor_of(T stored, bool conjugated) {
-  return convert<Sum<T>>(gpu::conjugate(stored, conjugated));
+  if constexpr (std::is_same_v<T, gpu::Cx<double>>) {
+    // Negating would take a turn of the pipe that the tensor cores use.
+    const int high = __double2hiint(stored.im) ^ (conjugated ? INT_MIN : 0);
+    return {stored.re, __hiloint2double(high, __double2loint(stored.im))};
+  } else {
+    return convert<Sum<T>>(gpu::conjugate(stored, conjugated));
+  }
 }
 
 }  // namespace plinalg::kernels::products

@@ -1,6 +1,4 @@
-// Writes a block's tile to C by way of shared memory. A store that covers only part of a 32-byte
-// sector is dear, and stores straight from the fragments would leave many such. Here each warp
-// stores runs that start on a sector, and a tile that is contiguous in C goes out as a single run.
+// Writes a warp's sums to C, or to the workspace if k is split.
 #pragma once
 
 #include "memory_access.cuh"
@@ -8,118 +6,82 @@
 
 namespace plinalg::kernels::products {
 
-/// Keeps the columns of a fragment in different banks.
-constexpr int column_pitch(const TileShape& shape) { return shape.rows + 2; }
-
-template <class T, TileShape shape>
-class TileWriter {
+/// A lane's elements of one column of C: every eighth row from `row`.
+template <class T>
+class ColumnPart {
  public:
-  /// `room` holds a tile, and is no longer in use.
-  __device__ TileWriter(const Target<T>& target, Sum<T>* room)
-      : target_(target),
-        room_(room),
-        contiguous_(target.row_stride == 1 && target.col_stride == target.rows &&
-                    target.part == Part::all && target.partial == nullptr) {}
+  __device__ ColumnPart(const Target<T>& target, int row, int col)
+      : top_(&target(row, col)),
+        stride_(8 * target.row_stride),
+        first_(target.first_row(col) - row),
+        end_(target.end_row(col) - row) {}
 
-  __device__ __forceinline__ void write(WarpSums<T, shape>& tile) const {
-    const int pitch = contiguous_ ? target_.rows : column_pitch(shape);
-    tile.for_each([&](int row, int col, Sum<T> sum) {
-      if (row < target_.rows) room_[row + col * pitch] = sum;
-    });
-    __syncthreads();
-    if (target_.partial != nullptr) {
-      write_partial();
-    } else if (contiguous_) {
-      write_contiguous();
-    } else {
-      write_columns();
-    }
-  }
+  [[nodiscard]] __device__ T load(int n) const { return load_if(holds(n), top_ + n * stride_); }
+  __device__ void store(int n, T value) const { store_if(holds(n), top_ + n * stride_, value); }
 
  private:
-  static constexpr int threads = shape.warps() * gpu::warp_size;
+  [[nodiscard]] __device__ bool holds(int n) const { return 8 * n >= first_ && 8 * n < end_; }
 
-  /// One element on its way out.
-  struct Move {
-    bool wanted;
-    int from;
-    T* to;
-    bool row_is_col;
-  };
-
-  /// How many elements into its sector `element` lies.
-  __device__ static int misalignment(const T* element) {
-    return static_cast<int>(reinterpret_cast<std::uintptr_t>(element) % 32 / sizeof(T));
-  }
-
-  /// All the loads come first: behind a store that might alias it, each would wait on its own.
-  template <int count>
-  __device__ __forceinline__ void finish(const Move (&moves)[count]) const {
-    Sum<T> values[count];
-#pragma unroll
-    for (int n = 0; n < count; ++n) {
-      values[n] = target_.scaled(moves[n].wanted ? room_[moves[n].from] : Sum<T>(0));
-    }
-    if (target_.reads_old()) {
-#pragma unroll
-      for (int n = 0; n < count; ++n) {
-        values[n] += target_.kept(load_if(moves[n].wanted, moves[n].to));
-      }
-    }
-#pragma unroll
-    for (int n = 0; n < count; ++n) {
-      store_if(moves[n].wanted, moves[n].to, target_.rounded(values[n], moves[n].row_is_col));
-    }
-  }
-
-  __device__ void write_contiguous() const {
-    constexpr int batch = 4;
-    const int elements = target_.rows * target_.cols;
-#pragma unroll 1
-    for (int first = static_cast<int>(threadIdx.x) - misalignment(target_.data); first < elements;
-         first += batch * threads) {
-      Move moves[batch];
-#pragma unroll
-      for (int n = 0; n < batch; ++n) {
-        const int element = first + n * threads;
-        moves[n] = {element >= 0 && element < elements, element, target_.data + element, false};
-      }
-      finish(moves);
-    }
-  }
-
-  __device__ void write_columns() const {
-    constexpr int batch = 2;
-    constexpr int runs = shape.rows / gpu::warp_size + 1;
-    const Index run_stride = gpu::warp_size * target_.row_stride;
-#pragma unroll 1
-    for (int first = warp_in_block() * batch; first < target_.cols;
-         first += batch * shape.warps()) {
-      Move moves[batch * runs];
-#pragma unroll
-      for (int n = 0; n < batch * runs; ++n) {
-        const int col = first + n / runs;
-        const int top = lane_in_warp() - misalignment(&target_(0, col));
-        const int row = top + n % runs * gpu::warp_size;
-        moves[n] = {target_.holds(row, col), row + col * column_pitch(shape),
-                    n % runs == 0 ? &target_(top, col) : moves[n - 1].to + run_stride, row == col};
-      }
-      finish(moves);
-    }
-  }
-
-  __device__ void write_partial() const {
-#pragma unroll 4
-    for (unsigned element = threadIdx.x; element < target_.cols * shape.rows; element += threads) {
-      const int row = static_cast<int>(element % shape.rows);
-      const int col = static_cast<int>(element / shape.rows);
-      if (row < target_.rows) target_.partial[element] = room_[row + col * column_pitch(shape)];
-    }
-  }
-
-  Target<T> target_;
-  Sum<T>* room_;
-  bool contiguous_;
+  T* top_;
+  Index stride_;
+  int first_;
+  int end_;
 };
+
+template <class T, class Sums>
+__device__ __forceinline__ void write_columns(Sums& tile, const Share& share,
+                                              const Target<T>& target) {
+  const int row = share.first_row + Sums::row(0, 0);
+  const auto for_fragments = [&](int first, int end, auto visit) {
+#pragma unroll
+    for (int c = 2 * first; c < 2 * end; ++c) {
+      const int col = share.first_col + Sums::col(c / 2, c % 2);
+      const ColumnPart<T> column(target, row, col);
+#pragma unroll
+      for (int n = 0; n < 2 * Sums::down; ++n) {
+        visit(column, n, tile.sums[n / 2][c / 2][n % 2 * 2 + c % 2], row + 8 * n == col);
+      }
+    }
+  };
+  if (target.scales()) tile.for_each([&](int, int, Sum<T>& sum) { sum = target.scaled(sum); });
+  // Loads go in batches: behind a store that might alias it, each would wait on its own.
+  constexpr int batch = std::clamp<int>(32 / sizeof(Sum<T>) / Sums::down, 1, Sums::across);
+#pragma unroll
+  for (int j = 0; j < Sums::across; j += batch) {
+    if (j >= share.across) break;
+    if (target.reads_old()) {
+      for_fragments(j, j + batch, [&](const ColumnPart<T>& column, int n, Sum<T>& sum, bool) {
+        sum += target.kept(column.load(n));
+      });
+    }
+    for_fragments(j, j + batch, [&](const ColumnPart<T>& column, int n, Sum<T> sum, bool diagonal) {
+      column.store(n, target.rounded(sum, diagonal));
+    });
+  }
+}
+
+/// Writes the part of a tile of this `shape` that the warp has summed.
+template <TileShape shape, class T, class Sums>
+__device__ __forceinline__ void write_share(Sums& tile, const Share& share, Target<T> target) {
+  if (target.partial != nullptr) {
+    Sum<T>* partial = target.partial + share.first_row + share.first_col * shape.rows;
+    tile.for_each([&](int row, int col, Sum<T> sum) {
+      store_if(row < 16 * share.down && col < 8 * share.across, partial + row + col * shape.rows,
+               sum);
+    });
+    return;
+  }
+  target.rows = min(target.rows, share.first_row + 16 * share.down);
+  target.cols = min(target.cols, share.first_col + 8 * share.across);
+  if (on_tensor_cores && target.row_stride == 1 && target.part == Part::all &&
+      !target.reads_old()) {
+    // Spelled out as constants, the usual case takes a third of the instructions.
+    write_columns(tile, share,
+                  Target<T>{target.data, 1, target.col_stride, target.rows, target.cols, Part::all,
+                            false, target.alpha, 0});
+  } else {
+    write_columns(tile, share, target);
+  }
+}
 
 }  // namespace plinalg::kernels::products
