@@ -11,11 +11,12 @@ namespace {
 constexpr int multiprocessors = 132;
 constexpr Part parts[] = {Part::all, Part::lower, Part::upper};
 
-Machine machine_for(DType type = DType::f64, int architecture = tensor_architecture) {
+constexpr Machine machine_for(DType type = DType::f64, int architecture = tensor_architecture) {
   return {type, tile_shapes(type, architecture), multiprocessors};
 }
 
-const Machine machines[] = {machine_for(), machine_for(DType::c128), machine_for(DType::f32, 75)};
+constexpr Machine machines[] = {machine_for(), machine_for(DType::c128),
+                                machine_for(DType::f32, 75)};
 
 /// The jobs and then the split tiles, as a ragged launch lists them.
 Launch listed(Launch launch) {
