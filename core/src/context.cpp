@@ -43,15 +43,15 @@ Array Context::copy_to(Location location, const Operand& source) {
   const char* name = location == Location::host ? "download" : "upload";
   engine_->arrays().memory().refuse_while_recording(name);
   engine_->check_reachable(name, "the source", source);
-  Array result = engine_->arrays().make({location, source.type}, detail::same_shape, source);
-  detail::transfer(*engine_, source, result);
+  Array result = engine_->arrays().make({name, location, source.type}, detail::same_shape, source);
+  detail::transfer(*engine_, name, source, result);
   return result;
 }
 
 void Context::copy_into(const Operand& source, const Operand& destination) {
   engine_->arrays().memory().refuse_while_recording("download");
   engine_->check_reachable("download", "the source", source);
-  detail::transfer(*engine_, source, destination);
+  detail::transfer(*engine_, "download", source, destination);
 }
 
 Array Context::upload_items(DType type, std::span<const Operand> items) {
@@ -64,9 +64,9 @@ Array Context::upload_items(DType type, std::span<const Operand> items) {
     all_on_host = all_on_host && item.location == Location::host;
   }
   if (all_on_host && location() == Location::device) return engine_->arrays().upload(type, items);
-  Array result = engine_->arrays().make({location(), type}, shapes);
+  Array result = engine_->arrays().make({"upload", location(), type}, shapes);
   for (Index i = 0; i < std::ssize(items); ++i) {
-    detail::transfer(*engine_, items[i], result.operand.item(i));
+    detail::transfer(*engine_, "upload", items[i], result.operand.item(i));
   }
   return result;
 }
@@ -76,8 +76,9 @@ Array Context::gather_views(DType type, std::span<const Operand> items) {
 }
 
 Array Context::filled(DType type, Shape shape, double diagonal) {
-  engine_->arrays().memory().refuse_while_recording(diagonal == 0 ? "zeros" : "identity");
-  Array result = engine_->arrays().make({location(), type}, shape);
+  const char* name = diagonal == 0 ? "zeros" : "identity";
+  engine_->arrays().memory().refuse_while_recording(name);
+  Array result = engine_->arrays().make({name, location(), type}, shape);
   clear(*engine_, result);
   if (diagonal != 0) fill_internally(*engine_, result.operand.diagonal(), diagonal);
   return result;
@@ -85,7 +86,7 @@ Array Context::filled(DType type, Shape shape, double diagonal) {
 
 Array Context::filled(DType type, std::span<const Shape> shapes) {
   engine_->arrays().memory().refuse_while_recording("zeros");
-  Array result = engine_->arrays().make({location(), type}, shapes);
+  Array result = engine_->arrays().make({"zeros", location(), type}, shapes);
   clear(*engine_, result);
   return result;
 }

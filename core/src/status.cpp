@@ -58,7 +58,7 @@ const detail::Operand& Status::prepare(Context& context, const detail::Operand& 
   const Index count = detail::count_of(a);
   if (!codes_.storage || size() != count || codes_.operand.location != location ||
       &codes_.storage->memory() != &engine.arrays().memory()) {
-    codes_ = engine.arrays().make({location, DType::i32}, Shape{count, 1});
+    codes_ = engine.arrays().make({"status", location, DType::i32}, Shape{count, 1});
   }
   pivot_failure_ = pivot_failure;
   return codes_.operand;

@@ -52,7 +52,8 @@ TEST_P(Operands, OfTheWrongShapeAreNamed) {
               ThrowsMessage<ArgumentError>(HasSubstr("matmul: A is 4x3 but B is 2x2")));
   EXPECT_THAT([&] { solve(ctx, a, c); }, ThrowsMessage<ArgumentError>(HasSubstr("lstsq")));
   EXPECT_THROW((void)a.block(3, 0, 2, 1), ArgumentError);
-  EXPECT_THROW(ctx.zeros<double>(-1, 2), ArgumentError);
+  EXPECT_THAT([&] { ctx.zeros<double>(-1, 2); },
+              ThrowsMessage<ArgumentError>(HasSubstr("zeros: a matrix cannot be -1x2")));
   EXPECT_THROW(ctx.zeros<double>(Index{1} << 40, Index{1} << 40), OutOfMemoryError);
 }
 

@@ -85,7 +85,21 @@ TEST_F(Routing, RefusesAnotherContextsGpuMemory) {
 
 TEST_F(Routing, SurvivesRunningOutOfGpuMemory) {
   Context ctx(options("mock_vendor"));
-  EXPECT_THROW(ctx.zeros<double>(100000, 100000), OutOfMemoryError);
+  const auto refusal = [](const std::string& words) {
+    return ThrowsMessage<OutOfMemoryError>(words + "; backend mock_vendor: out of mock memory");
+  };
+  EXPECT_THAT([&] { ctx.zeros<double>(100000, 100000); },
+              refusal("zeros: no room for a 100000x100000 f64 matrix"));
+  const Host column(100000, 1);
+  EXPECT_THAT(
+      [&] {
+        matmul(ctx, ctx.upload(std::vector{column, column}), column.t());
+      },
+      refusal("matmul: no room for a batch of 2 f64 matrices"));
+  const auto repeated = strided(column.data(), 100000, 100000, 1, 0);
+  Host result(1, 1);
+  EXPECT_THAT([&] { nrm2(ctx, repeated, result); },
+              refusal("nrm2: no room for a 100000x100000 f64 matrix"));
   EXPECT_EQ(ctx.identity<double>(2).to_host(), scaled_identity(2, 1));
 }
 

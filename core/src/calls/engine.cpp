@@ -111,7 +111,7 @@ void Engine::submit(Request& request, bool internal) {
     tape_->retain(request, plan);
     if (!tape_->on_device()) return tape_->append(request);
   } else if (is_bare_transfer(request)) {
-    return transfer(*this, request.operands[0], request.operands[1]);
+    return transfer(*this, request.caller.name, request.operands[0], request.operands[1]);
   }
   normalise(request);
   execute(request, workload, plan.get(), internal);

@@ -16,8 +16,10 @@ bool is_dense(const Operand& operand) {
   return table_of(operand).packed && !operand.transposed;
 }
 
-Array column_major_twin(Engine& engine, const Operand& operand, Location location) {
-  return engine.arrays().make({location, operand.type, Lifetime::temporary}, same_shape, operand);
+Array column_major_twin(Engine& engine, const char* operation, const Operand& operand,
+                        Location location) {
+  return engine.arrays().make({operation, location, operand.type, Lifetime::temporary}, same_shape,
+                              operand);
 }
 
 void copy_in_place(Engine& engine, const Operand& from, const Operand& to) {
@@ -46,31 +48,32 @@ void transfer_dense(Memory& memory, const Operand& from, const Operand& to) {
 }
 
 /// A stand-in elsewhere that is as acceptable to a backend as the operand itself.
-Array mirror(Engine& engine, const Operand& operand, Location location) {
+Array mirror(Engine& engine, const char* operation, const Operand& operand, Location location) {
   const Operand stored = unconjugated(operand);
   const bool by_rows = !stored.is_plain() && stored.t().is_plain();
-  Array twin = column_major_twin(engine, by_rows ? stored.t() : stored, location);
+  Array twin = column_major_twin(engine, operation, by_rows ? stored.t() : stored, location);
   if (by_rows) twin.operand = twin.operand.t();
   return twin;
 }
 
 }  // namespace
 
-void transfer(Engine& engine, const Operand& from, const Operand& to) {
+void transfer(Engine& engine, const char* operation, const Operand& from, const Operand& to) {
   if (from.location == to.location) return copy_in_place(engine, from, to);
   const bool uploading = to.location == Location::device;
   // The host's side sets the orientation, because the device transposes far faster.
   const Operand& on_host = uploading ? from : to;
-  if (!is_dense(on_host) && is_dense(on_host.t())) return transfer(engine, from.t(), to.t());
+  if (!is_dense(on_host) && is_dense(on_host.t()))
+    return transfer(engine, operation, from.t(), to.t());
 
   Array source{.operand = from};
   if (!is_dense(from) || from.conjugated) {
-    source = column_major_twin(engine, from, from.location);
+    source = column_major_twin(engine, operation, from, from.location);
     copy_in_place(engine, from, source);
   }
   Memory& memory = engine.arrays().device_memory();
   if (is_dense(to)) return transfer_dense(memory, source, to);
-  const Array arrived = column_major_twin(engine, to, to.location);
+  const Array arrived = column_major_twin(engine, operation, to, to.location);
   transfer_dense(memory, source, arrived);
   copy_in_place(engine, arrived, to);
 }
@@ -78,14 +81,15 @@ void transfer(Engine& engine, const Operand& from, const Operand& to) {
 StagedRequest::StagedRequest(Engine& engine, const Request& original, Location location,
                              std::uint32_t repack)
     : engine_(engine), original_(original), staged_(original) {
+  const char* operation = original.caller.name;
   for (std::size_t i = 0; i < original.operand_count; ++i) {
     const Operand& operand = original.operands[i];
     const bool plain = (repack >> i & 1U) != 0;
     if (!in_memory(operand) || (!plain && operand.location == location)) continue;
-    stand_ins_[i] =
-        plain ? column_major_twin(engine, operand, location) : mirror(engine, operand, location);
+    stand_ins_[i] = plain ? column_major_twin(engine, operation, operand, location)
+                          : mirror(engine, operation, operand, location);
     if (original.slots[i].role != ops::Role::written) {
-      transfer(engine, plain ? operand : unconjugated(operand), stand_ins_[i]);
+      transfer(engine, operation, plain ? operand : unconjugated(operand), stand_ins_[i]);
     }
     staged_.operands[i] = stand_ins_[i];
     staged_.operands[i].conjugated = !plain && operand.conjugated;
@@ -95,7 +99,7 @@ StagedRequest::StagedRequest(Engine& engine, const Request& original, Location l
 void StagedRequest::write_back() const {
   for (std::size_t i = 0; i < original_.operand_count; ++i) {
     if (stand_ins_[i].storage && original_.slots[i].role != ops::Role::read) {
-      transfer(engine_, stand_ins_[i], original_.operands[i]);
+      transfer(engine_, original_.caller.name, stand_ins_[i], original_.operands[i]);
     }
   }
 }

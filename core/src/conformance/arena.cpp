@@ -151,7 +151,8 @@ Arena::Arena(Context& context, std::span<const Problem> problems)
   }
   const Location location = trial_.mode == Mode::staged ? Location::host : context.location();
   detail::Arrays& arrays = context.engine().arrays();
-  memory_ = arrays.make({location, DType::i32}, Shape{regions_.back().end / word_bytes, 1});
+  memory_ =
+      arrays.make({"verify", location, DType::i32}, Shape{regions_.back().end / word_bytes, 1});
   for (std::size_t i = 0; i < regions_.size(); ++i) {
     const Region& region = regions_[i];
     if (region.role == Role::scalar && trial_.scalars == Residence::number) {
@@ -199,12 +200,12 @@ void Arena::upload(std::span<const Problem> problems) {
              region.type, region.conjugated, before_);
     }
   }
-  detail::transfer(context_.engine(), as_operand(before_), memory_);
+  detail::transfer(context_.engine(), "verify", as_operand(before_), memory_);
 }
 
 void Arena::download(bool outputs_too) {
   after_.resize(before_.size());
-  detail::transfer(context_.engine(), memory_, as_operand(after_));
+  detail::transfer(context_.engine(), "verify", memory_, as_operand(after_));
   for (const Region& region : regions_) {
     if (outputs_too || !region.written()) continue;
     const Index words = size_of(region.type) / word_bytes;

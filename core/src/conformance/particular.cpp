@@ -39,13 +39,13 @@ void overlap(Bench& b) {
   constexpr Index block = 33;
   Context& context = b.session.context();
   const detail::Array whole =
-      context.engine().arrays().make({context.location(), b.type}, Shape{size, size});
+      context.engine().arrays().make({"verify", context.location(), b.type}, Shape{size, size});
   const auto multiply = [&](const detail::Operand& a, const detail::Operand& c) {
     detail::run(context, ops::Gemm{detail::number_like(a, 1), a, a, detail::number_like(a, 0), c});
   };
   with_element(b.type, [&]<class T>(Type<T>) {
     HostMatrix<T> host(size, size, 1);
-    detail::transfer(context.engine(), detail::operand_of(host), whole);
+    detail::transfer(context.engine(), "verify", detail::operand_of(host), whole);
     std::string refusal;
     try {
       multiply(whole, whole);
@@ -54,7 +54,7 @@ void overlap(Bench& b) {
     }
     require(refusal.find("overlaps") != std::string::npos, "a product into its factor was let by");
     multiply(whole.operand.block(0, 0, block, block), whole.operand.block(block, 0, block, block));
-    detail::transfer(context.engine(), whole, detail::operand_of(host));
+    detail::transfer(context.engine(), "verify", whole, detail::operand_of(host));
     for (Index j = 0; j < size; ++j) {
       for (Index i = 0; i < size; ++i) {
         require(host(i, j) == T(i / block == 1 && j < block ? block : 1),
@@ -66,12 +66,12 @@ void overlap(Bench& b) {
 
 /// Uninitialised, so that the backend is the first to touch most of it.
 Matrix<float> giant_matrix(Context& context) {
-  return Matrix<float>(
-      context.engine().arrays().make({context.location(), DType::f32}, Shape{giant, giant}));
+  return Matrix<float>(context.engine().arrays().make({"verify", context.location(), DType::f32},
+                                                      Shape{giant, giant}));
 }
 
 void write(Context& context, const HostMatrix<float>& values, MatrixView<float> to) {
-  detail::transfer(context.engine(), detail::operand_of(values), to.operand());
+  detail::transfer(context.engine(), "verify", detail::operand_of(values), to.operand());
 }
 
 /// Poisons the last column, lets `work` fill the matrix with ones, and reads all of it back.
@@ -82,7 +82,7 @@ void require_filled(Context& context, const std::function<void(MatrixView<float>
   HostMatrix<float> part(giant, 64);
   for (Index first = 0; first < giant; first += part.cols()) {
     first = std::min(first, giant - part.cols());
-    detail::transfer(context.engine(), c.block(0, first, giant, part.cols()).operand(),
+    detail::transfer(context.engine(), "verify", c.block(0, first, giant, part.cols()).operand(),
                      detail::operand_of(part));
     const float* begin = part.data();
     const float* end = begin + giant * part.cols();

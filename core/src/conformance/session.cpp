@@ -79,7 +79,7 @@ class Attempt {
     for (Index i = 0; i < codes.rows() && function_.has(reads_status); ++i) {
       codes(i, 0) = code_of(problems_[i % std::ssize(problems_)].status);
     }
-    detail::transfer(call_.context.engine(), codes.view().operand(), resident);
+    detail::transfer(call_.context.engine(), "verify", codes.view().operand(), resident);
   }
 
   void next_round(int round) {

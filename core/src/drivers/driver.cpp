@@ -86,18 +86,18 @@ void Driver::settle(const Status& status, const Operand& result) const {
 }
 
 Array Driver::make(DType type, ShapeFrom rule, const Operand& a, const Operand& b) const {
-  return context_.engine().arrays().make({location_, type, lifetime_}, rule, a, b);
+  return context_.engine().arrays().make({name_, location_, type, lifetime_}, rule, a, b);
 }
 
 Array Driver::scalars(DType type, const Operand& like, Index columns) const {
-  return context_.engine().arrays().make({location_, type, lifetime_},
+  return context_.engine().arrays().make({name_, location_, type, lifetime_},
                                          Shape{count_of(like), columns});
 }
 
 Array Driver::copy_of(const Operand& a, const Operand& other) const {
   Array copy = make(a.type, same_shape, a, other);
   if ((a.table == nullptr) == (copy.operand.table == nullptr)) {
-    transfer(context_.engine(), a, copy);
+    transfer(context_.engine(), name_, a, copy);
   } else {
     run(ops::Copy{a, copy});
   }
@@ -134,7 +134,7 @@ void Driver::inherit_status(Status& status, const Operand& result, const Operand
                             Failure pivot_failure) const {
   const Operand& codes = status.prepare(context_, result, pivot_failure);
   if (codes.rows == source.rows) {
-    transfer(context_.engine(), source, codes);
+    transfer(context_.engine(), name_, source, codes);
   } else {
     run(ops::Fill{source, source, codes});
   }
@@ -143,7 +143,7 @@ void Driver::inherit_status(Status& status, const Operand& result, const Operand
 void Driver::permute_rows(const Operand& x, const std::vector<std::vector<Index>>& orders,
                           const Operand& like, bool reverse) const {
   const Array swaps = context_.engine().arrays().make(
-      {Location::host, DType::i32, Lifetime::temporary}, same_shape, like);
+      {name_, Location::host, DType::i32, Lifetime::temporary}, same_shape, like);
   for (Index i = 0; i < std::ssize(orders); ++i) {
     write_swaps(orders[i], static_cast<std::int32_t*>(swaps.operand.item(i).data));
   }
@@ -154,8 +154,8 @@ std::vector<Numbers> Driver::read_items(const Operand& x) const {
   Engine& engine = context_.engine();
   engine.arrays().memory().refuse_while_recording(name_);
   const Array copy =
-      engine.arrays().make({Location::host, x.type, Lifetime::temporary}, same_shape, x);
-  transfer(engine, x, copy);
+      engine.arrays().make({name_, Location::host, x.type, Lifetime::temporary}, same_shape, x);
+  transfer(engine, name_, x, copy);
   std::vector<Numbers> items(count_of(x));
   for (Index i = 0; i < std::ssize(items); ++i) {
     const Operand item = copy.operand.item(i);

@@ -40,6 +40,28 @@ Index batch_count(const Operand& first, const Operand& second) {
   return count_of(first.table != nullptr ? first : second);
 }
 
+std::string describe(DType type, Shape shape) {
+  return fmt::format("a {}x{} {} matrix", shape.rows, shape.cols, name_of(type));
+}
+
+std::string describe(DType type, Index count) {
+  return fmt::format("a batch of {} {} matrices", count, name_of(type));
+}
+
+/// Runs `make`, and adds to its errors who wanted what: a matrix of a shape, or a batch of a
+/// length.
+template <class Size, class Make>
+Array explained(const Spec& spec, Size size, Make make) {
+  try {
+    return make();
+  } catch (const OutOfMemoryError& error) {
+    throw OutOfMemoryError(fmt::format("{}: no room for {}; {}", spec.operation,
+                                       describe(spec.type, size), error.what()));
+  } catch (const ArgumentError& error) {
+    throw ArgumentError(fmt::format("{}: {}", spec.operation, error.what()));
+  }
+}
+
 }  // namespace
 
 Memory& Arrays::device_memory() {
@@ -94,44 +116,58 @@ Array Arrays::over(const Spec& spec, std::shared_ptr<const Table> table) {
 }
 
 Array Arrays::make(const Spec& spec, Shape shape) {
-  Array array{allocate(spec, bytes_of(shape, spec.type))};
+  Array array =
+      explained(spec, shape, [&] { return Array{allocate(spec, bytes_of(shape, spec.type))}; });
   array.operand = borrow(array.storage->data(), spec.type, shape, 1, shape.rows, spec.location);
   array.operand.owner = array.storage.get();
   return array;
 }
 
 Array Arrays::make(const Spec& spec, std::span<const Shape> shapes) {
-  return over(spec, placed(Table::pack(shapes, spec.type), spec.location));
+  return explained(spec, std::ssize(shapes), [&] {
+    return over(spec, placed(Table::pack(shapes, spec.type), spec.location));
+  });
 }
 
 Array Arrays::make(const Spec& spec, ShapeFrom rule, const Operand& first, const Operand& second) {
   if (first.table == nullptr && second.table == nullptr) {
     return make(spec, rule(first.shape(), second.shape()));
   }
+  return explained(spec, batch_count(first, second),
+                   [&] { return over(spec, table_for(spec, rule, first, second)); });
+}
+
+std::shared_ptr<const Table> Arrays::table_for(const Spec& spec, ShapeFrom rule,
+                                               const Operand& first, const Operand& second) {
   if (rule == same_shape && first.table != nullptr && !first.transposed &&
       first.location == spec.location) {
     const Table& own = table_of(first);
     if (own.packed && !own.embedded && own.element_bytes == size_of(spec.type)) {
-      return over(spec, own.shared_from_this());
+      return own.shared_from_this();
     }
   }
   LayoutKey key(reinterpret_cast<const void*>(rule));
   key.add(static_cast<Index>(spec.location)).add(size_of(spec.type)).add(first).add(second);
-  return over(spec, cache_.find(key, [&] {
+  return cache_.find(key, [&] {
     std::vector<Shape> shapes(batch_count(first, second));
     for (Index i = 0; i < std::ssize(shapes); ++i) {
       shapes[i] = rule(first.item(i).shape(), second.item(i).shape());
     }
     return placed(Table::pack(shapes, spec.type), spec.location);
-  }));
+  });
 }
 
 Array Arrays::upload(DType type, std::span<const Operand> items) {
+  return explained({"upload", Location::device, type}, std::ssize(items),
+                   [&] { return pack_and_upload(type, items); });
+}
+
+Array Arrays::pack_and_upload(DType type, std::span<const Operand> items) {
   constexpr Index alignment = 256;
   const std::shared_ptr<Table> table = Table::pack(shapes_of(items), type);
   const Index head = (table->table_bytes() + alignment - 1) / alignment * alignment;
   const Index bytes = head + table->span_bytes;
-  const auto staging = allocate({Location::host, type, Lifetime::temporary}, bytes);
+  const auto staging = allocate({"upload", Location::host, type, Lifetime::temporary}, bytes);
   std::copy_n(table->host, table->count, reinterpret_cast<ItemLayout*>(staging->data()));
   const Operand packed = batch_operand(*table, staging->data() + head, type, Location::host);
   for (Index i = 0; i < table->count; ++i) copy_on_host(items[i], packed.item(i));

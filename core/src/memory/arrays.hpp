@@ -20,6 +20,8 @@ enum class Lifetime {
 };
 
 struct Spec {
+  /// The function that the user called, for messages.
+  const char* operation;
   Location location;
   DType type;
   Lifetime lifetime = Lifetime::result;
@@ -48,8 +50,11 @@ class Arrays {
   std::shared_ptr<const Table> pick(const Operand& batch, std::span<const Index> items);
 
  private:
+  Array pack_and_upload(DType type, std::span<const Operand> items);
   std::shared_ptr<Storage> allocate(const Spec& spec, Index bytes);
   std::shared_ptr<Storage> allocate_result(Location location, Index bytes);
+  std::shared_ptr<const Table> table_for(const Spec& spec, ShapeFrom rule, const Operand& first,
+                                         const Operand& second);
   Array over(const Spec& spec, std::shared_ptr<const Table> table);
   std::shared_ptr<Table> placed(std::shared_ptr<Table> table, Location location);
   std::shared_ptr<Table> table_within(const Operand& whole, std::vector<ItemLayout> layouts);

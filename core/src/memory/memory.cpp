@@ -51,12 +51,16 @@ Storage::Storage(std::shared_ptr<Memory> memory, Location location, Index bytes)
     : memory_(std::move(memory)), location_(location), bytes_(bytes) {
   if (location == Location::device) {
     const Backend& device = *memory_->device;
-    device.check(device.abi().allocate(backend::MemoryKind::device, bytes, &data_), "allocate");
+    const backend::Code code = device.abi().allocate(backend::MemoryKind::device, bytes, &data_);
+    if (code == backend::Code::out_of_memory) {
+      throw OutOfMemoryError(fmt::format("backend {}: {}", device.name(), device.last_error()));
+    }
+    device.check(code, "allocate");
     return;
   }
   data_ = ::operator new(static_cast<std::size_t>(bytes), cache_line, std::nothrow);
   if (data_ == nullptr) {
-    throw OutOfMemoryError(fmt::format("allocate: out of host memory: {} bytes wanted", bytes));
+    throw OutOfMemoryError(fmt::format("out of host memory: {} bytes wanted", bytes));
   }
 }
 

@@ -34,10 +34,14 @@ std::shared_ptr<void> Backend::adopt(void* object) {
   return {object, [self = shared_from_this()](void* made) { self->abi().discard(made); }};
 }
 
-void Backend::fail(backend::Code code, const char* operation) const {
+const char* Backend::last_error() const {
   const char* cause = instance_->last_error();
-  const std::string message = fmt::format("{}: backend {} failed: {}", operation, name(),
-                                          cause != nullptr ? cause : "it gave no reason");
+  return cause != nullptr ? cause : "it gave no reason";
+}
+
+void Backend::fail(backend::Code code, const char* operation) const {
+  const std::string message =
+      fmt::format("{}: backend {} failed: {}", operation, name(), last_error());
   if (code == backend::Code::out_of_memory) throw OutOfMemoryError(message);
   throw BackendError(message);
 }

@@ -24,6 +24,7 @@ class Backend : public std::enable_shared_from_this<Backend> {
   [[nodiscard]] Location location() const { return on_host_ ? Location::host : Location::device; }
   [[nodiscard]] backend::LinAlgBackend& abi() const { return *instance_; }
   [[nodiscard]] backend::Identity identity() const;
+  [[nodiscard]] const char* last_error() const;
 
   /// Throws the error that `code` stands for, naming `operation`.
   void check(backend::Code code, const char* operation) const {
