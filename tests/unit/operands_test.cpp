@@ -151,6 +151,29 @@ TEST_P(Operands, NeedNoAllocationOrTransferOnceWarm) {
   expect_near(logdets.to_host(), {{3 * std::log(5.0)}, {40 * std::log(5.0)}, {0}});
 }
 
+TEST_P(Operands, StayWarmAmongThousandsOfBatches) {
+  std::vector<Batch<double>> batches(2500);
+  for (Batch<double>& batch : batches) batch = ctx.upload(std::vector{Host(2, 2)});
+  const auto work = [&] {
+    for (Batch<double>& batch : batches) add_to_diagonal(ctx, 1.0, batch);
+  };
+  work();
+  const Index warm = ctx.usage().allocations;
+  work();
+  EXPECT_EQ(ctx.usage().allocations, warm);
+  EXPECT_EQ(ctx.download(batches.front()[0]), scaled_identity(2, 2));
+}
+
+TEST_P(Operands, InAnIterationDoNotPileUpTables) {
+  const Batch<double> a = ctx.upload(std::vector{Host(3, 2, 1), Host(1, 1, 2)});
+  const Batch<double> start = ctx.upload(std::vector{Host(2, 1, 1), Host(1, 1, 1)});
+  const auto step = [&](const Batch<double>& x) { return matmul(ctx, a.t(), matmul(ctx, a, x)); };
+  const Batch<double> first = step(start);
+  const Batch<double> third = step(step(first));
+  EXPECT_EQ(third.table().layouts, first.table().layouts);
+  EXPECT_THAT(third.to_host(), ElementsAre(Host(2, 1, 216), Host{{64}}));
+}
+
 PLINALG_ON_EACH_BACKEND(Recordings);
 
 TEST_P(Recordings, RunOnlyWhenReplayedAndRereadScalars) {

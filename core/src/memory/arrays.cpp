@@ -23,6 +23,12 @@ Index size_class(Index bytes) {
   return (bytes + step - 1) / step * step;
 }
 
+/// An older table may be among those that the entry lasts as long as, so only a new one is owned.
+struct RememberedTable {
+  std::weak_ptr<const Table> table;
+  std::shared_ptr<const Table> owned;
+};
+
 Index address_of(const void* pointer) { return reinterpret_cast<Index>(pointer); }
 
 ItemLayout layout_of(const Operand& item, const void* base) {
@@ -148,13 +154,21 @@ std::shared_ptr<const Table> Arrays::table_for(const Spec& spec, ShapeFrom rule,
   }
   LayoutKey key(reinterpret_cast<const void*>(rule));
   key.add(static_cast<Index>(spec.location)).add(size_of(spec.type)).add(first).add(second);
-  return cache_.find(key, [&] {
-    std::vector<Shape> shapes(batch_count(first, second));
-    for (Index i = 0; i < std::ssize(shapes); ++i) {
-      shapes[i] = rule(first.item(i).shape(), second.item(i).shape());
-    }
-    return placed(Table::pack(shapes, spec.type), spec.location);
-  });
+  key.add(static_cast<Index>(spec.lifetime));
+  const auto remembered = cache_.find(key, [] { return std::make_shared<RememberedTable>(); });
+  if (auto table = remembered->table.lock()) return table;
+
+  std::vector<Shape> shapes(batch_count(first, second));
+  for (Index i = 0; i < std::ssize(shapes); ++i) {
+    shapes[i] = rule(first.item(i).shape(), second.item(i).shape());
+  }
+  const std::shared_ptr<Table> fresh = Table::pack(shapes, spec.type);
+  // Results feed later calls. Without sharing, each step of x = A x would add a table and a plan.
+  std::shared_ptr<const Table> table =
+      spec.lifetime == Lifetime::result ? cache_.twin_of(fresh, spec.location) : fresh;
+  if (table == fresh) remembered->owned = placed(fresh, spec.location);
+  remembered->table = table;
+  return table;
 }
 
 Array Arrays::upload(DType type, std::span<const Operand> items) {

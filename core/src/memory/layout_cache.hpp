@@ -43,6 +43,10 @@ class LayoutCache {
     return value;
   }
 
+  /// A living table with the layouts of the packed `table`, offered earlier for the same
+  /// location; or else `table` itself, which the cache does not keep alive.
+  std::shared_ptr<const Table> twin_of(std::shared_ptr<const Table> table, Location location);
+
  private:
   struct Entry {
     std::shared_ptr<void> value;
@@ -53,8 +57,12 @@ class LayoutCache {
   };
 
   void insert(const LayoutKey& key, std::shared_ptr<void> value);
+  void sweep();
 
   std::unordered_map<LayoutKey::Words, Entry, Hash> entries_;
+  std::unordered_map<LayoutKey::Words, std::weak_ptr<const Table>, Hash> twins_;
+  /// The items that have been worked through since dead entries were last dropped.
+  std::size_t work_since_sweep_ = 0;
 };
 
 }  // namespace plinalg::detail
