@@ -104,6 +104,24 @@ TEST_P(Drivers, ThrowNamedFailuresForOneMatrix) {
   EXPECT_EQ(det(ctx, ones), 0);
 }
 
+TEST_P(Drivers, ReportAnOverflowInPlaceOfAWrongAnswer) {
+  const auto overflow = ThrowsMessage<NumericalError>(HasSubstr("overflowed"));
+  const Host huge(4, 4, 1e308);
+  EXPECT_THAT([&] { pinv(ctx, huge); }, overflow);
+  EXPECT_THAT([&] { svd(ctx, huge); }, overflow);
+  EXPECT_THAT([&] { eigh(ctx, huge); }, overflow);
+  EXPECT_THAT([&] { eig(ctx, huge); }, overflow);
+  EXPECT_THAT([&] { qr(ctx, huge); }, overflow);
+  EXPECT_THAT([&] { slogdet(ctx, Host{{1e308, 1e308}, {-1e308, 1e308}}); }, overflow);
+}
+
+TEST_P(Drivers, GiveNanForASingularItemSolvedByQr) {
+  const Batch<double> a = ctx.upload(std::vector<Host>{{{1, 1}, {0, 0}}, scaled_identity(2, 4)});
+  const std::vector<Host> x = qr(ctx, a).solve(Host(2, 1, 1)).to_host();
+  EXPECT_THAT(entries(x[0]), testing::Each(testing::IsNan()));
+  EXPECT_EQ(x[1], Host(2, 1, 0.25));
+}
+
 TEST_P(Drivers, KeepAFailedItemFromTheOthers) {
   const Batch<double> a =
       ctx.upload(std::vector<Host>{{{1, 0, 0}, {0, 1, 0}, {0, 0, 0}}, scaled_identity(2, 4)});

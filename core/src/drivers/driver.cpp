@@ -81,6 +81,15 @@ void Driver::expect_both_or_neither_batched(const Operand& a, const Operand& b) 
       fmt::format("{}: A and B are both written, so both or neither must be batches", name_));
 }
 
+void Driver::fail_unless_finite(const Status& status, const Operand& result,
+                                std::initializer_list<Operand> others) const {
+  run(ops::CheckFinite{result, status.operand(), true});
+  run(ops::Poison{status.operand(), result});
+  for (const Operand& other : others) {
+    if (other.present()) run(ops::Poison{status.operand(), other});
+  }
+}
+
 void Driver::settle(const Status& status, const Operand& result) const {
   if (result.table == nullptr) status.check(name_);
 }

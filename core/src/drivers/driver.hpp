@@ -78,6 +78,10 @@ class Driver {
               const char* b_name = "B") const;
   /// For an in-place function, which writes both.
   void expect_both_or_neither_batched(const Operand& a, const Operand& b) const;
+  /// Fails each item in which `result` is not finite, then fills failed items with NaN, in
+  /// `result` and in those `others` that are present.
+  void fail_unless_finite(const Status& status, const Operand& result,
+                          std::initializer_list<Operand> others = {}) const;
   /// Throws `NumericalError` if `result` is a single matrix whose status is a failure.
   void settle(const Status& status, const Operand& result) const;
 

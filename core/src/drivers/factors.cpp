@@ -34,6 +34,8 @@ Factors::Factors(const Driver& work, Method method, const Operand& a, Triangle t
     reflectors_or_pivots_ = work.make(a.type, shapes::diagonal, packed_);
     work.run(ops::Geqrf{packed_, reflectors_or_pivots_, codes});
   }
+  // Unlike Cholesky, these can overflow and still succeed.
+  if (method != Method::cholesky) work.run(ops::CheckFinite{packed_, codes, true});
 }
 
 Driver Factors::driver(const char* name) const {

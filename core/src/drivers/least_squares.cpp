@@ -159,8 +159,7 @@ class LeastSquaresProblem {
     for (const Index rank : ranks) result.ranks.emplace_back(static_cast<double>(rank));
     work_.inherit_status(result.status, x, status_.operand(), Failure::singular);
     work_.run(ops::CheckFinite{rotated_, result.status.operand(), true});
-    work_.run(ops::CheckFinite{x, result.status.operand(), true});
-    work_.run(ops::Poison{result.status.operand(), x});
+    work_.fail_unless_finite(result.status, x);
     work_.settle(result.status, x);
     return result;
   }
@@ -194,8 +193,7 @@ Decomposition pinv(Context& context, const Operand& a, std::optional<double> rco
   const Array u = work.part(svd.left, parts::first_cols, rank);
   Decomposition result{.values = product(work, vh.operand.h(), u.operand.h()),
                        .status = std::move(svd.status)};
-  work.run(ops::CheckFinite{result.values, result.status.operand(), true});
-  work.run(ops::Poison{result.status.operand(), result.values});
+  work.fail_unless_finite(result.status, result.values);
   work.settle(result.status, result.values);
   return result;
 }

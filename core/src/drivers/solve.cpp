@@ -29,9 +29,9 @@ Array Factors::solve_least_squares(const Operand& b) const {
     warn_if_nearly_singular();
   }
   work.run(ops::Ormqr{packed_, reflectors_or_pivots_, b, Side::left, true});
-  const Array x = work.copy_of(work.part(b, parts::top, packed_));
+  Array x = work.copy_of(work.part(b, parts::top, packed_));
   work.run(ops::Trsm{{number_like(x, 1), r, x, Side::left, Triangle::upper}});
-  return poisoned(x);
+  return x;
 }
 
 Array Factors::finish_solve(Array b, Apply apply, const char* name, Status* outcome) const {
@@ -40,13 +40,13 @@ Array Factors::finish_solve(Array b, Apply apply, const char* name, Status* outc
   } else {
     solve_in_place(b, apply);
   }
-  if (outcome == nullptr && b.table != nullptr) return b;
+  // QR succeeds on a singular item, so only its solution shows the failure.
+  if (outcome == nullptr && b.table != nullptr && method_ != Method::qr) return b;
   const Driver work = driver(name);
   Status own;
   Status& status = outcome != nullptr ? *outcome : own;
   work.inherit_status(status, b, status_.operand(), pivot_failure());
-  work.run(ops::CheckFinite{b, status.operand(), true});
-  work.run(ops::Poison{status.operand(), b});
+  work.fail_unless_finite(status, b);
   work.settle(status, b);
   return b;
 }

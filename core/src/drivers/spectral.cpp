@@ -94,6 +94,7 @@ Decomposition eigh(Context& context, const Operand& a, const Operand& b, Vectors
   } else {
     work.run(problem);
   }
+  work.fail_unless_finite(result.status, result.values, {result.right});
   work.settle(result.status, result.values);
   return result;
 }
@@ -108,6 +109,7 @@ Decomposition eig(Context& context, const Operand& a, Vectors vectors) {
     result.right = work.make(complex_of(a.type), same_shape, destroyed);
   geev(context,
        {destroyed, result.values, result.right, result.status.prepare(context, destroyed)});
+  work.fail_unless_finite(result.status, result.values, {result.right});
   work.settle(result.status, result.values);
   return result;
 }
@@ -123,6 +125,7 @@ Decomposition decompose(const Driver& work, const Operand& destroyed, SvdVectors
   }
   work.run(ops::Gesvd{destroyed, result.values, result.left, result.right,
                       result.status.prepare(work.context(), destroyed)});
+  work.fail_unless_finite(result.status, result.values, {result.left, result.right});
   return result;
 }
 
