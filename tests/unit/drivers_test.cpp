@@ -147,5 +147,15 @@ TEST_P(Drivers, AgreeOnDeterminantsAndConditionWhateverTheFactorization) {
   EXPECT_NEAR(det(ctx, Host{{0, 1e300, 0}, {1e300, 0, 0}, {0, 0, 1e-300}}) / 1e300, -1, 1e-14);
 }
 
+TEST_P(Drivers, RefuseAFactorizationThatWasMovedFrom) {
+  auto factors = std::make_unique<Qr<Matrix<double>>>(qr(ctx, Host{{2}}));
+  EXPECT_EQ(Qr<Matrix<double>>(std::move(*factors)).det(), 2);
+  const auto refusal = ThrowsMessage<ArgumentError>(HasSubstr("moved from"));
+  Host c{{1}};
+  EXPECT_THAT([&] { return factors->r(); }, refusal);
+  EXPECT_THAT([&] { return factors->solve(c); }, refusal);
+  EXPECT_THAT([&] { factors->apply_q(Side::left, Apply::plain, c); }, refusal);
+}
+
 }  // namespace
 }  // namespace plinalg::test

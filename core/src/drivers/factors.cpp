@@ -12,6 +12,11 @@ Driver driver_for(Context& context, Method method, const Operand& a, const char*
   return {context, name, ops::Geqrf{a}};
 }
 
+void require_factors(const Array& packed, const char* name) {
+  if (packed.storage) return;
+  throw ArgumentError(std::string(name) + ": the factorization has been moved from");
+}
+
 }  // namespace
 
 Factors::Factors(Context& context, Method method, const Operand& a, const char* name,
@@ -39,6 +44,7 @@ Factors::Factors(const Driver& work, Method method, const Operand& a, Triangle t
 }
 
 Driver Factors::driver(const char* name) const {
+  require_factors(packed_, name);
   return {context_, name, packed_.operand.location, Lifetime::result};
 }
 
@@ -85,6 +91,7 @@ Array Factors::q(bool full) const {
 }
 
 void Factors::apply_q(Side side, Apply apply, const Operand& c) const {
+  require_factors(packed_, "apply_q");
   if (apply == Apply::transpose && is_complex(c.type)) {
     throw ArgumentError("apply_q: a complex Q cannot be applied transposed; use Apply::adjoint");
   }
