@@ -78,6 +78,24 @@ TEST_P(Drivers, LstsqMinimisesTheNormOfTheUnscaledSolution) {
   EXPECT_EQ(zero.x.to_host(), Host(2, 1));
 }
 
+TEST_P(Drivers, LstsqKeepsATinyColumnApartFromADependencyAmongOthers) {
+  for (const double unit : {1e-9, 1e-20, 1e-200, 1e200}) {
+    Host a = random_matrix(20, 3);
+    Host b(20, 1);
+    for (Index i = 0; i < 20; ++i) {
+      a(i, 1) = 3 * a(i, 0);
+      b(i, 0) = 10 * a(i, 0) + a(i, 2);
+      a(i, 2) *= unit;
+    }
+    const auto fit = lstsq(ctx, a, b);
+    EXPECT_EQ(fit.rank, 2);
+    Host x = fit.x.to_host();
+    x(2, 0) *= unit;
+    SCOPED_TRACE(unit);
+    expect_near(x, {{1}, {3}, {1}});
+  }
+}
+
 TEST_P(Drivers, SolveWarnsOfAMatrixThatIsSingularToWorkingPrecision) {
   solve(ctx, Host{{2, 1}, {1, 2}}, Host{{1}, {1}});
   EXPECT_THAT(warnings, IsEmpty());

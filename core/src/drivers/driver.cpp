@@ -130,6 +130,18 @@ Array Driver::part(const Operand& whole, PartFrom rule, const Operand& guide) co
   return context_.engine().arrays().part(whole, rule, guide);
 }
 
+Array Driver::columns(const std::vector<std::vector<double>>& entries, const Operand& like) const {
+  const Array wide = context_.engine().arrays().make(
+      {name_, Location::host, DType::f64, Lifetime::temporary}, same_shape, like);
+  for (Index i = 0; i < std::ssize(entries); ++i) {
+    std::copy(entries[i].begin(), entries[i].end(),
+              static_cast<double*>(wide.operand.item(i).data));
+  }
+  Array result = make(real_of(like.type), same_shape, like);
+  run(ops::Copy{wide, result});
+  return result;
+}
+
 Array Driver::guide(const std::vector<Index>& lengths, const Operand& like) const {
   if (like.table == nullptr) return {.operand = {.rows = lengths.front(), .cols = 1}};
   std::vector<Shape> columns;

@@ -97,6 +97,9 @@ class Driver {
   /// The leading block of one triangle of `a` that the rule gives, with zeros elsewhere.
   [[nodiscard]] Array triangle_of(const Operand& a, ops::Part part, ShapeFrom rule) const;
   [[nodiscard]] Array part(const Operand& whole, PartFrom rule, const Operand& guide) const;
+  /// Real columns shaped as those of `like`, with these entries.
+  [[nodiscard]] Array columns(const std::vector<std::vector<double>>& entries,
+                              const Operand& like) const;
   /// A guide whose item i has `lengths[i]` rows, and which is a batch if `like` is.
   [[nodiscard]] Array guide(const std::vector<Index>& lengths, const Operand& like) const;
 

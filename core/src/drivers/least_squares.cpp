@@ -45,6 +45,10 @@ std::vector<Index> ranks_of(const Driver& work, const Operand& values, const Cut
   return ranks;
 }
 
+void multiply_rows(const Driver& work, const Operand& x, const Operand& factors) {
+  work.run(ops::Multiply{number_like(x, 1), x, factors, x});
+}
+
 void divide_rows(const Driver& work, const Operand& x, const Operand& divisors) {
   work.run(ops::Multiply{number_like(x, 1), x, divisors, x, true});
 }
@@ -53,6 +57,36 @@ Array product(const Driver& work, const Operand& a, const Operand& b) {
   Array result = work.make(a.type, shapes::product, a, b);
   work.run(ops::Gemm{number_like(a, 1), a, b, number_like(a, 0), result});
   return result;
+}
+
+/// A column outside every dependency has the same coefficient in all solutions, whatever its
+/// weight. It gets at least that of the others, or else a tiny column's huge coefficient would be
+/// traded against rounding errors in the null space: the rows of the square `vh` from `rank` on.
+void raise_independent(std::vector<double>& weights, const Numbers& vh, Index rank, double noise) {
+  const Index n = std::ssize(weights);
+  const auto is_independent = [&](Index j) {
+    const auto column = vh.begin() + j * n;
+    return std::all_of(column + rank, column + n, [&](auto x) { return std::abs(x) <= noise; });
+  };
+  double least = 0;
+  for (Index j = 0; j < n; ++j) {
+    if (!is_independent(j)) least = std::max(least, weights[j]);
+  }
+  for (Index j = 0; j < n; ++j) {
+    if (is_independent(j)) weights[j] = std::max(least, weights[j]);
+  }
+}
+
+/// Householder QR keeps small rows accurate only if they come after the large ones.
+std::vector<std::vector<Index>> descending_orders(const std::vector<std::vector<double>>& items) {
+  std::vector<std::vector<Index>> orders;
+  for (const std::vector<double>& weights : items) {
+    std::vector<Index>& order = orders.emplace_back(weights.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(),
+                     [&](Index i, Index j) { return weights[i] > weights[j]; });
+  }
+  return orders;
 }
 
 class LeastSquaresProblem {
@@ -118,16 +152,24 @@ class LeastSquaresProblem {
     return x;
   }
 
-  /// Householder QR keeps small rows accurate only if they come after the large ones.
-  [[nodiscard]] std::vector<std::vector<Index>> by_descending_scale() const {
-    std::vector<std::vector<Index>> orders;
-    for (const Numbers& scales : work_.read_items(scales_)) {
-      std::vector<Index>& order = orders.emplace_back(scales.size());
-      std::iota(order.begin(), order.end(), 0);
-      std::stable_sort(order.begin(), order.end(),
-                       [&](Index i, Index j) { return scales[i].real() > scales[j].real(); });
+  /// The scales by which the norm weighs the columns.
+  [[nodiscard]] std::vector<std::vector<double>> weights(const Decomposition& svd,
+                                                         const std::vector<Index>& ranks) const {
+    const std::vector<Numbers> scales = work_.read_items(scales_);
+    const std::vector<Numbers> values = work_.read_items(svd.values);
+    const std::vector<Numbers> vh = work_.read_items(svd.right);
+    std::vector<std::vector<double>> all(scales.size());
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      for (const std::complex<double> scale : scales[i]) all[i].push_back(scale.real());
+      // The thin SVD of a wide matrix lacks part of the null space.
+      if (ranks[i] == 0 || values[i].size() < scales[i].size()) continue;
+      const double condition = values[i].front().real() / values[i][ranks[i] - 1].real();
+      constexpr double rounding_errors = 16;
+      const double epsilon = epsilon_of(factor_.operand.type);
+      raise_independent(all[i], vh[i], ranks[i],
+                        std::min(rounding_errors * epsilon * condition, std::sqrt(epsilon)));
     }
-    return orders;
+    return all;
   }
 
   [[nodiscard]] Array least_norm_solution(const Decomposition& svd,
@@ -139,8 +181,10 @@ class LeastSquaresProblem {
     divide_rows(work_, c, work_.part(svd.values, parts::first_rows, rank));
 
     const Array w = work_.copy_of(work_.part(svd.right, parts::first_rows, rank).operand.h());
-    work_.run(ops::Multiply{number_like(w, 1), w, scales_, w});
-    const auto orders = by_descending_scale();
+    const auto column_weights = weights(svd, ranks);
+    const Array weighing = work_.columns(column_weights, scales_);
+    multiply_rows(work_, w, weighing);
+    const auto orders = descending_orders(column_weights);
     work_.permute_rows(w, orders, scales_);
     const Array tau = work_.make(type, shapes::diagonal, w);
     work_.run(ops::Geqrf{w, tau, work_.scalars(DType::i32, w)});
@@ -151,6 +195,8 @@ class LeastSquaresProblem {
     work_.run(ops::Copy{c, work_.part(x, parts::first_rows, rank)});
     work_.run(ops::Ormqr{w, tau, x, Side::left, false});
     work_.permute_rows(x, orders, scales_, true);
+    multiply_rows(work_, x, weighing);
+    divide_rows(work_, x, scales_);
     return x;
   }
 
