@@ -118,9 +118,9 @@ void run_items(const backend::Call& call, const Items& items) {
   constexpr double work_per_item = 2e3;
   constexpr Index least_threaded_extent = 256;
   const bool has_large = call.extent >= least_threaded_extent;
-  const auto is_large = [&](Index i) {
-    return has_large && items.flops(i) > call.flops / thread_count();
-  };
+  // An item's own count takes a complex product for a real one.
+  const double share = call.flops / (is_complex(call.type) ? 4 : 1) / thread_count();
+  const auto is_large = [&](Index i) { return has_large && items.flops(i) > share; };
   const double work = call.flops + call.bytes + work_per_item * static_cast<double>(call.count);
   const bool shared = call.count > 1 && thread_count() > 1 && work > worth_sharing &&
                       run_side_by_side(call.count, items, std::not_fn(is_large));
