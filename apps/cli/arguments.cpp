@@ -88,7 +88,7 @@ void add_own_options(CLI::App& command, ComputeOptions& options) {
     };
     command.add_option_function<double>(
         "--rcond", set,
-        "Drop singular values up to this times the largest (default: max(m, n) eps)");
+        "Drop singular values up to this times the largest (default: up to max(m, n) eps)");
   }
 }
 

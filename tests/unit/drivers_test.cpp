@@ -96,6 +96,21 @@ TEST_P(Drivers, LstsqKeepsATinyColumnApartFromADependencyAmongOthers) {
   }
 }
 
+TEST_P(Drivers, LstsqKeepsTheRankOfALongFitInSinglePrecision) {
+  constexpr Index rows = 1000000;
+  HostMatrix<float> a(rows, 2, 1);
+  HostMatrix<float> b(rows, 1);
+  for (Index i = 0; i < rows; ++i) {
+    a(i, 1) = 1 + static_cast<float>(i) / rows;
+    b(i, 0) = 3 + 2 * a(i, 1);
+  }
+  const auto fit = lstsq(ctx, a, b);
+  EXPECT_EQ(fit.rank, 2);
+  expect_near(astype<double>(ctx, fit.x).to_host(), {{3}, {2}}, 0.01);
+  fill(ctx, a.col(1), 1.7);
+  EXPECT_EQ(lstsq(ctx, a, b).rank, 1);
+}
+
 TEST_P(Drivers, SolveWarnsOfAMatrixThatIsSingularToWorkingPrecision) {
   solve(ctx, Host{{2, 1}, {1, 2}}, Host{{1}, {1}});
   EXPECT_THAT(warnings, IsEmpty());

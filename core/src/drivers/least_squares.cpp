@@ -25,8 +25,10 @@ class Cutoff {
 
   double operator()(Index item) const {
     const Shape shape = a_.item(item).shape();
-    return rcond_.value_or(static_cast<double>(std::max(shape.rows, shape.cols)) *
-                           epsilon_of(a_.type));
+    // NumPy's default is the side alone, which in single precision reaches 1 at 8 million rows.
+    const auto side = static_cast<double>(std::max(shape.rows, shape.cols));
+    constexpr double rounding_errors = 16;
+    return rcond_.value_or(std::min(side, rounding_errors * std::sqrt(side)) * epsilon_of(a_.type));
   }
 
  private:
