@@ -67,6 +67,44 @@ TEST_P(Operands, MayNotOverlapUnlessTheirBlocksAreDisjoint) {
   EXPECT_THAT(entries(ctx.download(a.block(2, 0, 5, 1))), ElementsAre(1, 3, 3, 3, 1));
 }
 
+TEST_P(Operands, ThatOverlapAreRefusedBeforeAnyStepHasRun) {
+  const Host original{{4, 1, 5, 1}, {1, 3, 1, 6}};
+  Matrix<double> all = ctx.upload(original);
+  const MatrixView<double> a = all.block(0, 0, 2, 2);
+  const MatrixView<double> b = all.block(0, 2, 2, 2);
+  Matrix<double> column = ctx.zeros<double>(2, 1);
+  const Matrix<std::int32_t> pivots = ctx.upload(HostMatrix<std::int32_t>{{1}, {2}});
+  Status status;
+  check_finite(ctx, a, status);
+  const auto refusal = [](const char* words) {
+    return ThrowsMessage<ArgumentError>(HasSubstr(words));
+  };
+  const auto in_place = refusal("the inverse would be written but overlaps the factor");
+  EXPECT_THAT([&] { potri(ctx, a, a, status); }, in_place);
+  EXPECT_THAT([&] { getri(ctx, a, pivots, a, status); }, in_place);
+  EXPECT_THAT([&] { potri(ctx, a, b.block(0, 0, 1, 1), status); }, refusal("the inverse is 1x1"));
+  EXPECT_THAT([&] { gels(ctx, a, column, a.col(1), status); }, refusal("B would be written"));
+  EXPECT_THAT([&] { sygvd(ctx, a, a, column, status); }, refusal("B would be written"));
+  EXPECT_THAT([&] { sygvd(ctx, a, b, b.col(0), status); }, refusal("overlaps the values"));
+  EXPECT_EQ(all.to_host(), original);
+}
+
+TEST_P(Operands, MayBeRowsOfAtMostOneEntry) {
+  const Batch<double> a = ctx.upload(std::vector{Host(2, 1, 3), Host(2, 0)});
+  const Batch<double> rows = ctx.upload(std::vector{Host(1, 1, 2), Host(1, 0)});
+  Batch<double> y = ctx.upload(std::vector(2, Host(1, 2)));
+  gemv(ctx, 1.0, a, rows, 0.0, y);
+  gemv(ctx, 1.0, a, rows.t(), 1.0, y);
+  EXPECT_THAT(y.to_host(), ElementsAre(Host(1, 2, 12), Host(1, 2)));
+}
+
+template <class From, class To>
+concept Convertible = requires(Context& context, const Matrix<From>& a) {
+  astype<To>(context, a);
+};
+static_assert(Convertible<float, std::complex<double>>);
+static_assert(!Convertible<std::int32_t, std::complex<double>>);
+
 TEST_P(Operands, InABatchCrossInOneTransfer) {
   const std::vector<Host> items{random_matrix(3, 2), Host(0, 4), random_matrix(1, 9), Host()};
   const Index before = ctx.usage().transfers;

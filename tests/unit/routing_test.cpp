@@ -75,6 +75,12 @@ TEST_F(Routing, LetsTheEnvironmentOverrideAutoAlone) {
   EXPECT_EQ(Context("cpu").backend(), "cpu");
 }
 
+TEST_F(Routing, TakesOptionsInBracesAndAnyKindOfName) {
+  EXPECT_EQ(Context({.backend = "mock_vendor", .strict = true}).backend(), "mock_vendor");
+  EXPECT_EQ(Context(std::string_view("cpu")).backend(), "cpu");
+  EXPECT_EQ(Context(std::filesystem::path(test_plugin("mock_vendor"))).backend(), "mock_vendor");
+}
+
 TEST_F(Routing, RefusesAnotherContextsGpuMemory) {
   Context first(options("mock_vendor"));
   Context second(options("mock_vendor"));

@@ -62,7 +62,11 @@ class PLINALG_API Recording {
 class PLINALG_API Context {
  public:
   Context() : Context(ContextOptions{}) {}
-  explicit Context(const std::string& backend) : Context(ContextOptions{.backend = backend}) {}
+  // A template, or GCC would find `Context({.strict = true})` ambiguous.
+  template <class Name>
+  requires std::constructible_from<std::string, const Name&>
+  explicit Context(const Name& backend)
+      : Context(ContextOptions{.backend = std::string(backend)}) {}
   explicit Context(ContextOptions options);
   // With no move, a context is never left empty.
   Context(const Context&) = default;
@@ -84,6 +88,10 @@ class PLINALG_API Context {
   /// copied. Keep it for repeated calls: it is what their plan is remembered by.
   template <class Range, class View = ViewOf<decltype(*std::declval<Range&>().begin())>>
   auto batch(Range&& items) {
+    constexpr bool is_temporary_container = requires { typename Range::allocator_type; };
+    static_assert(
+        !is_temporary_container || std::same_as<std::iter_value_t<decltype(items.begin())>, View>,
+        "the batch would outlive these matrices; keep them in a variable, or upload them");
     using T = std::remove_pointer_t<decltype(std::declval<View>().data())>;
     const detail::Array array = gather_views(dtype_of<ElementOf<View>>, operands_of(items));
     return BatchView<T>(array.table, array.operand);
@@ -142,7 +150,8 @@ class PLINALG_API Context {
     static_assert(std::is_reference_v<Reference> || std::same_as<Reference, ViewOf<Reference>>,
                   "the range must hold its matrices, or yield views");
     std::vector<detail::Operand> operands;
-    for (const auto& item : items) operands.push_back(detail::operand_of(item));  // NOLINT(perf*)
+    if constexpr (requires { items.size(); }) operands.reserve(items.size());
+    for (const auto& item : items) operands.push_back(detail::operand_of(item));
     return operands;
   }
 

@@ -13,10 +13,10 @@ PLINALG_API void geev(Context& context, const ops::Geev& op);
 PLINALG_API void gels(Context& context, const ops::Geqrf& op, const Operand& b);
 
 template <class Solve>
-void invert(Context& context, const char* name, const Solve& op) {
-  const Caller caller{name};
-  run(context, ops::Fill{number_like(op.b, 0), number_like(op.b, 1), op.b}, caller,
-      [](const ops::Fill& identity) { return ops::require_square(identity.a); });
+void invert(Context& context, const Caller& caller, const Solve& op) {
+  const ShapeRule<Solve> square = [](const Solve& item) { return ops::require_square(item.b); };
+  preflight(context, Request(op, caller, square));
+  run(context, ops::Fill{number_like(op.b, 0), number_like(op.b, 1), op.b}, {caller.name});
   run(context, op, caller);
 }
 
@@ -44,7 +44,7 @@ template <Output X>
 void potri(Context& context, InputLike<X> factor, X&& inverse, const Status& status,
            Triangle triangle = Triangle::lower) {
   detail::invert(
-      context, "potri",
+      context, {"potri", {nullptr, "the inverse"}},
       detail::ops::Potrs{factor, detail::operand_of(inverse), status.operand(), triangle});
 }
 
@@ -93,7 +93,7 @@ void getrs(Context& context, InputLike<B> factor, PivotsInput pivots, B&& b, con
 template <Output X>
 void getri(Context& context, InputLike<X> factor, PivotsInput pivots, X&& inverse,
            const Status& status) {
-  detail::invert(context, "getri",
+  detail::invert(context, {"getri", {nullptr, nullptr, "the inverse"}},
                  detail::ops::Getrs{factor, pivots, detail::operand_of(inverse), status.operand()});
 }
 

@@ -45,8 +45,8 @@ struct LeastSquares {
 };
 
 /// The X of least norm that minimises |A X - B|, for any shape and rank. The rank counts the
-/// singular values above `rcond` (by default max(m, n) epsilon) times the largest, once every
-/// column of A has been scaled to a like size.
+/// singular values above `rcond` times the largest, once every column of A has been scaled to a
+/// like size. With N = max(m, n), the default is min(N, 16 sqrt(N)) epsilon.
 template <Input A, detail::Holding<ElementOf<A>> B>
 LeastSquares<Result<ElementOf<A>, A, B>, PerItem<Index, A>> lstsq(
     Context& context, const A& a, const B& b, std::optional<double> rcond = {}) {
@@ -55,8 +55,8 @@ LeastSquares<Result<ElementOf<A>, A, B>, PerItem<Index, A>> lstsq(
           std::move(result.status)};
 }
 
-/// The pseudo-inverse. Singular values up to `rcond` (by default max(m, n) epsilon) times the
-/// largest count as zero.
+/// The pseudo-inverse. Singular values up to `rcond` (by default `lstsq`'s) times the largest
+/// count as zero.
 template <Input A>
 auto pinv(Context& context, const A& a, std::optional<double> rcond = {},
           Status* status = nullptr) {

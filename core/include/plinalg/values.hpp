@@ -35,8 +35,8 @@ auto multiply(Context& context, const A& a, const B& b) {
 
 /// A column-major copy with elements of type T. A complex matrix cannot become real.
 template <Element T, Input A>
-requires ComplexElement<T> || RealElement<ElementOf<A>>
-auto astype(Context& context, const A& a) {
+requires Element<ElementOf<A>> &&
+    (ComplexElement<T> || RealElement<ElementOf<A>>)auto astype(Context& context, const A& a) {
   return Result<T, A>(detail::converted(context, detail::operand_of(a), dtype_of<T>,
                                         detail::ops::Part::all, "astype"));
 }

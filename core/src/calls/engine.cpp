@@ -79,6 +79,8 @@ bool is_bare_transfer(const Request& request) {
 
 void submit(Context& context, Request& request) { context.engine().submit(request); }
 
+void preflight(Context& context, const Request& request) { context.engine().check(request); }
+
 void Engine::check_reachable(const char* operation, const char* name, const Operand& operand) {
   if (operand.location == Location::host) return;
   const Storage* owner =
@@ -94,12 +96,12 @@ void Engine::check_reachable(const char* operation, const char* name, const Oper
   }
 }
 
-void Engine::submit(Request& request, bool internal) {
+Engine::Checked Engine::check(const Request& request) {
   for (std::size_t i = 0; i < request.operand_count; ++i) {
     check_reachable(request.caller.name, operand_name(request, i), request.operands[i]);
   }
   const std::optional<Index> length = batch_length(request);
-  if (length == 0) return;
+  if (length == 0) return {{.count = 0}};
   std::shared_ptr<BatchPlan> plan;
   if (length) {
     plan = cache_.find(key_of(request),
@@ -107,6 +109,12 @@ void Engine::submit(Request& request, bool internal) {
   }
   const Workload workload = plan ? plan->workload : validate(request, length);
   check_overlap(request, plan ? &plan->overlap : nullptr);
+  return {workload, std::move(plan)};
+}
+
+void Engine::submit(Request& request, bool internal) {
+  const auto [workload, plan] = check(request);
+  if (workload.count == 0) return;
   if (tape_ != nullptr) {
     tape_->retain(request, plan);
     if (!tape_->on_device()) return tape_->append(request);

@@ -15,6 +15,13 @@ class Engine : public std::enable_shared_from_this<Engine> {
   /// An internal request is the core's own copy or fill: see `Need::internal`.
   void submit(Request& request, bool internal = false);
 
+  /// A request whose operands fit together. A batch of no items has no plan, and a count of 0.
+  struct Checked {
+    Workload workload;
+    std::shared_ptr<BatchPlan> plan;
+  };
+  Checked check(const Request& request);
+
   /// Where a value function on the inputs of `probe` should put its results.
   Location place(const Request& probe);
   /// Throws unless this context can reach the operand.

@@ -153,8 +153,10 @@ void gels(Context& context, const ops::Geqrf& op, const Operand& b) {
   work.expect(rules::tall, op.a);
   work.expect(rules::same_rows, op.a, b);
   work.expect_both_or_neither_batched(op.a, b);
+  const ops::Ormqr rotation{op.a, op.tau, b, Side::left, true};
+  preflight(context, Request(rotation, {"gels", {"A", "tau", "B"}}));
   work.run(op);
-  work.run(ops::Ormqr{op.a, op.tau, b, Side::left, true});
+  work.run(rotation);
   const Array x = work.part(b, parts::top, op.a);
   work.run(ops::Trsm{
       {number_like(b, 1), work.part(op.a, parts::top, op.a), x, Side::left, Triangle::upper}});

@@ -55,6 +55,11 @@ void sygvd(Context& context, ops::Syevd problem, const Operand& b) {
   work.expect(rules::square_pair, a, b);
   work.expect_both_or_neither_batched(a, b);
   work.expect(ops::require_diagonal_length, a, problem.values, "the values");
+  // No one step has A, B and the values together, so they are checked for overlap in pairs.
+  preflight(context, Request(problem, {"sygvd"}));
+  preflight(context, Request(ops::Syevd{b, problem.values, status}, {"sygvd", {"B"}}));
+  const Operand one = number_like(a, 1);
+  preflight(context, Request(ops::Trsm{{one, a, b}}, {"sygvd"}));
   work.run(ops::Potrf{b, status, problem.triangle});
 
   // Averaging the two triangles also drops the diagonal's imaginary parts.
@@ -63,7 +68,6 @@ void sygvd(Context& context, ops::Syevd problem, const Operand& b) {
   const Operand half = number_like(a, 0.5);
   work.run(ops::Add{half, both, half, both.operand.h(), a});
 
-  const Operand one = number_like(a, 1);
   const Operand l = problem.triangle == Triangle::lower ? b : b.h();
   work.run(ops::Trsm{{one, l, a, Side::left, Triangle::lower}});
   work.run(ops::Trsm{{one, l.h(), a, Side::right, Triangle::upper}});

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <limits>
+#include <plinalg/detail/submit.hpp>
 
 namespace plinalg::detail {
 namespace {
@@ -27,6 +28,8 @@ Table::Table(std::vector<ItemLayout> layouts, DType type)
   for (const ItemLayout& item : layouts_) {
     max_rows = std::max(max_rows, item.rows);
     max_cols = std::max(max_cols, item.cols);
+    any_without_rows |= item.rows == 0;
+    any_without_cols |= item.cols == 0;
     all_column_major &=
         backend::is_column_major(item.rows, item.cols, item.row_stride, item.col_stride);
     all_row_major &=
@@ -73,6 +76,15 @@ Operand batch_operand(const Table& table, void* base, DType type, Location locat
           .type = type,
           .kind = backend::OperandKind::memory,
           .location = location};
+}
+
+Operand as_column(const Operand& x) {
+  bool is_row = x.largest().rows == 1 && x.largest().cols != 1;
+  if (x.table != nullptr && x.largest() == Shape{1, 1}) {
+    // Only the empty items tell which way these vectors lie.
+    is_row = x.transposed ? table_of(x).any_without_rows : table_of(x).any_without_cols;
+  }
+  return is_row ? x.t() : x;
 }
 
 Array empty_batch(DType type) {

@@ -23,6 +23,9 @@ class Table : public backend::ShapeTable, public std::enable_shared_from_this<Ta
   /// From the base to the end of the last item.
   Index span_bytes = 0;
   bool packed = false;
+  /// Whether some item has no rows, or no columns.
+  bool any_without_rows = false;
+  bool any_without_cols = false;
   /// No two items are known to share an element.
   bool disjoint = false;
   /// Holds the device copy.

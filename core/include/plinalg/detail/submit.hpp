@@ -55,6 +55,9 @@ struct Request {
 
 /// Validates, routes and runs the request.
 PLINALG_API void submit(Context& context, Request& request);
+/// Throws what `submit` would for the request's shapes and overlap, and runs nothing. A function of
+/// several steps calls it for the later ones, so that it refuses before it has written.
+PLINALG_API void preflight(Context& context, const Request& request);
 
 template <class Op>
 void run(Context& context, const Op& op, const Caller& caller = {},
@@ -66,10 +69,8 @@ void run(Context& context, const Op& op, const Caller& caller = {},
 /// The diagonal of each item, as a column.
 PLINALG_API Array diagonal_of(Context& context, const Operand& a);
 
-/// A vector may be given as a row.
-inline Operand as_column(const Operand& x) {
-  return x.largest().rows == 1 && x.largest().cols != 1 ? x.t() : x;
-}
+/// A vector may be given as a row, and a batch of vectors as rows throughout.
+PLINALG_API Operand as_column(const Operand& x);
 
 inline Operand number_like(const Operand& other, double value) {
   return Operand::from_number(value, other.type);
