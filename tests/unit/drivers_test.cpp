@@ -155,6 +155,24 @@ TEST_P(Drivers, GiveNanForASingularItemSolvedByQr) {
   EXPECT_EQ(x[1], Host(2, 1, 0.25));
 }
 
+TEST_P(Drivers, WorkInPlaceUnderLapacksNames) {
+  Status status;
+  Host tall{{1, 0}, {0, 2}, {0, 0}};
+  Host column(2, 1);
+  Host b{{3}, {4}, {5}};
+  gels(ctx, tall, column, b, status);
+  expect_near(ctx.download(b.block(0, 0, 2, 1)), {{3}, {2}});
+
+  Host a{{8, 0}, {0, 2}};
+  sygvd(ctx, a, scaled_identity(2, 2), column, status);
+  expect_near(column, {{1}, {4}});
+
+  HostMatrix<std::complex<double>> values(2, 1);
+  geev(ctx, Host{{0, 1}, {-1, 0}}, values, status);
+  EXPECT_NEAR(values(0, 0).imag(), -1, 1e-14);
+  EXPECT_NEAR(values(1, 0).imag(), 1, 1e-14);
+}
+
 TEST_P(Drivers, KeepAFailedItemFromTheOthers) {
   const Batch<double> a =
       ctx.upload(std::vector<Host>{{{1, 0, 0}, {0, 1, 0}, {0, 0, 0}}, scaled_identity(2, 4)});

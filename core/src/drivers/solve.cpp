@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <plinalg/lapack.hpp>
 
 #include "drivers/condition.hpp"
 

@@ -1,6 +1,7 @@
 // Eigenvalue and singular value drivers.
 #include <cmath>
 #include <numeric>
+#include <plinalg/lapack.hpp>
 
 #include "drivers/driver.hpp"
 
