@@ -44,12 +44,14 @@ class Nudging final : public HostBackend {
 
   Code run(const Call* call) noexcept override {
     const Code code = cpu_->run(call);
-    // The last output that is not a status, unless there is no other.
+    // The last output that is not a status, unless there is no other. A status that is only
+    // amended is spared too, since a false failure would hide the wrong result.
     Operand victim;
     ops::with_operation(ops::All{}, call->operation, [&]<class Op>(Type<Op>) {
       Op op = ops::decode<Op>(*call);
       ops::for_each_operand(op, [&](const Operand& operand, const ops::Slot& slot) {
-        const bool spared = operand.type == DType::i32 && victim.present();
+        const bool spared =
+            operand.type == DType::i32 && (victim.present() || slot.role == ops::Role::both);
         if (slot.role != ops::Role::read && operand.present() && !spared) victim = operand;
       });
     });
