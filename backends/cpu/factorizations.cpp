@@ -52,7 +52,7 @@ void ormqr(const ops::Ormqr& op) {
   // LAPACK writes to the factor and restores it, which other threads may be reading.
   const Operand reflectors = op.factor.block(0, 0, op.factor.rows, op.tau.rows);
   Operand copy = reflectors;
-  copy.data = scratch<T>(Scratch::matrix, copy.elements());
+  copy.data = scratch<T>(Scratch::matrix, copy.elements() + 1);  // see `padded`
   copy.col_stride = copy.rows;
   run(ops::Copy{reflectors, copy});
   const char adjoint = ComplexElement<T> ? 'C' : 'T';

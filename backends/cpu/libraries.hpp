@@ -51,7 +51,7 @@ inline lapack_int checked(lapack_int info) {
 }
 
 /// An operation may hold one scratch array of each purpose at a time.
-enum class Scratch { work, real_work, integer_work, values, matrix };
+enum class Scratch { work, real_work, integer_work, values, left, right, matrix };
 
 /// This thread's memory for `purpose`. It allocates only to grow.
 void* scratch_bytes(Scratch purpose, Index bytes);
@@ -62,16 +62,24 @@ T* scratch(Scratch purpose, Index count) {
   return static_cast<T*>(scratch_bytes(purpose, count * static_cast<Index>(sizeof(T))));
 }
 
+/// OpenBLAS's complex gemv reads x one stride past its end, which faults at the end of a mapping,
+/// and LAPACK passes it rows as well as columns. So a complex operand that may become such an x
+/// is copied to where one more stride follows. Any other is returned as it is.
+Operand padded(const Operand& operand, Scratch purpose);
+/// Copies what `padded` returned back to its operand.
+void unpad(const Operand& copy, const Operand& operand);
+
 /// Asks `routine(work, length)` for its workspace, then runs it with `least` elements or more.
+/// `spare` more follow them, for the reason given at `padded`.
 template <class T, class Routine>
-lapack_int with_workspace(Routine routine, Index least = 1) {
+lapack_int with_workspace(Routine routine, Index least = 1, Index spare = 1) {
   T answer{};
   checked(routine(&answer, -1));
   // The answer is a floating-point number, which may have been rounded down.
   const double wanted = std::real(answer) * (1.0 + 2 * std::numeric_limits<Real<T>>::epsilon());
   const auto length = static_cast<lapack_int>(std::min<double>(
       std::max(wanted, static_cast<double>(least)), std::numeric_limits<lapack_int>::max()));
-  return checked(routine(scratch<T>(Scratch::work, length), length));
+  return checked(routine(scratch<T>(Scratch::work, length + spare), length));
 }
 
 }  // namespace plinalg::cpu

@@ -42,7 +42,8 @@ void scale(Scalar beta, const Operand& operand, ops::Part part = ops::Part::all)
 }
 
 template <class T>
-void gemv(T alpha, const Operand& matrix, const Operand& x, T beta, const Operand& y) {
+void gemv(T alpha, const Operand& matrix, const Operand& vector, T beta, const Operand& y) {
+  const Operand x = padded(vector, Scratch::values);
   const Stored<T> a(matrix);
   const T one = 1;
   scale<T>(beta, y);
@@ -75,9 +76,12 @@ void symm(const ops::Symm& op) {
   if (op.side == Side::left && op.c.cols == 1 && (RealElement<T> || op.hermitian)) {
     const T one = 1;
     scale<T>(beta, op.c);
-    return pick<T>(cblas_ssymv, cblas_dsymv, cblas_chemv, cblas_zhemv)(
+    const Operand x = padded(op.b, Scratch::left);
+    const Operand y = padded(op.c, Scratch::right);
+    pick<T>(cblas_ssymv, cblas_dsymv, cblas_chemv, cblas_zhemv)(
         CblasColMajor, cblas(op.triangle), op.a.rows, blas_scalar(alpha), data<T>(op.a), op.a.ld(),
-        data<T>(op.b), 1, blas_scalar(one), data<T>(op.c), 1);
+        data<T>(x), 1, blas_scalar(one), data<T>(y), 1);
+    return unpad(y, op.c);
   }
   const auto routine = op.hermitian ? pick<T>(cblas_ssymm, cblas_dsymm, cblas_chemm, cblas_zhemm)
                                     : PLINALG_BLAS(T, symm);
@@ -127,9 +131,11 @@ void triangular(const ops::Triangular& op, auto for_vector, auto for_matrix) {
   const Stored<T> a(op.a);
   const CBLAS_UPLO triangle = cblas(a.op == CblasNoTrans ? op.triangle : opposite(op.triangle));
   if (op.side == Side::left && op.b.cols == 1) {
-    scale<T>(alpha, op.b);
-    return for_vector(CblasColMajor, triangle, a.op, cblas(op.diagonal), op.a.rows, a.elements,
-                      a.ld, data<T>(op.b), 1);
+    const Operand x = padded(op.b, Scratch::values);
+    scale<T>(alpha, x);
+    for_vector(CblasColMajor, triangle, a.op, cblas(op.diagonal), op.a.rows, a.elements, a.ld,
+               data<T>(x), 1);
+    return unpad(x, op.b);
   }
   for_matrix(CblasColMajor, cblas(op.side), triangle, a.op, cblas(op.diagonal), op.b.rows,
              op.b.cols, blas_scalar(alpha), a.elements, a.ld, data<T>(op.b), op.b.ld());

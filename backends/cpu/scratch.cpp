@@ -33,6 +33,21 @@ void* scratch_bytes(Scratch purpose, Index bytes) {
   return block.memory.get();
 }
 
+Operand padded(const Operand& operand, Scratch purpose) {
+  if (!is_complex(operand.type) || operand.empty()) return operand;
+  const Index spare = operand.cols > 1 ? operand.rows : 1;
+  Operand copy = operand;
+  copy.data = scratch_bytes(purpose, (operand.elements() + spare) * size_of(operand.type));
+  copy.row_stride = 1;
+  copy.col_stride = copy.rows;
+  run(ops::Copy{operand, copy});
+  return copy;
+}
+
+void unpad(const Operand& copy, const Operand& operand) {
+  if (copy.data != operand.data) run(ops::Copy{copy, operand});
+}
+
 void release_scratch() { delete std::exchange(blocks, nullptr); }
 
 }  // namespace plinalg::cpu

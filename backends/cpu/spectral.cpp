@@ -39,7 +39,7 @@ lapack_int syevd(const ops::Syevd& op) {
     constexpr Index block = 64;
     return with_workspace<T>(
         [&](T* work, lapack_int length) { return solve(work, length, real_work, reals); },
-        vectors ? n * (n + 2) + block * (n + block + 1) : n + 1);
+        vectors ? n * (n + 2) + block * (n + block + 1) : n + 1, n);
   } else {
     return with_workspace<T>(solve, reals);
   }
@@ -61,7 +61,7 @@ lapack_int gesdd(const ops::Gesvd& op) {
     const Index reals = small * (job == 'N' ? 7 : std::max(5 * small + 7, 2 * (large + small) + 1));
     auto* real_work = scratch<Real<T>>(Scratch::real_work, reals);
     return with_workspace<T>(
-        [&](T* work, lapack_int length) { return solve(work, length, real_work); });
+        [&](T* work, lapack_int length) { return solve(work, length, real_work); }, 1, large);
   } else {
     return with_workspace<T>(solve);
   }
@@ -109,7 +109,13 @@ lapack_int geev(const ops::Geev& op) {
 void run(const ops::Syevd& op) {
   const Operand vectors = op.vectors == Vectors::compute ? op.a : Operand{};
   decompose(op.a, ops::part_of(op.triangle), op.status, {op.values, vectors},
-            [&]<class T>(Type<T>) { return syevd<T>(op); });
+            [&]<class T>(Type<T>) {
+              ops::Syevd safe = op;
+              safe.a = padded(op.a, Scratch::matrix);
+              const lapack_int info = syevd<T>(safe);
+              if (vectors.present()) unpad(safe.a, op.a);
+              return info;
+            });
 }
 
 void run(const ops::Gesvd& op) {
@@ -118,8 +124,14 @@ void run(const ops::Gesvd& op) {
       run(ops::Fill{Operand::from_number(0, op.a.type), Operand::from_number(1, op.a.type), basis});
     }
   }
-  decompose(op.a, ops::Part::all, op.status, {op.values, op.u, op.vh},
-            [&]<class T>(Type<T>) { return gesdd<T>(op); });
+  decompose(op.a, ops::Part::all, op.status, {op.values, op.u, op.vh}, [&]<class T>(Type<T>) {
+    const ops::Gesvd safe{padded(op.a, Scratch::matrix), op.values, padded(op.u, Scratch::left),
+                          padded(op.vh, Scratch::right)};
+    const lapack_int info = gesdd<T>(safe);
+    unpad(safe.u, op.u);
+    unpad(safe.vh, op.vh);
+    return info;
+  });
 }
 
 void run(const ops::Geev& op) {
