@@ -6,6 +6,9 @@ namespace plinalg::detail {
 namespace {
 
 bool only_row_major(const Operand& operand) {
+  if (operand.table == nullptr && operand.row_stride == 1 && operand.col_stride >= operand.rows) {
+    return false;
+  }
   return !operand.is_plain() && operand.t().is_plain();
 }
 
