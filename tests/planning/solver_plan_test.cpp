@@ -20,7 +20,7 @@ TEST(SolverPlan, EverySizeGetsAClassThatHoldsItWithoutDoubling) {
     const int rows = class_of(classify, {n, n}).rows;
     EXPECT_GE(rows, n);
     EXPECT_LE(rows, std::max(Index{4}, 2 * n));
-    EXPECT_TRUE(rows < 32 || rows % 32 == 0) << rows;
+    EXPECT_TRUE(rows < 16 || rows % 16 == 0) << rows;
     EXPECT_EQ(class_of(classify, {1, n}).rows, rows);
     EXPECT_EQ(class_of(classify, {n, 1}).rows, rows);
   }
@@ -43,7 +43,42 @@ TEST(SolverPlan, TheLargestItemFitsInSharedMemory) {
     EXPECT_EQ(largest_extent(type, hopper_shared_bytes), most_rows);
     const int rows = static_cast<int>(largest_extent(type, portable_shared_bytes));
     EXPECT_GE(rows, 128);
-    EXPECT_LT(panel_bytes(type, rows, lu_row_maps(type, rows)), portable_shared_bytes);
+    EXPECT_LT(panel_bytes(type, rows, panel_width(is_complex(type))), portable_shared_bytes);
+    EXPECT_LT(cholesky_bytes(type, rows), portable_shared_bytes);
+  }
+}
+
+TEST(SolverPlan, LuPanelsAreWholeStepsThatFitAndHoldTheSolve) {
+  for (const DType type : types) {
+    for (const int limit : {hopper_shared_bytes, portable_shared_bytes}) {
+      for (int rows = 16; rows <= largest_extent(type, limit); rows += 16) {
+        for (const bool alone : {false, true}) {
+          const int cols = lu_panel_columns(type, rows, alone, limit);
+          EXPECT_EQ(cols % step_width(is_complex(type)), 0);
+          EXPECT_GE(cols, narrow_columns);
+          EXPECT_LE(cols, rows);
+          EXPECT_LT(lu_bytes(type, rows, cols), limit);
+        }
+      }
+    }
+  }
+}
+
+TEST(SolverPlan, LuKeepsAMatrixWholeUnlessThatCrowdsOutOthers) {
+  EXPECT_EQ(lu_panel_columns(DType::f64, 64, false, hopper_shared_bytes), 64);
+  EXPECT_EQ(lu_panel_columns(DType::f64, 128, false, hopper_shared_bytes), 64);
+  EXPECT_EQ(lu_panel_columns(DType::f64, 128, true, hopper_shared_bytes), 128);
+}
+
+TEST(SolverPlan, CholeskyHasRoomForItsSolveAndAValidBlock) {
+  for (int rows = 16; rows <= most_rows; rows += 16) {
+    for (const DType type : types) {
+      EXPECT_GE(cholesky_bytes(type, rows), panel_bytes(type, rows, narrow_columns));
+    }
+    EXPECT_GE(cholesky_warps(rows, 10000, multiprocessors), 1);
+    EXPECT_GE(cholesky_warps(rows, 1, multiprocessors),
+              cholesky_warps(rows, 10000, multiprocessors));
+    EXPECT_LE(32 * cholesky_warps(rows, 1, multiprocessors), most_rows);
   }
 }
 

@@ -1,4 +1,4 @@
-// Cholesky of up to 32 rows in registers. Of N rows, lane i of a group of N / 2 holds rows i and
+// Cholesky of up to 16 rows in registers. Of N rows, lane i of a group of N / 2 holds rows i and
 // i + N / 2: the short row is nearly free, and each value read from shared memory, through which
 // the pivot column is broadcast, serves two rows. Items are padded to N with the identity.
 #include "cholesky.cuh"
@@ -99,12 +99,12 @@ class RowPair {
 
   template <class Visit>
   __device__ void for_each_element(View<T> a, Visit visit) {
-    T* stored[2] = {&a(row(0), 0), &a(row(1), 0)};
+    View<T> stored[2] = {a.from(row(0), 0), a.from(row(1), 0)};
 #pragma unroll
     for (int col = 0; col < N; ++col) {
       for_each_row(col, [&](int half) {
         visit(rows_[half][col], *stored[half], row(half), col);
-        stored[half] += a.col_stride;
+        stored[half] = stored[half].from(0, 1);
       });
     }
   }
@@ -115,7 +115,7 @@ class RowPair {
 };
 
 template <class T, int N>
-__global__ void __launch_bounds__(group_kernel_threads, N * sizeof(T) > 128 ? 3 : 4)
+__global__ void __launch_bounds__(group_kernel_threads, 4)
     cholesky_in_groups(CholeskyJob<T> job, Members members) {
   constexpr int lanes = N / 2;
   // The extra pack staggers the groups over the banks.
@@ -154,11 +154,10 @@ bool launch_small_cholesky(const Solve& solve, const Operand& logdet, SizeClass 
                            const Members& members, cudaStream_t stream) {
   return gpu::with_device_element(solve.a.type, [&]<class T>(Type<T>) {
     const CholeskyJob<T> job(solve, !size.wide, logdet);
-    return launch_if_small < gpu::is_cx<T>
-               ? 8
-               : 32 > (size, [&](auto rows) {
-                   launch_groups<rows() / 2>(cholesky_in_groups<T, rows()>, job, members, stream);
-                 });
+    constexpr int most = gpu::is_cx<T> ? 8 : 16;
+    return launch_if_small<most>(size, [&](auto rows) {
+      launch_groups<rows() / 2>(cholesky_in_groups<T, rows()>, job, members, stream);
+    });
   });
 }
 

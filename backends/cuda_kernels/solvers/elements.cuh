@@ -10,29 +10,34 @@ using gpu::conjugate;
 using gpu::RealOf;
 using gpu::warp_size;
 
-/// A matrix without its shape. Strides may be negative.
+/// A matrix in global memory, without its shape. Strides count bytes and may be negative.
 template <class T>
 struct View {
-  T* data;
+  std::size_t address;
   Index row_stride;
   Index col_stride;
 
-  __device__ T& operator()(int row, int col) const {
-    return data[row * row_stride + col * col_stride];
-  }
+  __device__ T& operator*() const { return *static_cast<T*>(__cvta_global_to_generic(address)); }
+  __device__ T& operator()(int row, int col) const { return *from(row, col); }
+  /// Walking by small constant steps costs one addition each. The `asm` hides the sum, or the
+  /// compiler would multiply out every address anew, at five times the instructions.
   __device__ View from(int row, int col) const {
-    return {&(*this)(row, col), row_stride, col_stride};
+    std::size_t moved = address + row * row_stride + col * col_stride;
+    asm("" : "+l"(moved));
+    return {moved, row_stride, col_stride};
   }
-  __device__ View t() const { return {data, col_stride, row_stride}; }
+  __device__ View t() const { return {address, col_stride, row_stride}; }
   /// The `n` by `n` matrix read from its last element, which turns upper into lower.
   __device__ View reversed(int n) const {
-    return {&(*this)(n - 1, n - 1), -row_stride, -col_stride};
+    return {from(n - 1, n - 1).address, -row_stride, -col_stride};
   }
+  __device__ bool lies_by_rows() const { return abs(col_stride) < abs(row_stride); }
 };
 
 template <class T>
 __device__ View<T> view_of(const Item<T>& item) {
-  return {item.data, item.row_stride, item.col_stride};
+  constexpr Index size = sizeof(T);
+  return {__cvta_generic_to_global(item.data), item.row_stride * size, item.col_stride * size};
 }
 
 /// c - a b, in fused operations alone.
@@ -50,9 +55,11 @@ template <class T>
 struct Divisor {
   using Real = RealOf<T>;
 
+  static constexpr Real subnormal_boost = 0x1p60;
+
   Divisor() = default;
   __device__ explicit Divisor(T value)
-      : boost(gpu::abs1(value) < std::numeric_limits<Real>::min() ? Real(0x1p60) : Real(1)),
+      : boost(gpu::abs1(value) < std::numeric_limits<Real>::min() ? subnormal_boost : Real(1)),
         reciprocal(T(1) / (value * boost)) {}
 
   __device__ T divide(T value) const { return value * boost * reciprocal; }

@@ -1,8 +1,8 @@
-// Left-looking LU with a block per item. Each panel is loaded with the swaps so far applied,
-// updated by the earlier panels, and factored with a thread per row. Earlier panels are not swapped
-// as the work goes on: a map per panel says where each of its rows now belongs, and one last pass
-// moves them there.
-#include "lu.cuh"
+// LU with a block per item and a thread per row. A panel, which is the whole matrix if that fits,
+// is eliminated in shared memory, after the steps of earlier panels have been replayed on it. No
+// row is swapped: two maps track where the swaps would have taken it. Earlier panels wait in global
+// memory in the input's order of rows, and one last pass sorts them.
+#include "lu_step.cuh"
 #include "solvers.hpp"
 #include "substitution.cuh"
 
@@ -10,219 +10,139 @@ namespace plinalg::kernels {
 namespace solvers {
 namespace {
 
-/// The row maps that `lu_row_maps` counts, each with an entry per thread.
-struct RowMaps {
-  RowIndex* memory;
+constexpr int no_failure = most_rows + 1;
 
-  /// Where the latest panel's swaps took each row, and the inverse of that.
-  __device__ RowIndex* destinations() const { return memory; }
-  __device__ RowIndex* sources() const { return memory + blockDim.x; }
-  /// The present position of each row of the input, and of a stored panel.
-  __device__ RowIndex* of_input() const { return of_panel(-1); }
-  __device__ RowIndex* of_panel(int panel) const { return memory + (panel + 3) * blockDim.x; }
+template <class T>
+struct SharedLu {
+  PivotPosts<T> posts;
+  StepBlock<T> block;
+  int failed_column;
 };
 
-/// Whether this thread, of the first `warps` warps, holds the pivot. Includes a barrier.
-__device__ bool holds_pivot(bool open, PivotKey key, int position, int warps) {
-  __shared__ unsigned posts[3][most_rows / warp_size];
-  const auto exchange = [&](int round, unsigned value) {
-    if (lane_index() == 0) posts[round][warp_index()] = value;
-    sync_warps(warps);
-    return lane_index() < warps ? posts[round][lane_index()] : 0;
-  };
-  const auto several = [](bool vote) { return __popc(__ballot_sync(all_lanes, vote)) > 1; };
+template <class T>
+class BlockedLu {
+ public:
+  static constexpr int step = step_of<T>;
 
-  const unsigned high = open ? key.high : 0;
-  unsigned best = group_max<warp_size>(high);
-  bool tie = several(high == best);
-  if (warps > 1) {
-    const unsigned posted = exchange(2, 2 * best + (tie ? 1 : 0));
-    const unsigned top = group_max<warp_size>(posted);
-    best = top / 2;
-    tie = several(posted / 2 == best) || top % 2 != 0;
-  } else {
-    __syncwarp();
+  /// The dynamic shared memory holds the panel and then the maps.
+  __device__ BlockedLu(const Item<T>& a, int panel_rows, int panel_cols, SharedLu<T>& shared)
+      : a_(view_of(a)),
+        rows_(static_cast<int>(a.rows)),
+        cols_(static_cast<int>(a.cols)),
+        panel_cols_(panel_cols),
+        panel_{dynamic_memory<T>(), panel_pitch(panel_cols)},
+        shared_(shared) {
+    maps_.row_at = reinterpret_cast<RowIndex*>(&panel_(panel_rows, 0));
+    maps_.position_of = maps_.row_at + thread_count();
+    maps_.place(thread_index(), thread_index());
+    if (thread_index() == 0) shared.failed_column = no_failure;
   }
-  if (!tie) return high == best;
-  return wins_tie(open && high == best, key.low, position, [&](int round, unsigned value) {
-    return group_max<warp_size>(exchange(round, group_max<warp_size>(value)));
-  });
-}
 
-/// What the thread that holds the pivot tells the others.
-template <class T>
-struct PivotPost {
-  Pack<T> row[width_of<T> / Pack<T>::size];
-  Divisor<T> divisor;
-  int position;
-};
-
-/// Factors `steps` columns of the updated panel, of `rows` rows from row `first`. Rows stay where
-/// they are in shared memory. Lowers `failed_column` to that of a zero pivot in this thread's row.
-template <class T>
-__device__ void factor_panel(int first, int rows, int steps, const PanelMemory<T>& memory,
-                             const Item<std::int32_t>& pivots, int& failed_column) {
-  constexpr int width = width_of<T>;
-  __shared__ PivotPost<T> post;
-  const int warps = gpu::ceil_div(rows, warp_size);
-  if (warp_index() >= warps) return;
-  const int row = thread_index();
-  const bool present = row < rows;
-  T* stored = &memory(first + min(row, rows - 1), 0);
-  T line[width];
-#pragma unroll
-  for (int col = 0; col < width; ++col) line[col] = present ? stored[col] : T(0);
-
-  int position = row;
-  int partner = 0;
-  bool open = present;
-  in_stages<width>(steps, [&](auto live, int begin, int end) {
+  /// Returns the status.
+  __device__ std::int32_t factor(const View<std::int32_t>& pivots) const {
+    const int panels = gpu::ceil_div(cols_, panel_cols_);
+    const int unsorted = min(panels - 1, gpu::ceil_div(steps(), panel_cols_));
+    bool finite = true;
 #pragma unroll 1
-    for (int j = begin; j < end; ++j) {
-      const Divisor<T> divisor = pivot_divisor(line[0]);
-      const bool chosen = holds_pivot(open, pivot_key(line[0]), position, warps);
-      if (chosen) {
-#pragma unroll
-        for (int col = 0; col < live(); ++col) {
-          post.row[col / Pack<T>::size].values[col % Pack<T>::size] = line[col];
-        }
-        post.divisor = divisor;
-        post.position = partner = position;
-        open = false;
+    for (int pass = 0; pass < panels + unsorted; ++pass) {
+      const bool eliminates = pass < panels;
+      const int first = (eliminates ? pass : panels + unsorted - 1 - pass) * panel_cols_;
+      const int cols = min(panel_cols_, cols_ - first);
+      load_panel(a_.from(0, first), rows_, cols, panel_, SameRow{},
+                 [&](T element) { finite &= gpu::is_finite(element) | !eliminates; });
+#pragma unroll 1
+      for (int k = 0; eliminates && k < min(steps(), first + cols); k += step) {
+        if (k >= first) factor_columns(k, first, pivots);
+        eliminate(k, first, cols);
       }
-      sync_warps(warps);
-      if (position == j) position = post.position;
-      if (chosen) position = j;
-      const T multiplier = open ? post.divisor.divide(line[0]) : T(0);
-      if (present) stored[j] = open ? multiplier : line[0];
-      eliminate_and_shift<live()>(line, multiplier, post.row->values);
+      store_panel(a_.from(0, first), rows_, cols, panel_,
+                  [&](int row) { return pass < unsorted ? row : maps_.row_at[row]; });
     }
-  });
-  if (!present) return;
-  const RowMaps maps{memory.maps};
-  maps.destinations()[first + row] = first + position;
-  maps.sources()[first + position] = first + row;
-  if (position >= steps) return;
-  pivots(first + position, 0) = first + partner + 1;
-  if (stored[position] == T(0)) atomicMin(&failed_column, first + position + 1);
-}
+    finite = __syncthreads_and(finite) != 0;
+    return status_of(finite, shared_.failed_column == no_failure ? 0 : shared_.failed_column);
+  }
 
-/// Loads the rows from `begin` to `end` into the panel, each where `positions` says. Returns
-/// whether this thread saw only finite values.
-template <class T>
-__device__ bool load_panel(View<T> columns, int begin, int end, int cols, const RowIndex* positions,
-                           const PanelMemory<T>& memory) {
-  bool finite = true;
-  for_each_tile<width_of<T>>(begin, end, [&](int top) {
-    load_tile(columns.from(top, 0), {end - top, cols}, [&](int row, int col, T value) {
-      finite &= gpu::is_finite(value);
-      memory(positions[top + row], col) = value;
-    });
-  });
-  __syncthreads();
-  return finite;
-}
+  __device__ int position_of(int row) const { return maps_.position_of[row]; }
 
-template <class T, class Source>
-__device__ void store_panel(View<T> columns, int begin, int end, int cols, Source source,
-                            const PanelMemory<T>& memory) {
-  for_each_tile<width_of<T>>(begin, end, [&](int top) {
-    store_tile(columns.from(top, 0), {end - top, cols},
-               [&](int row, int col) { return memory(source(top + row), col); });
-  });
-  __syncthreads();
-}
+ private:
+  __device__ int steps() const { return min(rows_, cols_); }
 
-/// Applies the first `steps` steps of elimination to the panel.
-template <class T>
-__device__ void update_panel(View<T> a, int rows, int steps, const PanelMemory<T>& memory) {
-  constexpr int width = width_of<T>;
-  for (int k = 0; k < steps; k += width) {
-    const Strip<T> known{&memory(k, 0), pitch_of<T>, width};
-    if (warp_index() == 0) {
-      solve_wide_block(a.from(k, k), min(width, steps - k), Sweep{.unit = true}, known, memory);
+  /// Takes the steps from `k`, in the panel that starts at column `first`. Ends with a barrier.
+  __device__ void factor_columns(int k, int first, const View<std::int32_t>& pivots) const {
+    if (rows_ - k > rows_per_lane * warp_size || warp_index() == 0) {
+      const int count = min(step, steps() - k);
+      LaneRows<T> rows(panel_.from(0, k - first), rows_, k, maps_, shared_.posts);
+      rows.factor(count);
+      rows.finish(count, maps_, [&](int position, int partner, T pivot) {
+        pivots(position, 0) = partner + 1;
+        if (pivot == T(0)) atomicMin(&shared_.failed_column, position + 1);
+      });
     }
     __syncthreads();
-    const RowIndex* positions = RowMaps{memory.maps}.of_panel(k / width);
-    for_each_tile<product_rows>(k + width, rows, [&](int top) {
-      subtract_product<width>(a.from(top, k), false, rows - top, width, known.data, known.pitch,
-                              [&](int row) { return &memory(positions[top + row], 0); });
+  }
+
+  /// Applies the steps from `k` to those of the panel's columns that lie beyond them. If there are
+  /// fewer than `step`, the rest work on the panel's spare rows. Ends with a barrier.
+  __device__ void eliminate(int k, int first, int cols) const {
+    const int begin = max(0, k - first + step);
+    if (begin >= cols) return;
+    const int count = min(step, steps() - k);
+    const auto solved_row = [&](int i) { return maps_.row_at[k + i]; };
+    Multipliers<T, step> multipliers(thread_index() - lane_index(), [&](int row) {
+      return (row < rows_) & (position_of(row) >= k + step);
     });
+    if (k < first) {
+      multipliers.load(a_.from(0, k), false);
+      shared_.block.load(count, [&](int row, int col) { return a_(solved_row(row), k + col); });
+    } else {
+      const Panel<T> lower = panel_.from(0, k - first);
+      multipliers.load(lower);
+      shared_.block.load(count, [&](int row, int col) { return lower(solved_row(row), col); });
+    }
+    __syncthreads();
+    const Panel<T> rest = panel_.from(0, begin);
+    shared_.block.solve(step, rest, cols - begin, solved_row,
+                        [](int /*row*/, T value) { return value; });
+    __syncthreads();
+    multipliers.template eliminate<step>(rest, cols - begin, solved_row);
     __syncthreads();
   }
-}
 
-/// Factors `a` and returns whether this thread saw only finite input.
-template <class T>
-__device__ bool factor(const Item<T>& item, const Item<std::int32_t>& pivots,
-                       const PanelMemory<T>& memory, int& failed_column) {
-  constexpr int width = width_of<T>;
-  const View<T> a = view_of(item);
-  const int rows = static_cast<int>(item.rows);
-  const int steps = static_cast<int>(min(item.rows, item.cols));
-  const RowMaps maps{memory.maps};
-  const int row = thread_index();
-  bool finite = true;
-  // A panel ends with the last step, so it is either factored or only updated.
-  for (int first = 0, cols = 0; first < item.cols; first += cols) {
-    cols = min(width, (first < steps ? steps : static_cast<int>(item.cols)) - first);
-    maps.destinations()[row] = maps.sources()[row] = row;
-    finite &= load_panel(a.from(0, first), 0, rows, cols, maps.of_input(), memory);
-    update_panel(a, rows, min(first, steps), memory);
-    if (first < steps) {
-      factor_panel(first, rows - first, cols, memory, pivots, failed_column);
-      __syncthreads();
-      for (int panel = -1; panel < first / width; ++panel) {
-        maps.of_panel(panel)[row] = maps.destinations()[maps.of_panel(panel)[row]];
-      }
-      maps.of_panel(first / width)[row] = row;
-    }
-    store_panel(
-        a.from(0, first), 0, rows, cols, [&](int i) { return maps.sources()[i]; }, memory);
-  }
-  for (int k = 0; k + width < steps; k += width) {
-    load_panel(a.from(0, k), k + width, rows, width, maps.of_panel(k / width), memory);
-    store_panel(
-        a.from(0, k), k + width, rows, width, [](int i) { return i; }, memory);
-  }
-  return finite;
-}
+  View<T> a_;
+  int rows_;
+  int cols_;
+  int panel_cols_;
+  Panel<T> panel_;
+  RowMaps maps_;
+  SharedLu<T>& shared_;
+};
 
 template <class T>
-__global__ void __launch_bounds__(most_rows) lu_blocked(LuJob<T> job, Members members) {
-  constexpr int no_failure = most_rows + 1;
-  __shared__ int failed_column;
+__global__ void __launch_bounds__(most_rows)
+    lu_blocked(LuJob<T> job, Members members, int panel_rows, int panel_cols) {
+  __shared__ SharedLu<T> shared;
   const Index item = members[blockIdx.x];
-  const Item<T> a = job.a[item];
-  const PanelMemory<T> memory(blockDim.x);
-  const RowMaps maps{memory.maps};
-  const int row = thread_index();
-  if (row == 0) failed_column = no_failure;
-  maps.of_input()[row] = row;
-  __syncthreads();
-
-  const bool finite = __syncthreads_and(factor(a, job.pivots[item], memory, failed_column)) != 0;
-  const std::int32_t status = status_of(finite, failed_column == no_failure ? 0 : failed_column);
-  if (row == 0) job.status.store(item, status);
+  const BlockedLu<T> lu(job.a[item], panel_rows, panel_cols, *pinned(&shared));
+  const std::int32_t status = lu.factor(view_of(job.pivots[item]));
+  if (thread_index() == 0) job.status.store(item, status);
 
   const Item<T> b = job.b[item];
   if (b.cols == 0) return;
   if (status != 0) {
     fill(b, gpu::not_a_number<T>());
   } else {
-    solve_narrow(view_of(a), lu_sweeps(false, false), b, T(1), maps.of_input()[row], row,
-                 memory.panel);
+    solve_narrow(
+        view_of(job.a[item]), lu_sweeps(false, false), b, T(1),
+        [&](int row) { return lu.position_of(row); }, SameRow{});
   }
 }
 
-void launch_blocked(const Solve& solve, SizeClass size, const Members& members,
+void launch_blocked(const Solve& solve, SizeClass size, const Members& members, int panel_cols,
                     cudaStream_t stream) {
   const DType type = solve.a.type;
-  const int threads = std::max(size.rows, warp_size);
   gpu::with_device_element(type, [&]<class T>(Type<T>) {
-    launch(lu_blocked<T>, members.count, threads,
-           panel_bytes(type, threads, lu_row_maps(type, threads)), stream,
-           LuJob<T>(solve, !size.wide), members);
+    launch(lu_blocked<T>, members.count, size.threads(), lu_bytes(type, size.rows, panel_cols),
+           stream, LuJob<T>(solve, !size.wide), members, size.rows, panel_cols);
   });
 }
 
@@ -239,7 +159,10 @@ void run(const ops::Gesv& op, const backend::Call& call, gpu::Device& device) {
   launch_classes(op.a, op.b, call, device,
                  [&](SizeClass size, const Members& members, cudaStream_t stream) {
                    if (!launch_small_lu(solve, size, members, stream)) {
-                     launch_blocked(solve, size, members, stream);
+                     const gpu::Properties& gpu = device.properties();
+                     const int cols = lu_panel_columns(
+                         call.type, size.rows, call.count <= gpu.multiprocessors, gpu.shared_bytes);
+                     launch_blocked(solve, size, members, cols, stream);
                    }
                    if (size.wide) launch_solve(solve, size, members, stream);
                  });

@@ -18,9 +18,9 @@ class LuRow {
   __device__ explicit LuRow(const Item<T>& a)
       : rows_(static_cast<int>(a.rows)), cols_(static_cast<int>(a.cols)) {
     const int length = lane() < rows_ ? cols_ : 0;
-    const T* stored = &a(lane(), 0);
+    View<T> stored = view_of(a).from(lane(), 0);
 #pragma unroll
-    for (int col = 0; col < N; ++col, stored += a.col_stride) {
+    for (int col = 0; col < N; ++col, stored = stored.from(0, 1)) {
       row_[col] = col < length ? *stored : T(0);
     }
   }
@@ -65,9 +65,9 @@ class LuRow {
 
   __device__ void store(const Item<T>& a, const Item<std::int32_t>& pivots) const {
     const int length = lane() < rows_ ? cols_ : 0;
-    T* stored = &a(position_, 0);
+    View<T> stored = view_of(a).from(position_, 0);
 #pragma unroll
-    for (int col = 0; col < N; ++col, stored += a.col_stride) {
+    for (int col = 0; col < N; ++col, stored = stored.from(0, 1)) {
       if (col < length) *stored = row_[col];
     }
     if (position_ < length) pivots(position_, 0) = partner_ + 1;
@@ -137,10 +137,10 @@ bool launch_small_lu(const Solve& solve, SizeClass size, const Members& members,
                      cudaStream_t stream) {
   return gpu::with_device_element(solve.a.type, [&]<class T>(Type<T>) {
     const LuJob<T> job(solve, !size.wide);
-    return launch_if_small < gpu::is_cx<T> ? 8 : 16 > (size, [&](auto rows) {
-                                                   launch_groups<rows()>(lu_in_groups<T, rows()>,
-                                                                         job, members, stream);
-                                                 });
+    constexpr int most = gpu::is_cx<T> ? 8 : 16;
+    return launch_if_small<most>(size, [&](auto rows) {
+      launch_groups<rows()>(lu_in_groups<T, rows()>, job, members, stream);
+    });
   });
 }
 

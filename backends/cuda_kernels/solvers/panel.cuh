@@ -1,229 +1,245 @@
-// What the blocked kernels share. A block keeps a panel of a few columns, with all their rows, in
-// shared memory. Warps move it in square tiles and update it with tensor-core products whose left
-// factor comes straight from global memory. For the serial steps a thread holds one row or column
-// in registers, which shift down by one each step, so that the loops need no unrolling.
+// Block elimination on a panel: some columns, with all their rows, in shared memory. A step solves
+// a few rows with a triangular block, a thread per column, and then each warp updates 32 of the
+// other rows on the tensor cores.
 #pragma once
 
-#include "elements.cuh"
+#include <cuda_pipeline_primitives.h>
+
+#include "fragments.cuh"
 #include "solver_plan.hpp"
 
 namespace plinalg::kernels::solvers {
 
 template <class T>
 inline constexpr int width_of = panel_width(gpu::is_cx<T>);
-/// Odd, so that neither a row nor a column meets a bank twice.
 template <class T>
-inline constexpr int pitch_of = width_of<T> + 1;
+inline constexpr int step_of = step_width(gpu::is_cx<T>);
 
 using RowIndex = std::uint16_t;
 
-/// The parts of the dynamic shared memory that `panel_bytes` counts.
-template <class T>
-struct PanelMemory {
-  __device__ explicit PanelMemory(int rows) {
-    extern __shared__ Pack<float> dynamic_memory[];
-    diagonal = reinterpret_cast<T*>(dynamic_memory);
-    panel = diagonal + width_of<T> * width_of<T>;
-    maps = reinterpret_cast<RowIndex*>(panel + rows * pitch_of<T>);
-  }
-
-  __device__ T& operator()(int row, int col) const { return panel[row * pitch_of<T> + col]; }
-  /// Column `col` of a diagonal block from its diagonal down, aligned for `packed_element`.
-  __device__ T* diagonal_column(int col) const { return diagonal + col * width_of<T>; }
-  __device__ T& diagonal_element(int row, int col) const {
-    return diagonal_column(col)[(row - col) & (width_of<T> - 1)];
-  }
-
-  T* diagonal;
-  T* panel;
-  RowIndex* maps;
-};
-
 __device__ inline int thread_index() { return static_cast<int>(threadIdx.x); }
-__device__ inline int warp_index() { return thread_index() / warp_size; }
-__device__ inline int warp_count() { return static_cast<int>(blockDim.x) / warp_size; }
+__device__ inline int thread_count() { return static_cast<int>(blockDim.x); }
+/// For the whole warp to call. The shuffle shows the compiler that branches on it do not diverge.
+__device__ inline int warp_index() { return shuffle(thread_index() / warp_size, 0); }
+__device__ inline int warp_count() { return thread_count() / warp_size; }
 
-/// A barrier for the first `warps` warps of the block.
-__device__ inline void sync_warps(int warps) {
-  asm volatile("barrier.sync 1, %0;" ::"r"(warps * warp_size) : "memory");
+/// Keeps an address in shared memory in a register. Otherwise the compiler derives it anew at most
+/// uses, from a slow special register. For the whole warp to call.
+template <class T>
+__device__ T* pinned(T* shared) {
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
+  return static_cast<T*>(__cvta_shared_to_generic(shuffle(address, 0)));
 }
 
-/// The elements of a tile that exist: sizes may overshoot the tile, and the elements kept are
-/// those at least `below` rows under the diagonal.
-struct TileShape {
-  int rows;
-  int cols;
-  int below = -warp_size;
+template <class T>
+__device__ T* dynamic_memory() {
+  extern __shared__ Pair<double> dynamic_pairs[];
+  return reinterpret_cast<T*>(pinned(dynamic_pairs));
+}
+
+template <class T>
+struct Panel {
+  T* data;
+  int pitch;
+
+  __device__ T& operator()(int row, int col) const { return data[row * pitch + col]; }
+  __device__ Pair<T>& pair(int row, int col) const {
+    return reinterpret_cast<Pair<T>&>((*this)(row, col));
+  }
+  __device__ Panel from(int row, int col) const { return {&(*this)(row, col), pitch}; }
+  /// The first `n` rows, from the last up.
+  __device__ Panel reversed(int n) const { return {&(*this)(n - 1, 0), -pitch}; }
 };
 
-/// A lane's share of a square tile. Neighbouring lanes take neighbouring addresses.
+struct SameRow {
+  __device__ int operator()(int row) const { return row; }
+};
+
+/// The block, with a thread per row, calls `visit(stored, held)` for each element of `a` and its
+/// place in the panel, whose row is `row_of(row)`. Neighbouring lanes take neighbouring addresses.
+template <class T, class RowOf, class Visit>
+__device__ void for_each_element(View<T> a, int rows, int cols, Panel<T> panel, RowOf row_of,
+                                 Visit visit) {
+  if (a.lies_by_rows()) {
+#pragma unroll 1
+    for (int col = lane_index(); col < cols; col += warp_size) {
+#pragma unroll 2
+      for (int row = thread_index() / warp_size; row < rows; row += warp_count()) {
+        visit(a(row, col), panel(row_of(row), col));
+      }
+    }
+  } else if (thread_index() < rows) {
+    View<T> stored = a.from(thread_index(), 0);
+    T* held = &panel(row_of(thread_index()), 0);
+#pragma unroll 8
+    for (int col = 0; col < cols; ++col, stored = stored.from(0, 1)) visit(*stored, held[col]);
+  }
+}
+
+/// Copies `a` into the panel and calls `inspect(element)` on each copy. Ends with a barrier.
+template <class T, class RowOf, class Inspect>
+__device__ void load_panel(View<T> a, int rows, int cols, Panel<T> panel, RowOf row_of,
+                           Inspect inspect) {
+  for_each_element(a, rows, cols, panel, row_of,
+                   [](T& stored, T& held) { __pipeline_memcpy_async(&held, &stored, sizeof(T)); });
+  __pipeline_commit();
+  __pipeline_wait_prior(0);
+  for_each_element(a, rows, cols, panel, row_of, [&](T& /*stored*/, T& held) { inspect(held); });
+  __syncthreads();
+}
+
+/// Ends with a barrier.
+template <class T, class RowOf>
+__device__ void store_panel(View<T> a, int rows, int cols, Panel<T> panel, RowOf row_of) {
+  for_each_element(a, rows, cols, panel, row_of, [](T& stored, T& held) { stored = held; });
+  __syncthreads();
+}
+
+/// The triangular block of one step, in shared memory.
 template <class T>
-class TileWalk {
- public:
-  static constexpr int width = width_of<T>;
-  static constexpr int step = warp_size / width;
-  static constexpr int count = width / step;
+struct StepBlock {
+  static constexpr int size = step_of<T>;
+  Pair<T> rows[size][size / 2];
 
-  __device__ TileWalk(View<T> tile, TileShape shape)
-      : by_rows_(abs(tile.col_stride) < abs(tile.row_stride)),
-        along_(lane_index() % width),
-        across_(lane_index() / width) {
-    const View<T> lines = by_rows_ ? tile.t() : tile;
-    first_ = &lines(along_, across_);
-    stride_ = step * lines.col_stride;
-    const int begin = by_rows_ ? max(0, along_ + shape.below) : 0;
-    const int end = by_rows_ ? shape.rows : min(shape.cols, along_ - shape.below + 1);
-    const bool inside = along_ < (by_rows_ ? shape.cols : shape.rows);
-    present_ = inside ? (low_bits(end) & ~low_bits(begin)) >> across_ : 0;
-  }
-
-  /// Absent elements read as zero.
-  __device__ void read(T (&values)[count]) const {
-    const T* element = first_;
-#pragma unroll
-    for (int i = 0; i < count; ++i, element += stride_) values[i] = has(i) ? *element : T(0);
-  }
-
-  __device__ void write(const T (&values)[count]) const {
-    T* element = first_;
-#pragma unroll
-    for (int i = 0; i < count; ++i, element += stride_) {
-      if (has(i)) *element = values[i];
+  /// The block sets the part below the diagonal of `count` rows to `element(row, col)`.
+  template <class Element>
+  __device__ void load(int count, Element element) {
+#pragma unroll 1
+    for (int index = thread_index(); index < size * size / 2; index += thread_count()) {
+      const int row = index % size;
+      const int col = index / size * 2;
+      if (row >= count || col >= row) continue;
+      rows[row][col / 2] = {element(row, col), col + 1 < row ? element(row, col + 1) : T(0)};
     }
   }
 
-  /// Calls `visit(i, row, col)` for each of the lane's elements, absent ones too.
-  template <class Visit>
-  __device__ void for_each(Visit visit) const {
-    if (by_rows_) {
+  /// Forward substitution on `count` rows of `cols` columns, a thread per column. Row i is
+  /// `panel`'s `row_of(i)`, and `finish(i, value)` divides by its diagonal element.
+  template <class RowOf, class Finish>
+  __device__ void solve(int count, Panel<T> panel, int cols, RowOf row_of, Finish finish) const {
+    if (const int col = thread_index(); col < cols) {
+      T* held[size];
+      T x[size];
 #pragma unroll
-      for (int i = 0; i < count; ++i) visit(i, across_ + i * step, along_);
-    } else {
+      for (int i = 0; i < size; ++i) {
+        held[i] = &panel(row_of(i), col);
+        x[i] = i < count ? *held[i] : T(0);
+      }
 #pragma unroll
-      for (int i = 0; i < count; ++i) visit(i, along_, across_ + i * step);
+      for (int j = 0; j < size; j += 2) {
+        x[j] = finish(j, x[j]);
+        x[j + 1] = finish(j + 1, minus_product(x[j + 1], rows[j + 1][j / 2].even, x[j]));
+#pragma unroll
+        for (int i = j + 2; i < size; ++i) {
+          const Pair<T> factors = rows[i][j / 2];
+          x[i] = minus_product(minus_product(x[i], factors.even, x[j]), factors.odd, x[j + 1]);
+        }
+      }
+#pragma unroll
+      for (int i = 0; i < size; ++i) {
+        if (i < count) *held[i] = x[i];
+      }
+    }
+  }
+};
+
+/// The multipliers of 32 rows for `Depth` solved rows, in a warp's registers. They are loaded
+/// apart from their use, so that the wait for memory overlaps the solve.
+template <class T, int Depth>
+class Multipliers {
+ public:
+  /// Takes the rows from `top` for which `wanted(row)` holds.
+  template <class Wanted>
+  __device__ Multipliers(int top, Wanted wanted)
+      // Neighbouring fragment rows lie four apart, where the panel's banks do not meet.
+      : first_row_(top + fragment_row() / 2 + fragment_row() % 2 * 4) {
+#pragma unroll
+    for (int part = 0; part < parts; ++part) wanted_[part] = wanted(row(part));
+  }
+
+  __device__ void load(View<T> a, bool conjugated) {
+    a = a.from(first_row_, fragment_col());
+#pragma unroll
+    for (int part = 0; part < parts; ++part, a = a.from(8, 0)) {
+      View<T> even = a;
+#pragma unroll
+      for (int k = 0; k < Depth / 8; ++k, even = even.from(0, 8)) {
+        const T& odd = even(0, 1);
+        pairs_[part][k] =
+            Pair<T>{wanted_[part] ? *even : T(0), wanted_[part] ? odd : T(0)}.conjugated(
+                conjugated);
+      }
+    }
+  }
+
+  __device__ void load(Panel<T> a) {
+#pragma unroll
+    for (int part = 0; part < parts; ++part) {
+      const Panel<T> own = a.from(row(part), fragment_col());
+#pragma unroll
+      for (int k = 0; k < Depth / 8; ++k) {
+        pairs_[part][k] = wanted_[part] ? own.pair(0, 8 * k) : Pair<T>{};
+      }
+    }
+  }
+
+  /// Subtracts their product with the solved rows, `panel`'s `row_of(i)`, from the same rows of
+  /// `panel`. `cols` is rounded up to a multiple of `Cols`.
+  template <int Cols, class RowOf>
+  __device__ void eliminate(Panel<T> panel, int cols, RowOf row_of) const {
+    if (!__any_sync(all_lanes, wanted_[0] || wanted_[1] || wanted_[2] || wanted_[3])) return;
+    const T* solved[Depth / 8][2];
+#pragma unroll
+    for (int i = 0; i < Depth / 4; ++i) {
+      solved[i / 2][i % 2] = &panel(row_of(i / 2 * 8 + fragment_col() + i % 2), fragment_row());
+    }
+#pragma unroll 1
+    for (int first = 0; first < cols; first += Cols) {
+      Tile<Sum> sums[Cols / 8][parts / 2] = {};
+      for_each_pair(panel, first, sums,
+                    [](Pair<Sum>& sum, Pair<T>& stored) { sum = stored.template as<Sum>(); });
+#pragma unroll
+      for (int k = 0; k < Depth / 8; ++k) {
+#pragma unroll
+        for (int tile = 0; tile < Cols / 8; ++tile) {
+          const Pair<T> known{solved[k][0][first + 8 * tile], solved[k][1][first + 8 * tile]};
+#pragma unroll
+          for (int half = 0; half < parts / 2; ++half) {
+            const Tile<Sum> factors{pairs_[2 * half][k].template as<Sum>(),
+                                    pairs_[2 * half + 1][k].template as<Sum>()};
+            sums[tile][half] = plus_product(sums[tile][half], factors, -known.template as<Sum>());
+          }
+        }
+      }
+      for_each_pair(panel, first, sums,
+                    [](Pair<Sum>& sum, Pair<T>& stored) { stored = sum.template as<T>(); });
     }
   }
 
  private:
-  __device__ static unsigned low_bits(int bits) { return __funnelshift_lc(~0U, 0, max(bits, 0)); }
-  __device__ bool has(int i) const { return (present_ >> (i * step) & 1) != 0; }
-
-  bool by_rows_;
-  int along_;
-  int across_;
-  T* first_;
-  Index stride_;
-  unsigned present_;
-};
-
-/// A warp reads a tile and calls `put(row, col, value)` for the whole square.
-template <class T, class Put>
-__device__ void load_tile(View<T> tile, TileShape shape, Put put) {
-  const TileWalk<T> walk(tile, shape);
-  T values[TileWalk<T>::count];
-  walk.read(values);
-  walk.for_each([&](int i, int row, int col) { put(row, col, values[i]); });
-}
-
-/// A warp writes a tile from `get(row, col)`, which it calls for the whole square.
-template <class T, class Get>
-__device__ void store_tile(View<T> tile, TileShape shape, Get get) {
-  const TileWalk<T> walk(tile, shape);
-  T values[TileWalk<T>::count];
-  walk.for_each([&](int i, int row, int col) { values[i] = get(row, col); });
-  walk.write(values);
-}
-
-/// Shares out among the warps the tiles that cover the rows from `begin` to `end`.
-template <int Height, class Visit>
-__device__ void for_each_tile(int begin, int end, Visit visit) {
-#pragma unroll 1
-  for (int top = begin + warp_index() * Height; top < end; top += warp_count() * Height) visit(top);
-}
-
-/// Where the tensor cores take FP64, single precision is faster through them too.
-#if __CUDA_ARCH__ >= 900
-template <class T>
-using Accumulator = std::conditional_t<gpu::is_cx<T>, gpu::Cx<double>, double>;
-#else
-template <class T>
-using Accumulator = T;
-#endif
-
-template <class To, class From>
-__device__ To convert(From value) {
-  return gpu::from_parts<To>(gpu::real_part(value), gpu::imaginary_part(value));
-}
-
-inline constexpr int product_rows = 16;
-
-/// A warp subtracts 16 rows of `left` times `right` from the `Cols` columns at `target(row)`.
-/// `left` has `rows` rows and `depth` columns, a multiple of 16; the rows of `right` lie `pitch`
-/// apart in shared memory.
-template <int Cols, class T, class Target>
-__device__ void subtract_product(View<T> left, bool conjugated, int rows, int depth, const T* right,
-                                 int pitch, Target target) {
   using Sum = Accumulator<T>;
-  constexpr int chunk = width_of<T>;
-  const int g = lane_index() / 4;
-  const int t = lane_index() % 4;
-  // Lane t takes columns 4 t to 4 t + 3 of every 16, which spreads `right` over the banks.
-  const auto column = [](int step) { return step / 4 * 16 + step % 4; };
-  const T* upper = &left(min(g, rows - 1), 4 * t);
-  const T* lower = &left(min(g + 8, rows - 1), 4 * t);
-  right += 4 * t * pitch + g;
+  static constexpr int parts = warp_size / 8;
 
-  Sum sums[Cols / 8][4] = {};
-#pragma unroll 1
-  for (int k = 0; k < depth; k += chunk) {
-    T a[chunk / 4][2];
+  __device__ int row(int part) const { return first_row_ + 8 * part; }
+
+  template <int Tiles, class Visit>
+  __device__ void for_each_pair(Panel<T> panel, int first, Tile<Sum> (&sums)[Tiles][parts / 2],
+                                Visit visit) const {
 #pragma unroll
-    for (int step = 0; step < chunk / 4; ++step) {
-      a[step][0] = upper[column(step) * left.col_stride];
-      a[step][1] = lower[column(step) * left.col_stride];
-    }
+    for (int part = 0; part < parts; ++part) {
 #pragma unroll
-    for (int step = 0; step < chunk / 4; ++step) {
-#pragma unroll
-      for (int tile = 0; tile < Cols / 8; ++tile) {
-        multiply_tile(sums[tile], convert<Sum>(conjugate(a[step][0], conjugated)),
-                      convert<Sum>(conjugate(a[step][1], conjugated)),
-                      convert<Sum>(right[column(step) * pitch + 8 * tile]));
+      for (int tile = 0; tile < Tiles; ++tile) {
+        Tile<Sum>& sum = sums[tile][part / 2];
+        if (!wanted_[part]) continue;
+        visit(part % 2 == 0 ? sum.top : sum.bottom,
+              panel.pair(row(part), first + 8 * tile + fragment_col()));
       }
     }
-    upper += chunk * left.col_stride;
-    lower += chunk * left.col_stride;
-    right += chunk * pitch;
   }
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    if (g + 8 * half >= rows) continue;
-    T* row = target(g + 8 * half) + 2 * t;
-#pragma unroll
-    for (int i = 0; i < Cols / 4; ++i) {
-      row[i / 2 * 8 + i % 2] -= convert<T>(sums[i / 2][2 * half + i % 2]);
-    }
-  }
-}
 
-/// One step of elimination on the first `Live` registers, which drops the first of them.
-template <int Live, class T, int Width>
-__device__ void eliminate_and_shift(T (&line)[Width], T factor, const T* pivot_line) {
-#pragma unroll
-  for (int i = 1; i < Live; ++i) {
-    line[i - 1] = minus_product(line[i], factor, packed_element(pivot_line, i));
-  }
-}
-
-inline constexpr int stage_length = 8;
-
-/// Splits `steps` steps into stages and calls `stage(live, begin, end)` for each, where the
-/// constant `live` bounds the steps that are left.
-template <int Live, class Stage>
-__device__ void in_stages(int steps, Stage stage) {
-  const int end = steps - (Live - stage_length);
-  if (end > 0) stage(std::integral_constant<int, Live>{}, max(0, steps - Live), end);
-  if constexpr (Live > stage_length) in_stages<Live - stage_length>(steps, stage);
-}
+  int first_row_;
+  bool wanted_[parts];
+  Pair<T> pairs_[parts][Depth / 8];
+};
 
 }  // namespace plinalg::kernels::solvers

@@ -43,9 +43,10 @@ __device__ int after_swap(int row, int first, int second) {
   return row == second ? first : row;
 }
 
-/// Where the swaps take this thread's row. `partners` has room for a row per thread.
+/// Where the swaps take this thread's row.
 template <class T>
-__device__ int swapped_row(const SolveJob<T>& job, Index item, int n, RowIndex* partners) {
+__device__ int swapped_row(const SolveJob<T>& job, Index item, int n) {
+  __shared__ RowIndex partners[most_rows];
   int row = thread_index();
   if (job.pivots.base == nullptr) return row;
   partners[row] = job.partner(item, row, n);
@@ -95,16 +96,46 @@ __global__ void __launch_bounds__(most_rows) solve_few_columns(SolveJob<T> job, 
   const Index item = members[blockIdx.x];
   const Item<T> b = job.b[item];
   const int n = static_cast<int>(b.rows);
-  const int row = thread_index();
   if (b.cols == 0 || job.fills(item)) {
     fill(b, job.filling(item));
     return;
   }
-  T* strip = PanelMemory<T>(0).diagonal;
-  auto* partners = reinterpret_cast<RowIndex*>(strip + blockDim.x * (narrow_columns + 1));
-  const int swapped = swapped_row(job, item, n, partners);
-  solve_narrow(view_of(job.a[item]), job.sweeps, b, job.alpha[item], job.entry(row, swapped),
-               job.exit(row, swapped), strip);
+  const int swapped = swapped_row(job, item, n);
+  solve_narrow(
+      view_of(job.a[item]), job.sweeps, b, job.alpha[item],
+      [&](int row) { return job.entry(row, swapped); },
+      [&](int row) { return job.exit(row, swapped); });
+}
+
+/// One sweep over a panel, by a block with a thread per row. Ends with a barrier.
+template <class T>
+__device__ void sweep_wide(View<T> lower, int n, Sweep sweep, Panel<T> x, int cols) {
+  constexpr int step = step_of<T>;
+  __shared__ StepBlock<T> shared_block;
+  __shared__ Divisor<T> shared_diagonal[step];
+  StepBlock<T>& block = *pinned(&shared_block);
+  Divisor<T>* diagonal = pinned(shared_diagonal);
+#pragma unroll 1
+  for (int k = 0; k < n; k += step) {
+    const int count = min(step, n - k);
+    const auto element = [&](int row, int col) {
+      return conjugate(lower(k + row, k + col), sweep.conjugated);
+    };
+    const auto solved_row = [&](int i) { return k + i; };
+    Multipliers<T, step> multipliers(k + step + warp_index() * warp_size,
+                                     [&](int row) { return row < n; });
+    multipliers.load(lower.from(0, k), sweep.conjugated);
+    if (const int i = thread_count() - 1 - thread_index(); i < step) {
+      diagonal[i] = Divisor<T>(i < count && !sweep.unit ? element(i, i) : T(1));
+    }
+    block.load(count, element);
+    __syncthreads();
+    block.solve(count, x, cols, solved_row,
+                [&](int i, T value) { return diagonal[i].divide(value); });
+    __syncthreads();
+    multipliers.template eliminate<step>(x, cols, solved_row);
+  }
+  __syncthreads();
 }
 
 template <class T>
@@ -117,30 +148,28 @@ __global__ void __launch_bounds__(most_rows)
   const Index first_col = Index{blockIdx.x % blocks_per_item} * width;
   if (n == 0 || first_col >= b.cols) return;
 
-  const PanelMemory<T> memory(blockDim.x);
-  RowIndex* swapped = memory.maps + blockDim.x;
-  swapped[thread_index()] = swapped_row(job, item, n, memory.maps);
+  __shared__ RowIndex swapped[most_rows];
+  swapped[thread_index()] = swapped_row(job, item, n);
+  __syncthreads();
+  const Panel<T> x{dynamic_memory<T>(), panel_pitch(width)};
   const bool fills = job.fills(item);
   const T scale = job.alpha[item];
-  const T filling = job.filling(item);
   for (Index first = first_col; first < b.cols; first += Index{blocks_per_item} * width) {
-    const View<T> strip{&b(0, first), b.row_stride, b.col_stride};
-    const int cols = static_cast<int>(min(Index{width}, b.cols - first));
-    __syncthreads();
-    if (!fills) {
-      for_each_tile<width>(0, n, [&](int top) {
-        load_tile(strip.from(top, 0), {n - top, cols}, [&](int row, int col, T value) {
-          memory(job.entry(top + row, swapped[top + row]), col) = scale * value;
-        });
-      });
-      __syncthreads();
-      solve_strip<width>(view_of(job.a[item]), n, job.sweeps, {memory.panel, pitch_of<T>, cols});
+    const Item<T> strip{&b(0, first), n, min(Index{width}, b.cols - first), b.row_stride,
+                        b.col_stride};
+    const int cols = static_cast<int>(strip.cols);
+    if (fills) {
+      fill(strip, job.filling(item));
+      continue;
     }
-    for_each_tile<width>(0, n, [&](int top) {
-      store_tile(strip.from(top, 0), {n - top, cols}, [&](int row, int col) {
-        return fills ? filling : memory(job.exit(top + row, swapped[top + row]), col);
-      });
-    });
+    load_panel(
+        view_of(strip), n, cols, x, [&](int row) { return job.entry(row, swapped[row]); },
+        [&](T& element) { element = scale * element; });
+    for_each_sweep(view_of(job.a[item]), n, job.sweeps, x,
+                   [&](View<T> lower, Sweep sweep, Panel<T> rows) {
+                     sweep_wide(lower, n, sweep, rows, cols);
+                   });
+    store_panel(view_of(strip), n, cols, x, [&](int row) { return job.exit(row, swapped[row]); });
   }
 }
 
@@ -153,19 +182,20 @@ void launch_typed(const Solve& solve, SizeClass size, const Members& members, cu
                         gpu::Scalars<T>(solve.alpha),
                         solve.sweeps};
   const DType type = solve.a.type;
-  const int threads = std::max(size.rows, warp_size);
+  const int threads = size.threads();
   if (size.wide) {
     const Index shares = blocks_per_item(type, members.count, solve.b.largest().cols);
-    launch(solve_many_columns<T>, members.count * shares, threads, panel_bytes(type, threads, 2),
-           stream, job, members, static_cast<unsigned>(shares));
+    launch(solve_many_columns<T>, members.count * shares, threads,
+           panel_bytes(type, size.rows, width_of<T>), stream, job, members,
+           static_cast<unsigned>(shares));
     return;
   }
   const bool small = launch_if_small<16>(size, [&](auto rows) {
     launch_groups<rows()>(solve_in_groups<T, rows()>, job, members, stream);
   });
   if (small) return;
-  launch(solve_few_columns<T>, members.count, threads, narrow_bytes(type, threads), stream, job,
-         members);
+  launch(solve_few_columns<T>, members.count, threads, panel_bytes(type, size.rows, narrow_columns),
+         stream, job, members);
 }
 
 void run_solve(const Solve& solve, const backend::Call& call, gpu::Device& device) {

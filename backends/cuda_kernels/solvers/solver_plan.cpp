@@ -6,13 +6,16 @@
 namespace plinalg::kernels::solvers {
 namespace {
 
-constexpr std::array class_rows = {4, 8, 16, 32, 64, 96, 128, 192, 256, 384, most_rows};
+constexpr std::array class_rows = {4,   8,   16,  32,  48,  64,  80,       96,
+                                   112, 128, 160, 192, 256, 384, most_rows};
+/// A bound on the shared memory that any kernel needs besides its panel.
+constexpr int extra_bytes = 5 * 1024;
 
 int rows_of_class(Index extent) {
   return *std::lower_bound(class_rows.begin(), class_rows.end() - 1, extent);
 }
 
-std::size_t map_bytes(int rows, int row_maps) { return sizeof(std::uint16_t) * rows * row_maps; }
+int round_up(int value, int step) { return (value + step - 1) / step * step; }
 
 }  // namespace
 
@@ -26,22 +29,49 @@ Placement Classifier::operator()(Shape matrix, Index right_hand_sides) const {
   return {size.code(), static_cast<double>(matrix.rows * matrix.cols)};
 }
 
-std::size_t panel_bytes(DType type, int rows, int row_maps) {
+std::size_t panel_bytes(DType type, int rows, int cols) {
+  return size_of(type) * rows * panel_pitch(cols);
+}
+
+// Two maps of the rows follow the panel.
+std::size_t lu_bytes(DType type, int rows, int cols) {
+  return panel_bytes(type, rows, cols) + 2 * sizeof(std::uint16_t) * round_up(rows, 32);
+}
+
+// The pivots, the 8x8 blocks of a diagonal block with their inverses, and the rows beside it, all
+// in double precision. The backward solve reuses the space.
+std::size_t cholesky_bytes(DType type, int rows) {
   const int width = panel_width(is_complex(type));
-  return size_of(type) * (rows * (width + 1) + width * width) + map_bytes(rows, row_maps);
+  const int tiles = width / 8;
+  const int padded = round_up(rows, width);
+  const int elements = 64 * tiles * (tiles + 3) / 2 + (padded - width) * width;
+  return sizeof(double) * (padded + elements * (is_complex(type) ? 2 : 1));
 }
 
-std::size_t narrow_bytes(DType type, int rows) {
-  return size_of(type) * rows * (narrow_columns + 1) + map_bytes(rows, 2);
+// A warp for every strip if the item is alone, and otherwise enough warps to fill the registers.
+int cholesky_warps(int rows, Index count, int multiprocessors) {
+  constexpr int most_warps = most_rows / 32;
+  if (count <= multiprocessors) return std::min(most_warps, rows / 16 + 1);
+  return std::max(1, rows / 32);
 }
 
-int lu_row_maps(DType type, int rows) { return rows / panel_width(is_complex(type)) + 3; }
+int lu_panel_columns(DType type, int rows, bool alone, int shared_bytes) {
+  const int step = step_width(is_complex(type));
+  const int blocks = alone ? 1 : std::min(3, most_rows / rows);
+  constexpr int reserved_per_block = 1024;
+  const int room = shared_bytes / blocks - extra_bytes - reserved_per_block;
+  const int fitting =
+      (room / static_cast<int>(size_of(type) * rows) - panel_pitch(0)) / step * step;
+  const int widest = std::max(fitting, step);
+  const int panels = (rows + widest - 1) / widest;
+  return round_up((rows + panels - 1) / panels, step);
+}
 
 Index largest_extent(DType type, int shared_bytes) {
-  constexpr std::size_t static_bytes = 1024;
   const auto fits = [&](int rows) {
-    return panel_bytes(type, rows, lu_row_maps(type, rows)) + static_bytes <=
-           static_cast<std::size_t>(shared_bytes);
+    const std::size_t bytes = std::max(panel_bytes(type, rows, panel_width(is_complex(type))),
+                                       cholesky_bytes(type, rows));
+    return bytes + extra_bytes <= static_cast<std::size_t>(shared_bytes);
   };
   return *std::find_if(class_rows.rbegin(), class_rows.rend() - 1, fits);
 }

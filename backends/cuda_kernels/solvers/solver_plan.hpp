@@ -10,14 +10,20 @@ inline constexpr int most_rows = 512;
 /// Up to this many right-hand sides are solved by the kernel that factors.
 inline constexpr int narrow_columns = 8;
 
-/// The columns that the blocked kernels keep on chip at a time.
+/// The columns that a warp keeps in registers at a time, in Cholesky and the solves.
 constexpr int panel_width(bool complex) { return complex ? 16 : 32; }
+/// The rows that one step of block elimination solves.
+constexpr int step_width(bool complex) { return complex ? 8 : 16; }
+/// An odd number of pairs, so that rows start in different banks.
+constexpr int panel_pitch(int cols) { return cols + 2; }
 
 /// Items of up to `rows` rows. `wide` ones have more than `narrow_columns` right-hand sides.
 struct SizeClass {
   int rows = 0;
   bool wide = false;
 
+  /// Whole warps with a thread per row.
+  [[nodiscard]] int threads() const { return (rows + 31) / 32 * 32; }
   [[nodiscard]] int code() const { return 2 * rows + (wide ? 1 : 0); }
   static SizeClass from_code(int code) { return {code / 2, code % 2 != 0}; }
 };
@@ -34,13 +40,16 @@ class Classifier {
   Index least_rows_ = 0;
 };
 
-/// The bytes of dynamic shared memory for a panel of `rows` rows, a diagonal block and
-/// `row_maps` permutations.
-std::size_t panel_bytes(DType type, int rows, int row_maps);
-/// The same for a solve with at most `narrow_columns` right-hand sides.
-std::size_t narrow_bytes(DType type, int rows);
-/// LU tracks the input's rows, those of each panel, and the latest swaps both ways.
-int lu_row_maps(DType type, int rows);
+/// The bytes of dynamic shared memory for a panel, for LU with that panel, and for Cholesky.
+std::size_t panel_bytes(DType type, int rows, int cols);
+std::size_t lu_bytes(DType type, int rows, int cols);
+std::size_t cholesky_bytes(DType type, int rows);
+
+/// The warps that factor one of `count` matrices of up to `rows` rows.
+int cholesky_warps(int rows, Index count, int multiprocessors);
+/// The columns that LU keeps on chip. A block that is `alone` on its multiprocessor takes all of
+/// `shared_bytes`; otherwise several share them, to hide each other's serial steps.
+int lu_panel_columns(DType type, int rows, bool alone, int shared_bytes);
 
 /// The largest matrix whose blocks fit in `shared_bytes`.
 Index largest_extent(DType type, int shared_bytes);
