@@ -18,5 +18,6 @@ if(PLINALG_HAS_CUDA)
   file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.cpp gpu/*.cu)
   target_sources(plinalg_bench PRIVATE ${gpu_sources})
   target_compile_definitions(plinalg_bench PRIVATE PLINALG_BENCH_CUDA)
-  target_link_libraries(plinalg_bench PRIVATE pulsar CUDA::cudart CUDA::cublas CUDA::cusolver)
+  target_link_libraries(plinalg_bench PRIVATE pulsar CUDA::cudart CUDA::cublas CUDA::cusolver
+    CUDA::cusparse)
 endif()

@@ -53,6 +53,18 @@ std::string in_words(const PulsarLikelihood& work) {
   return "pulsar likelihood, " + in_words(work.columns);
 }
 
+std::string in_words(const SparseProduct& work) {
+  if (work.sparsity == Sparsity::stencil) return fmt::format("SpMV, 27-point stencil on {}^3", work.size);
+  return fmt::format("SpMV, {} rows {}", work.size,
+                     work.sparsity == Sparsity::powerlaw ? "of Pareto(1.3) lengths"
+                     : work.sparsity == Sparsity::blocks ? "of 1 to 27 3x3 blocks"
+                                                         : "of 1 to 32 random columns");
+}
+
+std::string in_words(const ConjugateGradients& work) {
+  return fmt::format("{} steps of cg, 27-point stencil on {}^3", work.steps, work.side);
+}
+
 }  // namespace
 
 const std::vector<Case>& catalog() {
@@ -101,6 +113,12 @@ const std::vector<Case>& catalog() {
       {"ragged.sgemm.64", 1.8, 4, own, Product{mixed(10000, 64), DType::f32}},
       {"ragged.zgemm.64", 2, 4, own, Product{mixed(10000, 64), DType::c128}},
       {"ragged.pulsar", 4, 20, own, PulsarLikelihood{{67, 60, 400}, 500, 30000}},
+
+      {"sparse.stencil", 1.2, 1.7, own, SparseProduct{Sparsity::stencil, 128}},
+      {"sparse.powerlaw", 1.05, 1.5, own, SparseProduct{Sparsity::powerlaw, 1 << 21}},
+      {"sparse.scattered", 0.95, 1.4, own, SparseProduct{Sparsity::scattered, 1 << 21}},
+      {"sparse.blocks", 1.15, 1.5, own, SparseProduct{Sparsity::blocks, 1 << 19}},
+      {"sparse.cg", 1.5, 3, own, ConjugateGradients{64, 200}},
   };
   return cases;
 }

@@ -42,7 +42,21 @@ struct PulsarLikelihood {
   int most_arrivals = 1;
 };
 
-using Workload = std::variant<HostProduct, Product, Factorization, PulsarLikelihood>;
+enum class Sparsity { stencil, powerlaw, scattered, blocks };
+
+/// y = A x in f64. `size` is the side of a stencil's grid, or else the rows, or rows of blocks.
+struct SparseProduct {
+  Sparsity sparsity = Sparsity::stencil;
+  int size = 1;
+};
+
+/// On a 27-point stencil over a cubic grid.
+struct ConjugateGradients {
+  int side = 1;
+  int steps = 1;
+};
+
+using Workload = std::variant<HostProduct, Product, Factorization, PulsarLikelihood, SparseProduct, ConjugateGradients>;
 
 struct Case {
   /// Its first word is the suite.

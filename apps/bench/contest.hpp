@@ -41,6 +41,7 @@ class Contest {
         with_peers_(with_peers) {}
 
   void set_floor(double ms) { outcome_.floor_ms = ms; }
+  void set_conversion(double ms) { outcome_.conversion_ms = ms; }
   void ours(std::unique_ptr<Contender> contender);
   void peer(const std::string& name, const Factory& make);
   /// A route that makes calls item by item, so that its time can be told from a part of the

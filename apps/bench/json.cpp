@@ -42,6 +42,8 @@ void to_json(Json& json, const Outcome& outcome) {
           {"floor_ms", number_or_null(outcome.floor_ms)},
           {"first_ms", number_or_null(outcome.first_ms)},
           {"ratio", number_or_null(outcome.ratio())},
+          {"conversion_ms", number_or_null(outcome.conversion_ms)},
+          {"repaid_after", number_or_null(outcome.repaid_after())},
           {"must", outcome.must},
           {"goal", outcome.goal},
           {"status", outcome.verdict},
@@ -64,7 +66,8 @@ void from_json(const Json& json, Outcome& outcome) {
              .floor_ms = optional_number(json.at("floor_ms")),
              .peer = json.at("peer"),
              .peer_ms = optional_number(json.at("peer_ms")),
-             .routes = json.at("routes")};
+             .routes = json.at("routes"),
+ .conversion_ms = optional_number(json.value("conversion_ms", Json()))};
 }
 
 std::string to_json_text(const std::vector<Outcome>& outcomes) {

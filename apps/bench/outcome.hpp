@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
@@ -40,11 +41,19 @@ struct Outcome {
   std::string peer;
   std::optional<double> peer_ms;
   std::vector<Route> routes;
+  /// From CSR arrays on the host to our resident sparse matrix.
+  std::optional<double> conversion_ms;
 
   /// Only a case that passed its checks has one.
   [[nodiscard]] std::optional<double> ratio() const {
     if (verdict != Verdict::ok || !ms || !peer_ms) return std::nullopt;
     return *peer_ms / *ms;
+  }
+
+  /// The calls whose gain over the peer adds up to the conversion, if there is a gain.
+  [[nodiscard]] std::optional<double> repaid_after() const {
+    if (!conversion_ms || !ms || !peer_ms || *peer_ms <= *ms) return std::nullopt;
+    return std::ceil(*conversion_ms / (*peer_ms - *ms));
   }
 
   /// The first verdict stands, and the reasons add up.

@@ -42,6 +42,11 @@ std::string table_row(const Outcome& outcome, bool with_routes) {
                   figure(outcome.ratio()), outcome.must, outcome.goal, standing(outcome),
                   figure(outcome.floor_ms), figure(outcome.first_ms), outcome.peer);
   if (!outcome.reason.empty()) text += fmt::format("    {}\n", outcome.reason);
+  if (outcome.conversion_ms) {
+    const std::optional<double> calls = outcome.repaid_after();
+    text += fmt::format("    the conversion takes {} ms{}\n", figure(outcome.conversion_ms),
+                        calls ? fmt::format(", which {} calls repay", *calls) : "");
+  }
   for (const Route& route : outcome.routes) {
     if (!with_routes && route.note.empty()) continue;
     text += fmt::format("{:>38}  {}{}\n", (route.estimated ? "~" : "") + figure(route.ms),

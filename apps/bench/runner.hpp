@@ -29,6 +29,8 @@ void enter(const HostProduct& work, Context& context, Contest& contest);
 void enter(const Product& work, Gpu& gpu, Context& context, Contest& contest);
 void enter(const Factorization& work, Gpu& gpu, Context& context, Contest& contest);
 void enter(const PulsarLikelihood& work, Gpu& gpu, Context& context, Contest& contest);
+void enter(const SparseProduct& work, Gpu& gpu, Context& context, Contest& contest);
+void enter(const ConjugateGradients& work, Gpu& gpu, Context& context, Contest& contest);
 
 /// The CPU's kernels and threads, as OpenBLAS has chosen them.
 std::string describe_host();

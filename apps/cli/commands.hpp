@@ -3,11 +3,23 @@
 
 #include <optional>
 #include <plinalg/conformance.hpp>
+#include <plinalg/sparse.hpp>
 
 #include "console.hpp"
 #include "operations.hpp"
 
 namespace plinalg::cli {
+
+enum class Method { direct, cg, gmres };
+
+struct SparseOptions {
+  Method method = Method::direct;
+  SparseFormat format = SparseFormat::automatic;
+  std::optional<double> tolerance;
+  std::optional<Index> max_iterations;
+  Index restart = IterativeOptions().restart;
+  bool jacobi = false;
+};
 
 struct ComputeOptions {
   const Operation* operation = nullptr;
@@ -18,6 +30,7 @@ struct ComputeOptions {
   std::string backend = "auto";
   std::optional<DType> type;
   std::optional<double> rcond;
+  SparseOptions sparse;
   bool strict = false;
   bool verify = false;
   bool json = false;

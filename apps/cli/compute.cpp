@@ -22,11 +22,6 @@ std::vector<T> per_problem(T value) {
   return values;
 }
 
-std::string overflow_in(DType type) {
-  return fmt::format("the computation overflowed {}; scale the input{}", name_of(type),
-                     is_single(type) ? " or use double precision" : "");
-}
-
 /// LAPACK and BLAS report no overflow; they leave infinities and NaNs in their results.
 void fail_if_overflowed(Problem& problem, DType type) {
   const auto not_finite = [](const AnyMatrix& matrix) {
@@ -241,6 +236,11 @@ class Computation {
 };
 
 }  // namespace
+
+std::string overflow_in(DType type) {
+  return fmt::format("the computation overflowed {}; scale the input{}", name_of(type),
+                     is_single(type) ? " or use double precision" : "");
+}
 
 void compute(Job& job, Context& context) {
   std::vector<Problem*> sound;

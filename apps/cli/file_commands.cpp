@@ -3,6 +3,7 @@
 #include "commands.hpp"
 #include "json.hpp"
 #include "matrices.hpp"
+#include "sparse.hpp"
 
 namespace plinalg::cli {
 namespace {
@@ -44,8 +45,9 @@ Exit run_random(const RandomOptions& options) {
 
 Exit run_info(const std::string& file, bool json) {
   const FileInfo info = describe_file(file, warn);
+  const std::optional<SparseInfo> sparse = describe_sparse(file, info);
   if (json) {
-    print(json_of(file, name_of(info.format), info));
+    print(json_of(file, name_of(info.format), info, sparse));
     return Exit::done;
   }
   const double elements =
@@ -57,6 +59,7 @@ Exit run_info(const std::string& file, bool json) {
     print(fmt::format("entries  {} ({} stored), {:.3g}% of the matrix\n", info.entries, info.stored,
                       100 * static_cast<double>(info.entries) / std::max(elements, 1.0)));
   }
+  if (sparse) print(text_of(*sparse, info.shape.rows));
   print(fmt::format("dense    {:.3g} MB\n",
                     elements * static_cast<double>(size_of(info.type)) / 1e6));
   return Exit::done;

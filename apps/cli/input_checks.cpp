@@ -8,24 +8,6 @@
 namespace plinalg::cli {
 namespace {
 
-void check_shapes(const Operation& operation, const Problem& problem) {
-  const Shape a = shape_of(*problem.inputs.front());
-  const Shape b = shape_of(*problem.inputs.back());
-  const std::string about_a =
-      fmt::format("{}: A ({}) is {}", operation.name, problem.paths.front(), text_of(a));
-  if (operation.needs != Needs::anything && a.rows != a.cols) {
-    throw ArgumentError(
-        fmt::format("{}, but it must be square{}", about_a,
-                    operation.kind == Kind::solve ? "; lstsq takes any shape" : ""));
-  }
-  const bool by_rows = operation.second == SecondInput::rows_of_a;
-  const Index wanted = by_rows ? a.rows : a.cols;
-  if (operation.second == SecondInput::none || b.rows == wanted) return;
-  throw ArgumentError(fmt::format("{} but B ({}) is {}; A's {} must equal B's rows{}", about_a,
-                                  problem.paths.back(), text_of(b), by_rows ? "rows" : "columns",
-                                  b == Shape{1, wanted} ? "; write a vector as one column" : ""));
-}
-
 /// Describes the first mirrored pair that differs by more than `share` of itself and its diagonal,
 /// and by more than `noise` of the largest element. Empty if there is none.
 template <class T>
@@ -89,6 +71,24 @@ void check_symmetry(const Job& job, Problem& problem) {
 }
 
 }  // namespace
+
+void check_shapes(const Operation& operation, const Problem& problem) {
+  const Shape a = problem.sparse_shape.value_or(shape_of(*problem.inputs.front()));
+  const Shape b = shape_of(*problem.inputs.back());
+  const std::string about_a =
+      fmt::format("{}: A ({}) is {}", operation.name, problem.paths.front(), text_of(a));
+  if (operation.needs != Needs::anything && a.rows != a.cols) {
+    throw ArgumentError(
+        fmt::format("{}, but it must be square{}", about_a,
+                    operation.kind == Kind::solve ? "; lstsq takes any shape" : ""));
+  }
+  const bool by_rows = operation.second == SecondInput::rows_of_a;
+  const Index wanted = by_rows ? a.rows : a.cols;
+  if (operation.second == SecondInput::none || b.rows == wanted) return;
+  throw ArgumentError(fmt::format("{} but B ({}) is {}; A's {} must equal B's rows{}", about_a,
+                                  problem.paths.back(), text_of(b), by_rows ? "rows" : "columns",
+                                  b == Shape{1, wanted} ? "; write a vector as one column" : ""));
+}
 
 void check_inputs(Job& job) {
   for (Problem& problem : job.problems) {

@@ -6,14 +6,17 @@
 #include <chrono>
 #include <cmath>
 
+#include "sparse.hpp"
+
 namespace plinalg::cli {
 namespace {
 
 std::string subject_of(const Job& job) {
   const std::size_t count = job.problems.size();
   if (job.batch) return fmt::format("{} item{}", count, count == 1 ? "" : "s");
-  std::string shapes;
-  for (const auto& input : job.problems.front().inputs) {
+  const Problem& only = job.problems.front();
+  std::string shapes = only.sparse_format ? fmt::format("{} ({})", text_of(only.sparse_shape.value_or(Shape{})), name_of(*only.sparse_format)) : "";
+  for (const auto& input : only.inputs) {
     shapes += fmt::format("{}{}", shapes.empty() ? "" : " and ", text_of(shape_of(*input)));
   }
   return shapes;
@@ -41,6 +44,9 @@ std::string summary_of(const Job& job, Index failed) {
                           : fmt::format(" in {:.2f} s", job.seconds);
   const std::optional<Index> rank = job.problems.front().rank;
   if (rank && !job.batch) line += fmt::format(", rank {}", *rank);
+  if (const auto iterations = job.problems.front().iterations) {
+    line += fmt::format(", {} iteration{}", *iterations, *iterations == 1 ? "" : "s");
+  }
   if (const auto residual = worst_residual(job)) {
     line += fmt::format(", {}residual {:.2g}", job.batch ? "worst " : "", std::abs(*residual));
   }
@@ -49,12 +55,8 @@ std::string summary_of(const Job& job, Index failed) {
   return job.options.verify ? line + ", verified" : line;
 }
 
-}  // namespace
-
-Exit run_operation(const ComputeOptions& options) {
-  Job job{.options = options};
-  find_problems(job);
-  check_outputs(job);
+void compute_dense(Job& job) {
+  const ComputeOptions& options = job.options;
   read_inputs(job);
   check_inputs(job);
 
@@ -65,6 +67,16 @@ Exit run_operation(const ComputeOptions& options) {
   job.usage = context.usage();
 
   measure(job);
+}
+
+}  // namespace
+
+Exit run_operation(const ComputeOptions& options) {
+  Job job{.options = options};
+  find_problems(job);
+  check_outputs(job);
+  const bool sparse = job.operation().sparse || options.sparse.method != Method::direct;
+  sparse ? compute_sparse(job) : compute_dense(job);
   write_outputs(job);
   Index failed = 0;
   for (const Problem& problem : job.problems) {

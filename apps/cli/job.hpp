@@ -23,6 +23,9 @@ struct Problem {
   std::vector<std::string> paths;
   /// A file among folders is shared by every problem.
   std::vector<std::shared_ptr<AnyMatrix>> inputs;
+  /// Set if A stays sparse, and then `inputs` holds B alone.
+  std::optional<Shape> sparse_shape;
+  std::optional<SparseFormat> sparse_format;
   /// Numbered as the operation's outputs are. Those that were not computed are 0x0.
   std::vector<AnyMatrix> results;
   /// For lu: row i was swapped with row pivots(i, 0) - 1.
@@ -31,6 +34,7 @@ struct Problem {
   std::complex<double> sign;
   double log_abs = 0;
   std::optional<Index> rank;
+  std::optional<Index> iterations;
   std::optional<double> residual;
   std::vector<Check> checks;
   /// Whether --verify had to leave out a check.
@@ -66,9 +70,12 @@ void find_problems(Job& job);
 void check_outputs(const Job& job);
 /// Reads every input as one common type.
 void read_inputs(Job& job);
+void check_shapes(const Operation& operation, const Problem& problem);
 /// Refuses shapes that do not fit, and fails problems that are not finite or not symmetric.
 void check_inputs(Job& job);
 void compute(Job& job, Context& context);
+/// The failure of a result that is not finite although its inputs are.
+std::string overflow_in(DType type);
 /// Sets the residuals and, with --verify, the checks, failing the problems that miss one.
 void measure(Job& job);
 /// Writes the results of the problems that have not failed, and prints what goes to the screen.

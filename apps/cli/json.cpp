@@ -3,6 +3,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "sparse.hpp"
+
 namespace plinalg::cli {
 namespace {
 
@@ -39,6 +41,8 @@ void describe(Json& json, const Job& job, const Problem& problem) {
   if (!problem.ok()) json["error"] = problem.failure;
   if (job.options.verify) json["verified"] = problem.ok() && !problem.beyond_checking;
   if (problem.rank) json["rank"] = *problem.rank;
+  if (problem.sparse_format) json["sparse_format"] = name_of(*problem.sparse_format);
+  if (problem.iterations) json["iterations"] = *problem.iterations;
   if (problem.residual) json["residual"] = number(*problem.residual);
   for (const Check& check : problem.checks) {
     json["checks"].push_back({{"name", check.name},
@@ -73,15 +77,25 @@ std::string json_of(const Job& job) {
   return text_of(json);
 }
 
-std::string json_of(const std::string& file, const char* format, const FileInfo& info) {
-  return text_of({{"file", file},
+std::string json_of(const std::string& file, const char* format, const FileInfo& info, const std::optional<SparseInfo>& sparse) {
+  Json json{{"file", file},
                   {"format", format},
                   {"storage", info.storage},
                   {"shape", {info.shape.rows, info.shape.cols}},
                   {"dtype", name_of(info.type)},
                   {"sparse", info.sparse},
                   {"stored", info.stored},
-                  {"entries", info.entries}});
+                  {"entries", info.entries}};
+  if (sparse) {
+    json.update({{"shortest_row", sparse->shortest_row},
+                 {"longest_row", sparse->longest_row},
+                 {"sparse_format", name_of(sparse->format)},
+                 {"block", sparse->block},
+                 {"padding", sparse->padding},
+                 {"sparse_bytes", sparse->bytes},
+                 {"csr_bytes", sparse->csr_bytes}});
+  }
+  return text_of(json);
 }
 
 std::string json_of(const std::vector<BackendInfo>& backends) {

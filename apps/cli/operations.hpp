@@ -26,6 +26,8 @@ struct Operation {
   /// Results 1, 2, and so on. Result 0 goes to -o.
   std::vector<ExtraOutput> extras;
   const char* example;
+  /// Whether A always stays sparse.
+  bool sparse = false;
 };
 
 const std::vector<Operation>& operations();

@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "libraries.hpp"
+#include "sparse.hpp"
 #include "threads.hpp"
 
 namespace plinalg::cpu {
@@ -94,6 +95,10 @@ class CpuBackend final : public backend::TypedBackend<CpuBackend> {
   template <class Op, class T>
   static void execute(const Op& op, Type<T> /*type*/, const backend::Call& call) {
     run_items(call, ItemsOf<Op>(op));
+  }
+  template <class T>
+  static void execute(const ops::Spmm& op, Type<T> /*type*/, const backend::Call& call) {
+    cpu::run(op, call);
   }
 
  private:

@@ -3,6 +3,7 @@
 
 #include <plinalg/backend/typed_backend.hpp>
 
+#include "cg_step.hpp"
 #include "glue.hpp"
 
 namespace plinalg::gpu {

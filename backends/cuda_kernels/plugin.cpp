@@ -4,6 +4,7 @@
 #include "orthogonal/orthogonal.hpp"
 #include "products/products.hpp"
 #include "solvers/solvers.hpp"
+#include "sparse/sparse.hpp"
 
 namespace plinalg::kernels {
 namespace {

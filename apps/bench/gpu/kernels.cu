@@ -59,6 +59,11 @@ __global__ void sum_logarithms(const Slot* table, double* results) {
   if (threadIdx.x == 0) results[blockIdx.x] = 2 * sum;
 }
 
+__global__ void signed_ratios_kernel(const double* above, const double* below, double* results) {
+  results[0] = *above / *below;
+  results[1] = -results[0];
+}
+
 }  // namespace
 
 template <class Real>
@@ -74,6 +79,11 @@ template cudaError_t generate<double>(Slots, int, Pattern, int, cudaStream_t);
 
 cudaError_t log_determinants(Slots factors, double* results, cudaStream_t stream) {
   sum_logarithms<<<factors.count, warp, 0, stream>>>(factors.table, results);
+  return cudaGetLastError();
+}
+
+cudaError_t signed_ratios(const double* above, const double* below, double* results, cudaStream_t stream) {
+  signed_ratios_kernel<<<1, 1, 0, stream>>>(above, below, results);
   return cudaGetLastError();
 }
 

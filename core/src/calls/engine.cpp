@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <list>
-
 #include "calls/overlap.hpp"
+#include "calls/plan_slots.hpp"
 #include "calls/staging.hpp"
 #include "calls/tape.hpp"
 
@@ -15,30 +14,11 @@ struct BatchPlan {
   /// The tables of some of the items; null for an operand that all items share.
   using Selection = std::array<std::shared_ptr<const Table>, max_operands>;
 
-  struct Slot {
-    std::shared_ptr<Backend> backend;
-    void* prepared = nullptr;
-  };
-
   explicit BatchPlan(const Workload& size) : workload(size) {}
-  BatchPlan(const BatchPlan&) = delete;
-  BatchPlan& operator=(const BatchPlan&) = delete;
-  ~BatchPlan() {
-    for (const Slot& slot : slots) {
-      if (slot.prepared != nullptr) slot.backend->abi().discard(slot.prepared);
-    }
-  }
-
-  void** slot_of(Backend& backend) {
-    for (Slot& slot : slots) {
-      if (slot.backend.get() == &backend) return &slot.prepared;
-    }
-    return &slots.emplace_back(Slot{backend.shared_from_this()}).prepared;
-  }
 
   Workload workload;
   OverlapMemo overlap;
-  std::list<Slot> slots;
+  PlanSlots slots;
   /// The items above and up to `split_extent`, for a backend that takes the small ones alone.
   Index split_extent = 0;
   std::array<Selection, 2> halves;
@@ -155,12 +135,16 @@ void Engine::run(const Route& route, const Request& request, const Workload& wor
                  BatchPlan* plan) {
   Backend& runner = *route.backend;
   if (plan == nullptr) {
-    const backend::Call call = as_call(request, workload);
+    backend::Call call = as_call(request, workload);
+    for (const Operand& operand : operands_of(request)) {
+      if (operand.type != DType::i32 || operand.owner == nullptr) continue;
+      if (const auto& plans = owner_of(operand)->plans) call.plan = plans->slot_of(runner);
+    }
     return runner.check(runner.abi().run(&call), request.caller.name);
   }
   const Request per_item = with_scalars_per_item(request, workload.count);
   backend::Call call = as_call(per_item, workload);
-  call.plan = plan->slot_of(runner);
+  call.plan = plan->slots.slot_of(runner);
   runner.check(runner.abi().run(&call), request.caller.name);
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <limits>
+#include <plinalg/backend/ops/sparse.hpp>
 
 namespace plinalg::detail {
 namespace {
@@ -56,7 +57,7 @@ Workload inspect(const Request& request, std::optional<Index> length, bool valid
   Workload workload{.count = length.value_or(1),
                     .type = lead.type,
                     .least_extent = std::numeric_limits<Index>::max()};
-  ops::with_operation(ops::All{}, request.operation, [&]<class Op>(Type<Op>) {
+  ops::with_operation(ops::Every{}, request.operation, [&]<class Op>(Type<Op>) {
     const auto add = [&](Op& item, Shape shape, std::optional<Index> number) {
       if (validating) check_item(request, item, number);
       workload.flops += item.flops();

@@ -37,6 +37,9 @@ struct Scenario {
 std::span<const Scenario> generic_scenarios();
 /// Those that are written for particular functions.
 std::span<const Scenario> particular_scenarios();
+/// The sparse functions pose no `Problem`, and meet their own scenarios alone.
+std::span<const Function> sparse_functions();
+std::span<const Scenario> sparse_scenarios();
 
 bool has_known_answers(const Function& function, DType type);
 void run_known_answers(Bench& bench);

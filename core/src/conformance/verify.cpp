@@ -33,7 +33,7 @@ std::vector<const Function*> all_functions() {
   std::vector<const Function*> functions;
   for (const auto group :
        {product_functions(), solver_functions(), qr_functions(), spectral_functions(),
-        factorization_functions(), elementwise_functions(), reduction_functions()}) {
+        factorization_functions(), elementwise_functions(), reduction_functions(), sparse_functions()}) {
     for (const Function& function : group) functions.push_back(&function);
   }
   return functions;
@@ -60,6 +60,10 @@ std::vector<Case> pick_cases(const Options& options) {
   };
   for (const Function* function : all_functions()) {
     for (const DType type : types) {
+      if (function->pose == nullptr) {
+        for (const Scenario& scenario : sparse_scenarios()) consider(*function, type, scenario);
+        continue;
+      }
       for (const Scenario& scenario : generic_scenarios()) consider(*function, type, scenario);
       for (const Scenario& scenario : particular_scenarios()) consider(*function, type, scenario);
     }

@@ -26,24 +26,24 @@ void assign_as(const Item<T>& target, const RowValues& values) {
 
 }  // namespace
 
-void check_fits(const InputFile& file, Shape shape, DType type) {
+void check_fits(const InputFile& file, Shape shape, DType type, const char* advice) {
   try {
     detail::host_elements(shape, type);
   } catch (const OutOfMemoryError& error) {
-    file.fail(0, fmt::format("too large to hold as a dense matrix: {}", error.what()));
+    file.fail(0, fmt::format("too large to hold as a dense matrix: {}{}", error.what(), advice));
   }
 }
 
-AnyMatrix allocate(const InputFile& file, Shape shape, DType type) {
-  check_fits(file, shape, type);
+AnyMatrix allocate(const InputFile& file, Shape shape, DType type, const char* advice) {
+  check_fits(file, shape, type, advice);
   try {
     return with_element(
         type, [&]<class T>(Type<T>) { return AnyMatrix(HostMatrix<T>(shape.rows, shape.cols)); });
   } catch (const std::bad_alloc&) {
     const auto bytes = static_cast<double>(shape.rows * shape.cols * size_of(type));
     file.fail(0, fmt::format("too large to hold as a dense matrix: a {}x{} {} matrix needs {:.3g} "
-                             "GB, which is more than this process may allocate",
-                             shape.rows, shape.cols, name_of(type), bytes / 1e9));
+                             "GB, which is more than this process may allocate{}",
+                             shape.rows, shape.cols, name_of(type), bytes / 1e9, advice));
   }
 }
 

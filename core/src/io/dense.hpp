@@ -7,11 +7,11 @@
 
 namespace plinalg::io {
 
-/// Refuses, in the file's name, a matrix that this machine cannot hold.
-void check_fits(const InputFile& file, Shape shape, DType type);
+/// Refuses, in the file's name, a matrix that this machine cannot hold. `advice` ends the message.
+void check_fits(const InputFile& file, Shape shape, DType type, const char* advice = "");
 
 /// A matrix of zeros.
-AnyMatrix allocate(const InputFile& file, Shape shape, DType type);
+AnyMatrix allocate(const InputFile& file, Shape shape, DType type, const char* advice = "");
 
 detail::Operand operand_of(AnyMatrix& matrix);
 

@@ -47,12 +47,14 @@ AnyMatrix read_market(InputFile& file, std::optional<DType> wanted) {
   MarketParser parser(file);
   const Shape shape = parser.header().shape;
   const DType type = wanted.value_or(parser.header().type());
-  check_fits(file, shape, type);
+  const char* advice = parser.header().coordinate
+                           ? "; spmv, solve --method cg|gmres and SparseMatrix keep it sparse" : "";
+  check_fits(file, shape, type, advice);
   if (shape.rows * shape.cols * size_of(type) / sparsity_worth_a_check > file.size()) {
     InputFile again(file.name(), [](const std::string&) {});
     MarketParser(again).count_entries();
   }
-  AnyMatrix matrix = allocate(file, shape, type);
+  AnyMatrix matrix = allocate(file, shape, type, advice);
   std::visit(
       [&](auto& held) {
         DenseSink sink(held, parser.lines());

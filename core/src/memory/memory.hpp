@@ -8,6 +8,8 @@
 
 namespace plinalg::detail {
 
+class PlanSlots;
+
 class Memory : public std::enable_shared_from_this<Memory> {
  public:
   /// Device memory needs `device` to be set.
@@ -34,6 +36,9 @@ class Storage : public std::enable_shared_from_this<Storage> {
   [[nodiscard]] Location location() const { return location_; }
   [[nodiscard]] Index bytes() const { return bytes_; }
   [[nodiscard]] char* data() const { return static_cast<char*>(data_); }
+
+  /// Set for a sparse matrix's pattern on a GPU. Whatever keeps the pattern so keeps its plans.
+  std::shared_ptr<PlanSlots> plans;
 
  private:
   std::shared_ptr<Memory> memory_;

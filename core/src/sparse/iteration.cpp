@@ -1,0 +1,138 @@
+#include "sparse/iteration.hpp"
+
+#include <fmt/core.h>
+
+#include "calls/overlap.hpp"
+#include "calls/staging.hpp"
+
+namespace plinalg::detail {
+
+Iteration::Iteration(Context& context, const char* name, const SparseOperand& a, const Operand& b,
+                     const Operand& x, const IterativeOptions& options)
+    : a_(a), b_(b), x_(x), options_(options),
+      work_(context, name, matrix_of(a, name).location(), Lifetime::temporary) {
+  Engine& engine = context.engine();
+  engine.arrays().memory().refuse_while_recording(name);
+  engine.check_reachable(name, "A", a.matrix->stored(false).values);
+  engine.check_reachable(name, "X", x);
+  const Operand shape{.rows = a.shape.rows, .cols = a.shape.cols};
+  work_.expect([](const Operand& first, const Operand& second) {
+    return ops::require_square(first) | rules::same_rows(first, second);
+  }, shape, b);
+  if (const auto wrong = ops::require(b.shape() == x.shape(), "they must agree", b, x)) {
+    throw_mismatch(name, {}, wrong, "B", "X");
+  }
+  check_overlap(Request(ops::Gemm{.a = b, .c = x}, {name, {"", "B", "", "", "X"}}), nullptr);
+  if (!(options.tolerance >= 0) || options.max_iterations.value_or(0) < 0 || options.restart < 1) {
+    throw ArgumentError(fmt::format(
+        "{}: the tolerance is {}, max_iterations {} and restart {}; the first two must be at least "
+        "0, and the last at least 1",
+        name, options.tolerance, options.max_iterations.value_or(0), options.restart));
+  }
+  if (!options.jacobi) return;
+  weights_ = a.matrix->inverse_diagonal(name);
+  if (a.conjugated) weights_ = work_.copy_of(weights_.operand.conj());
+}
+
+Array Iteration::make(Shape shape, DType type) const {
+  return work_.context().engine().arrays().make({a_.matrix->location(), type, Lifetime::temporary}, shape);
+}
+
+void Iteration::multiply(const Operand& x, const Operand& y) const {
+  spmm(work_.context(), number(1), a_, x, number(0), y);
+}
+
+void Iteration::precondition(const Operand& r, const Operand& z) const {
+  work_.run(ops::Multiply{number(1), r, weights().present() ? weights() : number(1), z});
+}
+
+double Iteration::norm(const Operand& x) const {
+  const Array result = make({1, 1}, real_of(x.type));
+  work_.run(ops::Nrm{x, result});
+  return work_.read(result).front().real();
+}
+
+void Iteration::fail(Failure failure, const Convergence& reached, bool stalled) const {
+  std::string cause = ItemStatus{failure}.message();
+  if (failure == Failure::not_positive_definite) {
+    cause = "it broke down because A is not positive definite; gmres takes any square matrix";
+  } else if (failure == Failure::singular) {
+    cause = "it broke down because A is singular";
+  } else if (failure == Failure::not_converged) {
+    cause += fmt::format(" to {:.3g}; {}", options_.tolerance,
+                         stalled ? "it has stopped gaining, so allow a larger residual or precondition it"
+                                 : "allow more iterations or precondition it");
+  }
+  throw ConvergenceError(fmt::format("{}: the relative residual is {:.3g} after {} iterations, and {}",
+                                     work_.name(), reached.residual, reached.iterations, cause),
+                         failure, reached);
+}
+
+Convergence Iteration::solve_column(const Operand& b, const Operand& x,
+                                    const std::function<Corrected(const Correction&)>& correct) const {
+  // Near the limit of the precision a correction may gain nothing and the next still succeed.
+  constexpr int most_stalls = 5;
+  const double size = norm(b);
+  if (size == 0) {
+    work_.run(ops::Fill{number(0), number(0), x});
+    return {};
+  }
+  const Index limit = options_.max_iterations.value_or(std::max<Index>(10 * b.rows, 1000));
+  const Array r = vectors();
+  const Array e = vectors();
+  Convergence reached;
+  Corrected last;
+  double least = std::numeric_limits<double>::infinity();
+  for (int stalls = 0;;) {
+    multiply(x, r);
+    work_.run(ops::Add{number(1), b, number(-1), r, r});
+    const double length = norm(r);
+    reached.residual = length / size;
+    if (!std::isfinite(length) || !std::isfinite(size)) fail(Failure::not_finite, reached, false);
+    if (reached.residual <= options_.tolerance) return reached;
+    if (last.breakdown != Failure::none) fail(last.breakdown, reached, false);
+    stalls = reached.residual < least ? 0 : stalls + 1;
+    least = std::min(least, reached.residual);
+    if (reached.iterations >= limit || stalls == most_stalls) {
+      fail(Failure::not_converged, reached, stalls == most_stalls);
+    }
+
+    work_.run(ops::Multiply{number(1), r, Operand::from_number(length, real_of(b.type)), r, true});
+    work_.run(ops::Fill{number(0), number(0), e});
+    const auto report = [&](Index iterations, double left) {
+      if (!options_.on_progress) return;
+      options_.on_progress({reached.iterations + iterations, left * reached.residual});
+    };
+    // An estimate far below the precision means nothing, and would underflow in the end.
+    const double target = std::max(options_.tolerance / reached.residual, epsilon_of(b.type) / 1024);
+    last = correct({r, e, target, limit - reached.iterations, report});
+    reached.iterations += last.iterations;
+    if (last.breakdown == Failure::not_finite) fail(last.breakdown, reached, false);
+    work_.run(ops::Add{number(length), e, number(1), x, x});
+  }
+}
+
+Convergence Iteration::solve(const std::function<Corrected(const Correction&)>& correct) const {
+  const auto placed = [&](const Operand& whole, Index j) {
+    const Operand column = whole.block(0, j, whole.rows, 1);
+    return column.location == a_.matrix->location() ? Array{.operand = column} : work_.copy_of(column);
+  };
+  Convergence worst;
+  for (Index j = 0; j < b_.cols; ++j) {
+    const Array x = placed(x_, j);
+    const auto write_back = [&] {
+      if (x.storage) transfer(work_.context().engine(), x, x_.block(0, j, x_.rows, 1));
+    };
+    try {
+      const Convergence reached = solve_column(placed(b_, j), x, correct);
+      worst = {std::max(worst.iterations, reached.iterations), std::max(worst.residual, reached.residual)};
+    } catch (const ConvergenceError&) {
+      write_back();
+      throw;
+    }
+    write_back();
+  }
+  return worst;
+}
+
+}  // namespace plinalg::detail

@@ -1,0 +1,60 @@
+// What the iterative solvers share. A solver only improves x by one correction at a time, and the
+// true residual between corrections decides when to stop.
+#pragma once
+
+#include "drivers/driver.hpp"
+#include "sparse/sparse.hpp"
+
+namespace plinalg::detail {
+
+/// A e = r, to be solved roughly. r has norm 1, so that no sum of squares overflows.
+struct Correction {
+  /// A solver may overwrite r, and finds e zeroed.
+  Operand r, e;
+  /// The norm of r - A e that is small enough.
+  double target = 0;
+  Index most_iterations = 0;
+  /// Hears of the iterations so far, and the estimate of that norm.
+  std::function<void(Index, double)> report;
+};
+
+struct Corrected {
+  Index iterations = 0;
+  Failure breakdown = Failure::none;
+};
+
+class Iteration {
+ public:
+  /// Checks the arguments.
+  Iteration(Context& context, const char* name, const SparseOperand& a, const Operand& b,
+            const Operand& x, const IterativeOptions& options);
+
+  Convergence solve(const std::function<Corrected(const Correction&)>& correct) const;
+
+  [[nodiscard]] const Driver& work() const { return work_; }
+  [[nodiscard]] bool resident() const { return a_.matrix->location() == Location::device; }
+  /// The Jacobi preconditioner; absent if there is none.
+  [[nodiscard]] const Operand& weights() const { return weights_; }
+  [[nodiscard]] Operand number(double value) const { return number_like(b_, value); }
+
+  [[nodiscard]] Array make(Shape shape, DType type) const;
+  [[nodiscard]] Array vectors(Index count = 1) const { return make({b_.rows, count}, b_.type); }
+  /// y = A x.
+  void multiply(const Operand& x, const Operand& y) const;
+  /// z = D r, which may be r itself.
+  void precondition(const Operand& r, const Operand& z) const;
+
+ private:
+  Convergence solve_column(const Operand& b, const Operand& x,
+                           const std::function<Corrected(const Correction&)>& correct) const;
+  [[nodiscard]] double norm(const Operand& x) const;
+  [[noreturn]] void fail(Failure failure, const Convergence& reached, bool stalled) const;
+
+  const SparseOperand& a_;
+  Operand b_, x_;
+  const IterativeOptions& options_;
+  Driver work_;
+  Array weights_;
+};
+
+}  // namespace plinalg::detail

@@ -1,0 +1,257 @@
+#include "sparse/sparse.hpp"
+
+#include <fmt/core.h>
+
+#include "calls/engine.hpp"
+#include "calls/plan_slots.hpp"
+
+namespace plinalg::detail {
+namespace {
+
+using backend::sparse::Pattern;
+using backend::sparse::Unpacked;
+using Bytes = std::vector<std::byte>;
+
+/// Calls `function(to, from)` with both as pointers to the elements of `type`.
+template <class Function>
+void with_values(DType type, Bytes& to, const void* from, Function function) {
+  with_element(type, [&]<class T>(Type<T>) {
+    function(reinterpret_cast<T*>(to.data()), static_cast<const T*>(from));
+  });
+}
+
+/// `count` values, of which number `places[i]` is the sum of the `values[i]` that go there.
+template <class Place>
+Bytes scatter(DType type, const void* values, const std::vector<Place>& places, Index count) {
+  Bytes result(count * size_of(type));
+  with_values(type, result, values, [&](auto* to, auto* from) {
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      if (places[i] >= 0) to[places[i]] += from[i];
+    }
+  });
+  return result;
+}
+
+/// Fills `array` from the host, or the other way round.
+void move_bytes(const Array& array, void* to, const void* from) {
+  const Index bytes = array.operand.rows * size_of(array.operand.type);
+  if (bytes == 0) return;
+  if (array.operand.location == Location::host) {
+    std::memcpy(to, from, bytes);
+    return;
+  }
+  const Location destination = to == array.operand.data ? Location::device : Location::host;
+  array.storage->memory().transfer(
+      {.destination = destination, .to = to, .from = from, .run_bytes = bytes, .runs = 1});
+}
+
+Unpacked unpack(const Sparse::Stored& stored) {
+  Indices words(stored.pattern.operand.rows);
+  move_bytes(stored.pattern, words.data(), stored.pattern.operand.data);
+  return Unpacked(Pattern(words.data(), stored.shape.rows, stored.form));
+}
+
+/// Whether the backend that would multiply has to convert ELL first, going by what it charges.
+bool ell_is_foreign(Context& context, DType type) {
+  const auto seconds = [&](Index block) {
+    constexpr Index nominal_entries = Index{1} << 24U;
+    const Operand values{.rows = nominal_entries,
+                         .cols = 1,
+                         .type = type,
+                         .kind = backend::OperandKind::memory,
+                         .location = context.location()};
+    const Request probe(ops::Spmm{.values = values, .form = {.block = block}});
+    const Need need{.name = ops::Spmm::name, .resident = values.location == Location::device};
+    return context.engine().router().choose(as_call(probe, measure(probe, {})), need).offer.seconds;
+  };
+  return seconds(1) > 2 * seconds(0);
+}
+
+Encoding encode(const Structure& structure, DType type, SparseFormat format) {
+  if (format == SparseFormat::csr) return encode_csr(structure);
+  Encoding ell = encode_ell(structure, type);
+  // Padding is never loaded, so ELL may be somewhat larger and still move fewer bytes.
+  const bool compact = 4 * ell.bytes(type) <= 5 * structure.csr_bytes(type);
+  return format == SparseFormat::ell || compact ? std::move(ell) : encode_csr(structure);
+}
+
+SparseInfo describe(const Structure& structure, const Sparse::Stored& stored) {
+  const Operand& values = stored.values;
+  SparseInfo info{.format = stored.form.block == 0 ? SparseFormat::csr : SparseFormat::ell,
+                  .block = std::max<Index>(stored.form.block, 1),
+                  .entries = structure.entries(),
+                  .padding = values.rows - structure.entries(),
+                  .bytes = span_bytes(values) + span_bytes(stored.pattern),
+                  .csr_bytes = structure.csr_bytes(values.type),
+                  .shortest_row = structure.entries()};
+  for (Index i = 0; i < structure.shape.rows; ++i) {
+    info.shortest_row = std::min(info.shortest_row, std::ssize(structure.row(i)));
+    info.longest_row = std::max(info.longest_row, std::ssize(structure.row(i)));
+  }
+  return info;
+}
+
+void expect_product(const char* operation, const SparseOperand& a, const Operand& x,
+                    const Operand& y) {
+  const Operand shape{.rows = a.shape.rows, .cols = a.shape.cols};
+  if (const auto wrong = ops::require(shape.cols == x.rows, "X must have a row per column of A", shape, x)) {
+    throw_mismatch(operation, {}, wrong, "A", "X");
+  }
+  if (const auto wrong = ops::require(!y.present() || shape.rows == y.rows, "Y must have A's rows", shape, y)) {
+    throw_mismatch(operation, {}, wrong, "A", "Y");
+  }
+}
+
+void multiply(Context& context, const char* name, const Operand& alpha, const SparseOperand& a,
+              const Operand& x, const Operand& beta, const Operand& y) {
+  const Sparse::Stored& stored = matrix_of(a, name).stored(a.transposed);
+  const Operand& values = stored.values;
+  run(context,
+      ops::Spmm{alpha, a.conjugated ? values.conj() : values, stored.pattern, x, beta, y, stored.form},
+      {name});
+}
+
+}  // namespace
+
+Sparse::Sparse(Context& context, Assembly assembly, const Operand& given, SparseFormat format)
+    : wanted_(format), given_(given.rows), entry_of_(std::move(assembly.entry_of)) {
+  Arrays& arrays = context.engine().arrays();
+  arrays.memory().refuse_while_recording("SparseMatrix");
+  const Location place = context.location();
+  memory_ = (place == Location::device ? arrays.device_memory() : arrays.memory()).shared_from_this();
+  if (format == SparseFormat::automatic && ell_is_foreign(context, given.type)) {
+    wanted_ = SparseFormat::csr;
+  }
+  const Structure& structure = assembly.structure;
+  const auto* values = static_cast<const std::byte*>(given.data);
+  Bytes summed;
+  if (!entry_of_.empty()) {
+    summed = scatter(given.type, values, entry_of_, structure.entries());
+    values = summed.data();
+  }
+  own_ = store(structure, values, given.type, place);
+  info_ = describe(structure, own_);
+}
+
+Array Sparse::upload(const void* data, Index count, DType type, Location location) const {
+  Array array{memory_->allocate(location, count * size_of(type))};
+  array.operand = borrow(array.storage->data(), type, {count, 1}, 1, count, location);
+  array.operand.owner = array.storage.get();
+  move_bytes(array, array.operand.data, data);
+  return array;
+}
+
+Sparse::Stored Sparse::store(const Structure& structure, const std::byte* values, DType type,
+                             Location location) const {
+  const Encoding encoding = encode(structure, type, wanted_);
+  Bytes padded;
+  if (encoding.form.block != 0) {
+    padded.resize(encoding.values * size_of(type));
+    Indices next = structure.offsets;
+    with_values(type, padded, values, [&](auto* to, auto* from) {
+      Pattern(encoding.words.data(), structure.shape.rows, encoding.form)
+          .for_each_entry([&](Index row, Index, Index at) { to[at] = from[next[row]++]; });
+    });
+    values = padded.data();
+  }
+  Stored stored{structure.shape, encoding.form,
+                upload(encoding.words.data(), std::ssize(encoding.words), DType::i32, location),
+                upload(values, encoding.values, type, location)};
+  if (location == Location::device) stored.pattern.storage->plans = std::make_shared<PlanSlots>();
+  return stored;
+}
+
+Sparse::Contents Sparse::contents(const char* operation) const {
+  memory_->refuse_while_recording(operation);
+  Unpacked unpacked = unpack(own_);
+  Bytes stored(span_bytes(own_.values));
+  move_bytes(own_.values, stored.data(), own_.values.operand.data);
+  Bytes values(info_.entries * size_of(type()));
+  with_values(type(), values, stored.data(), [&](auto* to, auto* from) {
+    for (const Index position : unpacked.positions) *to++ = from[position];
+  });
+  return {{shape(), std::move(unpacked.offsets), std::move(unpacked.columns)}, std::move(values)};
+}
+
+const Sparse::Stored& Sparse::stored(bool transposed) {
+  if (!transposed) return own_;
+  const std::lock_guard lock(making_);
+  if (transpose_) return *transpose_;
+  const char* name = "the first product with a sparse matrix's transpose";
+  check_sparse_size(name, {shape().cols, shape().rows}, info_.entries);
+  const Contents own = contents(name);
+  Assembly flipped = transpose(own.structure);
+  const Bytes values = scatter(type(), own.values.data(), flipped.entry_of, info_.entries);
+  transpose_ = store(flipped.structure, values.data(), type(), location());
+  transpose_->entry_of = std::move(flipped.entry_of);
+  return *transpose_;
+}
+
+Array Sparse::inverse_diagonal(const char* operation) {
+  const std::lock_guard lock(making_);
+  if (inverse_diagonal_.storage) return inverse_diagonal_;
+  const Contents own = contents(operation);
+  Bytes inverse(shape().rows * size_of(type()));
+  with_values(type(), inverse, own.values.data(), [&]<class T>(T* to, const T* from) {
+    for (Index i = 0; i < shape().rows; ++i) {
+      const auto row = own.structure.row(i);
+      const auto at = std::lower_bound(row.begin(), row.end(), i);
+      const bool stored = at != row.end() && *at == i;
+      const T entry = stored ? from[own.structure.offsets[i] + (at - row.begin())] : T{};
+      if (entry == T{}) {
+        throw NumericalError(
+            fmt::format("{}: A({}, {}) is zero, so the Jacobi preconditioner is singular; turn it off",
+                        operation, i, i),
+            {Failure::singular, i + 1});
+      }
+      to[i] = T{1} / entry;
+    }
+  });
+  return inverse_diagonal_ = upload(inverse.data(), shape().rows, type(), location());
+}
+
+void Sparse::set_values(const Operand& given) {
+  if (given.rows != given_) {
+    throw ArgumentError(fmt::format("set_values: there are {} values, but the matrix was made from {}",
+                                    given.rows, given_));
+  }
+  memory_->refuse_while_recording("set_values");
+  const Bytes summed = scatter(type(), given.data, entry_of_, entry_of_.empty() ? 0 : info_.entries);
+  const void* values = entry_of_.empty() ? given.data : summed.data();
+  const auto replace = [&](Stored& stored) {
+    if (stored.positions.empty()) {
+      std::vector<Index> positions = unpack(stored).positions;
+      for (const Index entry : stored.entry_of) stored.positions.push_back(positions[entry]);
+      if (stored.entry_of.empty()) stored.positions = std::move(positions);
+    }
+    const Bytes placed = scatter(type(), values, stored.positions, stored.values.operand.rows);
+    move_bytes(stored.values, stored.values.operand.data, placed.data());
+  };
+  replace(own_);
+  if (transpose_) replace(*transpose_);
+  inverse_diagonal_ = {};
+}
+
+Sparse& matrix_of(const SparseOperand& a, const char* operation) {
+  if (a.matrix) return *a.matrix;
+  throw ArgumentError(fmt::format("{}: the sparse matrix has been moved from", operation));
+}
+
+void spmm(Context& context, const Operand& alpha, const SparseOperand& a, const Operand& x,
+          const Operand& beta, const Operand& y) {
+  expect_product("spmm", a, x, y);
+  multiply(context, "spmm", alpha, a, x, beta, y);
+}
+
+Array matmul(Context& context, const SparseOperand& a, const Operand& x) {
+  Sparse& matrix = matrix_of(a, "matmul");
+  expect_product("matmul", a, x, {});
+  Engine& engine = context.engine();
+  engine.arrays().memory().refuse_while_recording("matmul");
+  engine.check_reachable("matmul", "A", matrix.stored(false).values);
+  Array y = engine.arrays().make({matrix.location(), x.type}, Shape{a.shape.rows, x.cols});
+  multiply(context, "matmul", number_like(x, 1), a, x, number_like(x, 0), y);
+  return y;
+}
+
+}  // namespace plinalg::detail
