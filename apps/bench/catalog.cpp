@@ -54,7 +54,8 @@ std::string in_words(const PulsarLikelihood& work) {
 }
 
 std::string in_words(const SparseProduct& work) {
-  if (work.sparsity == Sparsity::stencil) return fmt::format("SpMV, 27-point stencil on {}^3", work.size);
+  if (work.sparsity == Sparsity::stencil)
+    return fmt::format("SpMV, 27-point stencil on {}^3", work.size);
   return fmt::format("SpMV, {} rows {}", work.size,
                      work.sparsity == Sparsity::powerlaw ? "of Pareto(1.3) lengths"
                      : work.sparsity == Sparsity::blocks ? "of 1 to 27 3x3 blocks"

@@ -56,7 +56,8 @@ struct ConjugateGradients {
   int steps = 1;
 };
 
-using Workload = std::variant<HostProduct, Product, Factorization, PulsarLikelihood, SparseProduct, ConjugateGradients>;
+using Workload = std::variant<HostProduct, Product, Factorization, PulsarLikelihood, SparseProduct,
+                              ConjugateGradients>;
 
 struct Case {
   /// Its first word is the suite.

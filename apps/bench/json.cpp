@@ -67,7 +67,7 @@ void from_json(const Json& json, Outcome& outcome) {
              .peer = json.at("peer"),
              .peer_ms = optional_number(json.at("peer_ms")),
              .routes = json.at("routes"),
- .conversion_ms = optional_number(json.value("conversion_ms", Json()))};
+             .conversion_ms = optional_number(json.value("conversion_ms", Json()))};
 }
 
 std::string to_json_text(const std::vector<Outcome>& outcomes) {

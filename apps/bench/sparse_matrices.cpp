@@ -32,7 +32,8 @@ HostCsr stencil(int side) {
 }
 
 /// Up to `count` columns, 1 to `widest_gap` apart, centred on the diagonal where the edges allow.
-void add_around(std::vector<std::int32_t>& columns, Engine& engine, int row, int size, int count, int widest_gap) {
+void add_around(std::vector<std::int32_t>& columns, Engine& engine, int row, int size, int count,
+                int widest_gap) {
   const Index span = Index{count} * (1 + widest_gap) / 2;
   Index column = std::max<Index>(0, std::min(row - span / 2, size - span));
   for (; count > 0 && column < size; --count, column += between(engine, 1, widest_gap)) {
@@ -48,7 +49,8 @@ HostCsr irregular(const SparseProduct& work) {
     row.clear();
     if (work.sparsity == Sparsity::powerlaw) {
       const double length = 5 * std::pow(1 - std::uniform_real_distribution()(engine), -1 / 1.3);
-      add_around(row, engine, i, work.size, static_cast<int>(std::min<double>(length, work.size)), 16);
+      add_around(row, engine, i, work.size, static_cast<int>(std::min<double>(length, work.size)),
+                 16);
     } else if (work.sparsity == Sparsity::blocks) {
       add_around(row, engine, i, work.size, between(engine, 1, 27), 8);
     } else {
@@ -119,7 +121,8 @@ double product_error(const HostCsr& a, std::span<const double> x, std::span<cons
   double worst = 0;
   for (Index i = 0; i < a.rows(); ++i) {
     const auto [sum, magnitude] = row_product(a, x, i);
-    const double allowed = (a.offsets[i + 1] - a.offsets[i] + 1) * std::numeric_limits<double>::epsilon();
+    const double allowed =
+        (a.offsets[i + 1] - a.offsets[i] + 1) * std::numeric_limits<double>::epsilon();
     worst = worse(worst, std::abs(y[i] - sum) / magnitude / allowed);
   }
   return worst;

@@ -78,10 +78,12 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, Enumeration&
   const auto set = [words, &value](const std::string& text) {
     value = static_cast<Enumeration>(std::find(words.begin(), words.end(), text) - words.begin());
   };
-  return command.add_option_function<std::string>(name, set, description)->check(CLI::IsMember(words));
+  return command.add_option_function<std::string>(name, set, description)
+      ->check(CLI::IsMember(words));
 }
 
-CLI::Option* add_amount(CLI::App& command, const std::string& name, std::optional<double>& value, const std::string& description) {
+CLI::Option* add_amount(CLI::App& command, const std::string& name, std::optional<double>& value,
+                        const std::string& description) {
   const auto set = [name, &value](double amount) {
     if (!std::isfinite(amount) || amount < 0) {
       throw CLI::ValidationError(name, "it must be a finite number, 0 or more");
@@ -95,16 +97,23 @@ void add_sparse_options(CLI::App& command, SparseOptions& options, bool solves) 
   CLI::Option* format = add_choice(command, "--format", options.format, {"auto", "csr", "ell"},
                                    "How a sparse A is stored (default: auto)");
   if (!solves) return;
-  CLI::Option* method = add_choice(command, "--method", options.method, {"direct", "cg", "gmres"},
+  CLI::Option* method =
+      add_choice(command, "--method", options.method, {"direct", "cg", "gmres"},
                  "cg, for a positive definite A, and gmres keep A sparse (default: direct)");
   const auto set_limit = [&options](const std::string& text) {
     options.max_iterations = parse_natural<Index>("--max-iter", text);
   };
   for (CLI::Option* iterative :
        {format,
-        add_amount(command, "--tol", options.tolerance, "The relative residual to reach (default: 1e-10, or 1e-5 in single precision)"),
-        command.add_option_function<std::string>("--max-iter", set_limit, "The most iterations (default: ten per row, and at least 1000)")->type_name("N"),
-        add_natural(command, "--restart", options.restart, "The iterations between restarts of gmres (default: 30)"),
+        add_amount(command, "--tol", options.tolerance,
+                   "The relative residual to reach (default: 1e-10, or 1e-5 in single precision)"),
+        command
+            .add_option_function<std::string>(
+                "--max-iter", set_limit,
+                "The most iterations (default: ten per row, and at least 1000)")
+            ->type_name("N"),
+        add_natural(command, "--restart", options.restart,
+                    "The iterations between restarts of gmres (default: 30)"),
         command.add_flag("--jacobi", options.jacobi, "Precondition with A's diagonal")}) {
     iterative->needs(method);
   }
@@ -112,7 +121,8 @@ void add_sparse_options(CLI::App& command, SparseOptions& options, bool solves) 
 
 void add_own_options(CLI::App& command, ComputeOptions& options) {
   const Kind kind = options.operation->kind;
-  if (options.operation->sparse || kind == Kind::solve) add_sparse_options(command, options.sparse, kind == Kind::solve);
+  if (options.operation->sparse || kind == Kind::solve)
+    add_sparse_options(command, options.sparse, kind == Kind::solve);
   if (kind == Kind::qr || kind == Kind::svd) {
     command.add_flag("--full", options.full, "Make the orthogonal factors square, not thin");
   }
@@ -172,11 +182,15 @@ class CommandLine {
     options.operation = &operation;
     options.inputs.resize(operation.second == SecondInput::none ? 1 : 2);
     options.outputs.resize(1 + operation.extras.size());
-    CLI::App& command = add(operation.name, operation.description,
-                            operation.sparse ? operation.example : fmt::format("{}\n\n{}", operation.example, about_folders),
-                            [held] { return run_operation(*held); });
+    CLI::App& command =
+        add(operation.name, operation.description,
+            operation.sparse ? operation.example
+                             : fmt::format("{}\n\n{}", operation.example, about_folders),
+            [held] { return run_operation(*held); });
     for (std::size_t i = 0; i < options.inputs.size(); ++i) {
-      add_path(command, i == 0 ? "A" : "B", options.inputs[i], operation.sparse ? "A file" : "A file or a folder")->required();
+      add_path(command, i == 0 ? "A" : "B", options.inputs[i],
+               operation.sparse ? "A file" : "A file or a folder")
+          ->required();
     }
     add_path(command, "-o,--output", options.outputs[0],
              "Write the result here, not to the screen");

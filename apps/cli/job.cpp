@@ -15,7 +15,10 @@ std::string subject_of(const Job& job) {
   const std::size_t count = job.problems.size();
   if (job.batch) return fmt::format("{} item{}", count, count == 1 ? "" : "s");
   const Problem& only = job.problems.front();
-  std::string shapes = only.sparse_format ? fmt::format("{} ({})", text_of(only.sparse_shape.value_or(Shape{})), name_of(*only.sparse_format)) : "";
+  std::string shapes = only.sparse_format
+                           ? fmt::format("{} ({})", text_of(only.sparse_shape.value_or(Shape{})),
+                                         name_of(*only.sparse_format))
+                           : "";
   for (const auto& input : only.inputs) {
     shapes += fmt::format("{}{}", shapes.empty() ? "" : " and ", text_of(shape_of(*input)));
   }

@@ -77,15 +77,16 @@ std::string json_of(const Job& job) {
   return text_of(json);
 }
 
-std::string json_of(const std::string& file, const char* format, const FileInfo& info, const std::optional<SparseInfo>& sparse) {
+std::string json_of(const std::string& file, const char* format, const FileInfo& info,
+                    const std::optional<SparseInfo>& sparse) {
   Json json{{"file", file},
-                  {"format", format},
-                  {"storage", info.storage},
-                  {"shape", {info.shape.rows, info.shape.cols}},
-                  {"dtype", name_of(info.type)},
-                  {"sparse", info.sparse},
-                  {"stored", info.stored},
-                  {"entries", info.entries}};
+            {"format", format},
+            {"storage", info.storage},
+            {"shape", {info.shape.rows, info.shape.cols}},
+            {"dtype", name_of(info.type)},
+            {"sparse", info.sparse},
+            {"stored", info.stored},
+            {"entries", info.entries}};
   if (sparse) {
     json.update({{"shortest_row", sparse->shortest_row},
                  {"longest_row", sparse->longest_row},

@@ -38,20 +38,24 @@ class ProgressLine {
 
 double tolerance_of(const Job& job) {
   constexpr double within_single_precision = 1e-5;
-  return job.options.sparse.tolerance.value_or(is_single(job.type) ? within_single_precision : IterativeOptions().tolerance);
+  return job.options.sparse.tolerance.value_or(is_single(job.type) ? within_single_precision
+                                                                   : IterativeOptions().tolerance);
 }
 
 template <class T>
-HostMatrix<T> iterate(Job& job, Context& context, const SparseMatrix<T>& a, const HostMatrix<T>& b) {
+HostMatrix<T> iterate(Job& job, Context& context, const SparseMatrix<T>& a,
+                      const HostMatrix<T>& b) {
   const SparseOptions& asked = job.options.sparse;
   ProgressLine progress;
-  const IterativeOptions options{tolerance_of(job), asked.max_iterations, asked.jacobi, asked.restart,
+  const IterativeOptions options{tolerance_of(job), asked.max_iterations, asked.jacobi,
+                                 asked.restart,
                                  [&](const Convergence& now) { progress.show(now); }};
   HostMatrix<T> x(b.rows(), b.cols());
   Problem& problem = job.problems.front();
   const bool is_cg = asked.method == Method::cg;
   try {
-    const Convergence reached = is_cg ? cg(context, a, b, x, options) : gmres(context, a, b, x, options);
+    const Convergence reached =
+        is_cg ? cg(context, a, b, x, options) : gmres(context, a, b, x, options);
     problem.residual = reached.residual;
     problem.iterations = reached.iterations;
   } catch (const ConvergenceError& error) {
@@ -59,8 +63,9 @@ HostMatrix<T> iterate(Job& job, Context& context, const SparseMatrix<T>& a, cons
     problem.iterations = error.reached().iterations;
     problem.failure = error.what();
     if (error.status().failure == Failure::not_converged) {
-      problem.failure += is_cg ? " (see --tol, --max-iter and --jacobi; A must be symmetric positive definite)"
-                               : " (see --tol, --max-iter, --jacobi and --restart)";
+      problem.failure +=
+          is_cg ? " (see --tol, --max-iter and --jacobi; A must be symmetric positive definite)"
+                : " (see --tol, --max-iter, --jacobi and --restart)";
     }
   } catch (const NumericalError& error) {
     problem.failure = error.what();
@@ -69,21 +74,25 @@ HostMatrix<T> iterate(Job& job, Context& context, const SparseMatrix<T>& a, cons
 }
 
 /// What rounding may do to each element of A X.
-HostMatrix<double> rounding_bounds(const std::vector<Index>& offsets, const std::vector<Index>& columns,
+HostMatrix<double> rounding_bounds(const std::vector<Index>& offsets,
+                                   const std::vector<Index>& columns,
                                    const std::vector<double>& magnitudes, const AnyMatrix& x) {
   HostMatrix<double> bounds(std::ssize(offsets) - 1, shape_of(x).cols);
   for (Index j = 0; j < bounds.cols(); ++j) {
     for (Index i = 0; i < bounds.rows(); ++i) {
       double sum = smallest_of(type_of(x));
-      for (Index k = offsets[i]; k < offsets[i + 1]; ++k) sum += magnitudes[k] * std::abs(element_of(x, columns[k], j));
-      bounds(i, j) = 2 * static_cast<double>(offsets[i + 1] - offsets[i] + 2) * epsilon_of(type_of(x)) * sum;
+      for (Index k = offsets[i]; k < offsets[i + 1]; ++k)
+        sum += magnitudes[k] * std::abs(element_of(x, columns[k], j));
+      bounds(i, j) =
+          2 * static_cast<double>(offsets[i + 1] - offsets[i] + 2) * epsilon_of(type_of(x)) * sum;
     }
   }
   return bounds;
 }
 
 /// Compares A X on the CPU with what should equal it: the product, or B.
-Check compare(const Job& job, const AnyMatrix& product, const AnyMatrix& claimed, const HostMatrix<double>& bounds) {
+Check compare(const Job& job, const AnyMatrix& product, const AnyMatrix& claimed,
+              const HostMatrix<double>& bounds) {
   const bool solved = job.options.sparse.method != Method::direct;
   Check check{solved ? "residual over tolerance" : "difference from the CPU over rounding", 0, 1};
   const auto note = [&](double ratio) {
@@ -96,7 +105,8 @@ Check compare(const Job& job, const AnyMatrix& product, const AnyMatrix& claimed
     for (Index i = 0; i < bounds.rows(); ++i) {
       const std::complex<double> expected = element_of(product, i, j);
       const std::complex<double> found = element_of(claimed, i, j);
-      if (!solved && !std::isfinite(std::abs(expected)) && !std::isfinite(std::abs(found))) continue;
+      if (!solved && !std::isfinite(std::abs(expected)) && !std::isfinite(std::abs(found)))
+        continue;
       if (!solved) note(std::abs(found - expected) / bounds(i, j));
       residual = std::hypot(residual, std::abs(found - expected));
       size = std::hypot(size, std::abs(found));
@@ -116,12 +126,14 @@ void verify(Job& job) {
   const auto a = SparseMatrix<T>::from_file(cpu, problem.paths.front(), SparseFormat::csr, silent);
   const CsrArrays<T> csr = a.to_csr();
   std::vector<double> magnitudes(csr.values.size());
-  std::transform(csr.values.begin(), csr.values.end(), magnitudes.begin(), [](T value) { return std::abs(value); });
+  std::transform(csr.values.begin(), csr.values.end(), magnitudes.begin(),
+                 [](T value) { return std::abs(value); });
   const Check& check = problem.checks.emplace_back(
       compare(job, matmul(cpu, a, std::get<HostMatrix<T>>(x)).to_host(),
               solved ? *problem.inputs.front() : problem.results.front(),
               rounding_bounds(csr.offsets, csr.columns, magnitudes, x)));
-  if (!check.passed()) problem.failure = fmt::format("verification failed: the {} is {:.3g}", check.name, check.value);
+  if (!check.passed())
+    problem.failure = fmt::format("verification failed: the {} is {:.3g}", check.name, check.value);
 }
 
 template <class T>
@@ -130,11 +142,13 @@ void compute_as(Job& job) {
   const ComputeOptions& options = job.options;
   const auto& b = std::get<HostMatrix<T>>(*problem.inputs.front());
   Context context({.backend = options.backend, .strict = options.strict, .on_warning = warn});
-  const auto a = SparseMatrix<T>::from_file(context, problem.paths.front(), options.sparse.format, silent);
+  const auto a =
+      SparseMatrix<T>::from_file(context, problem.paths.front(), options.sparse.format, silent);
   problem.sparse_format = a.info().format;
   const auto start = Clock::now();
-  problem.results.emplace_back(options.sparse.method == Method::direct ? matmul(context, a, b).to_host()
-                                                                       : iterate(job, context, a, b));
+  problem.results.emplace_back(options.sparse.method == Method::direct
+                                   ? matmul(context, a, b).to_host()
+                                   : iterate(job, context, a, b));
   job.seconds = std::chrono::duration<double>(Clock::now() - start).count();
   job.usage = context.usage();
   if (problem.ok() && find_not_finite(problem.results.front()) && !find_not_finite(b)) {
@@ -152,7 +166,8 @@ const char* name_of(SparseFormat format) { return format == SparseFormat::ell ? 
 
 void compute_sparse(Job& job) {
   if (job.batch) {
-    throw ArgumentError(fmt::format("{}: a sparse matrix and its vectors come from files, not folders", job.operation().name));
+    throw ArgumentError(fmt::format(
+        "{}: a sparse matrix and its vectors come from files, not folders", job.operation().name));
   }
   Problem& problem = job.problems.front();
   const FileInfo a = describe_file(problem.paths.front(), warn);
@@ -161,7 +176,8 @@ void compute_sparse(Job& job) {
   if (is_complex(a.type) || is_complex(type_of(b))) job.type = complex_of(job.type);
   job.type = job.options.type.value_or(job.type);
   problem.sparse_shape = a.shape;
-  problem.inputs = {std::make_shared<AnyMatrix>(type_of(b) == job.type ? std::move(b) : widened(b, job.type))};
+  problem.inputs = {
+      std::make_shared<AnyMatrix>(type_of(b) == job.type ? std::move(b) : widened(b, job.type))};
   check_shapes(job.operation(), problem);
   with_element(job.type, [&]<class T>(Type<T>) { compute_as<T>(job); });
 }
@@ -190,7 +206,8 @@ std::string text_of(const SparseInfo& info, Index rows) {
       "sparse   {}{} with {:.3g}% padding: {:.3g} MB, {:.2f} times CSR\n",
       info.shortest_row, info.longest_row, ratio(info.entries, rows), name_of(info.format),
       info.block > 1 ? fmt::format(" of {0}x{0} blocks", info.block) : "",
-      100 * ratio(info.padding, info.entries), ratio(info.bytes, 1'000'000), ratio(info.bytes, info.csr_bytes));
+      100 * ratio(info.padding, info.entries), ratio(info.bytes, 1'000'000),
+      ratio(info.bytes, info.csr_bytes));
 }
 
 }  // namespace plinalg::cli

@@ -70,9 +70,11 @@ class SparseProduct final : public Items {
   /// Chunks are even in rows plus entries.
   [[nodiscard]] Index first_row(Index chunk) const {
     const std::int32_t* offsets = pattern_.body;
-    return std::partition_point(offsets, offsets + y_.rows, [&](const std::int32_t& offset) {
-             return offset + (&offset - offsets) < chunk * values_per_chunk;
-           }) - offsets;
+    return std::partition_point(offsets, offsets + y_.rows,
+                                [&](const std::int32_t& offset) {
+                                  return offset + (&offset - offsets) < chunk * values_per_chunk;
+                                }) -
+           offsets;
   }
 
   void multiply_rows(Index first, Index end, Index col) const {
@@ -150,7 +152,9 @@ void step(const ops::CgStep& op, ops::CgState& state) {
   auto* p = static_cast<T*>(op.p.data);
   auto* r = static_cast<T*>(op.r.data);
   auto* x = static_cast<T*>(op.x.data);
-  const auto weighted = [&](Index i) { return weights != nullptr ? times(weights[i], r[i]) : r[i]; };
+  const auto weighted = [&](Index i) {
+    return weights != nullptr ? times(weights[i], r[i]) : r[i];
+  };
 
   double curvature = 0;
   for (Index i = 0; i < op.q.rows; ++i) curvature += inner(p[i], q[i]);

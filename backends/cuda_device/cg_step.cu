@@ -31,7 +31,8 @@ struct Vectors {
   template <class Visit>
   __device__ void sweep(Visit visit) const {
 #pragma unroll 2
-    for (Index i = blockIdx.x * threads + threadIdx.x; i < length; i += gridDim.x * threads) visit(i);
+    for (Index i = blockIdx.x * threads + threadIdx.x; i < length; i += gridDim.x * threads)
+      visit(i);
   }
   __device__ T weighted(Index i, T residual) const {
     return weights != nullptr ? weights[i] * residual : residual;
@@ -67,7 +68,8 @@ __device__ double own_partial(const double* partials) {
 }
 
 template <class T>
-__global__ void __launch_bounds__(threads) curvature_kernel(Vectors<T> v, const CgState* state, Sums* sums) {
+__global__ void __launch_bounds__(threads)
+    curvature_kernel(Vectors<T> v, const CgState* state, Sums* sums) {
   double curvature[1] = {};
   v.sweep([&](Index i) { curvature[0] += inner(v.p[i], v.q[i]); });
   sum_over_block(curvature);
@@ -98,7 +100,8 @@ __global__ void __launch_bounds__(threads) residual_kernel(Vectors<T> v, Sums* s
 }
 
 template <class T>
-__global__ void __launch_bounds__(threads) direction_kernel(Vectors<T> v, const Sums* sums, CgState* result) {
+__global__ void __launch_bounds__(threads)
+    direction_kernel(Vectors<T> v, const Sums* sums, CgState* result) {
   CgState state = sums->state;
   double totals[3] = {own_partial(sums->curvature), own_partial(sums->rho),
                       own_partial(sums->squared_residual)};

@@ -27,7 +27,9 @@ std::vector<Index> slice_offsets(const HostCsr& a) {
 /// The offsets are those of the slices.
 HostCsr as_sell(const HostCsr& a) {
   const std::vector<Index> offsets = slice_offsets(a);
-  HostCsr sell{{offsets.begin(), offsets.end()}, Indices(offsets.back(), -1), std::vector<double>(offsets.back())};
+  HostCsr sell{{offsets.begin(), offsets.end()},
+               Indices(offsets.back(), -1),
+               std::vector<double>(offsets.back())};
   for (Index i = 0; i < a.rows(); ++i) {
     Index at = offsets[i / slice_rows] + i % slice_rows;
     for (Index k = a.offsets[i]; k < a.offsets[i + 1]; ++k, at += slice_rows) {
@@ -71,10 +73,9 @@ std::shared_ptr<cusparseDnVecDescr> describe_vector(Index length, double* data) 
 }  // namespace
 
 std::vector<SparseRoute> sparse_routes(const HostCsr& a, bool has_blocks) {
-  std::vector<SparseRoute> routes{
-      {"CSR ALG1", CUSPARSE_FORMAT_CSR, CUSPARSE_SPMV_CSR_ALG1},
-      {"CSR ALG2", CUSPARSE_FORMAT_CSR, CUSPARSE_SPMV_CSR_ALG2},
-      {"COO ALG1", CUSPARSE_FORMAT_COO, CUSPARSE_SPMV_COO_ALG1}};
+  std::vector<SparseRoute> routes{{"CSR ALG1", CUSPARSE_FORMAT_CSR, CUSPARSE_SPMV_CSR_ALG1},
+                                  {"CSR ALG2", CUSPARSE_FORMAT_CSR, CUSPARSE_SPMV_CSR_ALG2},
+                                  {"COO ALG1", CUSPARSE_FORMAT_COO, CUSPARSE_SPMV_COO_ALG1}};
   if (slice_offsets(a).back() < 4 * a.entries()) {
     routes.push_back({"SELL", CUSPARSE_FORMAT_SLICED_ELLPACK, CUSPARSE_SPMV_SELL_ALG1});
   }
@@ -86,11 +87,12 @@ template <class Routine, class Last>
 void CusparseMatrix::call(Routine routine, Last last) const {
   const double one = 1;
   const double zero = 0;
-  check(routine(handle_.get(), CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix_.get(), x_.get(), &zero,
-                y_.get(), CUDA_R_64F, algorithm_, last));
+  check(routine(handle_.get(), CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix_.get(), x_.get(),
+                &zero, y_.get(), CUDA_R_64F, algorithm_, last));
 }
 
-CusparseMatrix::CusparseMatrix(Gpu& gpu, const HostCsr& a, const SparseRoute& route, double* x, double* y)
+CusparseMatrix::CusparseMatrix(Gpu& gpu, const HostCsr& a, const SparseRoute& route, double* x,
+                               double* y)
     : algorithm_(route.algorithm),
       matrix_(describe(gpu, a, route.format), cusparseDestroySpMat),
       x_(describe_vector(a.rows(), x)),
@@ -114,15 +116,21 @@ cusparseSpMatDescr_t CusparseMatrix::describe(Gpu& gpu, const HostCsr& a, cuspar
   const Index n = a.rows();
   cusparseSpMatDescr_t matrix = nullptr;
   if (format == CUSPARSE_FORMAT_CSR) {
-    check(cusparseCreateCsr(&matrix, n, n, a.entries(), up(a.offsets), up(a.columns), up(a.values), index, index, base, CUDA_R_64F));
+    check(cusparseCreateCsr(&matrix, n, n, a.entries(), up(a.offsets), up(a.columns), up(a.values),
+                            index, index, base, CUDA_R_64F));
   } else if (format == CUSPARSE_FORMAT_COO) {
-    check(cusparseCreateCoo(&matrix, n, n, a.entries(), up(row_of_each_entry(a)), up(a.columns), up(a.values), index, base, CUDA_R_64F));
+    check(cusparseCreateCoo(&matrix, n, n, a.entries(), up(row_of_each_entry(a)), up(a.columns),
+                            up(a.values), index, base, CUDA_R_64F));
   } else if (format == CUSPARSE_FORMAT_BSR) {
     const HostCsr bsr = as_bsr(a);
-    check(cusparseCreateBsr(&matrix, bsr.rows(), bsr.rows(), bsr.entries(), sparse_block, sparse_block, up(bsr.offsets), up(bsr.columns), up(bsr.values), index, index, base, CUDA_R_64F, CUSPARSE_ORDER_ROW));
+    check(cusparseCreateBsr(&matrix, bsr.rows(), bsr.rows(), bsr.entries(), sparse_block,
+                            sparse_block, up(bsr.offsets), up(bsr.columns), up(bsr.values), index,
+                            index, base, CUDA_R_64F, CUSPARSE_ORDER_ROW));
   } else {
     const HostCsr sell = as_sell(a);
-    check(cusparseCreateSlicedEll(&matrix, n, n, a.entries(), sell.entries(), slice_rows, up(sell.offsets), up(sell.columns), up(sell.values), index, index, base, CUDA_R_64F));
+    check(cusparseCreateSlicedEll(&matrix, n, n, a.entries(), sell.entries(), slice_rows,
+                                  up(sell.offsets), up(sell.columns), up(sell.values), index, index,
+                                  base, CUDA_R_64F));
   }
   return matrix;
 }

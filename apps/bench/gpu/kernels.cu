@@ -82,7 +82,8 @@ cudaError_t log_determinants(Slots factors, double* results, cudaStream_t stream
   return cudaGetLastError();
 }
 
-cudaError_t signed_ratios(const double* above, const double* below, double* results, cudaStream_t stream) {
+cudaError_t signed_ratios(const double* above, const double* below, double* results,
+                          cudaStream_t stream) {
   signed_ratios_kernel<<<1, 1, 0, stream>>>(above, below, results);
   return cudaGetLastError();
 }

@@ -31,6 +31,7 @@ cudaError_t generate(Slots slots, int parts, Pattern pattern, int seed, cudaStre
 cudaError_t log_determinants(Slots factors, double* results, cudaStream_t stream);
 
 /// Writes the ratio and its negative, which cuBLAS cannot work out for resident scalars.
-cudaError_t signed_ratios(const double* above, const double* below, double* results, cudaStream_t stream);
+cudaError_t signed_ratios(const double* above, const double* below, double* results,
+                          cudaStream_t stream);
 
 }  // namespace plinalg::bench

@@ -45,7 +45,10 @@ class VectorWork : public Contender {
 class OurSparseWork final : public VectorWork {
  public:
   OurSparseWork(Gpu& gpu, Context& context, SharedCsr a, SparseMatrix<double> matrix, int steps)
-      : VectorWork(gpu, std::move(a), steps > 0), context_(context), matrix_(std::move(matrix)), steps_(steps) {}
+      : VectorWork(gpu, std::move(a), steps > 0),
+        context_(context),
+        matrix_(std::move(matrix)),
+        steps_(steps) {}
 
   void run() override {
     const auto input = col_major(input_.get(), rows_, 1, Location::device);
@@ -67,7 +70,8 @@ class OurSparseWork final : public VectorWork {
 class VendorProduct final : public VectorWork {
  public:
   VendorProduct(Gpu& gpu, SharedCsr a, const SparseRoute& route)
-      : VectorWork(gpu, std::move(a), false), matrix_(gpu, *a_, route, input_.get(), output_.get()) {}
+      : VectorWork(gpu, std::move(a), false),
+        matrix_(gpu, *a_, route, input_.get(), output_.get()) {}
 
   void run() override { matrix_.multiply(); }
 
@@ -79,7 +83,9 @@ class VendorProduct final : public VectorWork {
 class VendorCg final : public VectorWork {
  public:
   VendorCg(Gpu& gpu, SharedCsr a, const SparseRoute& route, int steps)
-      : VectorWork(gpu, std::move(a), true), steps_(steps), matrix_(gpu, *a_, route, p_.get(), q_.get()) {
+      : VectorWork(gpu, std::move(a), true),
+        steps_(steps),
+        matrix_(gpu, *a_, route, p_.get(), q_.get()) {
     check(cublasSetStream(blas_.get(), gpu.stream()));
     check(cublasSetPointerMode(blas_.get(), CUBLAS_POINTER_MODE_DEVICE));
   }
@@ -105,7 +111,8 @@ class VendorCg final : public VectorWork {
       check(cublasDaxpy(blas, rows_, ratio + 1, q, 1, r, 1));
       check(cublasDdot(blas, rows_, r, 1, r, 1, next_rho));
       check(signed_ratios(next_rho, rho, ratio, gpu_.stream()));
-      check(cublasDgeam(blas, CUBLAS_OP_N, CUBLAS_OP_N, rows_, 1, ratio, p, rows_, one, r, rows_, p, rows_));
+      check(cublasDgeam(blas, CUBLAS_OP_N, CUBLAS_OP_N, rows_, 1, ratio, p, rows_, one, r, rows_, p,
+                        rows_));
       std::swap(rho, next_rho);
     }
   }
@@ -114,15 +121,18 @@ class VendorCg final : public VectorWork {
   int steps_;
   std::shared_ptr<cublasContext> blas_ = owned(cublasCreate, cublasDestroy);
   std::shared_ptr<double> scalars_ = gpu_.upload(std::vector<double>(6, 1));
-  std::shared_ptr<double> p_ = gpu_.upload(given_), q_ = gpu_.upload(given_), r_ = gpu_.upload(given_);
+  std::shared_ptr<double> p_ = gpu_.upload(given_), q_ = gpu_.upload(given_),
+                          r_ = gpu_.upload(given_);
   CusparseMatrix matrix_;
 };
 
 /// The floor counts the values and the vectors, since a format may leave its indices implicit.
 void enter_ours(const SharedCsr& a, int steps, Gpu& gpu, Context& context, Contest& contest) {
   const auto start = std::chrono::steady_clock::now();
-  auto matrix = SparseMatrix<double>::from_csr(context, {a->rows(), a->rows()}, a->offsets, a->columns, a->values);
-  const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
+  auto matrix = SparseMatrix<double>::from_csr(context, {a->rows(), a->rows()}, a->offsets,
+                                               a->columns, a->values);
+  const std::chrono::duration<double, std::milli> elapsed =
+      std::chrono::steady_clock::now() - start;
   contest.set_conversion(elapsed.count());
   const auto numbers = static_cast<double>((a->entries() + 2 * a->rows()) * std::max(steps, 1));
   contest.set_floor(Gpu::floor_ms({2 * numbers, sizeof(double) * numbers}, DType::f64));

@@ -1,6 +1,6 @@
-// A warp takes one slice of ELL, a few rows of CSR, or one piece of a long row; a second launch adds
-// each long row's pieces. Memory is the limit, so a lane keeps several loads in flight, skips its
-// padding, and streams the matrix past the caches, which are left to x. The blocks that serve
+// A warp takes one slice of ELL, a few rows of CSR, or one piece of a long row; a second launch
+// adds each long row's pieces. Memory is the limit, so a lane keeps several loads in flight, skips
+// its padding, and streams the matrix past the caches, which are left to x. The blocks that serve
 // different columns of X are neighbours, and so share the matrix through L2.
 #include <plinalg/backend/sparse_layout.hpp>
 
@@ -13,8 +13,7 @@ namespace {
 using namespace backend::sparse;
 using gpu::all_lanes;
 
-constexpr int threads = 256;
-static int tune_threads() { const char* v = getenv("TUNE_THREADS"); return v ? atoi(v) : 128; } //TUNE
+constexpr int threads = 128;
 constexpr int in_flight = 4;
 static_assert(lanes == gpu::warp_size);
 
@@ -64,7 +63,8 @@ struct Product {
 
   __device__ unsigned col() const { return blockIdx.x % static_cast<unsigned>(y.cols); }
   __device__ Index warp() const {
-    return Index{blockIdx.x / static_cast<unsigned>(y.cols)} * (blockDim.x / lanes) + threadIdx.x / lanes;
+    return Index{blockIdx.x / static_cast<unsigned>(y.cols)} * (threads / lanes) +
+           threadIdx.x / lanes;
   }
 
   /// Reads this block's column of X.
@@ -87,7 +87,8 @@ struct Product {
   }
 
   /// Adds `values[first + i * step] * x[columns[i]]` for each column that is not -1.
-  __device__ void add_scalars(T& sum, const int (&columns)[in_flight], const T* first, int step) const {
+  __device__ void add_scalars(T& sum, const int (&columns)[in_flight], const T* first,
+                              int step) const {
     const auto factor = factors();
     T left[in_flight];
     T right[in_flight];
@@ -105,7 +106,9 @@ struct Product {
 class ColumnReader {
  public:
   __device__ ColumnReader(const Pattern& pattern, const Slice& slice, int lane)
-      : width_(slice.width), bytes_(static_cast<int>(slice.coding)), lane_(lane),
+      : width_(slice.width),
+        bytes_(static_cast<int>(slice.coding)),
+        lane_(lane),
         words_(reinterpret_cast<const unsigned*>(pattern.body) + quad * slice.first_quad) {
     if (slice.coding == Coding::diagonals) {
       column_ = row = slice.target + lane;
@@ -185,7 +188,8 @@ __global__ void __launch_bounds__(threads) ell_kernel(const __grid_constant__ Pr
         for (int j = 0; j < Side; ++j) {
           const T right = factor(columns[k] * Side + j);
 #pragma unroll
-          for (int i = 0; i < Side; ++i) sums[i] += stream(block + value_position(Side, 0, 0, i, j)) * right;
+          for (int i = 0; i < Side; ++i)
+            sums[i] += stream(block + value_position(Side, 0, 0, i, j)) * right;
         }
       }
     }
@@ -204,7 +208,8 @@ __global__ void __launch_bounds__(threads) ell_kernel(const __grid_constant__ Pr
 
 /// The first warps take the pieces. In the others, `share` lanes take each row that is not long.
 template <class T>
-__global__ void __launch_bounds__(threads) csr_kernel(const __grid_constant__ Product<T> product, int share) {
+__global__ void __launch_bounds__(threads)
+    csr_kernel(const __grid_constant__ Product<T> product, int share) {
   const Pattern& pattern = product.pattern;
   const int lane = threadIdx.x % lanes;
   const bool is_piece = product.warp() < pattern.form.pieces;
@@ -216,7 +221,8 @@ __global__ void __launch_bounds__(threads) csr_kernel(const __grid_constant__ Pr
   } else if (row < pattern.rows) {
     range = {pattern.body[row], pattern.body[row + 1]};
   }
-  const bool active = is_piece || (row < pattern.rows && range.end - range.begin <= longest_whole_row);
+  const bool active =
+      is_piece || (row < pattern.rows && range.end - range.begin <= longest_whole_row);
   const int place = lane & (share - 1);
   T sum = 0;
   for (int at = range.begin + place; active && at < range.end; at += in_flight * share) {
@@ -237,13 +243,15 @@ __global__ void __launch_bounds__(threads) csr_kernel(const __grid_constant__ Pr
 }
 
 template <class T>
-__global__ void __launch_bounds__(threads) long_rows_kernel(const __grid_constant__ Product<T> product, int side) {
+__global__ void __launch_bounds__(threads)
+    long_rows_kernel(const __grid_constant__ Product<T> product, int side) {
   if (product.warp() >= product.pattern.form.long_rows) return;
   const int lane = threadIdx.x % lanes;
   const auto row = load_record<LongRow>(product.pattern.long_rows, product.warp());
   for (int i = 0; i < side; ++i) {
     T sum = 0;
-    for (int k = lane; k < row.pieces; k += lanes) sum += product.piece(row.first_piece + k, side, i);
+    for (int k = lane; k < row.pieces; k += lanes)
+      sum += product.piece(row.first_piece + k, side, i);
     sum = sum_lanes(sum, lanes);
     if (lane == 0) product.finish(row.row * side + i, sum);
   }
@@ -253,25 +261,27 @@ template <class T>
 void multiply(const ops::Spmm& op, const gpu::Queue& queue) {
   const ops::SparseForm& form = op.form;
   const int side = std::max<int>(form.block, 1);
-  const Product<T> product{Pattern(op),
-                           static_cast<const T*>(op.values.data),
-                           op.x.as<const T>(),
-                           op.y.as<T>(),
-                           gpu::Scalars<T>(op.alpha),
-                           gpu::Scalars<T>(op.beta),
-                           op.x.conjugated != op.values.conjugated,
-                           op.values.conjugated,
-                           form.pieces == 0 ? nullptr : queue.workspace<T>(form.pieces * side * op.y.cols, 0)};
+  const Product<T> product{
+      Pattern(op),
+      static_cast<const T*>(op.values.data),
+      op.x.as<const T>(),
+      op.y.as<T>(),
+      gpu::Scalars<T>(op.alpha),
+      gpu::Scalars<T>(op.beta),
+      op.x.conjugated != op.values.conjugated,
+      op.values.conjugated,
+      form.pieces == 0 ? nullptr : queue.workspace<T>(form.pieces * side * op.y.cols, 0)};
   const auto start = [&](auto kernel, Index warps, auto... arguments) {
-    const int threads = tune_threads(); //TUNE
-    launch(kernel, gpu::ceil_div(warps, threads / lanes) * op.y.cols, threads, 0, queue.stream, product, arguments...);
+    launch(kernel, gpu::ceil_div(warps, threads / lanes) * op.y.cols, threads, 0, queue.stream,
+           product, arguments...);
   };
   if (form.block == 0) {
     int share = 1;
     while (share < lanes && share * in_flight * op.y.rows < op.values.rows) share *= 2;
     start(csr_kernel<T>, form.pieces + gpu::ceil_div(op.y.rows * share, lanes), share);
   } else {
-    const std::array kernels{ell_kernel<T, 1>, ell_kernel<T, 2>, ell_kernel<T, 3>, ell_kernel<T, 4>};
+    const std::array kernels{ell_kernel<T, 1>, ell_kernel<T, 2>, ell_kernel<T, 3>,
+                             ell_kernel<T, 4>};
     start(kernels.at(side - 1), form.slices);
   }
   start(long_rows_kernel<T>, form.long_rows, side);
@@ -286,7 +296,8 @@ void run(const ops::Spmm& op, const backend::Call& call, gpu::Device& device) {
     ops::Spmm part = op;
     part.x = op.x.block(0, first, op.x.rows, std::min(most, op.y.cols - first));
     part.y = op.y.block(0, first, op.y.rows, part.x.cols);
-    gpu::with_device_element(call.type, [&]<class T>(Type<T>) { multiply<T>(part, gpu::Queue(device)); });
+    gpu::with_device_element(call.type,
+                             [&]<class T>(Type<T>) { multiply<T>(part, gpu::Queue(device)); });
   }
 }
 

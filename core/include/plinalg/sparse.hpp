@@ -77,8 +77,10 @@ class SparseView {
 
  private:
   [[nodiscard]] SparseView flipped(bool conjugate) const {
-    return SparseView(
-        {operand_.matrix, {cols(), rows()}, !operand_.transposed, operand_.conjugated != conjugate});
+    return SparseView({operand_.matrix,
+                       {cols(), rows()},
+                       !operand_.transposed,
+                       operand_.conjugated != conjugate});
   }
 
   detail::SparseOperand operand_;

@@ -16,7 +16,8 @@ constexpr Apply applies[] = {Apply::plain, Apply::transpose, Apply::adjoint};
 Operand number(const Bench& b, Number value) { return Operand::from_number(value, b.type); }
 
 /// A NaN or an infinity is expected wherever `expected` holds one, and nowhere else.
-void require_within(const char* problem, const Dense& found, const Dense& expected, const Dense& bounds) {
+void require_within(const char* problem, const Dense& found, const Dense& expected,
+                    const Dense& bounds) {
   for (Index j = 0; j < found.cols(); ++j) {
     for (Index i = 0; i < found.rows(); ++i) {
       const bool right = std::isfinite(taxicab(expected(i, j)))
@@ -51,7 +52,8 @@ void check_product(Bench& b, const SparseProblem& problem, const detail::SparseO
   const Dense before = how.beta == 0.0 ? Dense(rows + 2, x.cols() + 2, not_a_number)
                                        : random_dense(b, rows + 2, x.cols() + 2);
   const auto laid_out = [&](const Dense& matrix) {
-    Array placed = place(b, how.row_major ? transpose(matrix) : matrix, how.on_host ? Location::host : context.location());
+    Array placed = place(b, how.row_major ? transpose(matrix) : matrix,
+                         how.on_host ? Location::host : context.location());
     if (how.row_major) placed.operand = placed.operand.t();
     return placed;
   };
@@ -60,8 +62,9 @@ void check_product(Bench& b, const SparseProblem& problem, const detail::SparseO
   };
   const Array factor = laid_out(how.conjugated ? conjugate(x) : x);
   const Array y = laid_out(before);
-  detail::spmm(context, scalar_of(how.alpha), a, how.conjugated ? factor.operand.conj() : factor.operand,
-               scalar_of(how.beta), y.operand.block(1, 1, rows, x.cols()));
+  detail::spmm(context, scalar_of(how.alpha), a,
+               how.conjugated ? factor.operand.conj() : factor.operand, scalar_of(how.beta),
+               y.operand.block(1, 1, rows, x.cols()));
 
   const auto [sums, weights] = problem.times(x);
   std::vector<double> terms(rows, 4);
@@ -73,7 +76,8 @@ void check_product(Bench& b, const SparseProblem& problem, const detail::SparseO
       const Number kept = how.beta == 0.0 ? 0 : how.beta * before(i + 1, j + 1);
       const bool multiplied = how.alpha != 0.0;
       expected(i + 1, j + 1) = (multiplied ? how.alpha * sums(i, j) : 0) + kept;
-      const double weight = (multiplied ? taxicab(how.alpha) * weights(i, j).real() : 0) + taxicab(kept);
+      const double weight =
+          (multiplied ? taxicab(how.alpha) * weights(i, j).real() : 0) + taxicab(kept);
       bounds(i + 1, j + 1) = 4 * terms[i] * unit_roundoff(b.type) * weight;
     }
   }
@@ -111,8 +115,12 @@ void operands(Bench& b, SparseFormat format) {
     const detail::SparseOperand a = upload(b, problem, format, apply);
     for (int turn = 0; turn < 6; ++turn) {
       const Number scalars[] = {0, 1, random_number(b)};
-      const Manner how{scalars[b.random.between(0, 2)], scalars[turn % 3], b.random.one_in(2),
-                      b.random.one_in(2), b.random.one_in(2), b.random.one_in(3)};
+      const Manner how{scalars[b.random.between(0, 2)],
+                       scalars[turn % 3],
+                       b.random.one_in(2),
+                       b.random.one_in(2),
+                       b.random.one_in(2),
+                       b.random.one_in(3)};
       Dense x = random_dense(b, seen.shape.cols, turn);
       if (how.alpha == 0.0) x = Dense(x.rows(), x.cols(), not_a_number);
       check_product(b, seen, a, x, how);
@@ -139,7 +147,9 @@ void repeats(Bench& b, SparseFormat format) {
     const Array x = place(b, random_dense(b, problem.shape.cols, 1));
     const Dense poison(problem.shape.rows, 1, not_a_number);
     const Array y[] = {place(b, poison), place(b, poison), place(b, poison)};
-    const auto multiply = [&](int i) { detail::spmm(context, number(b, 1), a, x, number(b, 0), y[i]); };
+    const auto multiply = [&](int i) {
+      detail::spmm(context, number(b, 1), a, x, number(b, 0), y[i]);
+    };
     const bool recorded_first = b.variant++ % 2 == 0;
     if (!recorded_first) multiply(0);
     const Recording recording = context.record([&] { multiply(2); });
@@ -204,14 +214,18 @@ void systems(Bench& b, SparseFormat format) {
     const Dense rhs = scale * random_dense(b, size, size == 33 ? 2 : 1);
     const Location location = size == 33 ? Location::host : b.session.context().location();
     const Array x = place(b, random_dense(b, size, rhs.cols()), location);
-    const Convergence reached = solve(b, upload(b, problem, format, apply), place(b, rhs, location), x,
-        {.tolerance = tolerance, .jacobi = (b.variant + turn++) % 2 == 0, .restart = 12});
+    const Convergence reached =
+        solve(b, upload(b, problem, format, apply), place(b, rhs, location), x,
+              {.tolerance = tolerance, .jacobi = (b.variant + turn++) % 2 == 0, .restart = 12});
     const Dense residual = (1 / scale) * (rhs - problem.applied(apply).times(fetch(b, x)).first);
-    const double found = norm(residual, NormKind::frobenius) / norm((1 / scale) * rhs, NormKind::frobenius);
+    const double found =
+        norm(residual, NormKind::frobenius) / norm((1 / scale) * rhs, NormKind::frobenius);
     // The solver's own residual was rounded, and this matrix's condition is about 8.
-    if (reached.residual <= tolerance && found <= 1.25 * tolerance && reached.iterations <= 100) continue;
-    throw Wrong(fmt::format("size {}: the residual is {:.3g}, said to be {:.3g} after {} iterations",
-                            size, found, reached.residual, reached.iterations));
+    if (reached.residual <= tolerance && found <= 1.25 * tolerance && reached.iterations <= 100)
+      continue;
+    throw Wrong(
+        fmt::format("size {}: the residual is {:.3g}, said to be {:.3g} after {} iterations", size,
+                    found, reached.residual, reached.iterations));
   }
 }
 
@@ -219,7 +233,8 @@ void failures(Bench& b, SparseFormat format) {
   const auto expect = [&](const SparseProblem& problem, const Dense& rhs, Failure failure) {
     const Array x = place(b, Dense(rhs.rows(), 1));
     try {
-      solve(b, upload(b, problem, format), place(b, rhs), x, {.tolerance = 1e-5, .max_iterations = 3});
+      solve(b, upload(b, problem, format), place(b, rhs), x,
+            {.tolerance = 1e-5, .max_iterations = 3});
     } catch (const ConvergenceError& error) {
       const Dense residual = rhs - problem.times(fetch(b, x)).first;
       const double left = norm(residual, NormKind::frobenius) / norm(rhs, NormKind::frobenius);
@@ -227,15 +242,20 @@ void failures(Bench& b, SparseFormat format) {
           (failure == Failure::not_finite || std::abs(error.reached().residual - left) < 1e-4)) {
         return;
       }
-      throw Wrong(fmt::format("{}: the residual is {:.3g}, and it said: {}", problem.name, left, error.what()));
+      throw Wrong(fmt::format("{}: the residual is {:.3g}, and it said: {}", problem.name, left,
+                              error.what()));
     }
     throw Wrong(fmt::format("{}: it reported no failure", problem.name));
   };
   expect(dominant(b, 100, 1), random_dense(b, 100, 1), Failure::not_converged);
-  expect({"a NaN in A", {2, 2}, {{0, 0, 1}, {1, 1, not_a_number}}}, {{1}, {1}}, Failure::not_finite);
+  expect({"a NaN in A", {2, 2}, {{0, 0, 1}, {1, 1, not_a_number}}}, {{1}, {1}},
+         Failure::not_finite);
   expect(dominant(b, 2, 1), {{1}, {HUGE_VAL}}, Failure::not_finite);
-  expect({"singular", {2, 2}, {{0, 0, 1}}}, {{0}, {1}}, is_cg(b) ? Failure::not_positive_definite : Failure::singular);
-  if (is_cg(b)) expect({"indefinite", {2, 2}, {{0, 0, 1}, {1, 1, -2}}}, {{1}, {1}}, Failure::not_positive_definite);
+  expect({"singular", {2, 2}, {{0, 0, 1}}}, {{0}, {1}},
+         is_cg(b) ? Failure::not_positive_definite : Failure::singular);
+  if (is_cg(b))
+    expect({"indefinite", {2, 2}, {{0, 0, 1}, {1, 1, -2}}}, {{1}, {1}},
+           Failure::not_positive_definite);
 }
 
 template <void (*Run)(Bench&, SparseFormat), SparseFormat Format>
@@ -243,8 +263,12 @@ void in(Bench& b) {
   Run(b, Format);
 }
 
-bool is_product(const Function& function, DType /*type*/) { return function.family == Family::product; }
-bool is_solver(const Function& function, DType /*type*/) { return function.family == Family::driver; }
+bool is_product(const Function& function, DType /*type*/) {
+  return function.family == Family::product;
+}
+bool is_solver(const Function& function, DType /*type*/) {
+  return function.family == Family::driver;
+}
 
 using enum SparseFormat;
 
@@ -267,7 +291,8 @@ constexpr Scenario scenarios[] = {
     {"ell-failures", is_solver, in<failures, ell>},
 };
 
-constexpr Function functions[] = {{"spmm", Family::product}, {"cg", Family::driver}, {"gmres", Family::driver}};
+constexpr Function functions[] = {
+    {"spmm", Family::product}, {"cg", Family::driver}, {"gmres", Family::driver}};
 
 }  // namespace
 

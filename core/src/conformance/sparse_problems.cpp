@@ -29,7 +29,8 @@ SparseProblem by_rows(Bench& b, const char* name, Shape blocks, Index side,
     Index col = b.random.between(0, std::max<Index>(0, blocks.cols - 1 - length * gap));
     for (Index k = 0; k < length && col < blocks.cols; ++k, col += b.random.between(1, gap)) {
       for (Index cell = 0; cell < side * side; ++cell) {
-        problem.entries.push_back({row * side + cell % side, col * side + cell / side, random_number(b)});
+        problem.entries.push_back(
+            {row * side + cell % side, col * side + cell / side, random_number(b)});
       }
     }
   }
@@ -44,7 +45,8 @@ SparseProblem banded(Bench& b, const char* name, Index size, Index diagonals, In
       const Index col = row + 3 * (k - diagonals / 2);
       if (col < 0 || col >= size || b.random.one_in(20)) continue;
       for (Index cell = 0; cell < side * side; ++cell) {
-        problem.entries.push_back({row * side + cell % side, col * side + cell / side, random_number(b)});
+        problem.entries.push_back(
+            {row * side + cell % side, col * side + cell / side, random_number(b)});
       }
     }
   }
@@ -96,9 +98,15 @@ std::vector<SparseProblem> sparse_patterns(Bench& b) {
       {"no rows", {0, 5}},
       {"no columns", {5, 0}},
       {"no entries", {70, 3}},
-      by_rows(b, "one entry", {1, 1}, 1, [](Index) { return RowRule{1, 1}; }),
+      by_rows(b, "one entry", {1, 1}, 1,
+              [](Index) {
+                return RowRule{1, 1};
+              }),
       by_rows(b, "short rows", {301, 290}, 1, up_to(9, 4)),
-      by_rows(b, "every length", {140, 400}, 1, [](Index row) { return RowRule{row, 2}; }),
+      by_rows(b, "every length", {140, 400}, 1,
+              [](Index row) {
+                return RowRule{row, 2};
+              }),
       by_rows(b, "wide gaps", {65, 9000}, 1, up_to(11, 700)),
       by_rows(b, "very wide gaps", {33, 150000}, 1, up_to(7, 90000)),
       by_rows(b, "long rows", {70, 5100}, 1, few_long),
@@ -112,12 +120,15 @@ std::vector<SparseProblem> sparse_patterns(Bench& b) {
   return problems;
 }
 
-detail::SparseOperand upload(Bench& bench, const SparseProblem& problem, SparseFormat format, Apply apply) {
+detail::SparseOperand upload(Bench& bench, const SparseProblem& problem, SparseFormat format,
+                             Apply apply) {
   return with_element(bench.type, [&]<class T>(Type<T>) -> detail::SparseOperand {
     std::vector<Triplet<T>> triplets;
     triplets.reserve(problem.entries.size());
-    for (const auto& [row, col, value] : problem.entries) triplets.push_back({row, col, narrowed<T>(value)});
-    const auto a = SparseMatrix<T>::from_triplets(bench.session.context(), problem.shape, triplets, format);
+    for (const auto& [row, col, value] : problem.entries)
+      triplets.push_back({row, col, narrowed<T>(value)});
+    const auto a =
+        SparseMatrix<T>::from_triplets(bench.session.context(), problem.shape, triplets, format);
     if (apply == Apply::plain) return a.operand();
     return (apply == Apply::adjoint ? a.h() : a.t()).operand();
   });
@@ -125,11 +136,11 @@ detail::SparseOperand upload(Bench& bench, const SparseProblem& problem, SparseF
 
 detail::Array place(Bench& bench, const Dense& a, Location location) {
   detail::Engine& engine = bench.session.context().engine();
-  detail::Array placed = engine.arrays().make({location, bench.type}, a.shape());
+  detail::Array placed = engine.arrays().make({"verify", location, bench.type}, a.shape());
   with_element(bench.type, [&]<class T>(Type<T>) {
     HostMatrix<T> host(a.rows(), a.cols());
     std::transform(elements(a).begin(), elements(a).end(), host.data(), narrowed<T>);
-    detail::transfer(engine, detail::operand_of(host), placed);
+    detail::transfer(engine, "verify", detail::operand_of(host), placed);
   });
   return placed;
 }
@@ -140,7 +151,8 @@ detail::Array place(Bench& bench, const Dense& a) {
 
 Dense fetch(Bench& bench, const detail::Operand& a) {
   const detail::Numbers numbers =
-      detail::Driver(bench.session.context(), "verify", a.location, detail::Lifetime::temporary).read(a);
+      detail::Driver(bench.session.context(), "verify", a.location, detail::Lifetime::temporary)
+          .read(a);
   Dense result(a.rows, a.cols);
   std::copy(numbers.begin(), numbers.end(), result.data());
   return result;

@@ -31,9 +31,9 @@ double seconds_since(Clock::time_point start) {
 
 std::vector<const Function*> all_functions() {
   std::vector<const Function*> functions;
-  for (const auto group :
-       {product_functions(), solver_functions(), qr_functions(), spectral_functions(),
-        factorization_functions(), elementwise_functions(), reduction_functions(), sparse_functions()}) {
+  for (const auto group : {product_functions(), solver_functions(), qr_functions(),
+                           spectral_functions(), factorization_functions(), elementwise_functions(),
+                           reduction_functions(), sparse_functions()}) {
     for (const Function& function : group) functions.push_back(&function);
   }
   return functions;

@@ -48,7 +48,8 @@ AnyMatrix read_market(InputFile& file, std::optional<DType> wanted) {
   const Shape shape = parser.header().shape;
   const DType type = wanted.value_or(parser.header().type());
   const char* advice = parser.header().coordinate
-                           ? "; spmv, solve --method cg|gmres and SparseMatrix keep it sparse" : "";
+                           ? "; spmv, solve --method cg|gmres and SparseMatrix keep it sparse"
+                           : "";
   check_fits(file, shape, type, advice);
   if (shape.rows * shape.cols * size_of(type) / sparsity_worth_a_check > file.size()) {
     InputFile again(file.name(), [](const std::string&) {});

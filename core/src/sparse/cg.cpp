@@ -19,10 +19,11 @@ Convergence cg(Context& context, const SparseOperand& a, const Operand& b, const
     iteration.precondition(wanted.r, p);
     const Operand rho = q.operand.block(0, 0, 1, 1);
     work.run(ops::Dot{wanted.r.conj(), p, rho});
-    CgState state{.rho = work.read(rho).front().real(), .squared_target = wanted.target * wanted.target};
+    CgState state{.rho = work.read(rho).front().real(),
+                  .squared_target = wanted.target * wanted.target};
     const Operand host_state = borrow(&state, DType::f64, ops::CgStep::state_shape, 1,
                                       ops::CgStep::state_shape.rows, Location::host);
-    transfer(context.engine(), host_state, resident_state);
+    transfer(context.engine(), work.name(), host_state, resident_state);
 
     Index steps = 0;
     while (state.outcome == CgState::running && steps < wanted.most_iterations) {
@@ -30,7 +31,7 @@ Convergence cg(Context& context, const SparseOperand& a, const Operand& b, const
         iteration.multiply(p, q);
         work.run(ops::CgStep{q, iteration.weights(), p, wanted.r, wanted.e, resident_state});
       }
-      transfer(context.engine(), resident_state, host_state);
+      transfer(context.engine(), work.name(), resident_state, host_state);
       steps = static_cast<Index>(state.steps);
       if (steps > 0) wanted.report(steps, std::sqrt(state.squared_residual));
     }

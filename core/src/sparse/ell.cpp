@@ -7,16 +7,15 @@
 
 #include "sparse/structure.hpp"
 
-extern "C" { PLINALG_API thread_local int tune_window = 256, tune_widest = 32, tune_fill = 70; } //TUNE
 namespace plinalg::detail {
 namespace {
 
 using namespace backend::sparse;
 using Columns = std::span<const std::int32_t>;
 
-#define sorting_window Index(tune_window) //TUNE
-#define widest_slice Index(tune_widest) //TUNE
-#define good_fill (tune_fill / 100.0) //TUNE
+constexpr Index sorting_window = 256;
+constexpr Index widest_slice = 32;
+constexpr double good_fill = 0.7;
 constexpr Index most_diagonals = 128;
 
 constexpr Index divide_up(Index value, Index step) { return (value + step - 1) / step; }

@@ -74,7 +74,8 @@ class Arnoldi {
     Projection projection;
     Failure breakdown = Failure::none;
     const auto goes_on = [&] {
-      return breakdown == Failure::none && projection.residual() > wanted.target && projection.size() < most;
+      return breakdown == Failure::none && projection.residual() > wanted.target &&
+             projection.size() < most;
     };
     while (goes_on()) {
       const Index first = projection.size();
@@ -132,9 +133,10 @@ class Arnoldi {
           rounded(i, 0) = static_cast<T>(y[i].real());
         }
       }
-      transfer(work_.context().engine(), operand_of(rounded), placed);
+      transfer(work_.context().engine(), work_.name(), operand_of(rounded), placed);
     });
-    work_.run(ops::Gemm{iteration_.number(1), vectors(0, placed.rows), placed, iteration_.number(0), e});
+    work_.run(
+        ops::Gemm{iteration_.number(1), vectors(0, placed.rows), placed, iteration_.number(0), e});
     iteration_.precondition(e, e);
   }
 

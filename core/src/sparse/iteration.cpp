@@ -9,16 +9,21 @@ namespace plinalg::detail {
 
 Iteration::Iteration(Context& context, const char* name, const SparseOperand& a, const Operand& b,
                      const Operand& x, const IterativeOptions& options)
-    : a_(a), b_(b), x_(x), options_(options),
+    : a_(a),
+      b_(b),
+      x_(x),
+      options_(options),
       work_(context, name, matrix_of(a, name).location(), Lifetime::temporary) {
   Engine& engine = context.engine();
   engine.arrays().memory().refuse_while_recording(name);
   engine.check_reachable(name, "A", a.matrix->stored(false).values);
   engine.check_reachable(name, "X", x);
   const Operand shape{.rows = a.shape.rows, .cols = a.shape.cols};
-  work_.expect([](const Operand& first, const Operand& second) {
-    return ops::require_square(first) | rules::same_rows(first, second);
-  }, shape, b);
+  work_.expect(
+      [](const Operand& first, const Operand& second) {
+        return ops::require_square(first) | rules::same_rows(first, second);
+      },
+      shape, b);
   if (const auto wrong = ops::require(b.shape() == x.shape(), "they must agree", b, x)) {
     throw_mismatch(name, {}, wrong, "B", "X");
   }
@@ -35,7 +40,8 @@ Iteration::Iteration(Context& context, const char* name, const SparseOperand& a,
 }
 
 Array Iteration::make(Shape shape, DType type) const {
-  return work_.context().engine().arrays().make({a_.matrix->location(), type, Lifetime::temporary}, shape);
+  return work_.context().engine().arrays().make(
+      {work_.name(), a_.matrix->location(), type, Lifetime::temporary}, shape);
 }
 
 void Iteration::multiply(const Operand& x, const Operand& y) const {
@@ -59,17 +65,20 @@ void Iteration::fail(Failure failure, const Convergence& reached, bool stalled) 
   } else if (failure == Failure::singular) {
     cause = "it broke down because A is singular";
   } else if (failure == Failure::not_converged) {
-    cause += fmt::format(" to {:.3g}; {}", options_.tolerance,
-                         stalled ? "it has stopped gaining, so allow a larger residual or precondition it"
-                                 : "allow more iterations or precondition it");
+    cause += fmt::format(
+        " to {:.3g}; {}", options_.tolerance,
+        stalled ? "it has stopped gaining, so allow a larger residual or precondition it"
+                : "allow more iterations or precondition it");
   }
-  throw ConvergenceError(fmt::format("{}: the relative residual is {:.3g} after {} iterations, and {}",
-                                     work_.name(), reached.residual, reached.iterations, cause),
-                         failure, reached);
+  throw ConvergenceError(
+      fmt::format("{}: the relative residual is {:.3g} after {} iterations, and {}", work_.name(),
+                  reached.residual, reached.iterations, cause),
+      failure, reached);
 }
 
-Convergence Iteration::solve_column(const Operand& b, const Operand& x,
-                                    const std::function<Corrected(const Correction&)>& correct) const {
+Convergence Iteration::solve_column(
+    const Operand& b, const Operand& x,
+    const std::function<Corrected(const Correction&)>& correct) const {
   // Near the limit of the precision a correction may gain nothing and the next still succeed.
   constexpr int most_stalls = 5;
   const double size = norm(b);
@@ -104,7 +113,8 @@ Convergence Iteration::solve_column(const Operand& b, const Operand& x,
       options_.on_progress({reached.iterations + iterations, left * reached.residual});
     };
     // An estimate far below the precision means nothing, and would underflow in the end.
-    const double target = std::max(options_.tolerance / reached.residual, epsilon_of(b.type) / 1024);
+    const double target =
+        std::max(options_.tolerance / reached.residual, epsilon_of(b.type) / 1024);
     last = correct({r, e, target, limit - reached.iterations, report});
     reached.iterations += last.iterations;
     if (last.breakdown == Failure::not_finite) fail(last.breakdown, reached, false);
@@ -115,17 +125,20 @@ Convergence Iteration::solve_column(const Operand& b, const Operand& x,
 Convergence Iteration::solve(const std::function<Corrected(const Correction&)>& correct) const {
   const auto placed = [&](const Operand& whole, Index j) {
     const Operand column = whole.block(0, j, whole.rows, 1);
-    return column.location == a_.matrix->location() ? Array{.operand = column} : work_.copy_of(column);
+    return column.location == a_.matrix->location() ? Array{.operand = column}
+                                                    : work_.copy_of(column);
   };
   Convergence worst;
   for (Index j = 0; j < b_.cols; ++j) {
     const Array x = placed(x_, j);
     const auto write_back = [&] {
-      if (x.storage) transfer(work_.context().engine(), x, x_.block(0, j, x_.rows, 1));
+      if (x.storage)
+        transfer(work_.context().engine(), work_.name(), x, x_.block(0, j, x_.rows, 1));
     };
     try {
       const Convergence reached = solve_column(placed(b_, j), x, correct);
-      worst = {std::max(worst.iterations, reached.iterations), std::max(worst.residual, reached.residual)};
+      worst = {std::max(worst.iterations, reached.iterations),
+               std::max(worst.residual, reached.residual)};
     } catch (const ConvergenceError&) {
       write_back();
       throw;

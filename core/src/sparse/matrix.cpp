@@ -19,18 +19,19 @@ bool within(Shape shape, Index row, Index col) {
   return row >= 0 && row < shape.rows && col >= 0 && col < shape.cols;
 }
 
-[[noreturn]] void refuse_entry(const char* operation, const std::string& entry, Index row, Index col,
-                               Shape shape) {
+[[noreturn]] void refuse_entry(const char* operation, const std::string& entry, Index row,
+                               Index col, Shape shape) {
   throw ArgumentError(
-      fmt::format("{}: {} is at ({}, {}), outside the {}x{} matrix; indices count from 0", operation,
-                  entry, row, col, shape.rows, shape.cols));
+      fmt::format("{}: {} is at ({}, {}), outside the {}x{} matrix; indices count from 0",
+                  operation, entry, row, col, shape.rows, shape.cols));
 }
 
 /// Entries in the order given.
 template <class T>
 class Entries {
  public:
-  Entries(const char* operation, Shape shape, Index expected) : operation_(operation), shape_(shape) {
+  Entries(const char* operation, Shape shape, Index expected)
+      : operation_(operation), shape_(shape) {
     detail::check_sparse_size(operation, shape, expected);
     rows_.reserve(expected);
     columns_.reserve(expected);
@@ -93,9 +94,11 @@ std::shared_ptr<Sparse> from_arrays(Context& context, Shape shape, std::span<con
         "from_csr: the offsets run from {} to {}; they must run from 0 to {}, the number of values",
         offsets.front(), offsets.back(), values.rows));
   }
-  if (const auto fall = std::is_sorted_until(offsets.begin(), offsets.end()); fall != offsets.end()) {
-    throw ArgumentError(fmt::format("from_csr: offset {} is {}, but the one before is {}; they must not fall",
-                                    fall - offsets.begin(), fall[0], fall[-1]));
+  if (const auto fall = std::is_sorted_until(offsets.begin(), offsets.end());
+      fall != offsets.end()) {
+    throw ArgumentError(
+        fmt::format("from_csr: offset {} is {}, but the one before is {}; they must not fall",
+                    fall - offsets.begin(), fall[0], fall[-1]));
   }
   for (Index row = 0; row < shape.rows; ++row) {
     for (Index i = offsets[row]; i < offsets[row + 1]; ++i) {
@@ -110,12 +113,13 @@ std::shared_ptr<Sparse> from_arrays(Context& context, Shape shape, std::span<con
 }
 
 template <class T>
-void add_tile(Context& context, Shape shape, const EllTile<T>& tile, Index number, Entries<T>& entries) {
+void add_tile(Context& context, Shape shape, const EllTile<T>& tile, Index number,
+              Entries<T>& entries) {
   const Shape size = tile.values.shape();
   if (tile.columns.shape() != size) {
     throw ArgumentError(
-        fmt::format("from_tiles: tile {} has {}x{} columns but {}x{} values; they must agree", number,
-                    tile.columns.rows(), tile.columns.cols(), size.rows, size.cols));
+        fmt::format("from_tiles: tile {} has {}x{} columns but {}x{} values; they must agree",
+                    number, tile.columns.rows(), tile.columns.cols(), size.rows, size.cols));
   }
   if (tile.row < 0 || tile.col < 0 || tile.row > shape.rows || tile.col > shape.cols) {
     refuse_entry("from_tiles", fmt::format("tile {}", number), tile.row, tile.col, shape);
@@ -130,12 +134,13 @@ void add_tile(Context& context, Shape shape, const EllTile<T>& tile, Index numbe
     const Index col = tile.col + columns(i, k);
     if (columns(i, k) < -1) {
       throw ArgumentError(
-          fmt::format("from_tiles: cell ({}, {}) of tile {} has column {}; only -1 marks padding", i,
-                      k, number, columns(i, k)));
+          fmt::format("from_tiles: cell ({}, {}) of tile {} has column {}; only -1 marks padding",
+                      i, k, number, columns(i, k)));
     }
     const bool padding = columns(i, k) == -1;
     if (!padding && !within(shape, row, col)) {
-      refuse_entry("from_tiles", fmt::format("cell ({}, {}) of tile {}", i, k, number), row, col, shape);
+      refuse_entry("from_tiles", fmt::format("cell ({}, {}) of tile {}", i, k, number), row, col,
+                   shape);
     }
     entries.add(padding ? -1 : row, col, values(i, k));
   }
@@ -193,7 +198,8 @@ SparseMatrix<T> SparseMatrix<T>::from_dense(Context& context, MatrixView<const T
 
 template <Element T>
 SparseMatrix<T> SparseMatrix<T>::from_tiles(Context& context, Shape shape,
-                                            std::span<const EllTile<T>> tiles, SparseFormat format) {
+                                            std::span<const EllTile<T>> tiles,
+                                            SparseFormat format) {
   Entries<T> entries("from_tiles", shape, 0);
   for (Index i = 0; i < std::ssize(tiles); ++i) add_tile(context, shape, tiles[i], i, entries);
   return SparseMatrix(entries.finish(context, format));
@@ -208,7 +214,8 @@ SparseMatrix<T> SparseMatrix<T>::from_file(Context& context, const std::filesyst
   }
   io::MarketParser parser(file);
   try {
-    detail::check_sparse_size("too large", parser.header().shape, parser.header().coordinate ? parser.header().stored : 0);
+    detail::check_sparse_size("too large", parser.header().shape,
+                              parser.header().coordinate ? parser.header().stored : 0);
   } catch (const Error& error) {
     file.fail(0, error.what());
   }

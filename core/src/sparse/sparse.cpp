@@ -94,10 +94,12 @@ SparseInfo describe(const Structure& structure, const Sparse::Stored& stored) {
 void expect_product(const char* operation, const SparseOperand& a, const Operand& x,
                     const Operand& y) {
   const Operand shape{.rows = a.shape.rows, .cols = a.shape.cols};
-  if (const auto wrong = ops::require(shape.cols == x.rows, "X must have a row per column of A", shape, x)) {
+  if (const auto wrong =
+          ops::require(shape.cols == x.rows, "X must have a row per column of A", shape, x)) {
     throw_mismatch(operation, {}, wrong, "A", "X");
   }
-  if (const auto wrong = ops::require(!y.present() || shape.rows == y.rows, "Y must have A's rows", shape, y)) {
+  if (const auto wrong =
+          ops::require(!y.present() || shape.rows == y.rows, "Y must have A's rows", shape, y)) {
     throw_mismatch(operation, {}, wrong, "A", "Y");
   }
 }
@@ -107,7 +109,8 @@ void multiply(Context& context, const char* name, const Operand& alpha, const Sp
   const Sparse::Stored& stored = matrix_of(a, name).stored(a.transposed);
   const Operand& values = stored.values;
   run(context,
-      ops::Spmm{alpha, a.conjugated ? values.conj() : values, stored.pattern, x, beta, y, stored.form},
+      ops::Spmm{alpha, a.conjugated ? values.conj() : values, stored.pattern, x, beta, y,
+                stored.form},
       {name});
 }
 
@@ -118,7 +121,8 @@ Sparse::Sparse(Context& context, Assembly assembly, const Operand& given, Sparse
   Arrays& arrays = context.engine().arrays();
   arrays.memory().refuse_while_recording("SparseMatrix");
   const Location place = context.location();
-  memory_ = (place == Location::device ? arrays.device_memory() : arrays.memory()).shared_from_this();
+  memory_ =
+      (place == Location::device ? arrays.device_memory() : arrays.memory()).shared_from_this();
   if (format == SparseFormat::automatic && ell_is_foreign(context, given.type)) {
     wanted_ = SparseFormat::csr;
   }
@@ -200,8 +204,9 @@ Array Sparse::inverse_diagonal(const char* operation) {
       const T entry = stored ? from[own.structure.offsets[i] + (at - row.begin())] : T{};
       if (entry == T{}) {
         throw NumericalError(
-            fmt::format("{}: A({}, {}) is zero, so the Jacobi preconditioner is singular; turn it off",
-                        operation, i, i),
+            fmt::format(
+                "{}: A({}, {}) is zero, so the Jacobi preconditioner is singular; turn it off",
+                operation, i, i),
             {Failure::singular, i + 1});
       }
       to[i] = T{1} / entry;
@@ -212,11 +217,12 @@ Array Sparse::inverse_diagonal(const char* operation) {
 
 void Sparse::set_values(const Operand& given) {
   if (given.rows != given_) {
-    throw ArgumentError(fmt::format("set_values: there are {} values, but the matrix was made from {}",
-                                    given.rows, given_));
+    throw ArgumentError(fmt::format(
+        "set_values: there are {} values, but the matrix was made from {}", given.rows, given_));
   }
   memory_->refuse_while_recording("set_values");
-  const Bytes summed = scatter(type(), given.data, entry_of_, entry_of_.empty() ? 0 : info_.entries);
+  const Bytes summed =
+      scatter(type(), given.data, entry_of_, entry_of_.empty() ? 0 : info_.entries);
   const void* values = entry_of_.empty() ? given.data : summed.data();
   const auto replace = [&](Stored& stored) {
     if (stored.positions.empty()) {
@@ -249,7 +255,8 @@ Array matmul(Context& context, const SparseOperand& a, const Operand& x) {
   Engine& engine = context.engine();
   engine.arrays().memory().refuse_while_recording("matmul");
   engine.check_reachable("matmul", "A", matrix.stored(false).values);
-  Array y = engine.arrays().make({matrix.location(), x.type}, Shape{a.shape.rows, x.cols});
+  Array y =
+      engine.arrays().make({"matmul", matrix.location(), x.type}, Shape{a.shape.rows, x.cols});
   multiply(context, "matmul", number_like(x, 1), a, x, number_like(x, 0), y);
   return y;
 }

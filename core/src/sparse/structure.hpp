@@ -59,7 +59,8 @@ template <class Record>
 void append_records(Indices& words, const std::vector<Record>& records) {
   const std::size_t before = words.size();
   words.resize(before + backend::sparse::quad * records.size());
-  if (!records.empty()) std::memcpy(&words[before], records.data(), std::span(records).size_bytes());
+  if (!records.empty())
+    std::memcpy(&words[before], records.data(), std::span(records).size_bytes());
 }
 
 }  // namespace plinalg::detail

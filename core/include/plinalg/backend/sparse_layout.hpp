@@ -109,7 +109,8 @@ struct Pattern {
       for (Index k = 0; k < slice.width; ++k) {
         const Index column = Index{slice.target} + static_cast<std::int32_t>(words[2 * k]);
         for (int lane = 0; lane < lanes; ++lane) {
-          if ((words[2 * k + 1] >> lane & 1U) != 0) visit(lane, column + lane, slice.first_slot + k);
+          if ((words[2 * k + 1] >> lane & 1U) != 0)
+            visit(lane, column + lane, slice.first_slot + k);
         }
       }
       return;
