@@ -27,7 +27,7 @@ Code start(const backend::StartOptions* options, backend::LinAlgBackend** starte
   thread_local std::string message;
   const backend::Plugin* vendor = nullptr;
   const Code code = backend::guarded(message, [&] {
-    gpu::require_gpu(options->ordinal);
+    gpu::require_gpu(*options);
     vendor = &vendor_plugin();
   });
   *reason = message.c_str();

@@ -65,7 +65,7 @@ void check(cudaError_t result, const char* what) {
               std::string(what) + ": " + cudaGetErrorString(result));
 }
 
-void require_gpu(int ordinal) {
+int require_gpu(const backend::StartOptions& options) {
   int driver = 0;
   if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
     throw Fault(Code::unavailable, "no NVIDIA driver is installed");
@@ -76,10 +76,12 @@ void require_gpu(int ordinal) {
     cudaGetLastError();
     throw Fault(Code::unavailable, cudaGetErrorString(result));
   }
+  const int ordinal = options.wrap_ordinal && count > 0 ? options.ordinal % count : options.ordinal;
   if (ordinal < 0 || ordinal >= count) {
     throw Fault(Code::unavailable, "GPU " + std::to_string(ordinal) + " was asked for, but " +
                                        std::to_string(count) + " can be seen");
   }
+  return ordinal;
 }
 
 bool exiting() { return process_is_exiting; }
@@ -111,8 +113,7 @@ std::shared_ptr<Device> Device::acquire(const backend::StartOptions& options) {
   return device;
 }
 
-Device::Device(const backend::StartOptions& options) : ordinal_(options.ordinal) {
-  require_gpu(ordinal_);
+Device::Device(const backend::StartOptions& options) : ordinal_(require_gpu(options)) {
   const CurrentDevice current(ordinal_);
   properties_ = read_properties(ordinal_);
   pool_ = create_pool(ordinal_);

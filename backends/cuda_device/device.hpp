@@ -21,8 +21,8 @@ inline void check_launch(const char* kernel) { check(cudaGetLastError(), kernel)
 /// True once the process has begun to exit, when CUDA may no longer be called.
 PLINALG_API bool exiting();
 
-/// Throws a `backend::Fault` with the reason unless this GPU can be used.
-PLINALG_API void require_gpu(int ordinal);
+/// The ordinal of the GPU asked for. Throws a `backend::Fault` with the reason if it is unusable.
+PLINALG_API int require_gpu(const backend::StartOptions& options);
 
 struct Properties {
   std::string name;

@@ -18,8 +18,8 @@ struct ContextOptions {
   bool strict = false;
   /// If false, a call that the named backend cannot run itself throws `UnsupportedError`.
   bool fallback = true;
-  /// The GPU's ordinal.
-  int device = 0;
+  /// The GPU's ordinal, as is the 1 in "cuda:1". By default the local MPI rank's GPU, or else 0.
+  std::optional<int> device;
   /// The program's own cudaStream_t, which must outlive the context and its matrices.
   std::optional<void*> stream;
   Math math = Math::full;

@@ -4,7 +4,8 @@
 
 #include <atomic>
 #include <cstdio>
-#include <cstdlib>
+
+#include "routing/choice.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -15,16 +16,6 @@ using backend::Call;
 constexpr const char* cpu_name = "cpu";
 /// Staging a call costs about this before the first byte moves.
 constexpr double staging_seconds = 1e-4;
-
-std::string requested_backend(const std::string& option) {
-  if (option != "auto" && !option.empty()) return option;
-  const char* variable = std::getenv("PLINALG_BACKEND");
-  return variable != nullptr && *variable != '\0' ? variable : "auto";
-}
-
-bool is_path(const std::string& name) {
-  return name.find('/') != std::string::npos || name.ends_with(".so");
-}
 
 // An install without a toolkit lacks these plugins, which is no mistake in the name.
 bool is_optional_plugin(const std::string& name) {
@@ -74,13 +65,14 @@ double transfer_seconds(const PluginFile& file, const Call& call) {
 
 Router::Router(ContextOptions options) : options_(std::move(options)) {
   static std::atomic<std::uint64_t> contexts = 0;
-  start_options_ = {.ordinal = options_.device,
+  const Choice choice = choice_of(options_);
+  start_options_ = {.ordinal = choice.ordinal,
                     .context = ++contexts,
                     .stream = options_.stream.value_or(nullptr),
                     .math = options_.math,
-                    .adopt_stream = options_.stream.has_value()};
-  const std::string name = requested_backend(options_.backend);
-  if (name != "auto") start_named(name);
+                    .adopt_stream = options_.stream.has_value(),
+                    .wrap_ordinal = choice.from_rank};
+  if (choice.backend != "auto") start_named(choice.backend);
 }
 
 void Router::start_named(const std::string& name) {

@@ -147,6 +147,8 @@ struct StartOptions {
   void* stream = nullptr;
   Math math = Math::full;
   bool adopt_stream = false;
+  /// `ordinal` is a local MPI rank, to be taken modulo the number of devices.
+  bool wrap_ordinal = false;
 };
 
 /// What a plugin says of itself before any hardware is touched. It lives as long as the plugin.
