@@ -124,6 +124,11 @@ void* Context::stream() const {
   return device != nullptr ? device->identity().stream : nullptr;
 }
 
+std::optional<int> Context::device() const {
+  const detail::Backend* started = engine_->router().device();
+  return started != nullptr ? std::optional<int>(started->identity().ordinal) : std::nullopt;
+}
+
 std::string Context::backend() const { return engine_->router().name(); }
 
 std::string Context::last_backend() const {

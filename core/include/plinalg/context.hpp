@@ -134,6 +134,8 @@ class PLINALG_API Context {
   [[nodiscard]] Location location() const;
   /// The cudaStream_t that orders the context's work; null without a GPU.
   [[nodiscard]] void* stream() const;
+  /// The ordinal of the context's GPU; empty without one.
+  [[nodiscard]] std::optional<int> device() const;
   /// "auto", or the backend in use: the one asked for, or the CPU's if that is unavailable.
   [[nodiscard]] std::string backend() const;
   /// The backend that ran the latest operation; empty before the first.
