@@ -25,6 +25,19 @@ struct ContextOptions {
   Math math = Math::full;
   /// Receives warnings in place of standard error.
   std::function<void(const std::string&)> on_warning;
+
+  // Ways to find a bug, which PLINALG_TRACE, PLINALG_CHECK and PLINALG_SHADOW also switch on.
+  // docs/troubleshooting.md describes them.
+  /// Prints a line per call to standard error, and a summary at the end.
+  bool trace = false;
+  /// Writes the calls to this file in Chrome's trace format, and prints the summary.
+  std::string trace_file;
+  /// Waits after each call, guards and poisons memory, tests pointers, and warns of the first NaN.
+  bool check = false;
+  /// Reruns each call on the CPU, and warns of the first that differs.
+  bool shadow = false;
+  /// Where a new folder with that call's inputs is made.
+  std::string shadow_folder = ".";
 };
 
 /// What a context has done so far.
@@ -58,7 +71,8 @@ class PLINALG_API Recording {
 };
 
 /// Chooses backends, and owns their handles, stream and workspaces. Copies of a context are that
-/// same context. One thread at a time may use it; different contexts run in parallel.
+/// same context. One thread at a time may use it, or what it has put on the GPU; different contexts
+/// run in parallel. Any thread may destroy a matrix.
 class PLINALG_API Context {
  public:
   Context() : Context(ContextOptions{}) {}

@@ -35,6 +35,13 @@ class PLINALG_API OutOfMemoryError : public BackendError {
   using BackendError::BackendError;
 };
 
+/// The GPU has faulted, or the process is a fork of the one that started it. This process cannot
+/// use it again, but a context on the CPU works.
+class PLINALG_API DeviceLostError : public BackendError {
+ public:
+  using BackendError::BackendError;
+};
+
 /// No backend that the context may use can run the call.
 class PLINALG_API UnsupportedError : public BackendError {
  public:

@@ -43,6 +43,7 @@ void Backend::fail(backend::Code code, const char* operation) const {
   const std::string message =
       fmt::format("{}: backend {} failed: {}", operation, name(), last_error());
   if (code == backend::Code::out_of_memory) throw OutOfMemoryError(message);
+  if (code == backend::Code::lost) throw DeviceLostError(message);
   throw BackendError(message);
 }
 

@@ -7,7 +7,7 @@
 namespace plinalg::backend {
 
 inline constexpr std::uint32_t abi_major = 1;
-inline constexpr std::uint32_t abi_minor = 0;
+inline constexpr std::uint32_t abi_minor = 1;
 
 /// The memory domain that the core supplies itself.
 inline constexpr const char* host_domain = "host";
@@ -18,6 +18,8 @@ enum class Code : std::int32_t {
   unavailable = 2,
   out_of_memory = 3,
   failed = 4,
+  /// The device is of no more use to this process.
+  lost = 5,
 };
 
 /// What a factorization writes to its status operand, an i32 per item. A positive value is the
@@ -134,6 +136,13 @@ class LinAlgBackend {
   /// Destroys a plan, an event or a graph that this backend made.
   virtual void discard(void* object) noexcept = 0;
 
+  // Since minor 1. The core never calls these on an older plugin.
+  /// Gives the bytes from `address` to the end of its allocation, or 0 if the device cannot reach
+  /// it. Returns `unsupported` if the backend cannot tell.
+  virtual Code locate(const void* address, Index* bytes) noexcept = 0;
+  /// Opens a named range for a profiler, or with null closes the latest.
+  virtual void mark(const char* name) noexcept = 0;
+
  protected:
   ~LinAlgBackend() = default;
 };
@@ -147,6 +156,9 @@ struct StartOptions {
   void* stream = nullptr;
   Math math = Math::full;
   bool adopt_stream = false;
+  /// Since minor 1, so read it only if `size` covers it. Unless 0, it asks for workspaces that are
+  /// poisoned and have guards this wide, and for `wait` to fail if a guard has been written.
+  Index guard_bytes = 0;
   /// `ordinal` is a local MPI rank, to be taken modulo the number of devices.
   bool wrap_ordinal = false;
 };

@@ -87,6 +87,8 @@ class HostBackend : public LinAlgBackend {
   Code begin_capture() noexcept override { return Code::unsupported; }
   Code end_capture(void**) noexcept override { return Code::unsupported; }
   Code replay(void*) noexcept override { return Code::unsupported; }
+  Code locate(const void*, Index*) noexcept override { return Code::unsupported; }
+  void mark(const char*) noexcept override {}
 
  protected:
   /// Runs `work`, keeping what it throws for `last_error`.
