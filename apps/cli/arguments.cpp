@@ -97,9 +97,9 @@ void add_sparse_options(CLI::App& command, SparseOptions& options, bool solves) 
   CLI::Option* format = add_choice(command, "--format", options.format, {"auto", "csr", "ell"},
                                    "How a sparse A is stored (default: auto)");
   if (!solves) return;
-  CLI::Option* method =
-      add_choice(command, "--method", options.method, {"direct", "cg", "gmres"},
-                 "cg, for a positive definite A, and gmres keep A sparse (default: direct)");
+
+  add_choice(command, "--method", options.method, {"direct", "cg", "gmres"},
+             "cg, for a positive definite A, and gmres keep A sparse (default: direct)");
   const auto set_limit = [&options](const std::string& text) {
     options.max_iterations = parse_natural<Index>("--max-iter", text);
   };
@@ -115,7 +115,7 @@ void add_sparse_options(CLI::App& command, SparseOptions& options, bool solves) 
         add_natural(command, "--restart", options.restart,
                     "The iterations between restarts of gmres (default: 30)"),
         command.add_flag("--jacobi", options.jacobi, "Precondition with A's diagonal")}) {
-    iterative->needs(method);
+    iterative->each([&options](const std::string& /*value*/) { options.tuned = true; });
   }
 }
 

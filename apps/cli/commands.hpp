@@ -19,6 +19,8 @@ struct SparseOptions {
   std::optional<Index> max_iterations;
   Index restart = IterativeOptions().restart;
   bool jacobi = false;
+  /// Whether any option but the method was given.
+  bool tuned = false;
 };
 
 struct ComputeOptions {

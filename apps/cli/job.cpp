@@ -79,6 +79,10 @@ Exit run_operation(const ComputeOptions& options) {
   find_problems(job);
   check_outputs(job);
   const bool sparse = job.operation().sparse || options.sparse.method != Method::direct;
+  if (!sparse && options.sparse.tuned) {
+    throw ArgumentError(
+        "solve: --format, --tol, --max-iter, --restart and --jacobi need --method cg or gmres");
+  }
   sparse ? compute_sparse(job) : compute_dense(job);
   write_outputs(job);
   Index failed = 0;

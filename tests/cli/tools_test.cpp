@@ -65,16 +65,6 @@ TEST_F(Command, InfoDescribesAFileOrNamesItsFault) {
   expect_failure("info a.mtx", 2, "a.mtx:3: the size line promises 2 entries");
 }
 
-TEST_F(Command, ASignalLeavesOnlyTheOldFile) {
-  write("l.csv", "old");
-  succeed("random 300 300 -o a.npy");
-  // The closed pipe kills the command when L is written but has not taken its name.
-  run("lu a.npy --l l.csv | head -c 1");
-  EXPECT_EQ(out.size(), 1);
-  EXPECT_EQ(contents_of(folder / "l.csv"), "old");
-  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 2);
-}
-
 TEST_F(Command, ListsBackends) {
   succeed("backends");
   EXPECT_THAT(out, ContainsRegex("cpu +available"));

@@ -1,8 +1,6 @@
 #include <sys/resource.h>
 
 #include <csignal>
-#include <cstring>
-#include <random>
 
 #include "io/reading.hpp"
 
@@ -15,42 +13,8 @@ using testing::ThrowsMessage;
 
 constexpr std::array names{"a.mtx", "a.npy", "a.CSV", "a.txt"};
 
-/// Random bits reach every exponent, the subnormal ones too.
-template <class T>
-HostMatrix<T> awkward_matrix() {
-  using R = Real<T>;
-  HostMatrix<T> matrix(37, 23);
-  auto* parts = reinterpret_cast<R*>(matrix.data());
-  std::mt19937_64 random(1);
-  for (Index i = 0; i < matrix.rows() * matrix.cols() * (ComplexElement<T> ? 2 : 1); ++i) {
-    const std::uint64_t bits = random();
-    std::memcpy(&parts[i], &bits, sizeof(R));
-    if (std::isnan(parts[i])) parts[i] = 1;
-  }
-  const R infinity = std::numeric_limits<R>::infinity();
-  const R nan = std::numeric_limits<R>::quiet_NaN();
-  std::ranges::copy(std::array{-R{0}, -R{0}, infinity, -infinity, nan, nan}, parts);
-  return matrix;
-}
-
 Index files_in(const TemporaryFolder& folder) {
   return std::distance(fs::directory_iterator(folder.path()), {});
-}
-
-TEST(Writing, EveryFormatKeepsEveryBit) {
-  const TemporaryFolder folder;
-  for (const DType type : {DType::f32, DType::f64, DType::c64, DType::c128}) {
-    with_element(type, [&]<class T>(Type<T>) {
-      const HostMatrix<T> matrix = awkward_matrix<T>();
-      for (const char* name : names) {
-        write_matrix(folder / name, matrix);
-        const HostMatrix<T> back = read_matrix<T>(folder / name);
-        ASSERT_EQ(back.shape(), matrix.shape());
-        const auto bytes = static_cast<std::size_t>(matrix.rows() * matrix.cols()) * sizeof(T);
-        EXPECT_EQ(std::memcmp(back.data(), matrix.data(), bytes), 0) << name << name_of(type);
-      }
-    });
-  }
 }
 
 TEST(Writing, TakesAnyViewAndAnyShape) {

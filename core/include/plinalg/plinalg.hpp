@@ -4,4 +4,5 @@
 #include <plinalg/blas.hpp>
 #include <plinalg/lapack.hpp>
 #include <plinalg/linalg.hpp>
+#include <plinalg/sparse.hpp>
 #include <plinalg/values.hpp>

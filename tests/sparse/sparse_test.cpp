@@ -1,0 +1,222 @@
+// What the conformance suite leaves: the ways of making a sparse matrix, and matrices from files.
+#include <plinalg/io.hpp>
+
+#include "unit/fixtures.hpp"
+
+namespace plinalg::test {
+namespace {
+
+using Sparse = SparseMatrix<double>;
+using Triplets = std::vector<Triplet<double>>;
+using Ints = std::vector<std::int32_t>;
+using Values = std::vector<double>;
+using Complex = std::complex<double>;
+
+constexpr SparseFormat formats[] = {SparseFormat::csr, SparseFormat::ell};
+
+class SparseMatrices : public testing::TestWithParam<const char*> {
+ protected:
+  void SetUp() override {
+    try {
+      ctx = Context({.backend = GetParam(), .strict = true, .fallback = false});
+    } catch (const BackendError& error) {
+      if (std::string_view(GetParam()) == "cpu") throw;
+      GTEST_SKIP() << error.what();
+    }
+  }
+
+  Host dense(const SparseView<double>& a) {
+    return matmul(ctx, a, scaled_identity(a.cols(), 1)).to_host();
+  }
+
+  template <class Make>
+  static void expect_refusal(Make make, const std::string& cause) {
+    EXPECT_THAT(make, ThrowsMessage<ArgumentError>(HasSubstr(cause)));
+  }
+
+  Context ctx;
+  const Host sample{{0, 5, 0}, {0, 0, 0}, {3, 0, 4}, {0, 0, 7}};
+};
+
+INSTANTIATE_TEST_SUITE_P(, SparseMatrices, testing::Values("cpu", "cuda", "cuda-kernels"),
+                         [](const auto& named) { return std::to_string(named.index); });
+
+TEST_P(SparseMatrices, ComeFromEverySourceAndGoBackToCsr) {
+  const TemporaryFolder folder;
+  const auto market = folder.write("a.mtx",
+                                   "%%MatrixMarket matrix coordinate real general\n"
+                                   "4 3 5\n4 3 7\n1 2 2\n3 3 4\n3 1 3\n1 2 3\n");
+  const auto table = folder.write("a.csv", "0,5,0\n0,0,0\n3,0,4\n0,0,7\n");
+  const Triplets triplets{{3, 2, 7}, {0, 1, 2}, {2, 2, 4}, {2, 0, 3}, {0, 1, 3}};
+  const std::vector<Index> offsets{0, 1, 1, 3, 4};
+  for (const SparseFormat format : formats) {
+    const Sparse matrices[] = {
+        Sparse::from_triplets(ctx, {4, 3}, triplets, format),
+        Sparse::from_csr(ctx, {4, 3}, Ints{0, 2, 2, 4, 5}, Ints{1, 1, 2, 0, 2},
+                         Values{2, 3, 4, 3, 7}, format),
+        Sparse::from_csr(ctx, {4, 3}, offsets, std::vector<Index>{1, 0, 2, 2}, Values{5, 3, 4, 7},
+                         format),
+        Sparse::from_dense(ctx, ctx.upload(sample), format),
+        Sparse::from_file(ctx, market, format),
+        Sparse::from_file(ctx, table, format)};
+    for (const Sparse& a : matrices) {
+      EXPECT_EQ(a.info().format, format);
+      EXPECT_EQ(a.location(), ctx.location());
+      EXPECT_EQ(dense(a), sample);
+      const CsrArrays<double> csr = a.to_csr();
+      EXPECT_EQ(csr.offsets, offsets);
+      EXPECT_THAT(csr.columns, ElementsAre(1, 0, 2, 2));
+      EXPECT_THAT(csr.values, ElementsAre(5, 3, 4, 7));
+    }
+  }
+}
+
+TEST_P(SparseMatrices, ComeFromTilesOfEitherLayoutInEitherMemory) {
+  const double nan = std::nan("");
+  const Ints left_columns{1, -1, -1, -1, -1, 0};
+  const Values left_values{5, nan, nan, nan, nan, 3};
+  const auto right_columns = ctx.upload(HostMatrix<std::int32_t>{{0, -1}, {0, 0}});
+  const auto right_values = ctx.upload(Host{{4, nan}, {6, 1}});
+  const std::vector<EllTile<double>> tiles{
+      {0, 0, row_major(left_columns.data(), 3, 2), row_major(left_values.data(), 3, 2)},
+      {2, 2, right_columns, right_values}};
+  for (const SparseFormat format : formats) {
+    Sparse a = Sparse::from_tiles(ctx, {4, 3}, tiles, format);
+    EXPECT_EQ(dense(a), sample);
+    a.set_values(Values{1, nan, nan, nan, nan, 2, 3, 4, nan, 5});
+    EXPECT_EQ(dense(a), (Host{{0, 1, 0}, {0, 0, 0}, {2, 0, 3}, {0, 0, 9}}));
+  }
+}
+
+TEST_P(SparseMatrices, TakeNewValuesInTheOrderGiven) {
+  const Triplets triplets{{1, 1, 1}, {0, 1, 1}, {0, 0, 1}, {1, 1, 1}};
+  for (const SparseFormat format : formats) {
+    Sparse a = Sparse::from_triplets(ctx, {2, 2}, triplets, format);
+    const auto x = ctx.upload(Host{{1}, {10}});
+    auto y = ctx.zeros<double>(2, 1);
+    EXPECT_EQ(dense(a.t()), (Host{{1, 0}, {1, 2}}));
+    const Recording product = ctx.record([&] { spmm(ctx, 1, a, x, 0, y); });
+    a.set_values(Values{2, 3, 4, 5});
+    product.replay();
+    EXPECT_EQ(y.to_host(), (Host{{34}, {70}}));
+    EXPECT_EQ(dense(a.t()), (Host{{4, 0}, {3, 7}}));
+    expect_refusal([&] { a.set_values(Values(3)); }, "3 values, but the matrix was made from 4");
+  }
+}
+
+TEST_P(SparseMatrices, NameWhatIsWrong) {
+  const auto from_csr = [&](const Ints& offsets, const Ints& columns) {
+    return [=, this] { Sparse::from_csr(ctx, {2, 2}, offsets, columns, Values(columns.size())); };
+  };
+  expect_refusal(from_csr({0, 1, 2}, {0, 2}), "entry 1 is at (1, 2), outside the 2x2 matrix");
+  expect_refusal(from_csr({1, 2, 3}, {1, 2}), "they must run from 0 to 2");
+  expect_refusal(from_csr({0, 3, 2}, {0, 1}), "offset 2 is 2, but the one before is 3");
+  expect_refusal(from_csr({0, 2}, {0, 1}), "2 rows need 3 offsets");
+  const Triplets outside{{0, 0, 1}, {-1, 0, 1}};
+  expect_refusal([&] { Sparse::from_triplets(ctx, {2, 2}, outside); }, "entry 1 is at (-1, 0)");
+  const HostMatrix<std::int32_t> columns{{0, 1}};
+  const Host values{{1, 2}};
+  const std::vector<EllTile<double>> tiles{{0, 1, columns, values}};
+  expect_refusal([&] { Sparse::from_tiles(ctx, {2, 2}, tiles); }, "cell (0, 1) of tile 0 is at");
+
+  const Sparse a = Sparse::from_dense(ctx, sample);
+  Host x(4, 1);
+  expect_refusal([&] { matmul(ctx, a, x); }, "A is 4x3 but X is 4x1");
+  expect_refusal([&] { cg(ctx, a, Host(4, 1), x); }, "square");
+}
+
+TEST_P(SparseMatrices, RefuseMoreThanTheirIndicesHold) {
+  const Index too_many = Index{1} << 31U;
+  expect_refusal([&] { Sparse::from_triplets(ctx, {1, too_many}, {}); }, "32-bit indices");
+  // The count is refused before a value is read.
+  const double value = 0;
+  expect_refusal(
+      [&] {
+        Sparse::from_csr(ctx, {1, 1}, Ints{0, 0}, Ints{}, {&value, too_many});
+      },
+      "with 2147483648 entries");
+}
+
+TEST_P(SparseMatrices, StayWithinOneAndAHalfTimesCsr) {
+  std::mt19937 random(1);
+  const std::function<Index(Index)> lengths[] = {
+      [](Index row) { return row == 7 ? 20000 : 1; },
+      [](Index row) { return row % 256 == 0 ? 1000 : 0; },
+      [](Index row) { return row % 33 == 0 ? 33 : 1; }, [](Index row) { return row % 2; },
+      [&](Index) { return static_cast<Index>(random() % 40); }};
+  for (const auto& length : lengths) {
+    Triplets triplets;
+    for (Index row = 0; row < 4000; ++row) {
+      for (Index k = length(row); k > 0; --k) triplets.emplace_back(row, random() % 1000000, 1);
+    }
+    const SparseInfo info =
+        Sparse::from_triplets(ctx, {4000, 1000000}, triplets, SparseFormat::ell).info();
+    EXPECT_LE(2 * info.bytes, 3 * info.csr_bytes) << &length - lengths;
+  }
+}
+
+TEST_P(SparseMatrices, SolversReportProgressAndCanBeStopped) {
+  constexpr Index size = 400;
+  Triplets laplacian;
+  for (Index i = 0; i < size; ++i) {
+    laplacian.push_back({i, i, 2});
+    if (i > 0) laplacian.insert(laplacian.end(), {{i, i - 1, -1}, {i - 1, i, -1}});
+  }
+  const Sparse a = Sparse::from_triplets(ctx, {size, size}, laplacian);
+  const auto b = ctx.upload(Host(size, 1, 1));
+  auto x = ctx.zeros<double>(size, 1);
+  std::vector<Index> heard;
+  const Index transfers = ctx.usage().transfers;
+  const Convergence reached =
+      cg(ctx, a, b, x, {.on_progress = [&](Convergence now) { heard.push_back(now.iterations); }});
+  EXPECT_LT(ctx.usage().transfers - transfers, reached.iterations / 4);
+  EXPECT_TRUE(std::is_sorted(heard.begin(), heard.end()));
+  EXPECT_THAT(heard, testing::Contains(reached.iterations));
+  EXPECT_NEAR(x.to_host()(0, 0), size / 2.0, 1e-6);
+
+  fill(ctx, x, 0);
+  const IterativeOptions stop{.on_progress = [](Convergence) { throw std::range_error("stop"); }};
+  EXPECT_THROW(gmres(ctx, a, b, x, stop), std::range_error);
+}
+
+void expect_product(const HostMatrix<Complex>& found, MatrixView<const Complex> a,
+                    const HostMatrix<Complex>& x) {
+  Context cpu("cpu");
+  const HostMatrix<Complex> expected = matmul(cpu, a, x).to_host();
+  const double bound = 4 * static_cast<double>(a.cols() + 2) * 0x1p-53 * norm(cpu, x);
+  for (Index i = 0; i < a.rows(); ++i) {
+    const double row_bound = bound * norm(cpu, a.row(i));
+    for (Index j = 0; j < x.cols(); ++j) {
+      ASSERT_LE(std::abs(found(i, j) - expected(i, j)), row_bound) << "row " << i;
+    }
+  }
+}
+
+TEST_P(SparseMatrices, FromRealFilesMultiplyAsTheirDenseCopiesDo) {
+  PLINALG_REQUIRE_SHARED_DATA();
+  const auto vectors = [](Index rows) {
+    const Host parts = random_matrix(rows, 4);
+    HostMatrix<Complex> x(rows, 2);
+    std::copy_n(parts.data(), 4 * rows, reinterpret_cast<double*>(x.data()));
+    return x;
+  };
+  int files = 0;
+  for (const auto& file : std::filesystem::directory_iterator(shared_data("real"))) {
+    if (file.path().extension() != ".mtx") continue;
+    SCOPED_TRACE(file.path());
+    ++files;
+    const auto whole = read_matrix<Complex>(file);
+    const auto x = vectors(whole.cols());
+    const auto y = vectors(whole.rows());
+    for (const SparseFormat format : formats) {
+      const auto a = SparseMatrix<Complex>::from_file(ctx, file, format);
+      expect_product(matmul(ctx, a, x).to_host(), whole, x);
+      expect_product(matmul(ctx, a.h(), y).to_host(), whole.h(), y);
+      EXPECT_EQ(ctx.last_backend(), GetParam());
+    }
+  }
+  EXPECT_GT(files, 0);
+}
+
+}  // namespace
+}  // namespace plinalg::test
