@@ -1,11 +1,12 @@
 #include "device.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+#include <cstddef>
 #include <limits>
 #include <map>
 
 #include "architecture.hpp"
+#include "process.hpp"
 
 namespace plinalg::gpu {
 namespace {
@@ -13,7 +14,29 @@ namespace {
 using backend::Code;
 using backend::Fault;
 
-std::atomic<bool> process_is_exiting = false;
+constexpr char guard_byte = 0x5a;
+/// All ones are a NaN in both precisions.
+constexpr int poison_byte = 0xff;
+
+/// Every context's device. Never destroyed, since static contexts outlive other statics.
+struct Registry {
+  static Registry& all() {
+    static Registry& registry = *new Registry;
+    return registry;
+  }
+
+  std::vector<std::shared_ptr<Device>> living() {
+    const std::lock_guard lock(mutex);
+    std::vector<std::shared_ptr<Device>> found;
+    for (const auto& [context, entry] : devices) {
+      if (auto device = entry.lock()) found.push_back(std::move(device));
+    }
+    return found;
+  }
+
+  std::mutex mutex;
+  std::map<std::uint64_t, std::weak_ptr<Device>> devices;
+};
 
 int attribute(cudaDeviceAttr which, int ordinal) {
   int value = 0;
@@ -58,57 +81,17 @@ cudaStream_t create_stream() {
 
 }  // namespace
 
-void check(cudaError_t result, const char* what) {
-  if (result == cudaSuccess) return;
-  cudaGetLastError();  // or the next launch would be blamed
-  throw Fault(result == cudaErrorMemoryAllocation ? Code::out_of_memory : Code::failed,
-              std::string(what) + ": " + cudaGetErrorString(result));
-}
-
-int require_gpu(const backend::StartOptions& options) {
-  int driver = 0;
-  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
-    throw Fault(Code::unavailable, "no NVIDIA driver is installed");
-  }
-  int count = 0;
-  const cudaError_t result = cudaGetDeviceCount(&count);
-  if (result != cudaSuccess) {
-    cudaGetLastError();
-    throw Fault(Code::unavailable, cudaGetErrorString(result));
-  }
-  const int ordinal = options.wrap_ordinal && count > 0 ? options.ordinal % count : options.ordinal;
-  if (ordinal < 0 || ordinal >= count) {
-    throw Fault(Code::unavailable, "GPU " + std::to_string(ordinal) + " was asked for, but " +
-                                       std::to_string(count) + " can be seen");
-  }
-  return ordinal;
-}
-
-bool exiting() { return process_is_exiting; }
-
-CurrentDevice::CurrentDevice(int ordinal) noexcept {
-  int current = 0;
-  if (cudaGetDevice(&current) == cudaSuccess && current != ordinal) {
-    previous_ = current;
-    cudaSetDevice(ordinal);
-  }
-}
-
-CurrentDevice::~CurrentDevice() {
-  if (previous_ >= 0) cudaSetDevice(previous_);
-}
-
 std::shared_ptr<Device> Device::acquire(const backend::StartOptions& options) {
-  static std::mutex mutex;
-  static auto& devices = *new std::map<std::uint64_t, std::weak_ptr<Device>>;
+  // A fork may have inherited the lock from a thread that it lacks.
+  if (forked()) refuse_fork();
+  auto& [mutex, devices] = Registry::all();
   const std::lock_guard lock(mutex);
   std::erase_if(devices, [](const auto& entry) { return entry.second.expired(); });
   std::shared_ptr<Device> device = devices[options.context].lock();
   if (!device) {
     device = std::make_shared<Device>(options);
     devices[options.context] = device;
-    // Registered after CUDA's own handler, so it runs before it.
-    [[maybe_unused]] static const int registered = std::atexit([] { process_is_exiting = true; });
+    watch_for_exit();
   }
   return device;
 }
@@ -121,6 +104,8 @@ Device::Device(const backend::StartOptions& options) : ordinal_(require_gpu(opti
   stream_ = owns_stream_ ? create_stream() : static_cast<cudaStream_t>(options.stream);
   setup_stream_ = create_stream();
   lanes_[0] = stream_;
+  if (options.size > offsetof(backend::StartOptions, guard_bytes))
+    guard_bytes_ = options.guard_bytes;
 }
 
 Device::~Device() {
@@ -128,6 +113,7 @@ Device::~Device() {
   const CurrentDevice current(ordinal_);
   workspaces_ = {};
   outgrown_.clear();
+  guarded_.clear();
   for (cudaEvent_t event : lane_events_) {
     if (event != nullptr) cudaEventDestroy(event);
   }
@@ -144,23 +130,43 @@ void* Device::allocate_on(cudaStream_t stream, std::size_t bytes) {
   void* memory = nullptr;
   bytes = std::max<std::size_t>(bytes, 1);
   cudaError_t result = cudaMallocFromPoolAsync(&memory, bytes, pool_, stream);
-  if (result == cudaErrorMemoryAllocation && !capturing_) {
-    cudaGetLastError();
-    check(cudaStreamSynchronize(stream_), "waiting for memory to be freed");
-    check(cudaMemPoolTrimTo(pool_, 0), "cudaMemPoolTrimTo");
+  if (result == cudaErrorMemoryAllocation) {
+    reclaim_memory();
     result = cudaMallocFromPoolAsync(&memory, bytes, pool_, stream);
   }
   if (result == cudaErrorMemoryAllocation) {
-    cudaGetLastError();
-    std::size_t free = 0;
-    std::size_t total = 0;
-    cudaMemGetInfo(&free, &total);
+    // The failed attempt may have left the pool holding what it could get.
+    const std::size_t free = reclaim_memory();
     throw Fault(Code::out_of_memory, "out of GPU memory: " + std::to_string(bytes) +
                                          " bytes wanted, " + std::to_string(free) + " free");
   }
   check(result, "cudaMallocFromPoolAsync");
   ++allocations_;
   return memory;
+}
+
+// Another context's thread may call this. A pool keeps what it has freed until the host has seen
+// that the stream has got that far.
+void Device::trim_pool() {
+  const std::lock_guard lock(capture_mutex_);
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  if (cudaStreamIsCapturing(stream_, &capture) == cudaSuccess &&
+      capture == cudaStreamCaptureStatusNone) {
+    cudaStreamSynchronize(stream_);
+  }
+  cudaMemPoolTrimTo(pool_, 0);
+}
+
+std::size_t Device::reclaim_memory() {
+  for (const std::shared_ptr<Device>& device : Registry::all().living()) {
+    if (device->ordinal_ == ordinal_) device->trim_pool();
+  }
+  std::size_t free = 0;
+  std::size_t total = 0;
+  const cudaError_t result = cudaMemGetInfo(&free, &total);
+  cudaGetLastError();
+  check(result, "cudaMemGetInfo");
+  return free;
 }
 
 void* Device::allocate(std::size_t bytes) {
@@ -207,6 +213,44 @@ void Device::transfer(const backend::Transfer& transfer) {
   check(cudaStreamSynchronize(stream), "waiting for a copy");
 }
 
+void Device::wait() {
+  check(cudaStreamSynchronize(stream_), "waiting");
+  if (guarded_.empty()) return;
+  drop_workspaces();
+  std::string damage;
+  std::vector<char> found(guard_bytes_);
+  for (const auto& [memory, bytes] : guarded_) {
+    for (const Index offset : {-std::ssize(found), static_cast<Index>(bytes)}) {
+      char* guard = static_cast<char*>(memory.get()) + offset;
+      transfer({.destination = Location::host,
+                .to = found.data(),
+                .from = guard,
+                .run_bytes = std::ssize(found),
+                .runs = 1});
+      const auto first =
+          std::find_if(found.begin(), found.end(), [](char c) { return c != guard_byte; });
+      if (first == found.end()) continue;
+      check(cudaMemsetAsync(guard, guard_byte, guard_bytes_, stream_), "cudaMemsetAsync");
+      damage = "it wrote outside a workspace, at byte " +
+               std::to_string(offset + (first - found.begin())) + " of " + std::to_string(bytes);
+    }
+  }
+  // A graph keeps its workspaces, which are then looked at after each replay.
+  std::erase_if(guarded_, [](const Workspace& kept) { return kept.memory.use_count() == 1; });
+  if (!damage.empty()) throw Fault(Code::failed, damage);
+}
+
+Buffer Device::reserve_guarded(std::size_t bytes) {
+  const Buffer whole = reserve(bytes + 2 * guard_bytes_);
+  --allocations_;  // the program is not to blame for it
+  char* inside = static_cast<char*>(whole.get()) + guard_bytes_;
+  check(cudaMemsetAsync(whole.get(), guard_byte, bytes + 2 * guard_bytes_, setup_stream_),
+        "cudaMemsetAsync");
+  check(cudaMemsetAsync(inside, poison_byte, bytes, setup_stream_), "cudaMemsetAsync");
+  check(cudaStreamSynchronize(setup_stream_), "poisoning a workspace");
+  return guarded_.emplace_back(Workspace{Buffer(whole, inside), bytes}).memory;
+}
+
 Buffer Device::reserve(std::size_t bytes) {
   Buffer buffer(allocate_on(setup_stream_, bytes), [this](void* memory) { release(memory); });
   check(cudaStreamSynchronize(setup_stream_), "allocating");
@@ -227,8 +271,8 @@ void* Device::workspace(std::size_t bytes, int lane, int slot) {
   Workspace& workspace = workspaces_.at(lane).at(slot);
   if (bytes > workspace.bytes || !workspace.memory) {
     constexpr std::size_t least_bytes = std::size_t{1} << 16U;
-    bytes = std::max(bytes, least_bytes);
-    Buffer larger = reserve(bytes);
+    if (guard_bytes_ == 0) bytes = std::max(bytes, least_bytes);
+    Buffer larger = guard_bytes_ == 0 ? reserve(bytes) : reserve_guarded(bytes);
     outgrown_.push_back(std::move(workspace.memory));
     workspace = {std::move(larger), bytes};
   }

@@ -18,7 +18,7 @@ namespace plinalg::gpu {
 PLINALG_API void check(cudaError_t result, const char* what);
 inline void check_launch(const char* kernel) { check(cudaGetLastError(), kernel); }
 
-/// True once the process has begun to exit, when CUDA may no longer be called.
+/// True once CUDA may no longer be called: the process has begun to exit, or is a fork.
 PLINALG_API bool exiting();
 
 /// The ordinal of the GPU asked for. Throws a `backend::Fault` with the reason if it is unusable.
@@ -62,6 +62,13 @@ class PLINALG_API Device {
   void* allocate(std::size_t bytes);
   void release(void* memory) noexcept;
   void transfer(const backend::Transfer& transfer);
+  /// In the checked mode it also throws if a workspace's guard has been written.
+  void wait();
+
+  /// Gives the driver the unused memory of every context on this GPU, and tells how much is free.
+  std::size_t reclaim_memory();
+  /// For between operations.
+  void drop_workspaces() { workspaces_ = {}; }
 
   /// A resident copy of a plan's table. It waits, so it belongs in a plan's first call.
   Buffer upload(const void* data, std::size_t bytes);
@@ -86,6 +93,8 @@ class PLINALG_API Device {
   friend class Lanes;
 
   void* allocate_on(cudaStream_t stream, std::size_t bytes);
+  void trim_pool();
+  Buffer reserve_guarded(std::size_t bytes);
 
   struct Workspace {
     Buffer memory;
@@ -103,6 +112,9 @@ class PLINALG_API Device {
   std::array<cudaEvent_t, max_lanes> lane_events_{};
   std::array<std::array<Workspace, glue_slot + 2>, max_lanes> workspaces_;
   std::vector<Buffer> outgrown_;
+  /// Unless 0, each operation gets new workspaces of the very size that it asks for.
+  std::size_t guard_bytes_ = 0;
+  std::vector<Workspace> guarded_;
   std::atomic<Index> allocations_ = 0;
 
   std::mutex capture_mutex_;

@@ -1,5 +1,8 @@
 #include "device_backend.hpp"
 
+#include <cudaTypedefs.h>
+#include <nvtx3/nvToolsExt.h>
+
 namespace plinalg::gpu {
 namespace {
 
@@ -24,6 +27,27 @@ struct Graph final : backend::Prepared {
 template <class Object>
 auto handle_of(void* object) {
   return static_cast<Object*>(static_cast<backend::Prepared*>(object))->handle;
+}
+
+/// The runtime does not tell where an allocation ends. The driver is asked through it, so that
+/// this library still loads on a machine without one.
+Index bytes_to_end_of_range(const void* address) {
+  static const auto query = [] {
+    constexpr unsigned version = 4000;
+    void* function = nullptr;
+    check(cudaGetDriverEntryPointByVersion("cuPointerGetAttribute", &function, version,
+                                           cudaEnableDefault),
+          "cudaGetDriverEntryPointByVersion");
+    return reinterpret_cast<PFN_cuPointerGetAttribute_v4000>(function);
+  }();
+  const auto at = reinterpret_cast<CUdeviceptr>(address);
+  CUdeviceptr start = 0;
+  std::size_t size = 0;
+  const bool known = query != nullptr &&
+                     query(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, at) == CUDA_SUCCESS &&
+                     query(&size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, at) == CUDA_SUCCESS &&
+                     start <= at && at < start + size;
+  return known ? static_cast<Index>(start + size - at) : std::numeric_limits<Index>::max();
 }
 
 }  // namespace
@@ -58,7 +82,7 @@ Code DeviceBackend::transfer(const backend::Transfer* transfer) noexcept {
 }
 
 Code DeviceBackend::wait() noexcept {
-  return attempt_run([&] { check(cudaStreamSynchronize(device_->stream()), "waiting"); });
+  return attempt_run([&] { device_->wait(); });
 }
 
 Code DeviceBackend::record_event(void** event) noexcept {
@@ -107,6 +131,34 @@ Code DeviceBackend::replay(void* graph) noexcept {
 
 void DeviceBackend::discard(void* object) noexcept {
   if (!exiting()) HostBackend::discard(object);
+}
+
+Code DeviceBackend::locate(const void* address, Index* bytes) noexcept {
+  return attempt_run([&] {
+    cudaPointerAttributes found{};
+    check(cudaPointerGetAttributes(&found, address), "cudaPointerGetAttributes");
+    // Kernels can use pinned host memory too.
+    const bool reachable =
+        found.type != cudaMemoryTypeUnregistered && found.devicePointer == address;
+    *bytes = reachable ? bytes_to_end_of_range(address) : 0;
+  });
+}
+
+void DeviceBackend::mark(const char* name) noexcept {
+  name != nullptr ? nvtxRangePushA(name) : nvtxRangePop();
+}
+
+Code DeviceBackend::diagnose(Code code) noexcept {
+  const Code worse = attempt([&] {
+    check_not_lost();
+    if (code != Code::out_of_memory) return;
+    device_->drop_workspaces();
+    const std::string free = std::to_string(device_->reclaim_memory());
+    // A launch or a vendor's routine does not say what it wanted.
+    const std::string cause = last_error();
+    if (!cause.ends_with(" free")) throw backend::Fault(code, cause + "; " + free + " bytes free");
+  });
+  return worse == Code::ok ? code : worse;
 }
 
 }  // namespace plinalg::gpu

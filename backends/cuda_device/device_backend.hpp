@@ -5,6 +5,7 @@
 
 #include "cg_step.hpp"
 #include "glue.hpp"
+#include "process.hpp"
 
 namespace plinalg::gpu {
 
@@ -30,6 +31,8 @@ class PLINALG_API DeviceBackend : public backend::HostBackend {
   Code end_capture(void** graph) noexcept final;
   Code replay(void* graph) noexcept final;
   void discard(void* object) noexcept final;
+  Code locate(const void* address, Index* bytes) noexcept final;
+  void mark(const char* name) noexcept final;
 
   template <Glue Op, class T>
   void execute(const Op& op, Type<T> /*type*/, const backend::Call& call) {
@@ -52,13 +55,17 @@ class PLINALG_API DeviceBackend : public backend::HostBackend {
 
   template <class Work>
   Code attempt_run(Work&& work) noexcept {
+    if (forked()) return attempt(refuse_fork);
     const CurrentDevice current(device_->ordinal());
     const Code code = attempt(work);
     device_->finish_operation();
-    return code;
+    return code == Code::ok || code == Code::lost ? code : diagnose(code);
   }
 
  private:
+  /// Looks behind a failure for a lost device, and makes room for another attempt.
+  Code diagnose(Code code) noexcept;
+
   std::shared_ptr<Device> device_;
   std::string description_;
 };
