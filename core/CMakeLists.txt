@@ -14,4 +14,5 @@ set_target_properties(plinalg PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${
 # Most of the conformance suite only describes cases; its loops are in the few files left out here.
 file(GLOB_RECURSE descriptions CONFIGURE_DEPENDS src/conformance/*.cpp)
 list(FILTER descriptions EXCLUDE REGEX "/(arena|checks|dense|matrices|particular|problem)\\.cpp$")
-set_source_files_properties(${descriptions} PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(${descriptions} PROPERTIES
+  COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
