@@ -19,5 +19,11 @@ add_custom_target(examples DEPENDS first-program pulsar-likelihood)
 if(PLINALG_HAS_CUDA)
   add_executable(own-kernel own_kernel.cu)
   target_link_libraries(own-kernel PRIVATE plinalg::plinalg CUDA::cudart)
-  add_dependencies(examples own-kernel)
+  add_executable(own-stream own_stream.cu)
+  target_link_libraries(own-stream PRIVATE plinalg::plinalg CUDA::cudart)
+  add_dependencies(examples own-kernel own-stream)
 endif()
+
+# These two are projects of their own, which tests/install builds. Here the linters can find them.
+add_library(outside_examples OBJECT EXCLUDE_FROM_ALL solve/solve.cpp backend/simple.cpp)
+target_link_libraries(outside_examples PRIVATE plinalg::headers)

@@ -27,6 +27,14 @@ TEST_F(Example, OwnKernelAgreesOrSaysWhyItCannotRun) {
   EXPECT_THAT(out, HasSubstr("1000 of 1000"));
 }
 
+TEST_F(Example, OwnStreamNeitherWaitsNorCopies) {
+  choose("own-stream");
+  if (!exists(program)) GTEST_SKIP() << "built without CUDA";
+  if (!Context("cuda-kernels").device()) return expect_failure("", 3, "own-stream: ");
+  succeed("");
+  EXPECT_THAT(out, HasSubstr("right weights, no wait, 0 copies, 0 allocations"));
+}
+
 TEST_F(Example, PulsarScanFindsTheInjectedAmplitude) {
   choose("pulsar-likelihood");
   for (const std::string variant : {"", " --correlated"}) {
