@@ -78,3 +78,16 @@ set(kernels ${PROJECT_SOURCE_DIR}/backends/cuda_kernels)
 file(GLOB_RECURSE planners CONFIGURE_DEPENDS ${kernels}/*plan*.cpp)
 add_test_folder(planning
   SOURCES ${kernels}/buckets.cpp ${planners} INCLUDES ${PROJECT_SOURCE_DIR}/backends)
+
+find_package(Eigen3 NO_MODULE QUIET)
+find_path(PLINALG_DLPACK_INCLUDE_DIR dlpack/dlpack.h)
+if(Eigen3_VERSION VERSION_GREATER_EQUAL 3.4 AND PLINALG_DLPACK_INCLUDE_DIR)
+  add_test_folder(interop INCLUDES ${PLINALG_DLPACK_INCLUDE_DIR} LIBRARIES plinalg Eigen3::Eigen
+    NEEDS ${plugins})
+  if(PLINALG_HAS_CUDA)
+    list(GET CUDAToolkit_INCLUDE_DIRS 0 toolkit_headers)
+    target_include_directories(interop_tests SYSTEM PRIVATE ${toolkit_headers} ${toolkit_headers}/cccl)
+  endif()
+endif()
+
+include(Scripts.cmake)

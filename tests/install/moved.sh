@@ -1,0 +1,17 @@
+# An installed tree works after a move: the command, pkg-config and find_package.
+source "$(dirname "$0")/common.sh"
+need pkg-config readelf
+
+prefix=$work/moved
+install_and_move "$prefix"
+expect_self_contained "$prefix"
+expect_backends "$prefix" "$HAS_CUDA"
+expect 'SONAME.*libplinalg\.so\.[0-9]' readelf -d "$prefix/$LIBDIR/libplinalg.so"
+expect 'ragged' "$prefix/bin/plinalg" bench --list
+expect_plain_compiler_solves "$prefix"
+
+mv "$prefix" "$work/moved again"
+cp -r "$SOURCE/apps/examples/solve" project
+cmake -S project -B project/build -DCMAKE_PREFIX_PATH="$work/moved again"
+cmake --build project/build
+expect '^x = 1 2$' project/build/solve

@@ -1,0 +1,28 @@
+# The base package works alone and needs no CUDA, and the others unpack on top of it.
+source "$(dirname "$0")/common.sh"
+need dpkg-deb dpkg-shlibdeps file pkg-config readelf
+
+cpack --config "$BUILD/CPackConfig.cmake" -B packages
+base=(packages/plinalg_*.deb)
+for library in libopenblas liblapacke libfmt 'libstdc\+\+'; do
+  expect "$library" dpkg-deb --field "${base[0]}" Depends
+done
+reject 'cuda|libcu|nvidia' dpkg-deb --field "${base[0]}" Depends
+dpkg-deb --extract "${base[0]}" root
+prefix=$work/root/usr
+while read -r file; do
+  reject 'NEEDED.*libcu' readelf -d "$file"
+done < <(binaries_in "$prefix")
+expect_backends "$prefix" OFF
+expect_plain_compiler_solves "$prefix"
+
+for package in packages/plinalg-*.deb; do
+  expect 'plinalg \(= ' dpkg-deb --field "$package" Depends
+  dpkg-deb --fsys-tarfile "$package" | tar --extract --keep-old-files --directory root
+done
+if [[ $HAS_CUDA == ON ]]; then
+  expect 'cudart.*cublas.*cusolver.*cusparse' dpkg-deb --field packages/plinalg-cuda_*.deb Depends
+  expect 'plinalg-cuda' dpkg-deb --field packages/plinalg-bench_*.deb Depends
+fi
+expect_self_contained "$prefix"
+expect_backends "$prefix" "$HAS_CUDA"
