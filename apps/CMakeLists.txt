@@ -1,4 +1,4 @@
-foreach(folder cli bench examples)
+foreach(folder cli dropin bench examples)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

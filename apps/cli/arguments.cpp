@@ -147,6 +147,8 @@ class CommandLine {
   }
 
   Exit run(int argc, char** argv) {
+    if (argc > 1 && argv[1] == std::string_view("run")) argc = start_of_program(argc, argv);
+    program_ = argv + argc;
     try {
       app_.parse(argc, argv);
     } catch (const CLI::Success& request) {
@@ -255,6 +257,16 @@ class CommandLine {
     verify.add_flag("--list", verify_.list, "Print the names of the cases, and run none")
         ->excludes("--json", "--table");
 
+    CLI::App& run =
+        add("run", "Run a program with its large BLAS and LAPACK calls on a backend",
+            "--backend cuda -- ./solver input.dat\n\n"
+            "PLINALG_TRACE=1 shows which calls are taken over.\n"
+            "PLINALG_OFFLOAD_MIN is the side from which a call is large (default: 512; 0 for all).",
+            [this] { return run_program(backend_, program_); });
+    add_path(run, "--backend", backend_,
+             "auto (default), cpu, cuda, cuda:N, cuda-kernels or a plugin's path")
+        ->type_name("NAME");
+
     // Listed for --help alone: main() hands its arguments over unparsed.
     add("bench", "Time plinalg against the vendors' libraries", "base", {});
   }
@@ -263,6 +275,8 @@ class CommandLine {
   std::function<Exit()> action_;
   RandomOptions random_;
   VerifyOptions verify_;
+  std::string backend_;
+  char** program_ = nullptr;
   std::string input_;
   std::string output_;
   std::optional<DType> type_;

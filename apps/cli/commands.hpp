@@ -64,6 +64,10 @@ Exit run_info(const std::string& file, bool json);
 Exit run_convert(const std::string& input, const std::string& output, std::optional<DType> type);
 Exit run_backends(bool json);
 Exit run_verify(const VerifyOptions& options);
+/// Where the options of `plinalg run` end. What follows is the program's, and is not parsed.
+int start_of_program(int argc, char** argv);
+/// `words` ends with a null. Returns only by throwing.
+Exit run_program(const std::string& backend, char** words);
 
 /// Parses the arguments and runs the command that they name.
 Exit run_command_line(int argc, char** argv);

@@ -53,8 +53,11 @@ Exit run(int argc, char** argv) {
 }  // namespace plinalg::cli
 
 int main(int argc, char** argv) {
-  // Passing a limit on file size becomes an error with a message, as a full disk is.
-  std::signal(SIGXFSZ, SIG_IGN);
-  plinalg::cli::occupy_closed_streams();
+  // The program that `run` starts would inherit these.
+  if (argc < 2 || argv[1] != std::string_view("run")) {
+    // Passing a limit on file size becomes an error with a message, as a full disk is.
+    std::signal(SIGXFSZ, SIG_IGN);
+    plinalg::cli::occupy_closed_streams();
+  }
   return static_cast<int>(plinalg::cli::run(argc, argv));
 }

@@ -10,10 +10,16 @@ add_library(pulsar STATIC pulsar/likelihood.cpp pulsar/model.cpp pulsar/sources.
 target_include_directories(pulsar INTERFACE .)
 target_link_libraries(pulsar PUBLIC plinalg::plinalg PRIVATE Threads::Threads)
 
-add_executable(pulsar-likelihood pulsar/main.cpp)
+add_executable(pulsar-likelihood pulsar/main.cpp pulsar/ranks.cpp pulsar/shards.cpp)
 target_link_libraries(pulsar-likelihood PRIVATE pulsar CLI11::CLI11 fmt::fmt)
 # It only parses and prints, and optimizing the parser doubles its compile time.
 target_compile_options(pulsar-likelihood PRIVATE -O0)
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_FOUND)
+  target_link_libraries(pulsar-likelihood PRIVATE MPI::MPI_CXX)
+  set_source_files_properties(pulsar/ranks.cpp PROPERTIES COMPILE_DEFINITIONS PULSAR_MPI)
+endif()
 
 add_custom_target(examples DEPENDS first-program pulsar-likelihood)
 if(PLINALG_HAS_CUDA)

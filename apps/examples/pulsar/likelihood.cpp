@@ -8,8 +8,9 @@ namespace pulsar {
 
 using View = pl::MatrixView<double>;
 
-Products form_products(pl::Context& ctx, std::span<const Pulsar> pulsars, const RedNoise& noise) {
-  const double span = time_span(pulsars);
+Products form_products(pl::Context& ctx, std::span<const Pulsar> pulsars, const RedNoise& noise,
+                       std::optional<double> array_span) {
+  const double span = array_span ? *array_span : time_span(pulsars);
   const pl::Index red = noise.columns();
   std::vector<std::future<pl::HostMatrix<double>>> building;
   for (const Pulsar& pulsar : pulsars) {

@@ -26,7 +26,9 @@ struct Products {
   [[nodiscard]] double log_likelihood(double amplitude, double logdet, double fit) const;
 };
 
-Products form_products(pl::Context& ctx, std::span<const Pulsar> pulsars, const RedNoise& noise);
+/// For some of an array's pulsars, `array_span` is the `time_span` of all.
+Products form_products(pl::Context& ctx, std::span<const Pulsar> pulsars, const RedNoise& noise,
+                       std::optional<double> array_span = {});
 
 /// Red noise that is independent between pulsars: an S for each, all in one ragged batch.
 class Uncorrelated {

@@ -41,7 +41,7 @@ void fourier_terms(double time, double span, std::span<double> terms) {
 pl::HostMatrix<double> whitened_basis(const Pulsar& pulsar, const RedNoise& noise, double span) {
   const int windows = pulsar.dispersion_windows;
   std::vector<double> smooth(noise.columns() + fixed_timing_columns);
-  pl::HostMatrix<double> basis(std::ssize(pulsar.arrivals), std::ssize(smooth) + windows);
+  pl::HostMatrix<double> basis(std::ssize(pulsar.arrivals), basis_columns(pulsar, noise));
   const double own_span = time_span({&pulsar, 1});
   const double start = std::ranges::min(pulsar.arrivals, {}, &Arrival::time).time;
 

@@ -55,6 +55,11 @@ double time_span(std::span<const Pulsar> pulsars);
 /// The sine and cosine of each harmonic of `span` at `time`.
 void fourier_terms(double time, double span, std::span<double> terms);
 
+/// The columns of T.
+inline int basis_columns(const Pulsar& pulsar, const RedNoise& noise) {
+  return noise.columns() + fixed_timing_columns + pulsar.dispersion_windows;
+}
+
 /// N^(-1/2) T: a row per arrival, with the Fourier columns first and then the timing model's.
 pl::HostMatrix<double> whitened_basis(const Pulsar& pulsar, const RedNoise& noise, double span);
 
