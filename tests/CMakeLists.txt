@@ -36,11 +36,11 @@ target_precompile_headers(test_support PRIVATE
 # A precompiled header serves only files compiled alike, and CMake would mix -fPIC and -fPIE.
 set_target_properties(test_support PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 
-# Makes the program <folder>_tests from the sources in <folder>, if it has any.
+# Makes the program <folder>_tests from the sources in <folder> and SOURCES, if there are any.
 function(add_test_folder folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;INCLUDES;LIBRARIES;NEEDS")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(NOT sources)
+  if(NOT sources AND NOT arg_SOURCES)
     return()
   endif()
   set(target ${folder}_tests)
@@ -71,6 +71,11 @@ if(TARGET plinalg_cli)
   set(bench ${PROJECT_SOURCE_DIR}/apps/bench)
   add_test_folder(bench SOURCES ${bench}/check.cpp ${bench}/contest.cpp INCLUDES ${bench}
     LIBRARIES plinalg NEEDS plinalg_bench ${plugins})
+  # A sanitizer's runtime must be the first library of a process, and so cannot follow the drop-in.
+  if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+    add_subdirectory(dropin)
+    add_subdirectory(mpi)
+  endif()
 endif()
 
 # The kernels' planning is plain host code, so it is tested with or without CUDA.

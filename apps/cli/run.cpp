@@ -19,9 +19,9 @@ std::string variable(const char* name) {
   return text != nullptr ? text : "";
 }
 
-void append_to(const char* name, const std::string& entry) {
+void prepend_to(const char* name, const std::string& entry) {
   const std::string list = variable(name);
-  ::setenv(name, (list.empty() ? entry : list + ':' + entry).c_str(), 1);
+  ::setenv(name, (list.empty() ? entry : entry + ':' + list).c_str(), 1);
 }
 
 void preload() {
@@ -37,8 +37,8 @@ void preload() {
   }
   // LD_PRELOAD is split at spaces too, but LD_LIBRARY_PATH is not.
   const bool has_space = path.string().find(' ') != std::string::npos;
-  if (has_space) append_to("LD_LIBRARY_PATH", path.parent_path());
-  append_to("LD_PRELOAD", has_space ? path.filename() : path);
+  if (has_space) prepend_to("LD_LIBRARY_PATH", path.parent_path());
+  prepend_to("LD_PRELOAD", has_space ? path.filename() : path);
 }
 
 /// Starting CUDA just to check its name would cost up to a second.

@@ -69,8 +69,8 @@ struct Verdict {
   bool taken = false;
   /// The backend that took the call, or why none did.
   std::array<char, 320> text;
-  /// It is a workspace query or breaks a rule. The program's `xerbla` may never return.
-  bool is_no_work = false;
+  /// The call breaks a rule, and the program's `xerbla` may never return.
+  bool is_invalid = false;
   /// The user should hear of this even without a trace.
   bool is_fault = false;
   /// No later call will be taken either.

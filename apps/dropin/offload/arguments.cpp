@@ -142,7 +142,7 @@ bool is_valid(const Call& call) {
   };
   const Shapes shapes = shapes_of(call);
   return holds(call.a, shapes.a) && holds(call.b, shapes.b) && holds(call.c, shapes.c) &&
-         work_is_enough(call);
+         (is_query(call) || work_is_enough(call));
 }
 
 }  // namespace plinalg::dropin

@@ -137,9 +137,9 @@ void attempt(const Call& call, Verdict& verdict) {
 
 PLINALG_DROPIN_EXPORT void plinalg_offload(const Call& original, Verdict& verdict) noexcept {
   const Call call = by_columns(original);
-  verdict.is_no_work = is_query(call) || !is_valid(call);
-  if (verdict.is_no_work)
-    return say(verdict, is_query(call) ? "a workspace query" : "a bad argument");
+  verdict.is_invalid = !is_valid(call);
+  if (verdict.is_invalid) return say(verdict, "a bad argument");
+  if (is_query(call)) return say(verdict, "a workspace query");
   if (exiting) return say(verdict, "the process is exiting");
   // The program may trap floating-point exceptions, or report them as NumPy does.
   std::fenv_t environment;

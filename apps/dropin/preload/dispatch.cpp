@@ -165,7 +165,7 @@ Decision decide(Routine& routine, const Target& target, const Call& call) {
   if (verdict.is_fault) warn(routine, verdict);
   trace(routine, sides, verdict.taken ? "taken by" : "left:", verdict.text.data());
   if (verdict.taken) return Decision::taken;
-  return verdict.is_no_work ? Decision::passed : Decision::handed_back;
+  return verdict.is_invalid ? Decision::passed : Decision::handed_back;
 }
 
 }  // namespace plinalg::dropin

@@ -17,11 +17,10 @@ struct Routine {
   std::atomic<bool> traced_small = false;
 };
 
-/// Whom a thread is working for. The calls that nest within a call are never taken over.
+/// Whom a thread is working for. Only the program's calls are taken over.
 enum class Mode : char { program, backend, own_library };
 [[gnu::tls_model("initial-exec")]] inline thread_local Mode mode = Mode::program;
 
-/// Only the calls within one that is `handed_back` are kept from the backend.
 enum class Decision { taken, passed, handed_back };
 
 const Target& target_of(Routine& routine, const void* caller);
@@ -42,13 +41,20 @@ void forward(const Target& target, Arguments... arguments) {
   reinterpret_cast<void (*)(Arguments...)>(target.function)(arguments...);
 }
 
+/// `forward`, with the calls that nest within left alone.
+template <class... Arguments>
+void hand_back(const Target& target, Arguments... arguments) {
+  mode = Mode::own_library;
+  forward(target, arguments...);
+  mode = Mode::program;
+}
+
 /// Returns whether the backend took the call.
 template <class... Arguments>
 bool serve(Routine& routine, const Target& target, const Call& call, Arguments... arguments) {
   const Decision decision = decide(routine, target, call);
-  if (decision == Decision::handed_back) mode = Mode::own_library;
-  if (decision != Decision::taken) forward(target, arguments...);
-  if (decision == Decision::handed_back) mode = Mode::program;
+  if (decision == Decision::passed) forward(target, arguments...);
+  if (decision == Decision::handed_back) hand_back(target, arguments...);
   return decision == Decision::taken;
 }
 

@@ -87,77 +87,77 @@ constexpr Int query = &minus_one;
                .lwork = *lwork,                                                                  \
                .info = info},                                                                    \
               m, n, a, lda, tau, work, lwork, info)) {                                           \
-      forward(target, m, n, a, lda, tau, work, query, info);                                     \
+      hand_back(target, m, n, a, lda, tau, work, query, info);                                   \
     }                                                                                            \
   }
 
-#define PLINALG_SYEVD(name, p)                                                               \
-  PLINALG_DROPIN_EXPORT void name(Letter jobz, Letter uplo, Int n, Data a, Int lda, Data w,  \
-                                  Data work, Int lwork, int* iwork, Int liwork, int* info) { \
-    PLINALG_ENTER(name);                                                                     \
-    if (serve(routine, target,                                                               \
-              {.family = Family::syevd,                                                      \
-               .precision = Precision::p,                                                    \
-               .jobz = *jobz,                                                                \
-               .uplo = *uplo,                                                                \
-               .m = *n,                                                                      \
-               .n = *n,                                                                      \
-               .a = {a, *lda},                                                               \
-               .values = w,                                                                  \
-               .lwork = *lwork,                                                              \
-               .liwork = *liwork,                                                            \
-               .info = info},                                                                \
-              jobz, uplo, n, a, lda, w, work, lwork, iwork, liwork, info, one, one)) {       \
-      forward(target, jobz, uplo, n, a, lda, w, work, query, iwork, query, info, one, one);  \
-    }                                                                                        \
+#define PLINALG_SYEVD(name, p)                                                                \
+  PLINALG_DROPIN_EXPORT void name(Letter jobz, Letter uplo, Int n, Data a, Int lda, Data w,   \
+                                  Data work, Int lwork, int* iwork, Int liwork, int* info) {  \
+    PLINALG_ENTER(name);                                                                      \
+    if (serve(routine, target,                                                                \
+              {.family = Family::syevd,                                                       \
+               .precision = Precision::p,                                                     \
+               .jobz = *jobz,                                                                 \
+               .uplo = *uplo,                                                                 \
+               .m = *n,                                                                       \
+               .n = *n,                                                                       \
+               .a = {a, *lda},                                                                \
+               .values = w,                                                                   \
+               .lwork = *lwork,                                                               \
+               .liwork = *liwork,                                                             \
+               .info = info},                                                                 \
+              jobz, uplo, n, a, lda, w, work, lwork, iwork, liwork, info, one, one)) {        \
+      hand_back(target, jobz, uplo, n, a, lda, w, work, query, iwork, query, info, one, one); \
+    }                                                                                         \
   }
 
-#define PLINALG_HEEVD(name, p)                                                                 \
-  PLINALG_DROPIN_EXPORT void name(Letter jobz, Letter uplo, Int n, Data a, Int lda, Data w,    \
-                                  Data work, Int lwork, Data rwork, Int lrwork, int* iwork,    \
-                                  Int liwork, int* info) {                                     \
-    PLINALG_ENTER(name);                                                                       \
-    if (serve(routine, target,                                                                 \
-              {.family = Family::syevd,                                                        \
-               .precision = Precision::p,                                                      \
-               .jobz = *jobz,                                                                  \
-               .uplo = *uplo,                                                                  \
-               .m = *n,                                                                        \
-               .n = *n,                                                                        \
-               .a = {a, *lda},                                                                 \
-               .values = w,                                                                    \
-               .lwork = *lwork,                                                                \
-               .lrwork = *lrwork,                                                              \
-               .liwork = *liwork,                                                              \
-               .info = info},                                                                  \
-              jobz, uplo, n, a, lda, w, work, lwork, rwork, lrwork, iwork, liwork, info, one,  \
-              one)) {                                                                          \
-      forward(target, jobz, uplo, n, a, lda, w, work, query, rwork, query, iwork, query, info, \
-              one, one);                                                                       \
-    }                                                                                          \
+#define PLINALG_HEEVD(name, p)                                                                   \
+  PLINALG_DROPIN_EXPORT void name(Letter jobz, Letter uplo, Int n, Data a, Int lda, Data w,      \
+                                  Data work, Int lwork, Data rwork, Int lrwork, int* iwork,      \
+                                  Int liwork, int* info) {                                       \
+    PLINALG_ENTER(name);                                                                         \
+    if (serve(routine, target,                                                                   \
+              {.family = Family::syevd,                                                          \
+               .precision = Precision::p,                                                        \
+               .jobz = *jobz,                                                                    \
+               .uplo = *uplo,                                                                    \
+               .m = *n,                                                                          \
+               .n = *n,                                                                          \
+               .a = {a, *lda},                                                                   \
+               .values = w,                                                                      \
+               .lwork = *lwork,                                                                  \
+               .lrwork = *lrwork,                                                                \
+               .liwork = *liwork,                                                                \
+               .info = info},                                                                    \
+              jobz, uplo, n, a, lda, w, work, lwork, rwork, lrwork, iwork, liwork, info, one,    \
+              one)) {                                                                            \
+      hand_back(target, jobz, uplo, n, a, lda, w, work, query, rwork, query, iwork, query, info, \
+                one, one);                                                                       \
+    }                                                                                            \
   }
 
 // The complex routines have a real workspace as well, so `rest` is "rwork, iwork" or "iwork".
-#define PLINALG_GESDD(name, p, rest)                                                            \
-  PLINALG_DROPIN_EXPORT void name(Letter jobz, Int m, Int n, Data a, Int lda, Data s, Data u,   \
-                                  Int ldu, Data vt, Int ldvt, Data work, Int lwork, rest(Data), \
-                                  int* info) {                                                  \
-    PLINALG_ENTER(name);                                                                        \
-    if (serve(routine, target,                                                                  \
-              {.family = Family::gesdd,                                                         \
-               .precision = Precision::p,                                                       \
-               .jobz = *jobz,                                                                   \
-               .m = *m,                                                                         \
-               .n = *n,                                                                         \
-               .a = {a, *lda},                                                                  \
-               .b = {u, *ldu},                                                                  \
-               .c = {vt, *ldvt},                                                                \
-               .values = s,                                                                     \
-               .lwork = *lwork,                                                                 \
-               .info = info},                                                                   \
-              jobz, m, n, a, lda, s, u, ldu, vt, ldvt, work, lwork, rest(), info, one)) {       \
-      forward(target, jobz, m, n, a, lda, s, u, ldu, vt, ldvt, work, query, rest(), info, one); \
-    }                                                                                           \
+#define PLINALG_GESDD(name, p, rest)                                                              \
+  PLINALG_DROPIN_EXPORT void name(Letter jobz, Int m, Int n, Data a, Int lda, Data s, Data u,     \
+                                  Int ldu, Data vt, Int ldvt, Data work, Int lwork, rest(Data),   \
+                                  int* info) {                                                    \
+    PLINALG_ENTER(name);                                                                          \
+    if (serve(routine, target,                                                                    \
+              {.family = Family::gesdd,                                                           \
+               .precision = Precision::p,                                                         \
+               .jobz = *jobz,                                                                     \
+               .m = *m,                                                                           \
+               .n = *n,                                                                           \
+               .a = {a, *lda},                                                                    \
+               .b = {u, *ldu},                                                                    \
+               .c = {vt, *ldvt},                                                                  \
+               .values = s,                                                                       \
+               .lwork = *lwork,                                                                   \
+               .info = info},                                                                     \
+              jobz, m, n, a, lda, s, u, ldu, vt, ldvt, work, lwork, rest(), info, one)) {         \
+      hand_back(target, jobz, m, n, a, lda, s, u, ldu, vt, ldvt, work, query, rest(), info, one); \
+    }                                                                                             \
   }
 #define PLINALG_IWORK(Type) Type iwork
 #define PLINALG_RWORK_AND_IWORK(Type) Type rwork, Type iwork
