@@ -22,7 +22,7 @@ target_compile_definitions(dropin_tests PRIVATE CALLER="$<TARGET_FILE:dropin_cal
   WIDE_BLAS="$<TARGET_FILE:wide_blas>" DROPIN_PLUGIN_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 
 # With Netlib's own sizes this tester would make 800000 calls for each type.
-set(svd_sizes 0 1 2 3 10 30)
+set(svd_sizes 0 1 10 30)
 foreach(suite blas cblas lin sep svd)
   foreach(type s d c z)
     set(name dropin.netlib.${suite}.${type})

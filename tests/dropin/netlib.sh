@@ -4,14 +4,15 @@
 #
 #   netlib.sh PLINALG BACKEND blas|cblas|lin|sep|svd s|d|c|z [SIZE...]
 #
-# Without sizes it uses Netlib's own input. With them it also keeps fewer scalars and block sizes.
+# Without sizes it uses Netlib's own input. With them it also keeps fewer scalars and block sizes;
+# svd takes up to four. NETLIB_DIR holds blas/ and lapack/, if they are not in Debian's place.
 set -euo pipefail
 plinalg=$(realpath "$1") backend=$2 suite=$3 type=$4
 shift 4
 sizes=$* count=$#
 
 folders=(/usr/lib/*/blas/xblat3d)
-lib=${folders[0]%/blas/*}
+lib=${NETLIB_DIR:-${folders[0]%/blas/*}}
 for file in blas/{xblat3d,libblas.so.3} lapack/{xlintstd,liblapack.so.3}; do
   [[ -e $lib/$file ]] && continue
   echo "skipped: Debian's libblas-test, liblapack-test, libblas3 and liblapack3 are needed"
