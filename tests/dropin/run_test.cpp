@@ -229,6 +229,13 @@ TEST_F(DropIn, ServesNumPyAndSciPy) {
   EXPECT_EQ(count("left:") - count("left: a workspace query"), 3) << err;
 }
 
+TEST_F(DropIn, ServesTheManualsTimingProgram) {
+  succeed("run -- cc -O2 -Wall -Werror '" PLINALG_SOURCE_DIR
+          "/apps/dropin/timing/unmodified.c' -o unmodified -lopenblas -lm");
+  EXPECT_EQ(run("run --backend cpu -- ./unmodified 512 1", "PLINALG_TRACE=1"), 0) << out;
+  EXPECT_EQ(count("512x512x512 taken by cpu"), 2) << err;
+}
+
 TEST_F(DropIn, LoadsNothingElseIntoAProgramThatNeverCallsBlas) {
   succeed("run -- cat /proc/self/maps");
   EXPECT_THAT(out, HasSubstr("libplinalg_dropin.so"));

@@ -37,7 +37,8 @@ void read_settings() {
   }
   const std::string_view trace = variable("PLINALG_TRACE");
   const std::string_view backend = variable("PLINALG_BACKEND");
-  settings = {side.value_or(usual_offload_min), !trace.empty() && trace != "0",
+  settings = {side.value_or(usual_offload_min),
+              trace == "1" || trace == "on" || trace == "true" || trace == "yes",
               backend.empty() || backend == "auto" || backend.starts_with("auto:")};
 }
 
@@ -95,6 +96,9 @@ Offload load_offload() {
 }
 
 void ask_backend(const Call& call, Verdict& verdict) {
+  // A cancelled thread would be unwound through frames that cannot be.
+  int cancellable = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
   mode = Mode::backend;
   if (const Offload offload = load_offload()) {
     offload(call, verdict);
@@ -103,6 +107,7 @@ void ask_backend(const Call& call, Verdict& verdict) {
     verdict.is_fault = verdict.is_final = true;
   }
   mode = Mode::program;
+  pthread_setcancelstate(cancellable, nullptr);
 }
 
 void warn(const Routine& routine, const Verdict& verdict) {
