@@ -36,8 +36,10 @@ std::shared_ptr<void> record_event(detail::Backend& device) {
 
 }  // namespace
 
-Context::Context(ContextOptions options)
-    : engine_(std::make_shared<detail::Engine>(std::move(options))) {}
+Context::Context(ContextOptions options) {
+  detail::Modes modes = detail::Modes::of(options);
+  engine_ = std::make_shared<detail::Engine>(std::move(options), std::move(modes));
+}
 
 Array Context::copy_to(Location location, const Operand& source) {
   const char* name = location == Location::host ? "download" : "upload";

@@ -6,6 +6,7 @@
 #include "calls/plan_slots.hpp"
 #include "calls/staging.hpp"
 #include "calls/tape.hpp"
+#include "layers/layers.hpp"
 
 namespace plinalg::detail {
 
@@ -55,14 +56,41 @@ bool is_bare_transfer(const Request& request) {
          (copy.a.table == nullptr) == (copy.b.table == nullptr);
 }
 
+/// Whether the call leaves its inputs as they are, however far it has run.
+bool is_repeatable(const Request& request) {
+  for (std::size_t i = 0; i < request.operand_count; ++i) {
+    if (in_memory(request.operands[i]) && Checker::overwritten(request.slots[i])) return false;
+  }
+  return true;
+}
+
 }  // namespace
+
+Engine::Engine(ContextOptions options, Modes modes)
+    : modes_(std::move(modes)), router_(std::move(options), modes_.check ? Guards::width : 0) {
+  if (modes_.any()) layers_ = std::make_unique<Layers>(*this);
+}
+
+Engine::~Engine() = default;
+
+// A program that keeps its warnings to itself must not hide what its user has asked to see.
+void Engine::report(const std::string& finding) const {
+  modes_.from_environment ? print_warning(finding) : router_.warn(finding);
+}
 
 void submit(Context& context, Request& request) { context.engine().submit(request); }
 
-void preflight(Context& context, const Request& request) { context.engine().check(request); }
+void preflight(Context& context, const Request& request) {
+  if (Layers* layers = context.engine().layers()) layers->admit(request);
+  context.engine().check(request);
+}
 
 void Engine::check_reachable(const char* operation, const char* name, const Operand& operand) {
-  if (operand.location == Location::host) return;
+  if (layers_) layers_->admit(operation, name, operand);
+  if (operand.location == Location::device) check_owner(operation, name, operand);
+}
+
+void Engine::check_owner(const char* operation, const char* name, const Operand& operand) {
   const Storage* owner =
       operand.table != nullptr ? table_of(operand).resident.get() : owner_of(operand);
   if (owner != nullptr && &owner->memory() != &arrays_.memory()) {
@@ -78,7 +106,8 @@ void Engine::check_reachable(const char* operation, const char* name, const Oper
 
 Engine::Checked Engine::check(const Request& request) {
   for (std::size_t i = 0; i < request.operand_count; ++i) {
-    check_reachable(request.caller.name, operand_name(request, i), request.operands[i]);
+    if (request.operands[i].location == Location::host) continue;
+    check_owner(request.caller.name, operand_name(request, i), request.operands[i]);
   }
   const std::optional<Index> length = batch_length(request);
   if (length == 0) return {{.count = 0}};
@@ -93,6 +122,13 @@ Engine::Checked Engine::check(const Request& request) {
 }
 
 void Engine::submit(Request& request, bool internal) {
+  if (layers_ && !internal) [[unlikely]] {
+    return layers_->submit(request);
+  }
+  dispatch(request, internal);
+}
+
+void Engine::dispatch(Request& request, bool internal) {
   const auto [workload, plan] = check(request);
   if (workload.count == 0) return;
   if (tape_ != nullptr) {
@@ -115,6 +151,9 @@ void Engine::execute(const Request& request, const Workload& workload, BatchPlan
           : router_.choose(as_call(with_scalars_per_item(request, workload.count), workload), need);
   if (route.partial) return split(request, route.offer.max_extent, *plan);
   if (tape_ != nullptr) check_recordable(request, route);
+  if (layers_) [[unlikely]] {
+    layers_->routed(as_call(with_scalars_per_item(request, workload.count), workload), need, route);
+  }
 
   const Location location = route.backend->location();
   const Location elsewhere = location == Location::host ? Location::device : Location::host;
@@ -140,12 +179,24 @@ void Engine::run(const Route& route, const Request& request, const Workload& wor
       if (operand.type != DType::i32 || operand.owner == nullptr) continue;
       if (const auto& plans = owner_of(operand)->plans) call.plan = plans->slot_of(runner);
     }
-    return runner.check(runner.abi().run(&call), request.caller.name);
+    return launch(runner, call, request);
   }
   const Request per_item = with_scalars_per_item(request, workload.count);
   backend::Call call = as_call(per_item, workload);
   call.plan = plan->slots.slot_of(runner);
-  runner.check(runner.abi().run(&call), request.caller.name);
+  launch(runner, call, request);
+}
+
+void Engine::launch(Backend& runner, const backend::Call& call, const Request& request) {
+  backend::Code code = runner.abi().run(&call);
+  if (code == backend::Code::out_of_memory) [[unlikely]] {
+    arrays_.drop_temporaries();
+    if (tape_ == nullptr && is_repeatable(request)) code = runner.abi().run(&call);
+  }
+  runner.check(code, request.caller.name);
+  if (layers_) [[unlikely]] {
+    layers_->ran(runner, request);
+  }
 }
 
 void Engine::split(const Request& request, Index max_extent, BatchPlan& plan) {
@@ -174,7 +225,7 @@ void Engine::split(const Request& request, Index max_extent, BatchPlan& plan) {
       half.operands[i].transposed = false;
       half.operands[i].item_stride = 0;
     }
-    submit(half);
+    dispatch(half, false);
   }
 }
 

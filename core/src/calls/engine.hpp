@@ -2,18 +2,25 @@
 #pragma once
 
 #include "calls/inspect.hpp"
+#include "layers/modes.hpp"
 #include "memory/arrays.hpp"
 
 namespace plinalg::detail {
 
 struct BatchPlan;
+class Layers;
 
 class Engine : public std::enable_shared_from_this<Engine> {
  public:
-  explicit Engine(ContextOptions options) : router_(std::move(options)) {}
+  Engine(ContextOptions options, Modes modes);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
 
   /// An internal request is the core's own copy or fill: see `Need::internal`.
   void submit(Request& request, bool internal = false);
+  /// `submit` without the layers.
+  void dispatch(Request& request, bool internal);
 
   /// A request whose operands fit together. A batch of no items has no plan, and a count of 0.
   struct Checked {
@@ -30,6 +37,11 @@ class Engine : public std::enable_shared_from_this<Engine> {
   Router& router() { return router_; }
   Arrays& arrays() { return arrays_; }
   LayoutCache& cache() { return cache_; }
+  [[nodiscard]] const Modes& modes() const { return modes_; }
+  /// Null unless a mode is on.
+  Layers* layers() { return layers_.get(); }
+  /// Passes on what a layer has found.
+  void report(const std::string& finding) const;
   [[nodiscard]] const Backend* last_backend() const { return last_backend_; }
 
   /// Calls go to `tape` until it is set to null again.
@@ -38,14 +50,18 @@ class Engine : public std::enable_shared_from_this<Engine> {
  private:
   void execute(const Request& request, const Workload& workload, BatchPlan* plan, bool internal);
   void run(const Route& route, const Request& request, const Workload& workload, BatchPlan* plan);
+  void launch(Backend& runner, const backend::Call& call, const Request& request);
+  void check_owner(const char* operation, const char* name, const Operand& operand);
   void split(const Request& request, Index max_extent, BatchPlan& plan);
   void check_recordable(const Request& request, const Route& route) const;
 
+  Modes modes_;
   Router router_;
   LayoutCache cache_;
   Arrays arrays_{router_, cache_};
   Tape* tape_ = nullptr;
   const Backend* last_backend_ = nullptr;
+  std::unique_ptr<Layers> layers_;
 };
 
 }  // namespace plinalg::detail

@@ -1,5 +1,7 @@
 #include "calls/tape.hpp"
 
+#include "layers/layers.hpp"
+
 namespace plinalg {
 namespace detail {
 
@@ -41,7 +43,9 @@ void Tape::retain(const Request& request, const std::shared_ptr<const void>& pla
 
 void Tape::replay() {
   engine_->arrays().memory().refuse_while_recording("replay");
-  if (on_device()) return device_->check(device_->abi().replay(graph_.get()), "replay");
+  const auto launch = [this] { device_->check(device_->abi().replay(graph_.get()), "replay"); };
+  if (on_device())
+    return engine_->layers() != nullptr ? engine_->layers()->replay(launch) : launch();
   for (Request request : requests_) engine_->submit(request);
 }
 

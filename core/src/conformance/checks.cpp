@@ -99,6 +99,13 @@ void require_orthonormal(const Problem& p, const char* name, const Dense& q, dou
   require_small(p, name, identity(q.cols(), q.cols()) - adjoint(q) * q, 1, q.rows(), threshold);
 }
 
+void require_eigenvectors(const Problem& p, const Dense& a, const Dense& values, const Dense& z) {
+  require_small(p, "A Z - Z D", a * z - entrywise(z, transpose(values)), norm(a) * norm(z), p.m,
+                spectral_threshold);
+  require_small(p, "each vector's |z|^2 - 1",
+                transpose(diagonal(adjoint(z) * z) - Dense(p.m, 1, 1)), 1, p.m, spectral_threshold);
+}
+
 void require_residual(const Problem& p, const Dense& b, const Dense& ax, double size,
                       const Dense& x) {
   // LAPACK's ratio has no n in it, but is meant for n up to 50.

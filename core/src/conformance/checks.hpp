@@ -29,6 +29,9 @@ void require_small(const Problem& p, const char* name, const Dense& residual, do
 /// Q's columns are orthonormal.
 void require_orthonormal(const Problem& p, const char* name, const Dense& q, double threshold);
 
+/// Z's columns are right eigenvectors of norm 1.
+void require_eigenvectors(const Problem& p, const Dense& a, const Dense& values, const Dense& z);
+
 /// For each column, |b - A x| / (|A| |x| eps), given A X and |A|.
 void require_residual(const Problem& p, const Dense& b, const Dense& ax, double size,
                       const Dense& x);

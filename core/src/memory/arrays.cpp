@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 
+#include "memory/guards.hpp"
 #include "memory/host_copy.hpp"
 
 namespace plinalg::detail {
@@ -80,8 +81,8 @@ std::shared_ptr<Storage> Arrays::allocate_result(Location location, Index bytes)
   try {
     return memory.allocate(location, bytes);
   } catch (const OutOfMemoryError&) {
-    if (temporaries_.empty()) throw;
-    temporaries_.clear();
+    // The backend too has by now let go of what it can.
+    drop_temporaries();
     return memory.allocate(location, bytes);
   }
 }
@@ -90,12 +91,14 @@ std::shared_ptr<Storage> Arrays::allocate(const Spec& spec, Index bytes) {
   if (spec.lifetime == Lifetime::result || bytes > most_temporary_bytes) {
     return allocate_result(spec.location, bytes);
   }
-  bytes = size_class(bytes);
+  // A guard must begin where the array ends.
+  if (!memory_->guards) bytes = size_class(bytes);
   const auto fit = std::find_if(temporaries_.begin(), temporaries_.end(), [&](const auto& kept) {
     return kept.use_count() == 1 && kept->location() == spec.location && kept->bytes() == bytes;
   });
   if (fit != temporaries_.end()) {
     std::rotate(fit, fit + 1, temporaries_.end());
+    if (memory_->guards) Guards::poison(*temporaries_.back());
     return temporaries_.back();
   }
   auto storage = allocate_result(spec.location, bytes);

@@ -43,6 +43,9 @@ class Arrays {
   /// Packs host matrices and their table into one allocation, with one transfer.
   Array upload(DType type, std::span<const Operand> items);
 
+  /// Frees the memory that is kept for later calls.
+  void drop_temporaries() { temporaries_.clear(); }
+
   /// A batch of existing single matrices, alike in location and conjugation.
   Array gather(DType type, std::span<const Operand> items);
   Array part(const Operand& whole, PartFrom rule, const Operand& guide = {});

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
 #include <new>
+
+#include "memory/guards.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -27,16 +30,30 @@ Index bytes_of(Shape shape, DType type) {
 std::shared_ptr<Storage> Memory::allocate(Location location, Index bytes) {
   auto storage = std::make_shared<Storage>(shared_from_this(), location, bytes);
   if (location == Location::host) ++usage.allocations;
+  if (guards) guards->enter(*storage);
   return storage;
 }
 
 void Memory::transfer(const backend::Transfer& transfer) {
   const Index bytes = transfer.run_bytes * transfer.runs;
   if (bytes == 0) return;
-  const bool uploading = transfer.destination == Location::device;
-  device->check(device->abi().transfer(&transfer), uploading ? "upload" : "download");
+  const auto start = std::chrono::steady_clock::now();
+  copy_uncounted(Location::device, transfer);
   ++usage.transfers;
-  (uploading ? usage.bytes_to_device : usage.bytes_to_host) += bytes;
+  (transfer.destination == Location::device ? usage.bytes_to_device : usage.bytes_to_host) += bytes;
+  if (on_transfer) on_transfer(transfer, start);
+}
+
+void Memory::copy_uncounted(Location other_side, const backend::Transfer& transfer) const {
+  if (other_side == Location::device) {
+    return device->check(device->abi().transfer(&transfer),
+                         transfer.destination == Location::device ? "upload" : "download");
+  }
+  for (Index run = 0; run < transfer.runs; ++run) {
+    std::memcpy(static_cast<char*>(transfer.to) + run * transfer.to_pitch,
+                static_cast<const char*>(transfer.from) + run * transfer.from_pitch,
+                transfer.run_bytes);
+  }
 }
 
 void Memory::refuse_while_recording(const char* operation) const {
@@ -48,7 +65,11 @@ void Memory::refuse_while_recording(const char* operation) const {
 }
 
 Storage::Storage(std::shared_ptr<Memory> memory, Location location, Index bytes)
-    : memory_(std::move(memory)), location_(location), bytes_(bytes) {
+    : memory_(std::move(memory)),
+      location_(location),
+      bytes_(bytes),
+      margin_(memory_->guards ? Guards::width : 0) {
+  bytes += 2 * margin_;
   if (location == Location::device) {
     const Backend& device = *memory_->device;
     const backend::Code code = device.abi().allocate(backend::MemoryKind::device, bytes, &data_);
@@ -56,15 +77,16 @@ Storage::Storage(std::shared_ptr<Memory> memory, Location location, Index bytes)
       throw OutOfMemoryError(fmt::format("backend {}: {}", device.name(), device.last_error()));
     }
     device.check(code, "allocate");
-    return;
-  }
-  data_ = ::operator new(static_cast<std::size_t>(bytes), cache_line, std::nothrow);
-  if (data_ == nullptr) {
-    throw OutOfMemoryError(fmt::format("out of host memory: {} bytes wanted", bytes));
+  } else {
+    data_ = ::operator new(static_cast<std::size_t>(bytes), cache_line, std::nothrow);
+    if (data_ == nullptr) {
+      throw OutOfMemoryError(fmt::format("out of host memory: {} bytes wanted", bytes));
+    }
   }
 }
 
 Storage::~Storage() {
+  if (margin_ != 0) memory_->guards->leave(*this);
   if (location_ == Location::device) {
     memory_->device->abi().release(backend::MemoryKind::device, data_);
   } else {

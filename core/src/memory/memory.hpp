@@ -1,6 +1,7 @@
 // A context's memory. Matrices share it, which is what lets them outlive the context.
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <plinalg/context.hpp>
 
@@ -8,6 +9,7 @@
 
 namespace plinalg::detail {
 
+class Guards;
 class PlanSlots;
 
 class Memory : public std::enable_shared_from_this<Memory> {
@@ -15,6 +17,8 @@ class Memory : public std::enable_shared_from_this<Memory> {
   /// Device memory needs `device` to be set.
   std::shared_ptr<Storage> allocate(Location location, Index bytes);
   void transfer(const backend::Transfer& transfer);
+  /// A transfer that no statistics see, or a plain copy if the other side is the host too.
+  void copy_uncounted(Location other_side, const backend::Transfer& transfer) const;
   /// Throws if a recording is under way, which `operation` would need the results of.
   void refuse_while_recording(const char* operation) const;
 
@@ -22,6 +26,10 @@ class Memory : public std::enable_shared_from_this<Memory> {
   bool recording = false;
   /// The transfers, and the allocations on the host.
   Usage usage;
+  /// Set in the checked mode, before the first allocation.
+  std::shared_ptr<Guards> guards;
+  /// Set while tracing. It hears of a finished transfer, and when that began.
+  std::function<void(const backend::Transfer&, std::chrono::steady_clock::time_point)> on_transfer;
 };
 
 /// One allocation. `Operand::owner` points to it.
@@ -35,7 +43,7 @@ class Storage : public std::enable_shared_from_this<Storage> {
   [[nodiscard]] Memory& memory() const { return *memory_; }
   [[nodiscard]] Location location() const { return location_; }
   [[nodiscard]] Index bytes() const { return bytes_; }
-  [[nodiscard]] char* data() const { return static_cast<char*>(data_); }
+  [[nodiscard]] char* data() const { return static_cast<char*>(data_) + margin_; }
 
   /// Set for a sparse matrix's pattern on a GPU. Whatever keeps the pattern so keeps its plans.
   std::shared_ptr<PlanSlots> plans;
@@ -44,6 +52,8 @@ class Storage : public std::enable_shared_from_this<Storage> {
   std::shared_ptr<Memory> memory_;
   Location location_;
   Index bytes_;
+  /// The width of the guards before and after.
+  Index margin_;
   void* data_ = nullptr;
 };
 

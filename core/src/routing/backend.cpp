@@ -30,6 +30,19 @@ backend::Identity Backend::identity() const {
   return identity;
 }
 
+std::optional<Index> Backend::bytes_at(const void* address) const {
+  if (file_.plugin->minor < 1) return std::nullopt;
+  Index bytes = 0;
+  const backend::Code code = instance_->locate(address, &bytes);
+  if (code == backend::Code::unsupported) return std::nullopt;
+  check(code, "testing a pointer");
+  return bytes;
+}
+
+void Backend::mark(const char* name) const {
+  if (file_.plugin->minor >= 1) instance_->mark(name);
+}
+
 std::shared_ptr<void> Backend::adopt(void* object) {
   return {object, [self = shared_from_this()](void* made) { self->abi().discard(made); }};
 }

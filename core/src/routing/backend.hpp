@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "routing/plugins.hpp"
 
@@ -30,6 +31,10 @@ class Backend : public std::enable_shared_from_this<Backend> {
   void check(backend::Code code, const char* operation) const {
     if (code != backend::Code::ok) fail(code, operation);
   }
+
+  /// See `LinAlgBackend::locate`. Nothing if the backend cannot tell.
+  [[nodiscard]] std::optional<Index> bytes_at(const void* address) const;
+  void mark(const char* name) const;
 
   /// Takes over an event or a graph that this backend made.
   std::shared_ptr<void> adopt(void* object);

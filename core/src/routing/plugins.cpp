@@ -1,11 +1,14 @@
 #include "routing/plugins.hpp"
 
 #include <fmt/format.h>
+#include <link.h>
 
 #include <algorithm>
 #include <boost/dll/runtime_symbol_info.hpp>
 #include <boost/dll/shared_library.hpp>
 #include <cstdlib>
+#include <cstring>
+#include <fstream>
 #include <limits>
 #include <map>
 #include <mutex>
@@ -39,7 +42,35 @@ std::string name_from_file(const fs::path& path) {
   return stem.starts_with(file_prefix) ? stem.substr(file_prefix.size()) : stem;
 }
 
+/// The loader maps a file's segments without looking at its size, so one that is cut short ends the
+/// process with SIGBUS; and it would wait for ever on a pipe. Other faults are left to it.
+void require_whole(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::exists(path, ignored)) return;
+  if (!fs::is_regular_file(path)) throw std::runtime_error("it is not a regular file");
+  std::ifstream file(path, std::ios::binary);
+  const auto read = [&](auto& record) {
+    return file.read(reinterpret_cast<char*>(&record), sizeof record).good();
+  };
+  ElfW(Ehdr) header{};
+  ElfW(Phdr) segment{};
+  if (!read(header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+      header.e_phentsize != sizeof segment)
+    return;
+  std::uintmax_t needed = header.e_phoff + header.e_phnum * sizeof segment;
+  file.seekg(static_cast<std::streamoff>(header.e_phoff));
+  for (int i = 0; i < header.e_phnum && read(segment); ++i) {
+    needed = std::max<std::uintmax_t>(needed, segment.p_offset + segment.p_filesz);
+  }
+  if (const std::uintmax_t size = fs::file_size(path); size < needed) {
+    throw std::runtime_error(fmt::format(
+        "it is cut short: it has {} bytes but needs at least {}; copy or build it again", size,
+        needed));
+  }
+}
+
 const backend::Plugin* open(const fs::path& path) {
+  require_whole(path);
   namespace mode = boost::dll::load_mode;
   const auto never_unload = static_cast<mode::type>(RTLD_NODELETE);
   const boost::dll::shared_library library(path, mode::rtld_now | mode::rtld_local | never_unload);
@@ -88,6 +119,8 @@ const PluginFile& load_plugin(const fs::path& path) {
     file.refusal = loader_message(error);
   } catch (const std::exception& error) {
     file.refusal = error.what();
+  } catch (...) {
+    file.refusal = "it threw an exception of an unknown type";
   }
   return file;
 }

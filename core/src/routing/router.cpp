@@ -63,7 +63,11 @@ double transfer_seconds(const PluginFile& file, const Call& call) {
 
 }  // namespace
 
-Router::Router(ContextOptions options) : options_(std::move(options)) {
+void print_warning(const std::string& message) {
+  std::fputs(("plinalg: warning: " + message + "\n").c_str(), stderr);
+}
+
+Router::Router(ContextOptions options, Index guard_bytes) : options_(std::move(options)) {
   static std::atomic<std::uint64_t> contexts = 0;
   const Choice choice = choice_of(options_);
   start_options_ = {.ordinal = choice.ordinal,
@@ -71,6 +75,7 @@ Router::Router(ContextOptions options) : options_(std::move(options)) {
                     .stream = options_.stream.value_or(nullptr),
                     .math = options_.math,
                     .adopt_stream = options_.stream.has_value(),
+                    .guard_bytes = guard_bytes,
                     .wrap_ordinal = choice.from_rank};
   if (choice.backend != "auto") start_named(choice.backend);
 }
@@ -89,6 +94,7 @@ void Router::start_named(const std::string& name) {
   const std::string problem = fmt::format("backend {} is unavailable: {}", name, attempt.refusal);
   if (!wants_gpu || options_.strict || !options_.fallback) throw BackendError(problem);
   named_ = &cpu();
+  unavailable_ = problem;
   warn(problem + "; using the CPU");
 }
 
@@ -151,7 +157,7 @@ void Router::warn(const std::string& message) const {
   if (options_.on_warning) {
     options_.on_warning(message);
   } else {
-    std::fputs(("plinalg: warning: " + message + "\n").c_str(), stderr);
+    print_warning(message);
   }
 }
 
@@ -189,18 +195,38 @@ Route Router::choose_on_device(const Call& call, const Need& need) {
   return best;
 }
 
-Route Router::leave_device(const Call& call, const Need& need) {
+/// One that declined has the most to say.
+Backend& Router::refuser_on_device(const Call& call, const Need& need) {
   Backend* refuser = device_;
   for (Backend* candidate : device_backends()) {
     if (ask(*candidate, call, need).offer.answer == Answer::declined) refuser = candidate;
   }
-  if (options_.strict) refuse(*refuser, call, need, ", and strict mode forbids using the CPU");
+  return *refuser;
+}
+
+Route Router::leave_device(const Call& call, const Need& need) {
+  if (options_.strict)
+    refuse(refuser_on_device(call, need), call, need, ", and strict mode forbids using the CPU");
   const Route route = choose_on_host(call, need);
   const std::string message =
-      fmt::format("{}: {}; using the CPU", need.name,
-                  refusal_of(*refuser, ask(*refuser, call, need).offer, call));
+      fmt::format("{}: {}; using the CPU", need.name, explain(call, need, route).text);
   if (warned_.insert(message).second) warn(message);
   return route;
+}
+
+Reason Router::explain(const Call& call, const Need& need, const Route& route) {
+  if (!unavailable_.empty()) return {unavailable_, true};
+  if (route.backend == named_) return {"asked for"};
+  const bool on_host = route.backend->location() == Location::host;
+  if (!automatic() || (need.resident && on_host)) {
+    Backend& refuser = on_host && device_ != nullptr ? refuser_on_device(call, need) : *named_;
+    return {refusal_of(refuser, ask(refuser, call, need).offer, call), true};
+  }
+  if (need.resident) return {"the cheapest where the data is"};
+  if (on_host && route.offer.seconds < staging_seconds) return {"too small to repay a transfer"};
+  if (on_host && device_ == nullptr)
+    return {looked_for_device_ ? "no GPU works" : "no GPU has repaid its start-up yet"};
+  return {"the cheapest, with transfers counted"};
 }
 
 // Rent until buying would have paid: a program never loses more than the start-up it avoids.

@@ -30,12 +30,25 @@ struct Route {
   explicit operator bool() const { return backend != nullptr; }
 };
 
+/// Why a call went where it did.
+struct Reason {
+  std::string text;
+  /// The backend that should have run it could not.
+  bool fallback = false;
+};
+
+/// To standard error.
+void print_warning(const std::string& message);
+
 class Router {
  public:
-  explicit Router(ContextOptions options);
+  Router(ContextOptions options, Index guard_bytes);
 
   /// Throws `UnsupportedError` if no backend may run the call.
   Route choose(const backend::Call& call, const Need& need);
+
+  /// For a route that `choose` has given.
+  Reason explain(const backend::Call& call, const Need& need, const Route& route);
 
   /// The backend that supplies device memory; null if the context has none.
   Backend* device();
@@ -44,6 +57,7 @@ class Router {
   [[nodiscard]] bool automatic() const { return named_ == nullptr; }
   [[nodiscard]] std::string name() const { return automatic() ? "auto" : named_->name(); }
   [[nodiscard]] std::vector<const Backend*> started() const;
+  [[nodiscard]] Math math() const { return options_.math; }
 
   void warn(const std::string& message) const;
 
@@ -63,12 +77,15 @@ class Router {
   Route choose_on_device(const backend::Call& call, const Need& need);
   Route cheapest_for_host_data(const backend::Call& call, const Need& need);
   bool repays_starting(const PluginFile& file, double saving);
+  Backend& refuser_on_device(const backend::Call& call, const Need& need);
   Route leave_device(const backend::Call& call, const Need& need);
 
   ContextOptions options_;
   backend::StartOptions start_options_;
   std::map<const PluginFile*, Attempt> attempts_;
   Backend* named_ = nullptr;
+  /// Why the CPU stands in for the backend that was asked for; empty if it does not.
+  std::string unavailable_;
   Backend* cpu_ = nullptr;
   Backend* device_ = nullptr;
   bool looked_for_device_ = false;

@@ -201,11 +201,7 @@ void check_eig(const Problem& p) {
   if (p.trial.vectors() == Vectors::none) {
     return require_values(p, matched(p.spectrum.values, values), p.m);
   }
-  const Dense& z = p.found("Z");
-  require_small(p, "A Z - Z D", a * z - times_values(z, values), norm(a) * norm(z), p.m,
-                spectral_threshold);
-  require_small(p, "each vector's |z|^2 - 1",
-                transpose(diagonal(adjoint(z) * z) - Dense(p.m, 1, 1)), 1, p.m, spectral_threshold);
+  require_eigenvectors(p, a, values, p.found("Z"));
   require_small(p, "the sum of the values less the trace",
                 scalar(total(values) - total(diagonal(a))), norm(a), p.m, spectral_threshold);
 }

@@ -1,0 +1,28 @@
+// PLINALG_SHADOW: reruns each call on the CPU, and reports the first that differs.
+#pragma once
+
+#include "calls/engine.hpp"
+#include "layers/snapshot.hpp"
+
+namespace plinalg::detail {
+
+class Shadow {
+ public:
+  explicit Shadow(Engine& engine) : engine_(engine) {}
+
+  /// False once a call has differed, since all later ones work on its result.
+  [[nodiscard]] bool watches() const { return !reported_; }
+  /// `before` must be whole. `backends` names those that ran the call.
+  void compare(const std::string& call, const std::string& backends, const Snapshot& before,
+               Snapshot& after);
+
+ private:
+  void run_on_cpu(const Request& request);
+  [[nodiscard]] std::string save_inputs(const Snapshot& before, Index item) const;
+
+  Engine& engine_;
+  std::unique_ptr<Engine> cpu_;
+  bool reported_ = false;
+};
+
+}  // namespace plinalg::detail
