@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(fmt REQUIRED)
+find_package(Boost 1.74 REQUIRED)
 
 set(test_plugin_directory ${PROJECT_BINARY_DIR}/test-plugins)
 # Compiling the tests takes far longer than running them.
@@ -17,9 +18,10 @@ foreach(source IN LISTS plugin_sources)
 endforeach()
 foreach(name cpu cuda cuda-kernels)
   if(TARGET plinalg_backend_${name})
-    list(APPEND plugins plinalg_backend_${name})
+    list(APPEND product_plugins plinalg_backend_${name})
   endif()
 endforeach()
+list(APPEND plugins ${product_plugins})
 
 # Gives every test program its main(), its settings and one precompiled GoogleTest.
 add_library(test_support OBJECT support/main.cpp)
@@ -57,6 +59,11 @@ endfunction()
 
 add_test_folder(io LIBRARIES plinalg)
 add_test_folder(unit LIBRARIES plinalg NEEDS ${plugins})
+add_test_folder(faults LIBRARIES plinalg Boost::headers ${CMAKE_DL_LIBS} NEEDS ${plugins})
+add_test_folder(threads LIBRARIES plinalg NEEDS ${product_plugins})
+if(PLINALG_HAS_CUDA)
+  add_test_folder(gpu LIBRARIES plinalg plinalg_cuda_device NEEDS ${product_plugins})
+endif()
 add_test_folder(conformance LIBRARIES plinalg NEEDS ${plugins})
 add_test_folder(sparse LIBRARIES plinalg NEEDS ${plugins})
 add_test_folder(properties LIBRARIES plinalg NEEDS ${plugins})

@@ -86,6 +86,13 @@ class MockGpu : public backend::HostBackend {
     return Code::ok;
   }
 
+ protected:
+  static char* on_host(const void* address) {
+    return const_cast<char*>(static_cast<const char*>(address)) - shift;
+  }
+  /// Computes. The operands have their addresses on the host.
+  virtual Code compute(const backend::Call& call) { return cpu_->run(&call); }
+
  private:
   static constexpr Index shift = Index{1} << 52U;
 
@@ -98,14 +105,10 @@ class MockGpu : public backend::HostBackend {
     std::vector<Step> steps;
   };
 
-  static char* on_host(const void* address) {
-    return const_cast<char*>(static_cast<const char*>(address)) - shift;
-  }
-
   Code perform(Step& step) {
     step.call.operands = step.operands.data();
     step.call.options = step.options.data();
-    return cpu_->run(&step.call);
+    return compute(step.call);
   }
 
   backend::LinAlgBackend* cpu_ = nullptr;

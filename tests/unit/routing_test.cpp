@@ -1,8 +1,6 @@
-// Finding plugins, choosing among them, and the layout of what passes to them.
+// Finding plugins, and choosing among them.
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include <thread>
 
 #include "fixtures.hpp"
 
@@ -134,22 +132,6 @@ TEST(Plugins, AreListedWithWhyTheyDoNotWork) {
                                                       entry("absent_gpu", false, "unplugged")}));
 }
 
-// Released plugins were compiled with these numbers. A struct may only grow at its end.
-TEST(Plugins, SeeStructsThatKeepTheirLayout) {
-  using namespace backend;
-  const auto offsets = [](auto... all) { return std::vector<std::size_t>{all...}; };
-  EXPECT_THAT(offsets(offsetof(Operand, item_stride), offsetof(Operand, number),
-                      offsetof(Operand, type), offsetof(Operand, conjugated), sizeof(Operand)),
-              ElementsAre(40, 64, 80, 93, 96));
-  EXPECT_THAT(offsets(offsetof(Call, extent), offsetof(Call, operands), offsetof(Call, plan)),
-              ElementsAre(16, 32, 72));
-  EXPECT_THAT(offsets(offsetof(Offer, seconds), offsetof(Offer, waits), offsetof(Plugin, start),
-                      offsetof(Transfer, from_pitch), offsetof(Identity, allocations),
-                      offsetof(StartOptions, adopt_stream), offsetof(ShapeTable, all_row_major),
-                      sizeof(ItemLayout)),
-              ElementsAre(8, 36, 48, 48, 32, 28, 49, 40));
-}
-
 /// Uses both OpenBLAS's threads and the plugin's own.
 bool multiplies_correctly(Context& ctx) {
   const Host ones(300, 300, 1);
@@ -167,16 +149,6 @@ TEST(Cpu, WorksOnBothSidesOfAFork) {
   int outcome = -1;
   waitpid(child, &outcome, 0);
   EXPECT_EQ(outcome, 0);
-}
-
-TEST(Cpu, ServesContextsInParallel) {
-  std::vector<std::jthread> threads(4);
-  for (std::jthread& thread : threads) {
-    thread = std::jthread([] {
-      Context ctx("cpu");
-      for (int round = 0; round < 5; ++round) EXPECT_TRUE(multiplies_correctly(ctx));
-    });
-  }
 }
 
 }  // namespace

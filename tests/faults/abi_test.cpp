@@ -1,0 +1,200 @@
+// Released plugins were compiled with these numbers, so none may change. A list may grow at its
+// end.
+#include <gmock/gmock.h>
+
+#include <bit>
+#include <plinalg/backend/ops/sparse.hpp>
+
+namespace plinalg::backend {
+namespace {
+
+using testing::ElementsAre;
+
+/// The offset and the size of each field.
+using Layout = std::vector<std::pair<std::size_t, std::size_t>>;
+
+template <class Struct, class... Fields>
+Layout layout_of(Fields Struct::*... fields) {
+  static_assert(std::is_standard_layout_v<Struct> && std::is_trivially_copyable_v<Struct>);
+  const Struct object{};
+  const auto address = [](const auto& part) { return reinterpret_cast<const char*>(&part); };
+  // NOLINTNEXTLINE(bugprone-sizeof-expression)
+  return {{address(object.*fields) - address(object), sizeof(Fields)}...};
+}
+
+std::vector<int> numbers(auto... constants) { return {static_cast<int>(constants)...}; }
+
+TEST(Abi, KeepsTheLayoutOfOperands) {
+  using O = Operand;
+  EXPECT_EQ(layout_of(&O::data, &O::rows, &O::cols, &O::row_stride, &O::col_stride, &O::item_stride,
+                      &O::table, &O::owner, &O::number, &O::type, &O::kind, &O::location,
+                      &O::transposed, &O::conjugated, &O::reserved),
+            (Layout{{0, 8},
+                    {8, 8},
+                    {16, 8},
+                    {24, 8},
+                    {32, 8},
+                    {40, 8},
+                    {48, 8},
+                    {56, 8},
+                    {64, 16},
+                    {80, 4},
+                    {84, 4},
+                    {88, 4},
+                    {92, 1},
+                    {93, 1},
+                    {94, 2}}));
+  using T = ShapeTable;
+  EXPECT_EQ(layout_of(&T::id, &T::count, &T::host, &T::device, &T::max_rows, &T::max_cols,
+                      &T::all_column_major, &T::all_row_major),
+            (Layout{{0, 8}, {8, 8}, {16, 8}, {24, 8}, {32, 8}, {40, 8}, {48, 1}, {49, 1}}));
+  using I = ItemLayout;
+  EXPECT_EQ(layout_of(&I::offset, &I::rows, &I::cols, &I::row_stride, &I::col_stride),
+            (Layout{{0, 8}, {8, 8}, {16, 8}, {24, 8}, {32, 8}}));
+  // Tables of these state no element size, so this struct may not even grow.
+  EXPECT_EQ(sizeof(ItemLayout), 40);
+}
+
+TEST(Abi, KeepsTheLayoutOfCalls) {
+  using C = Call;
+  EXPECT_EQ(layout_of(&C::size, &C::operation, &C::type, &C::operand_size, &C::extent,
+                      &C::operand_count, &C::option_count, &C::operands, &C::options, &C::count,
+                      &C::flops, &C::bytes, &C::plan),
+            (Layout{{0, 4},
+                    {4, 4},
+                    {8, 4},
+                    {12, 4},
+                    {16, 8},
+                    {24, 4},
+                    {28, 4},
+                    {32, 8},
+                    {40, 8},
+                    {48, 8},
+                    {56, 8},
+                    {64, 8},
+                    {72, 8}}));
+  using O = Offer;
+  EXPECT_EQ(layout_of(&O::size, &O::answer, &O::seconds, &O::max_extent, &O::reason, &O::repack,
+                      &O::waits),
+            (Layout{{0, 4}, {4, 4}, {8, 8}, {16, 8}, {24, 8}, {32, 4}, {36, 1}}));
+  using T = Transfer;
+  EXPECT_EQ(layout_of(&T::size, &T::destination, &T::to, &T::from, &T::run_bytes, &T::runs,
+                      &T::to_pitch, &T::from_pitch),
+            (Layout{{0, 4}, {4, 4}, {8, 8}, {16, 8}, {24, 8}, {32, 8}, {40, 8}, {48, 8}}));
+}
+
+TEST(Abi, KeepsTheLayoutOfStarting) {
+  using P = Plugin;
+  EXPECT_EQ(layout_of(&P::major, &P::minor, &P::name, &P::domain, &P::priority, &P::startup_seconds,
+                      &P::transfer_bytes_per_second, &P::start),
+            (Layout{{0, 4}, {4, 4}, {8, 8}, {16, 8}, {24, 4}, {32, 8}, {40, 8}, {48, 8}}));
+  using S = StartOptions;
+  EXPECT_EQ(layout_of(&S::size, &S::ordinal, &S::context, &S::stream, &S::math, &S::adopt_stream,
+                      &S::guard_bytes, &S::wrap_ordinal),
+            (Layout{{0, 4}, {4, 4}, {8, 8}, {16, 8}, {24, 4}, {28, 1}, {32, 8}, {40, 1}}));
+  using I = Identity;
+  EXPECT_EQ(
+      layout_of(&I::size, &I::ordinal, &I::description, &I::advice, &I::stream, &I::allocations),
+      (Layout{{0, 4}, {4, 4}, {8, 8}, {16, 8}, {24, 8}, {32, 8}}));
+  EXPECT_EQ(abi_major, 1);
+  EXPECT_STREQ(entry_point_name, "plinalg_plugin");
+}
+
+TEST(Abi, KeepsTheOrderOfTheVirtualTable) {
+  // In the Itanium C++ ABI a pointer to a virtual function begins with its offset, or that plus 1.
+  const auto slot = [](auto function) {
+    return std::bit_cast<std::array<std::size_t, 2>>(function)[0] / sizeof(void*);
+  };
+  const auto slots = [&](auto... functions) { return std::vector{slot(functions)...}; };
+  using B = LinAlgBackend;
+  EXPECT_THAT(
+      slots(&B::destroy, &B::identify, &B::last_error, &B::allocate, &B::release, &B::transfer,
+            &B::offer, &B::run, &B::wait, &B::record_event, &B::seconds_between, &B::begin_capture,
+            &B::end_capture, &B::replay, &B::discard, &B::locate, &B::mark),
+      ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16));
+}
+
+TEST(Abi, KeepsTheNumbersOfEnumerations) {
+  using ops::NormKind;
+  using ops::Part;
+  using ops::ProbeStep;
+  for (const std::vector<int>& in_order :
+       {numbers(Code::ok, Code::unsupported, Code::unavailable, Code::out_of_memory, Code::failed,
+                Code::lost),
+        numbers(Answer::unknown, Answer::declined, Answer::accepted),
+        numbers(0, DType::f32, DType::f64, DType::c64, DType::c128, DType::i32, DType::i64),
+        numbers(OperandKind::absent, OperandKind::number, OperandKind::memory),
+        numbers(MemoryKind::device, MemoryKind::pinned), numbers(Location::host, Location::device),
+        numbers(Triangle::lower, Triangle::upper), numbers(Side::left, Side::right),
+        numbers(Diagonal::stored, Diagonal::unit), numbers(Vectors::none, Vectors::compute),
+        numbers(Apply::plain, Apply::transpose, Apply::adjoint), numbers(Math::full, Math::tf32),
+        numbers(Part::all, Part::lower, Part::upper),
+        numbers(NormKind::one, NormKind::infinity, NormKind::frobenius, NormKind::max,
+                NormKind::absolute_sum),
+        numbers(ProbeStep::uniform, ProbeStep::signs, ProbeStep::peak, ProbeStep::alternating),
+        numbers(status::ok, -status::not_finite, -status::not_converged)}) {
+    for (int i = 0; i < std::ssize(in_order); ++i)
+      EXPECT_EQ(in_order[i], i) << testing::PrintToString(in_order);
+  }
+}
+
+/// Lists operands by name, and options by their default.
+struct Signature {
+  void operator()(const Operand& /*operand*/, const ops::Slot& slot) { (text += slot.name) += ','; }
+  void operator()(auto option) { text += std::to_string(static_cast<Index>(option)) + ','; }
+
+  std::string text;
+};
+
+template <class... Ops>
+std::vector<std::string> signatures(ops::List<Ops...> /*list*/) {
+  const auto signature_of = []<class Op>(Op op) {
+    Signature signature{std::to_string(Op::id) + ' ' + Op::name + ' '};
+    op.fields(signature);
+    signature.text.pop_back();
+    return signature.text;
+  };
+  return {signature_of(Ops{})...};
+}
+
+TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
+  EXPECT_THAT(signatures(ops::Every{}),
+              testing::IsSupersetOf({
+                  "1 copy the source,the destination,0",
+                  "2 fill value,diagonal,A",
+                  "3 add alpha,A,beta,B,C",
+                  "4 multiply alpha,A,B,C,0",
+                  "5 poison status,A",
+                  "6 laswp A,pivots,0",
+                  "7 probe x,0",
+                  "20 dot x,y,the result",
+                  "21 norm A,the result,2",
+                  "22 iamax x,the result",
+                  "23 check_finite A,status,0",
+                  "24 column_scales A,the scales",
+                  "25 determinant the factor,pivots,status,the logarithm,the sign,the determinant",
+                  "30 cg_step q,the weights,p,r,x,the state",
+                  "40 gemm alpha,A,B,beta,C",
+                  "41 symm alpha,A,B,beta,C,0,0,0",
+                  "42 syrk alpha,A,beta,C,0,0",
+                  "43 syr2k alpha,A,B,beta,C,0,0",
+                  "44 trmm alpha,A,B,0,0,0",
+                  "45 trsm alpha,A,B,0,0,0",
+                  "50 spmm alpha,A,A,X,beta,Y,0,0,0,0",
+                  "60 potrf A,status,0",
+                  "61 potrs the factor,B,status,0",
+                  "62 posv A,B,status,the log-determinant,0",
+                  "63 getrf A,pivots,status",
+                  "64 getrs the factor,pivots,B,status,0",
+                  "65 gesv A,pivots,B,status",
+                  "66 geqrf A,tau,status",
+                  "67 orgqr A,tau",
+                  "68 ormqr the factor,tau,C,0,0",
+                  "80 syevd A,the values,status,0,1",
+                  "81 gesvd A,the values,U,Vh,status",
+                  "82 geev A,the values,the vectors,status",
+              }));
+}
+
+}  // namespace
+}  // namespace plinalg::backend

@@ -1,0 +1,133 @@
+// PLINALG_TRACE, with planted waste.
+#include <boost/property_tree/json_parser.hpp>
+
+#include "faulty.hpp"
+
+namespace plinalg::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::Not;
+using Trace = WithFaultyGpu;
+
+/// What a context prints in its life, which is to do `work`. Contexts are not numbered in it.
+std::string printed_by(const ContextOptions& options, const std::function<void(Context&)>& work) {
+  testing::internal::CaptureStderr();
+  try {
+    Context ctx(options);
+    work(ctx);
+  } catch (const BackendError&) {  // NOLINT(bugprone-empty-catch): the trace must tell of it
+  }
+  std::string text = testing::internal::GetCapturedStderr();
+  for (std::size_t at = 0; (at = text.find(": context ")) != std::string::npos;) {
+    text.erase(at, text.find(':', at + 1) - at);
+  }
+  return text;
+}
+
+void multiply_on_host(Context& ctx) {
+  Host c(2, 4);
+  gemm(ctx, 1.0, Host(4, 3), Host(3, 2), 0.0, c.t());
+}
+
+TEST_F(Trace, GivesALinePerCall) {
+  const Variable on("PLINALG_TRACE", "1");
+  EXPECT_THAT(
+      printed_by(faulty(), multiply_on_host),
+      ContainsRegex("^plinalg: trace: call 1, gemm f64 A 4x3, B 3x2, C 4x2; on faulty \\(asked "
+                    "for\\); [0-9.]+ .?s; 144 B up, 64 B down\n"
+                    "plinalg: summary: 1 call in .*; 3 transfers, 144 B up and 64 B down\n"));
+  EXPECT_THAT(controls.marks, ElementsAre("gemm", ""));
+  EXPECT_THAT(printed_by(options("auto"), multiply_on_host),
+              HasSubstr("on cpu (too small to repay a transfer)"));
+}
+
+TEST_F(Trace, IsSilentUnlessAskedFor) {
+  EXPECT_EQ(printed_by(faulty(), multiply_on_host), "");
+  EXPECT_THAT(printed_by({.backend = "cpu", .trace = true}, multiply_on_host), HasSubstr("on cpu"));
+  const auto printed_with = [&](const char* value) {
+    const Variable on("PLINALG_TRACE", value);
+    return printed_by(faulty(), multiply_on_host);
+  };
+  EXPECT_EQ(printed_with("0"), "");
+  EXPECT_THAT(printed_with("summary"), testing::StartsWith("plinalg: summary: 1 call"));
+  const Variable typo("PLINALG_TRACE", "sumary");
+  EXPECT_THAT([] { Context().wait(); }, ThrowsMessage<ArgumentError>(HasSubstr("\"sumary\"")));
+}
+
+TEST_F(Trace, CoversBatchesSparseProductsStepsAndRecordings) {
+  const Variable on("PLINALG_TRACE", "1");
+  const std::string text = printed_by(options("mock_kernels"), [](Context& ctx) {
+    cholesky(ctx, ctx.upload(std::vector{scaled_identity(2, 4), scaled_identity(9, 4)}));
+    Matrix<double> y = matmul(
+        ctx, SparseMatrix<double>::from_dense(ctx, Host(3, 2, 1), SparseFormat::csr), Host(2, 1));
+    ctx.record([&] { scal(ctx, 2.0, y); }).replay();
+  });
+  EXPECT_THAT(text,
+              HasSubstr("cholesky (potrf) f64 A 2 items up to 9x9, lower; on mock_vendor (backend "
+                        "mock_kernels takes sides of at most 8) and mock_kernels (asked for)"));
+  EXPECT_THAT(text,
+              HasSubstr("matmul (spmm) f64 A 3x2 with 6 values, X 2x1, Y 3x1; on mock_kernels"));
+  EXPECT_THAT(text, AllOf(HasSubstr("trace: upload of "), HasSubstr(", recorded; "),
+                          HasSubstr(", replay; ")));
+}
+
+TEST_F(Trace, PointsOutFallbacksAndRepeatedTransfers) {
+  const Variable on("PLINALG_TRACE", "summary");
+  const std::string text = printed_by(options("mock_kernels"), [](Context& ctx) {
+    const Host a = random_matrix(20, 20);
+    for (unsigned seed = 2; seed < 9; ++seed) matmul(ctx, a, random_matrix(20, 10, seed));
+    for (const double value : {1, 2}) eigvals(ctx, ctx.upload(scaled_identity(7, value)));
+  });
+  EXPECT_THAT(text, HasSubstr("repeated transfer: the same 3200 B crossed 7 times (7 up, 0 down), "
+                              "first in call 1, matmul (gemm) f64 A 20x20"));
+  EXPECT_THAT(text, Not(HasSubstr("the same 1600 B")));
+  EXPECT_THAT(text, ContainsRegex("fallback, 2 times: eig.* ran on cpu, because backend "
+                                  "mock_vendor cannot run this call: seven is too many"));
+  EXPECT_THAT(printed_by(options(test_plugin("absent_gpu")), multiply_on_host),
+              ContainsRegex("fallback, 1 time: gemm ran on cpu, because .* unplugged"));
+}
+
+TEST_F(Trace, WritesOneJsonFileForAllContextsWhateverTheirErrorsSay) {
+  const TemporaryFolder folder;
+  const Variable on("PLINALG_TRACE", folder / "trace-%p.json");
+  printed_by(faulty(), multiply_on_host);
+  const std::string awkward = "a \"quoted\\\"\n\t} fault";
+  controls.at = [&](Site site) {
+    if (site == Site::run) throw std::runtime_error(awkward);
+  };
+  printed_by(faulty(), multiply_on_host);
+
+  boost::property_tree::ptree json;
+  read_json(folder / ("trace-" + std::to_string(getpid()) + ".json"), json);
+  std::vector<std::string> names;
+  for (const auto& [key, event] : json.get_child("traceEvents")) {
+    names.push_back(event.get<std::string>("name"));
+    EXPECT_EQ(event.get<std::string>("ph"), "X");
+  }
+  EXPECT_THAT(names,
+              ElementsAre("upload", "upload", "download", "gemm", "upload", "upload", "gemm"));
+  EXPECT_THAT(json.get_child("traceEvents").back().second.get<std::string>("args.detail"),
+              HasSubstr("failed: gemm: backend faulty failed: " + awkward));
+}
+
+TEST_F(Trace, NamesAFileThatCannotBeWritten) {
+  const TemporaryFolder folder;
+  EXPECT_THAT([&] { Context({.trace_file = folder / "absent/trace.json"}).wait(); },
+              ThrowsMessage<FileError>(
+                  HasSubstr("absent/trace.json: the trace cannot be written: No such file")));
+}
+
+[[noreturn]] void exit_in_the_middle() {
+  Context ctx({.backend = "cpu", .trace = true});
+  multiply_on_host(ctx);
+  std::exit(0);
+}
+
+TEST(TraceDeathTest, SummarisesAContextThatIsNeverDestroyed) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(exit_in_the_middle(), testing::ExitedWithCode(0), "summary: 1 call in");
+}
+
+}  // namespace
+}  // namespace plinalg::test

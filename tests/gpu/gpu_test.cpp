@@ -1,0 +1,222 @@
+// Faults that take a real GPU. Those that need it to themselves run if PLINALG_TEST_WHOLE_GPU=1.
+#include <sys/wait.h>
+
+#include <cuda_device/device.hpp>
+
+#include "threads/mixed_calls.hpp"
+
+namespace plinalg::test {
+namespace {
+
+using testing::ContainsRegex;
+
+class Gpu : public testing::TestWithParam<const char*> {
+ protected:
+  void SetUp() override {
+    // A child that was only forked could not use CUDA.
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    try {
+      started().wait();
+    } catch (const BackendError& error) {
+      GTEST_SKIP() << error.what();
+    }
+  }
+
+  static Context started(bool check = false) {
+    return Context({.backend = GetParam(), .strict = true, .check = check});
+  }
+
+  /// Ends a death test's child, with the test's failures as its status and on standard error.
+  [[noreturn]] static void conclude() {
+    const testing::TestResult& result =
+        *testing::UnitTest::GetInstance()->current_test_info()->result();
+    for (int i = 0; i < result.total_part_count(); ++i) std::cerr << result.GetTestPartResult(i);
+    std::exit(HasFailure() ? 1 : 0);
+  }
+
+  /// Points a resident batch's only item at memory that does not exist.
+  static Batch<double> wild_batch(Context& ctx) {
+    Batch<double> batch = ctx.upload(std::vector{Host(64, 64)});
+    const ItemLayout wild{Index{1} << 44U, 64, 64, 1, 64};
+    gpu::check(cudaMemcpy(const_cast<ItemLayout*>(batch.table().layouts), &wild, sizeof wild,
+                          cudaMemcpyHostToDevice),
+               "cudaMemcpy");
+    gpu::check(cudaDeviceSynchronize(), "waiting");
+    return batch;
+  }
+
+  static void expect_cpu_alone(const char* cause) {
+    EXPECT_THAT([] { started(); }, ThrowsMessage<BackendError>(HasSubstr(cause)));
+    Context cpu("cpu");
+    mixed_calls(cpu, 0);
+  }
+
+  static void lose_the_device() {
+    Context ctx = started();
+    mixed_calls(ctx, 0);
+    const Matrix<double> a = ctx.identity<double>(700);
+    Matrix<double> c = matmul(ctx, a, a);
+    Batch<double> batch = wild_batch(ctx);
+    const auto lost = ThrowsMessage<DeviceLostError>(HasSubstr("the device is lost"));
+    EXPECT_THAT([&] { scal(ctx, 2.0, batch), ctx.wait(); }, lost);
+    EXPECT_THAT([&] { gemm(ctx, 1.0, a, a, 0.0, c); }, lost);
+    EXPECT_THAT([&] { solve(ctx, a, a); }, lost);
+    EXPECT_THAT([&] { (void)a.to_host(); }, lost);
+    expect_cpu_alone("the device is lost");
+  }
+
+  static void blame_a_fault() {
+    Context ctx = started(true);
+    Batch<double> batch = wild_batch(ctx);
+    EXPECT_THAT(
+        [&] { scal(ctx, 2.0, batch); },
+        ThrowsMessage<DeviceLostError>(ContainsRegex("^call 1, scal.*illegal memory access")));
+  }
+};
+using GpuDeathTest = Gpu;
+
+class WholeGpu : public Gpu {
+ protected:
+  void SetUp() override {
+    if (number_in("PLINALG_TEST_WHOLE_GPU", 0) == 0) GTEST_SKIP() << "it needs the whole GPU";
+    Gpu::SetUp();
+  }
+
+  static Index free_bytes() {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    gpu::check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+    return static_cast<Index>(free);
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, Gpu, testing::Values("cuda", "cuda-kernels"));
+INSTANTIATE_TEST_SUITE_P(, GpuDeathTest, testing::Values("cuda", "cuda-kernels"));
+INSTANTIATE_TEST_SUITE_P(, WholeGpu, testing::Values("cuda-kernels"));
+
+TEST_P(GpuDeathTest, IsLostAfterAFaultAndLeavesTheCpu) {
+  EXPECT_EXIT((lose_the_device(), conclude()), testing::ExitedWithCode(0), "");
+}
+
+TEST_P(GpuDeathTest, FaultsInTheGuiltyCallWhenChecked) {
+  EXPECT_EXIT((blame_a_fault(), conclude()), testing::ExitedWithCode(0), "");
+}
+
+TEST_P(Gpu, IsLostToAForkAndKeptByItsParent) {
+  std::optional<Context> ctx = started();
+  mixed_calls(*ctx, 0);
+  Matrix<double> a = ctx->identity<double>(3);
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    EXPECT_THAT([&] { scal(*ctx, 2.0, a); }, ThrowsMessage<DeviceLostError>(HasSubstr("forked")));
+    expect_cpu_alone("forked");
+    a = {};
+    ctx.reset();
+    conclude();
+  }
+  int outcome = -1;
+  waitpid(child, &outcome, 0);
+  EXPECT_EQ(outcome, 0);
+  EXPECT_EQ(a.to_host(), scaled_identity(3, 1));
+  mixed_calls(*ctx, 1);
+}
+
+TEST_P(Gpu, HasTheProgramsPointersChecked) {
+  Context ctx = started(true);
+  constexpr Index length = Index{1} << 18U;
+  const auto clear = [&](void* data, Index rows, Location location) {
+    return [=, &ctx] { fill(ctx, col_major(static_cast<double*>(data), rows, 1, location), 0.0); };
+  };
+  const auto refusal = [](const char* cause) {
+    return ThrowsMessage<ArgumentError>(HasSubstr(cause));
+  };
+  void* plain = nullptr;
+  void* pooled = nullptr;
+  void* pinned = nullptr;
+  gpu::check(cudaMalloc(&plain, length * sizeof(double)), "cudaMalloc");
+  gpu::check(
+      cudaMallocAsync(&pooled, length * sizeof(double), static_cast<cudaStream_t>(ctx.stream())),
+      "cudaMallocAsync");
+  gpu::check(cudaMallocHost(&pinned, length * sizeof(double)), "cudaMallocHost");
+  for (void* reachable : {plain, pooled, pinned})
+    EXPECT_NO_THROW(clear(reachable, length, Location::device)());
+  EXPECT_NO_THROW(clear(pinned, length, Location::host)());
+  Host host(length, 1);
+  EXPECT_THAT(clear(host.data(), length, Location::device), refusal("the GPU cannot reach it"));
+  EXPECT_THAT(clear(plain, length, Location::host), refusal("the host cannot read it"));
+  EXPECT_THAT(clear(plain, length + 1, Location::device), refusal("reaches past its allocation"));
+  cudaFreeHost(pinned);
+  cudaFree(pooled);
+  cudaFree(plain);
+
+  Matrix<double> a = ctx.zeros<double>(2, 2);
+  cudaMemsetAsync(a.data(), 0, 5 * sizeof(double), static_cast<cudaStream_t>(ctx.stream()));
+  EXPECT_THAT([&] { scal(ctx, 2.0, a); }, refusal("at byte 32 of an allocation of 32"));
+}
+
+TEST_P(Gpu, HasWorkspacesThatArePoisonedAndGuardedWhenChecked) {
+  gpu::Device device({.guard_bytes = 256});
+  double fresh = 0;
+  device.transfer({.destination = Location::host,
+                   .to = &fresh,
+                   .from = device.workspace(100),
+                   .run_bytes = sizeof fresh,
+                   .runs = 1});
+  EXPECT_TRUE(std::isnan(fresh));
+  cudaMemsetAsync(device.workspace(100), 0, 100, device.stream());
+  EXPECT_NO_THROW(device.wait());
+  cudaMemsetAsync(device.workspace(40), 0, 41, device.stream());
+  EXPECT_THAT([&] { device.wait(); },
+              ThrowsMessage<backend::Fault>("it wrote outside a workspace, at byte 40 of 40"));
+  EXPECT_NO_THROW(device.wait());
+}
+
+TEST_P(WholeGpu, RunsOutOfMemoryAndRecovers) {
+  const Index most = free_bytes() / 8 / 10 * 7;
+  Context first = started();
+  Context second({.backend = "cuda", .strict = true});
+  // The first context's pool keeps this, and the second needs it.
+  first.zeros<double>(most, 1);
+  std::vector<Matrix<double>> hoard;
+  hoard.push_back(second.zeros<double>(most, 1));
+  EXPECT_THAT([&] { first.zeros<double>(most, 1); },
+              ThrowsMessage<OutOfMemoryError>(ContainsRegex(
+                  "^zeros: .* " + std::to_string(8 * most) + " bytes wanted, [0-9]+ free$")));
+
+  const Host a = scaled_identity(600, 2);
+  for (Index length = most; length >= 1 << 17; length /= 4) {
+    try {
+      while (true) hoard.push_back(second.zeros<double>(length, 1));
+    } catch (const OutOfMemoryError& error) {
+      EXPECT_THAT(error.what(), HasSubstr(" free"));
+    }
+  }
+  // With ever more room, handles, kernels and workspaces each get their turn to fail.
+  for (bool solved = false; !solved && !hoard.empty(); hoard.pop_back()) {
+    try {
+      EXPECT_EQ(solve(second, a, a).to_host(), scaled_identity(600, 1));
+      solved = true;
+    } catch (const OutOfMemoryError& error) {
+      EXPECT_THAT(error.what(), HasSubstr(" free"));
+      std::cout << error.what() << '\n';
+    }
+  }
+  hoard.clear();
+  mixed_calls(first, 0);
+  mixed_calls(second, 0);
+}
+
+TEST_P(WholeGpu, HoldsNoMoreMemoryAfterAMillionCalls) {
+  Context ctx = started();
+  const Index unused = free_bytes();
+  const auto held = [&] { return std::vector{heap_bytes(), unused - free_bytes()}; };
+  const std::vector<Index> growth = growth_over_a_million_calls(ctx, 200, held);
+  std::cout << "growth in bytes on the host and the GPU: " << testing::PrintToString(growth)
+            << '\n';
+  EXPECT_THAT(growth, ElementsAre(testing::Le(1 << 20), testing::Le(0)));
+}
+
+}  // namespace
+}  // namespace plinalg::test
