@@ -10,22 +10,24 @@ using detail::Operand;
 
 namespace {
 
-void fill_internally(detail::Engine& engine, const Operand& matrix, double value) {
+void fill_internally(detail::Engine& engine, const char* name, const Operand& matrix,
+                     double value) {
   const Operand number = detail::number_like(matrix, value);
-  detail::Request request(detail::ops::Fill{number, number, matrix});
+  detail::Request request(detail::ops::Fill{number, number, matrix}, {name});
   engine.submit(request, true);
 }
 
 /// Clears a fresh array as one long column, gaps and all.
-void clear(detail::Engine& engine, const Operand& array) {
+void clear(detail::Engine& engine, const char* name, const Operand& array) {
   const Index bytes = detail::span_bytes(array);
   if (array.location == Location::host) {
     std::memset(array.data, 0, static_cast<std::size_t>(bytes));
     return;
   }
   const Index length = bytes / size_of(array.type);
-  fill_internally(
-      engine, detail::borrow(array.data, array.type, {length, 1}, 1, length, array.location), 0);
+  fill_internally(engine, name,
+                  detail::borrow(array.data, array.type, {length, 1}, 1, length, array.location),
+                  0);
 }
 
 std::shared_ptr<void> record_event(detail::Backend& device) {
@@ -81,15 +83,15 @@ Array Context::filled(DType type, Shape shape, double diagonal) {
   const char* name = diagonal == 0 ? "zeros" : "identity";
   engine_->arrays().memory().refuse_while_recording(name);
   Array result = engine_->arrays().make({name, location(), type}, shape);
-  clear(*engine_, result);
-  if (diagonal != 0) fill_internally(*engine_, result.operand.diagonal(), diagonal);
+  clear(*engine_, name, result);
+  if (diagonal != 0) fill_internally(*engine_, name, result.operand.diagonal(), diagonal);
   return result;
 }
 
 Array Context::filled(DType type, std::span<const Shape> shapes) {
   engine_->arrays().memory().refuse_while_recording("zeros");
   Array result = engine_->arrays().make({"zeros", location(), type}, shapes);
-  clear(*engine_, result);
+  clear(*engine_, "zeros", result);
   return result;
 }
 

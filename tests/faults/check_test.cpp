@@ -90,7 +90,7 @@ TEST_F(Check, BlamesALateFaultOnTheCallThatCausedIt) {
     if (faulted && site == Site::wait) throw backend::Fault(backend::Code::lost, "illegal address");
   };
   Context ctx = checked();
-  Matrix<double> a = ctx.identity<double>(3);
+  Matrix<double> a = ctx.upload(scaled_identity(3, 1));
   scal(ctx, 2.0, a);
   EXPECT_THAT(
       [&] { matmul(ctx, a, a.col(0)); },
@@ -230,7 +230,8 @@ TEST_F(Shadow, ReportsASmallErrorInAnyOperation) {
     try {
       every_operation(ctx);
     } catch (const NumericalError&) {
-      EXPECT_EQ(id, ops::CheckFinite::id);
+      // A wrong status is taken for a failure, which comes after the report.
+      EXPECT_THAT(warnings, testing::SizeIs(1));
     }
     EXPECT_THAT(warnings, ElementsAre(ContainsRegex("^shadow: call [0-9]+, ([a-z_]+ .)?" + name +
                                                     ".? .*backend faulty differs from the CPU")));

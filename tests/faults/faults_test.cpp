@@ -121,7 +121,7 @@ TEST_P(Injected, FaultsAreSurvivedAtEveryStep) {
       reached = survives(injection, n, expected);
       EXPECT_THAT(controls.blocks, IsEmpty());
     }
-    EXPECT_GT(n, 5);
+    ASSERT_GT(n, 5);
     RecordProperty("site_" + std::to_string(static_cast<int>(injection.site)),
                    static_cast<int>(n - 2));
   }

@@ -82,7 +82,7 @@ TEST_F(Trace, PointsOutFallbacksAndRepeatedTransfers) {
   EXPECT_THAT(text, HasSubstr("repeated transfer: the same 3200 B crossed 7 times (7 up, 0 down), "
                               "first in call 1, matmul (gemm) f64 A 20x20"));
   EXPECT_THAT(text, Not(HasSubstr("the same 1600 B")));
-  EXPECT_THAT(text, ContainsRegex("fallback, 2 times: eig.* ran on cpu, because backend "
+  EXPECT_THAT(text, ContainsRegex("fallback, 2 times: geev ran on cpu, because backend "
                                   "mock_vendor cannot run this call: seven is too many"));
   EXPECT_THAT(printed_by(options(test_plugin("absent_gpu")), multiply_on_host),
               ContainsRegex("fallback, 1 time: gemm ran on cpu, because .* unplugged"));

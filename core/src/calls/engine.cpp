@@ -122,8 +122,8 @@ Engine::Checked Engine::check(const Request& request) {
 }
 
 void Engine::submit(Request& request, bool internal) {
-  if (layers_ && !internal) [[unlikely]] {
-    return layers_->submit(request);
+  if (layers_) [[unlikely]] {
+    return layers_->submit(request, internal);
   }
   dispatch(request, internal);
 }

@@ -22,12 +22,12 @@ Array column_major_twin(Engine& engine, const char* operation, const Operand& op
                               operand);
 }
 
-void copy_in_place(Engine& engine, const Operand& from, const Operand& to) {
+void copy_in_place(Engine& engine, const char* operation, const Operand& from, const Operand& to) {
   // A copy that is being recorded has to become a call, or the replay would leave it out.
   if (to.location == Location::host && !engine.arrays().memory().recording) {
     return copy_on_host(from, to);
   }
-  Request request(ops::Copy{from, to});
+  Request request(ops::Copy{from, to}, {operation});
   engine.submit(request, true);
 }
 
@@ -59,7 +59,7 @@ Array mirror(Engine& engine, const char* operation, const Operand& operand, Loca
 }  // namespace
 
 void transfer(Engine& engine, const char* operation, const Operand& from, const Operand& to) {
-  if (from.location == to.location) return copy_in_place(engine, from, to);
+  if (from.location == to.location) return copy_in_place(engine, operation, from, to);
   const bool uploading = to.location == Location::device;
   // The host's side sets the orientation, because the device transposes far faster.
   const Operand& on_host = uploading ? from : to;
@@ -69,13 +69,13 @@ void transfer(Engine& engine, const char* operation, const Operand& from, const 
   Array source{.operand = from};
   if (!is_dense(from) || from.conjugated) {
     source = column_major_twin(engine, operation, from, from.location);
-    copy_in_place(engine, from, source);
+    copy_in_place(engine, operation, from, source);
   }
   Memory& memory = engine.arrays().device_memory();
   if (is_dense(to)) return transfer_dense(memory, source, to);
   const Array arrived = column_major_twin(engine, operation, to, to.location);
   transfer_dense(memory, source, arrived);
-  copy_in_place(engine, arrived, to);
+  copy_in_place(engine, operation, arrived, to);
 }
 
 StagedRequest::StagedRequest(Engine& engine, const Request& original, Location location,

@@ -94,10 +94,12 @@ void Layers::perform(const std::function<void()>& work) {
   finish(recording() ? "recorded" : runners_.empty() ? "no backend needed" : "");
 }
 
-void Layers::submit(const Request& request) {
+void Layers::submit(Request& request, bool internal) {
+  if (within_call_ && internal) return engine_.dispatch(request, true);
   admit(request);
   if (engine_.check(request).workload.count == 0) return;
   begin(title_of(request), shapes_of(request));
+  is_internal_ = internal;
   const bool checks = checker_ && !recording();
   if (const std::string damage = checks ? checker_->damage(request) : ""; !damage.empty()) {
     throw ArgumentError(
@@ -111,7 +113,7 @@ void Layers::submit(const Request& request) {
   if (scans || shadows) before.take(shadows ? Snapshot::all : Checker::overwritten);
   perform([&] {
     Request restated = request;
-    engine_.dispatch(restated, false);
+    engine_.dispatch(restated, internal);
   });
   Snapshot after(engine_.arrays().memory(), request);
   if (scans) checker_->scan(label_.text(), before, after);
@@ -129,14 +131,14 @@ void Layers::replay(const std::function<void()>& launch) {
 }
 
 void Layers::routed(const backend::Call& call, const Need& need, const Route& route) {
-  if (need.internal) return;
+  if (need.internal && !is_internal_) return;
   runners_ += (runners_.empty() ? "" : " and ") + route.backend->name();
   if (tracer_) tracer_->routed(route.backend->name(), engine_.router().explain(call, need, route));
 }
 
 void Layers::ran(const Backend& runner, const Request& request) {
   if (!checker_ || recording()) return;
-  const std::string blamed = within_call_ ? label_.text() : request.caller.name;
+  const std::string blamed = label_.text();
   runner.check(runner.abi().wait(), blamed.c_str());
   const std::string damage = checker_->damage(request);
   if (!damage.empty())

@@ -11,8 +11,8 @@ class Layers {
  public:
   explicit Layers(Engine& engine);
 
-  /// Takes the place of `Engine::dispatch` for the program's calls and the steps of its drivers.
-  void submit(const Request& request);
+  /// Takes the place of `Engine::dispatch`. The copies that stage a call count as part of it.
+  void submit(Request& request, bool internal);
   /// Surrounds the launch of a recorded graph.
   void replay(const std::function<void()>& launch);
   /// See `Checker::admit`.
@@ -37,6 +37,7 @@ class Layers {
   std::optional<Shadow> shadow_;
   Label label_;
   bool within_call_ = false;
+  bool is_internal_ = false;
   /// The backends that have run the current call.
   std::string runners_;
 };

@@ -126,8 +126,8 @@ void Tracer::end(const std::string& note) {
         context_, call.start, seconds},
        fmt::format("{}; {}; {}; {}", call.label.text(), outcome, time_text(seconds), traffic));
   const std::lock_guard lock(mutex_);
-  Share& share =
-      totals_.shares[call.label.title + (call.backends.empty() ? "" : " ") + call.backends];
+  Share& share = totals_.shares[call.label.title +
+                                (call.backends.empty() ? " on no backend" : " ") + call.backends];
   ++share.calls;
   share.seconds += seconds;
 }

@@ -58,7 +58,7 @@ std::string describe(DType type, Index count) {
 /// Runs `make`, and adds to its errors who wanted what: a matrix of a shape, or a batch of a
 /// length.
 template <class Size, class Make>
-Array explained(const Spec& spec, Size size, Make make) {
+auto explained(const Spec& spec, Size size, Make make) {
   try {
     return make();
   } catch (const OutOfMemoryError& error) {
@@ -115,6 +115,13 @@ std::shared_ptr<Storage> Arrays::allocate(const Spec& spec, Index bytes) {
 std::shared_ptr<Table> Arrays::placed(std::shared_ptr<Table> table, Location location) {
   if (location == Location::device) table->make_resident(device_memory());
   return table;
+}
+
+std::shared_ptr<Table> Arrays::table_of_views(std::vector<ItemLayout> layouts, DType type,
+                                              Location location) {
+  return explained({"batch", location, type}, std::ssize(layouts), [&] {
+    return placed(std::make_shared<Table>(std::move(layouts), type), location);
+  });
 }
 
 Array Arrays::over(const Spec& spec, std::shared_ptr<const Table> table) {
@@ -235,7 +242,7 @@ Array Arrays::gather(DType type, std::span<const Operand> items) {
   const bool resident =
       model != nullptr && model->location == Location::device && router_.device() != nullptr;
   const Location location = resident ? Location::device : Location::host;
-  const auto table = placed(std::make_shared<Table>(std::move(layouts), type), location);
+  const auto table = table_of_views(std::move(layouts), type, location);
   table->owners = std::move(owners);
   Array array{nullptr, table, batch_operand(*table, base, type, location)};
   array.operand.conjugated = model != nullptr && model->conjugated;
@@ -243,7 +250,7 @@ Array Arrays::gather(DType type, std::span<const Operand> items) {
 }
 
 std::shared_ptr<Table> Arrays::table_within(const Operand& whole, std::vector<ItemLayout> layouts) {
-  auto table = placed(std::make_shared<Table>(std::move(layouts), whole.type), whole.location);
+  auto table = table_of_views(std::move(layouts), whole.type, whole.location);
   if (whole.table != nullptr) {
     table->disjoint = table_of(whole).disjoint;
     table->owners = table_of(whole).owners;

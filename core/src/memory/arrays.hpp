@@ -60,6 +60,8 @@ class Arrays {
                                          const Operand& second);
   Array over(const Spec& spec, std::shared_ptr<const Table> table);
   std::shared_ptr<Table> placed(std::shared_ptr<Table> table, Location location);
+  std::shared_ptr<Table> table_of_views(std::vector<ItemLayout> layouts, DType type,
+                                        Location location);
   std::shared_ptr<Table> table_within(const Operand& whole, std::vector<ItemLayout> layouts);
 
   Router& router_;

@@ -217,6 +217,7 @@ Route Router::leave_device(const Call& call, const Need& need) {
 Reason Router::explain(const Call& call, const Need& need, const Route& route) {
   if (!unavailable_.empty()) return {unavailable_, true};
   if (route.backend == named_) return {"asked for"};
+  if (need.internal) return {"where the data is"};
   const bool on_host = route.backend->location() == Location::host;
   if (!automatic() || (need.resident && on_host)) {
     Backend& refuser = on_host && device_ != nullptr ? refuser_on_device(call, need) : *named_;

@@ -138,7 +138,13 @@ Sparse::Sparse(Context& context, Assembly assembly, const Operand& given, Sparse
 }
 
 Array Sparse::upload(const void* data, Index count, DType type, Location location) const {
-  Array array{memory_->allocate(location, count * size_of(type))};
+  Array array;
+  try {
+    array.storage = memory_->allocate(location, count * size_of(type));
+  } catch (const OutOfMemoryError& error) {
+    throw OutOfMemoryError(fmt::format("SparseMatrix: no room for {} numbers of {}; {}", count,
+                                       name_of(type), error.what()));
+  }
   array.operand = borrow(array.storage->data(), type, {count, 1}, 1, count, location);
   array.operand.owner = array.storage.get();
   move_bytes(array, array.operand.data, data);
