@@ -8,8 +8,7 @@ namespace {
 
 constexpr Index hopper_shared_bytes = Index{227} * 1024;
 constexpr Index portable_shared_bytes = Index{64} * 1024;
-constexpr Problem problems[] = {Problem::eigen, Problem::singular_values,
-                                Problem::singular_vectors};
+constexpr Index multiprocessors = 132;
 
 TEST(QrPlan, ReflectorsGetTheSmallestClassThatHoldsThem) {
   for (Index rows = 0; rows <= 512; ++rows) {
@@ -27,67 +26,101 @@ TEST(QrPlan, OnlyMatricesWithTwoSmallSidesGetASmallClass) {
   EXPECT_EQ(place_geqrf({1, 9}).size_class, 1);
   EXPECT_EQ(place_geqrf({32, 17}).size_class, 2);
   for (const Shape shape : {Shape{33, 1}, Shape{1, 33}, Shape{0, 512}, Shape{512, 512}}) {
-    EXPECT_EQ(place_geqrf(shape).size_class,
-              small_qr_classes + place_strips(shape.rows, shape.cols, 1).size_class);
+    const int size_class = place_geqrf(shape).size_class;
+    ASSERT_GE(size_class, small_qr_classes);
+    EXPECT_GE(strip_classes.at(size_class - 1).rows(), shape.rows);
   }
 }
 
 TEST(QrPlan, HopperTakes512RowsAndLessMemoryTakesFewer) {
-  for (const bool factoring : {false, true}) {
-    EXPECT_EQ(most_strip_rows(factoring, sizeof(double), hopper_shared_bytes), 512);
-    EXPECT_EQ(most_strip_rows(factoring, sizeof(float), portable_shared_bytes), 512);
-  }
-  EXPECT_EQ(most_strip_rows(true, sizeof(double), portable_shared_bytes), 256);
+  EXPECT_EQ(most_strip_rows(sizeof(double), hopper_shared_bytes), 512);
+  EXPECT_EQ(most_strip_rows(sizeof(float), portable_shared_bytes), 512);
+  EXPECT_EQ(most_strip_rows(sizeof(double), portable_shared_bytes), 256);
 }
 
 TEST(QrPlan, StripsAreSharedAmongBlocksOnlyWhileItemsAreFew) {
-  EXPECT_EQ(blocks_per_item(1, 10 * strip_width + 1, 132), 11);
-  EXPECT_EQ(blocks_per_item(1, 0, 132), 1);
-  EXPECT_EQ(blocks_per_item(1000000, 1000, 132), 1);
-  EXPECT_LT(blocks_per_item(1, Index{1} << 40, 132), 1 << 20);
+  EXPECT_EQ(blocks_per_item(1, 10 * strip_width + 1, multiprocessors), 11);
+  EXPECT_EQ(blocks_per_item(1, 0, multiprocessors), 1);
+  EXPECT_EQ(blocks_per_item(1000000, 1000, multiprocessors), 1);
+  EXPECT_LT(blocks_per_item(1, Index{1} << 40, multiprocessors), 1 << 20);
 }
 
-TEST(SpectralPlan, EveryGpuTakesSidesOf56AndHopperFarMore) {
-  for (const Problem problem : problems) {
-    EXPECT_GE(largest_side(problem, sizeof(double), portable_shared_bytes), 56);
-    EXPECT_GE(largest_side(problem, sizeof(double), hopper_shared_bytes), 112);
+TEST(SpectralPlan, EveryGpuTakesSidesOf80AndHopper128) {
+  EXPECT_EQ(largest_side(sizeof(double), portable_shared_bytes), 80);
+  EXPECT_EQ(largest_side(sizeof(double), hopper_shared_bytes), 128);
+}
+
+Index block_bytes(Share share) {
+  return Index{sizeof(double)} * share.elements * share.teams_per_block();
+}
+
+void expect_to_fit(int rows, int cols, bool full, Index limit) {
+  const int size_class = place_spectral({rows, cols}, full).size_class;
+  EXPECT_EQ(place_spectral({cols, rows}, full).size_class, size_class);
+  const Share share = share_of(size_class);
+  EXPECT_GE(share.side, cols);
+  EXPECT_GE(share.elements, Footprint(cols, rows, full ? rows : cols).end);
+  EXPECT_LE(block_bytes(share), limit);
+  if (share.row_length > 0) {
+    EXPECT_LE(rows, std::min({share.side, share.lanes, share.row_length}));
+    EXPECT_EQ(share.side % row_group(share.row_length), 0);
   }
 }
 
 TEST(SpectralPlan, EveryShapeInRangeFitsItsShareAndTheShareFitsABlock) {
-  for (const Problem problem : problems) {
-    for (const Index limit : {portable_shared_bytes, hopper_shared_bytes}) {
-      const auto side = static_cast<int>(largest_side(problem, sizeof(double), limit));
-      const bool full = problem == Problem::singular_vectors;
-      for (int rows = 0; rows <= side; ++rows) {
-        for (int cols = problem == Problem::eigen ? rows : 0; cols <= rows; ++cols) {
-          const int size_class = place_spectral(problem, {rows, cols}, full).size_class;
-          ASSERT_EQ(place_spectral(problem, {cols, rows}, full).size_class, size_class);
-          const Share share = share_of(problem, size_class);
-          ASSERT_GE(share.elements, Footprint(problem, rows, cols, full).end);
-          ASSERT_LE(Index{share.elements} * share.teams_per_block() * 8, limit);
-        }
+  for (const Index limit : {portable_shared_bytes, hopper_shared_bytes}) {
+    for (int rows = 0; rows <= largest_side(sizeof(double), limit); ++rows) {
+      for (int cols = 0; cols <= rows; ++cols) {
+        expect_to_fit(rows, cols, false, limit);
+        expect_to_fit(rows, cols, true, limit);
+        ASSERT_FALSE(HasFailure()) << rows << " x " << cols;
       }
     }
   }
 }
 
 TEST(SpectralPlan, TeamsFillWholeWarpsAndBeginOnAPairOfElements) {
-  for (const Problem problem : problems) {
-    for (Index side = 0; side <= 112; ++side) {
-      const Share share = share_of(problem, place_spectral(problem, {side, side}).size_class);
-      EXPECT_GE(share.lanes, fewest_lanes);
-      EXPECT_EQ(share.lanes * share.teams_per_block() % 32, 0) << side;
-      EXPECT_TRUE(share.teams_per_block() == 1 || share.elements % 2 == 0) << side;
+  for (Index side = 0; side <= 128; ++side) {
+    const Share share = share_of(place_spectral({side, side}).size_class);
+    for (const Share stage : {share, chase_share(share.side, 1, multiprocessors),
+                              chase_share(share.side, 1000000, multiprocessors)}) {
+      EXPECT_GE(stage.lanes, fewest_lanes);
+      EXPECT_LE(stage.lanes, most_lanes);
+      EXPECT_EQ(stage.lanes * stage.teams_per_block() % 32, 0) << side;
+      EXPECT_EQ(stage.elements % 2, 0) << side;
     }
   }
 }
 
-TEST(SpectralPlan, LargerItemsCostMore) {
-  EXPECT_LT(place_spectral(Problem::eigen, {30, 30}).cost,
-            place_spectral(Problem::eigen, {31, 31}).cost);
-  EXPECT_LT(place_spectral(Problem::singular_vectors, {64, 2}).cost,
-            place_spectral(Problem::singular_vectors, {12, 12}).cost);
+TEST(SpectralPlan, ChainsShareAWarpOnlyWhenThereAreMany) {
+  EXPECT_EQ(chase_share(64, 1, multiprocessors).lanes, 32);
+  EXPECT_LT(chase_share(64, 10000, multiprocessors).lanes, 8);
+  for (const int side : {64, 128}) {
+    EXPECT_LE(block_bytes(chase_share(side, 1000000, multiprocessors)), portable_shared_bytes);
+  }
+}
+
+TEST(SpectralPlan, ThinItemsGetLessThanTheSquareOfTheirLength) {
+  EXPECT_EQ(share_of(place_spectral({64, 3}).size_class).side, 16);
+  EXPECT_EQ(share_of(place_spectral({64, 3}, true).size_class).side, 64);
+  EXPECT_LT(place_spectral({30, 30}).cost, place_spectral({31, 31}).cost);
+}
+
+TEST(SpectralPlan, LogsBeginOnSectorsAndOnlyVectorsNeedThem) {
+  for (Index side = 1; side <= 128; ++side) {
+    const int class_side = share_of(place_spectral({side, side}).size_class).side;
+    const RecordLayout layout(class_side, 2);
+    EXPECT_EQ(layout.logs % 4 + layout.log_capacity % 2 + layout.end % 4, 0) << side;
+    EXPECT_EQ(RecordLayout(class_side, 0).end, layout.logs);
+  }
+}
+
+TEST(SpectralPlan, RoundsAreEvenAndBoundTheWorkspace) {
+  constexpr Index mebibyte = 1 << 20;
+  EXPECT_EQ(items_per_round(1, mebibyte), 1);
+  EXPECT_EQ(items_per_round(320, mebibyte), 320);
+  EXPECT_EQ(items_per_round(321, mebibyte), 161);
+  EXPECT_LE(items_per_round(5000000, 1000) * 1000, 320 * mebibyte);
 }
 
 }  // namespace

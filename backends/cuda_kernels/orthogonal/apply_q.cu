@@ -2,8 +2,8 @@
 // registers and streams the reflectors past it, so the strip is read and written once. The strips
 // of a product are independent and may go to several blocks. Q is formed in place by one block,
 // from the last strip to the first, since no strip needs the reflectors to its right.
+#include "block_reflector.cuh"
 #include "orthogonal.hpp"
-#include "strip.cuh"
 
 namespace plinalg::kernels {
 namespace orthogonal {
@@ -11,22 +11,8 @@ namespace {
 
 enum class Task { form, multiply, multiply_adjoint };
 
-/// Applies the first `count` reflectors of `factor`, as Q or as its transpose.
-template <class C, class T>
-__device__ __forceinline__ void apply_reflectors(Strip<C>& strip, Columns<T> factor, const T* taus,
-                                                 int count, bool adjoint) {
-  const int panels = gpu::ceil_div(count, panel_width);
-  for (int step = 0; step < panels; ++step) {
-    const int first = (adjoint ? step : panels - 1 - step) * panel_width;
-    const int own = first + 2 * C::t();
-    const Pair<T> own_taus{own < count ? taus[own] : 0, own + 1 < count ? taus[own + 1] : 0};
-    stage_reflectors<C>(factor, first, count);
-    strip.reflect(first, factor.rows, triangular_factor<C>(first, factor.rows, own_taus, adjoint));
-  }
-}
-
 template <class C, class T = typename C::Element>
-__global__ void __launch_bounds__(C::threads)
+__global__ void __launch_bounds__(C::threads, C::shape.resident_blocks)
     apply_q_kernel(Members members, BatchTable<T> factors, BatchTable<T> all_taus,
                    BatchTable<T> targets, Task task, unsigned blocks_per_item) {
   const Index item = members[blockIdx.x / blocks_per_item];
@@ -35,7 +21,9 @@ __global__ void __launch_bounds__(C::threads)
   const Item<T> target = targets[item];
 
   const Index strips = gpu::ceil_div(target.cols, strip_width);
-  for (Index at = strips - 1 - blockIdx.x % blocks_per_item; at >= 0; at -= blocks_per_item) {
+  const bool adjoint = task == Task::multiply_adjoint;
+  const Index last = strips - 1 - blockIdx.x % blocks_per_item;
+  for (Index at = last; at >= 0; at -= blocks_per_item) {
     const Index begin = at * strip_width;
     const Item<T> part{&target(0, begin), target.rows, target.cols - begin, target.row_stride,
                        target.col_stride};
@@ -43,14 +31,23 @@ __global__ void __launch_bounds__(C::threads)
 
     Strip<C> strip;
     if (task == Task::form) {
-      const auto diagonal = static_cast<int>(begin);
-      strip.for_each([&](T& entry, int row, int col) { entry = row == diagonal + col ? 1 : 0; });
-      count = min(count, diagonal + strip_width);
+      const int diagonal = static_cast<int>(begin) + C::g() - C::top();
+      strip.for_each([&](T& entry, int row, int half) {
+        entry = row == diagonal + half * half_width ? 1 : 0;
+      });
+      count = min(count, static_cast<int>(begin) + strip_width);
     } else {
       strip.load(part);
     }
-    apply_reflectors(strip, factor, taus.data, count, task == Task::multiply_adjoint);
-    strip.for_each_in(part, [](T& entry, T* address) { *address = entry; });
+    const int steps = gpu::ceil_div(count, strip_width);
+#pragma unroll 1
+    for (int step = 0; step < steps; ++step) {
+      const int first = (adjoint ? step : steps - 1 - step) * strip_width;
+      const BlockReflector<C> reflector(factor, first, count);
+      if (at == last) reflector.make_triangle(taus.data);
+      reflector.apply(strip, adjoint);
+    }
+    strip.for_each_in(part, C::top(), [](T entry, T& element, int, int) { element = entry; });
   }
 }
 
@@ -76,7 +73,7 @@ void apply_q(const backend::Operand& factor, const backend::Operand& tau,
                                                               device.properties().multiprocessors);
     with_crew(call.type, bucket / 2, [&]<class C>(Type<C>) {
       using T = typename C::Element;
-      launch(apply_q_kernel<C>, members.count * blocks, C::threads, sizeof(T) * C::common_elements,
+      launch(apply_q_kernel<C>, members.count * blocks, C::threads, sizeof(T) * C::shape.elements(),
              queue.stream, members, factor.as_table<T>(call.count), tau.as_table<T>(call.count),
              target.as_table<T>(call.count), task, static_cast<unsigned>(blocks));
     });
@@ -85,7 +82,7 @@ void apply_q(const backend::Operand& factor, const backend::Operand& tau,
 
 Terms apply_q_terms(const backend::Call& call, const gpu::Properties& gpu) {
   return {.covers_type = !is_complex(call.type),
-          .max_extent = most_strip_rows(false, size_of(call.type), gpu.shared_bytes),
+          .max_extent = most_strip_rows(size_of(call.type), gpu.shared_bytes),
           .any_layout = false};
 }
 

@@ -16,15 +16,14 @@ Placement place_geqrf(Shape shape) {
     if (side <= small_qr_side(size_class)) return {size_class, static_cast<double>(side)};
   }
   Placement placement = place_strips(shape.rows, shape.cols, std::min(shape.rows, shape.cols));
-  placement.size_class += small_qr_classes;
+  placement.size_class = std::max(placement.size_class + 1, small_qr_classes);
   return placement;
 }
 
-Index most_strip_rows(bool factoring, Index element_bytes, Index shared_bytes) {
+Index most_strip_rows(Index element_bytes, Index shared_bytes) {
   Index rows = 0;
   for (const StripClass& shape : strip_classes) {
-    const int elements = factoring ? shape.factor_elements() : shape.common_elements();
-    if (elements * element_bytes <= shared_bytes) rows = shape.rows();
+    if (shape.elements() * element_bytes <= shared_bytes) rows = shape.rows();
   }
   return rows;
 }

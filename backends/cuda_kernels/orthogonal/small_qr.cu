@@ -5,7 +5,8 @@
 // as others finish, which lets steps share their code.
 #include "small_qr.cuh"
 
-#include <cuda_pipeline_primitives.h>
+#include <cuda_kernels/products/memory_access.cuh>
+#include <cuda_kernels/tile.cuh>
 
 #include "columns.cuh"
 #include "qr_plan.hpp"
@@ -28,7 +29,7 @@ class SmallQr {
   __device__ explicit SmallQr(Columns<T> a)
       : a_(a),
         lane_(threadIdx.x % lanes),
-        memory_(shared_memory<T>() + threadIdx.x / lanes * elements) {
+        memory_(products::dynamic_shared_memory<T>() + threadIdx.x / lanes * elements) {
     // Matrices are padded to one size, which takes the last of the `side` places for columns.
     int size = max(a.rows, a.cols);
 #pragma unroll
@@ -44,11 +45,10 @@ class SmallQr {
       for (int i = 2 * lane_; i < size_ * ld; i += 2 * lanes) pair_at(i, 0) = {0, 0};
     }
     __syncwarp();
-    for_each_entry([&](int row, int col, const T* address) {
-      __pipeline_memcpy_async(&at(row, col), address, sizeof(T));
+    for_each_entry([&](bool inside, int row, int col, const T* address) {
+      products::start_copy(inside, &at(row, col), address, true);
     });
-    __pipeline_commit();
-    __pipeline_wait_prior(0);
+    products::await_copies();
     __syncwarp();
     const int bits = max(take_column(0), take_column(1));
     const unsigned failed =
@@ -82,9 +82,10 @@ class SmallQr {
       if (col < min(a_.rows, a_.cols)) taus[col] = reflector.tau;
     }
     __syncwarp();
-    for_each_entry([&](int row, int col, T* address) {
+    for_each_entry([&](bool inside, int row, int col, T* address) {
       const Pair<T> scales = note(col);
-      *address = at(row, col) * (row > col ? scales.first : scales.second);
+      products::store_if(inside, address,
+                         at(row, col) * (row > col ? scales.first : scales.second));
     });
   }
 
@@ -101,11 +102,10 @@ class SmallQr {
   template <class Function>
   __device__ __forceinline__ void for_each_entry(Function function) const {
     T* address = &a_(lane_, 0);
-    __builtin_assume(__isGlobal(address));
-#pragma unroll 4
+#pragma unroll 8
     for (int col = 0; col < a_.cols; ++col, address += a_.ld) {
-      if (lane_ < a_.rows) function(lane_, col, address);
-      if (lane_ + lanes < a_.rows) function(lane_ + lanes, col, address + lanes);
+      function(lane_ < a_.rows, lane_, col, address);
+      function(lane_ + lanes < a_.rows, lane_ + lanes, col, address + lanes);
     }
   }
 
@@ -141,7 +141,12 @@ class SmallQr {
     }
     __syncwarp();
     T pivot[length];
-    read_pivot(pivot, top, k, 0);
+#pragma unroll
+    for (int i = 0; i < length; i += 2) {
+      const Pair<T> pair = pair_at(top + i, k);
+      pivot[i] = pair.first;
+      pivot[i + 1] = pair.second;
+    }
     T dots[2];
 #pragma unroll
     for (int which = first_live; which < 2; ++which) {
@@ -151,40 +156,25 @@ class SmallQr {
         sums[i % 2] = fma(pivot[i], live_[which][i], sums[i % 2]);
       dots[which] = sums[0] + sums[1];
     }
+    const T tail = shuffle(dots[first_live], k + side - size_, lanes);
     if (owns_pivot) note(k).first = dots[first_live];
-    __syncwarp();
-    const Reflector<T> reflector = reflector_for(pivot[odd], note(k).first);
-    // What the registers have no room to keep is read again.
-    read_pivot(pivot, top, k, max(0, 96 - (2 - first_live) * length));
+    const Reflection<T> reflection(pivot[odd], tail);
 #pragma unroll
     for (int which = first_live; which < 2; ++which) {
-      update<length, odd>(which, top, pivot, reflector, dots[which]);
-    }
-  }
-
-  template <int length>
-  __device__ __forceinline__ void read_pivot(T (&pivot)[length], int top, int k, int from) const {
-#pragma unroll
-    for (int i = 0; i < length; i += 2) {
-      if (i < from) continue;
-      const Pair<T> pair = pair_at(top + i, k);
-      pivot[i] = pair.first;
-      pivot[i + 1] = pair.second;
+      update<length, odd>(which, top, pivot, reflection, dots[which]);
     }
   }
 
   /// Reflects one column. After an odd step its two finished rows leave and the others move up.
   template <int length, int odd>
   __device__ __forceinline__ void update(int which, int top, const T (&pivot)[length],
-                                         const Reflector<T>& reflector, T dot) {
+                                         const Reflection<T>& reflection, T dot) {
     T(&live)[side] = live_[which];
-    const T weight = -reflector.tau * fma(dot, reflector.scale, live[odd]);
-    const T scaled_weight = weight * reflector.scale;
-    live[odd] += weight;
+    const T weight = reflection.weight(live[odd], dot);
+    live[odd] = fma(weight, reflection.head, live[odd]);
     if (odd == 1 && column(which) > top + 1) pair_at(top, column(which)) = {live[0], live[1]};
 #pragma unroll
-    for (int i = odd + 1; i < length; ++i)
-      live[i - 2 * odd] = fma(scaled_weight, pivot[i], live[i]);
+    for (int i = odd + 1; i < length; ++i) live[i - 2 * odd] = fma(weight, pivot[i], live[i]);
     if (odd == 1) live[length - 2] = live[length - 1] = 0;
   }
 
@@ -195,10 +185,21 @@ class SmallQr {
   T live_[2][side];
 };
 
+/// Asks the L2 cache for a matrix, with the `lanes` of its part of a warp.
+template <class T>
+__device__ void prefetch(Columns<T> a, int lanes) {
+  constexpr int line = 128 / sizeof(T);
+  for (int col = threadIdx.x % lanes; col < a.cols; col += lanes) {
+    for (int row = 0; row < a.rows; row += line) {
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(&a(row, col)));
+    }
+  }
+}
+
 template <class T, int side>
 __global__ void __launch_bounds__(gpu::warp_size, side == 32 ? 8 : 16)
     small_qr_kernel(Members members, BatchTable<T> matrices, BatchTable<T> taus,
-                    gpu::Scalars<std::int32_t> statuses) {
+                    gpu::Scalars<std::int32_t> statuses, Index ahead) {
   using Qr = SmallQr<T, side>;
   const Index member = Index{blockIdx.x} * Qr::matrices + threadIdx.x / Qr::lanes;
   const bool has_item = member < members.count;
@@ -212,6 +213,10 @@ __global__ void __launch_bounds__(gpu::warp_size, side == 32 ? 8 : 16)
   if (has_item && threadIdx.x % Qr::lanes == 0) {
     statuses.store(item, finite ? backend::status::ok : backend::status::not_finite);
   }
+  // So few warps of the largest class are resident that they cannot hide each other's loads.
+  if (side == 32 && member + ahead < members.count) {
+    prefetch(Columns<T>(matrices[members[member + ahead]]), Qr::lanes);
+  }
   qr.factor();
   qr.store(own_taus);
 }
@@ -222,9 +227,11 @@ void launch_class(const ops::Geqrf& op, Index count, int wanted, const Members& 
   constexpr int side = small_qr_side(size_class);
   using Qr = SmallQr<T, side>;
   if (wanted == size_class) {
+    // About half of the matrices that are worked on at once.
+    const Index ahead = Index{8} * queue.device.properties().multiprocessors;
     launch(small_qr_kernel<T, side>, gpu::ceil_div(members.count, Qr::matrices), gpu::warp_size,
            sizeof(T) * Qr::matrices * Qr::elements, queue.stream, members, op.a.as_table<T>(count),
-           op.tau.as_table<T>(count), gpu::Scalars<std::int32_t>(op.status));
+           op.tau.as_table<T>(count), gpu::Scalars<std::int32_t>(op.status), ahead);
   } else if constexpr (size_class + 1 < small_qr_classes) {
     launch_class<T, size_class + 1>(op, count, wanted, members, queue);
   }

@@ -9,56 +9,77 @@ namespace {
 constexpr int warp_size = 32;
 
 struct SizeClass {
-  /// The class holds whatever needs no more memory than a square of this side.
   int side;
-  int eigen_lanes;
-  int svd_lanes;
+  int lanes;
+  int row_length;
+
+  /// Rows in registers need a lane each. Otherwise only the memory counts, which suits thin items.
+  [[nodiscard]] constexpr bool holds(int rows, int elements) const {
+    return row_length > 0 ? rows <= side : elements <= Footprint(side, side, side).end;
+  }
 };
 
 // Many classes, since shared memory decides how many items a multiprocessor works on at once.
-constexpr std::array<SizeClass, 14> size_classes{{{4, 4, 4},
-                                                  {8, 8, 8},
-                                                  {12, 16, 16},
+constexpr std::array<SizeClass, 15> size_classes{{{4, 4, 16},
+                                                  {8, 8, 16},
                                                   {16, 16, 16},
+                                                  {16, 32, 0},
                                                   {24, 32, 32},
-                                                  {32, 32, 64},
-                                                  {40, 96, 96},
-                                                  {48, 96, 96},
-                                                  {56, 96, 96},
-                                                  {64, 96, 96},
-                                                  {80, 128, 128},
-                                                  {96, 128, 128},
-                                                  {112, 160, 160},
-                                                  {128, 160, 160}}};
+                                                  {32, 32, 32},
+                                                  {32, 64, 0},
+                                                  {40, 64, 64},
+                                                  {48, 64, 64},
+                                                  {56, 64, 64},
+                                                  {64, 64, 64},
+                                                  {80, 96, 0},
+                                                  {96, 96, 0},
+                                                  {112, 128, 0},
+                                                  {128, most_lanes, 0}}};
 
 }  // namespace
 
-Share share_of(Problem problem, int size_class) {
-  const auto [side, eigen_lanes, svd_lanes] = size_classes.at(size_class);
-  const int lanes = problem == Problem::eigen ? eigen_lanes : svd_lanes;
-  const int elements = Footprint(problem, side, side).end;
-  if (lanes >= warp_size) return {lanes, elements};
+Share share_of(int size_class) {
+  const auto [side, lanes, row_length] = size_classes.at(size_class);
+  const int elements = Footprint(side, side, side).end;
+  if (lanes >= warp_size) return {side, lanes, elements, row_length};
   // The teams of a warp start one team's width of banks apart.
-  return {lanes, (elements + lanes - 1) / (2 * lanes) * (2 * lanes) + lanes};
+  return {side, lanes, (elements + lanes - 1) / (2 * lanes) * (2 * lanes) + lanes, row_length};
 }
 
-Placement place_spectral(Problem problem, Shape shape, bool full) {
+Share chase_share(int side, Index count, Index multiprocessors) {
+  // The chains of a warp wait for each other, so they are spread until each scheduler has a warp.
+  constexpr Index schedulers = 4;
+  int lanes = side <= 64 ? fewest_lanes : 2 * fewest_lanes;
+  while (lanes < warp_size && 2 * lanes * count <= warp_size * schedulers * multiprocessors)
+    lanes *= 2;
+  // An odd number of pairs avoids bank conflicts.
+  return {side, lanes, Footprint(side, 0, 0).end + 2};
+}
+
+Placement place_spectral(Shape shape, bool full) {
   const auto rows = static_cast<int>(std::max(shape.rows, shape.cols));
   const auto cols = static_cast<int>(std::min(shape.rows, shape.cols));
-  const int needed = Footprint(problem, rows, cols, full).end;
+  const int elements = Footprint(cols, rows, full ? rows : cols).end;
   int size_class = 0;
-  while (share_of(problem, size_class).elements < needed) ++size_class;
+  while (!size_classes.at(size_class).holds(rows, elements)) ++size_class;
   return {size_class, static_cast<double>(cols) * cols * (rows + warp_size)};
 }
 
-Index largest_side(Problem problem, Index element_bytes, Index shared_bytes) {
+Index largest_side(Index element_bytes, Index shared_bytes) {
   Index side = 0;
   for (int size_class = 0; size_class < std::ssize(size_classes); ++size_class) {
-    const Share share = share_of(problem, size_class);
+    const Share share = share_of(size_class);
     if (share.teams_per_block() * share.elements * element_bytes > shared_bytes) break;
-    side = size_classes.at(size_class).side;
+    side = share.side;
   }
   return side;
+}
+
+Index items_per_round(Index count, Index record_bytes) {
+  constexpr Index most_bytes = Index{320} << 20;
+  const Index most = most_bytes / record_bytes;
+  const Index rounds = (count + most - 1) / most;
+  return (count + rounds - 1) / rounds;
 }
 
 }  // namespace plinalg::kernels::orthogonal

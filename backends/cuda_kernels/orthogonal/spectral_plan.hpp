@@ -1,55 +1,75 @@
-// How much shared memory and how many lanes an item of Syevd or Gesvd gets.
+// What an item of Syevd or Gesvd gets: lanes, shared memory, and a record in the workspace.
 #pragma once
 
 #include <cuda_kernels/buckets.hpp>
 
 namespace plinalg::kernels::orthogonal {
 
-enum class Problem { eigen, singular_values, singular_vectors };
-
 /// Where the arrays of one item begin in its share of shared memory, in elements.
 struct Footprint {
-  /// For an item with `rows` >= `cols`, which has a square of left vectors if it is `full`.
-  constexpr Footprint(Problem problem, int rows, int cols, bool full = false)
-      : left_cols(full ? rows : cols),
-        left_ld(rows | 1),
-        right_ld(cols | 1),
-        right_turns(problem == Problem::eigen ? 0 : 4 * cols),
-        diagonal(right_turns + 4 * cols),
-        off_diagonal(diagonal + cols + 1),
-        left(off_diagonal + cols + 1),
-        right(left + left_ld * (problem == Problem::eigen ? cols + 1 : left_cols)),
-        end(right + (problem == Problem::singular_vectors ? right_ld * cols : 0)) {}
+  /// For a band of `size` values, from a matrix of `rows` x `cols`.
+  constexpr Footprint(int size, int rows, int cols)
+      : ld(rows | 1), band(4 * size), matrix(band + band_elements(size)), end(matrix + ld * cols) {}
 
-  int left_cols;
+  /// Two diagonals. The second has a spare element, as a sweep reads one step ahead.
+  static constexpr int band_elements(int size) { return 2 * size; }
+
   /// Odd, so that lanes meet no bank conflict whether they take a row or a column each.
-  int left_ld, right_ld;
-  /// Two sweeps' rotations, of two elements each.
-  int left_turns = 0, right_turns;
-  /// Each has a spare element, as a sweep reads one step ahead.
-  int diagonal, off_diagonal;
-  /// The matrix, which becomes the left vectors, and the right vectors.
-  int left, right;
-  int end;
+  int ld;
+  /// The elements ahead of the band hold two sweeps' rotations.
+  int band, matrix, end;
 };
 
-inline constexpr int fewest_lanes = 4;
+inline constexpr int fewest_lanes = 2;
+inline constexpr int most_lanes = 128;
+
+/// How many entries of a row in registers are worked on or skipped together.
+constexpr int row_group(int row_length) { return row_length <= 16 ? 4 : 8; }
 
 /// What every item of a size class is given.
 struct Share {
+  /// The most values of an item.
+  int side = 0;
   int lanes = 0;
   int elements = 0;
+  /// The registers for a lane's row of vectors; 0 if they stay in shared memory.
+  int row_length = 0;
 
   /// A block is at least a warp.
   [[nodiscard]] constexpr int teams_per_block() const { return lanes < 32 ? 32 / lanes : 1; }
 };
 
-Share share_of(Problem problem, int size_class);
+Share share_of(int size_class);
+
+/// What each of `count` bands of up to `side` values is given while it is diagonalized.
+Share chase_share(int side, Index count, Index multiprocessors);
 
 /// The smallest class that holds an item, which must be no larger than `largest_side` allows.
-Placement place_spectral(Problem problem, Shape shape, bool full = false);
+/// A `full` item has square matrices of vectors.
+Placement place_spectral(Shape shape, bool full = false);
 
 /// The largest side whose items fit a block's shared memory.
-Index largest_side(Problem problem, Index element_bytes, Index shared_bytes);
+Index largest_side(Index element_bytes, Index shared_bytes);
+
+/// What passes from kernel to kernel for one item: where its parts begin, in elements.
+struct RecordLayout {
+  /// `sets` is the number of matrices of vectors that are wanted.
+  constexpr RecordLayout(int side, int sets)
+      : vector_sets(sets),
+        log_capacity(3 * side * side / 2 + 6 * side),
+        taus(band + Footprint::band_elements(side)),
+        logs(taus + 2 * side),
+        end(logs + sets * 2 * log_capacity) {}
+
+  /// The iteration's state lies ahead of the band.
+  static constexpr int band = 8;
+  int vector_sets;
+  /// In rotations. A random matrix needs about 1.2 side^2 + 3 side.
+  int log_capacity;
+  int taus, logs, end;
+};
+
+/// How many of a bucket's `count` items are worked on at a time, which bounds the workspace.
+Index items_per_round(Index count, Index record_bytes);
 
 }  // namespace plinalg::kernels::orthogonal

@@ -3,9 +3,8 @@
 // has nothing left to do comes along with empty ranges.
 #pragma once
 
-#include <cuda_pipeline_primitives.h>
-
 #include <cuda_kernels/launch.cuh>
+#include <cuda_kernels/products/memory_access.cuh>
 #include <cuda_kernels/tile.cuh>
 
 #include "spectral_plan.hpp"
@@ -17,20 +16,18 @@ namespace plinalg::kernels::orthogonal {
 __device__ inline bool in_any_team(bool holds) { return __any_sync(gpu::all_lanes, holds) != 0; }
 
 struct Team {
-  __device__ Team(const Members& members, int lanes)
-      : size(lanes), width(min(lanes, gpu::warp_size)), index(threadIdx.x / lanes) {
-    // Blocks begin at different warps, which spreads their leaders over the warp schedulers.
-    const unsigned turn = (blockIdx.x * 0x9e3779b1U >> 20U) * gpu::warp_size;
-    lane = static_cast<int>((threadIdx.x + turn) % lanes);
-    const Index member = Index{blockIdx.x} * (gpu::warp_size / width) + index;
-    has_item = member < members.count;
-    item = members[has_item ? member : 0];
-  }
+  /// The teams of `block` take the members that follow those of the blocks before it.
+  __device__ Team(const Members& members, int lanes, unsigned block)
+      : size(lanes),
+        width(min(lanes, gpu::warp_size)),
+        index(threadIdx.x / lanes),
+        lane(threadIdx.x % lanes),
+        member(Index{block} * (gpu::warp_size / width) + index),
+        has_item(member < members.count),
+        item(members[has_item ? member : 0]) {}
 
   [[nodiscard]] __device__ bool spans_warps() const { return size > gpu::warp_size; }
-  /// The leader is in the last warp, which has the fewest rows.
-  [[nodiscard]] __device__ bool leads() const { return lane == size - width; }
-  [[nodiscard]] __device__ bool in_leading_warp() const { return lane >= size - width; }
+  [[nodiscard]] __device__ bool leads() const { return lane == 0; }
   __device__ void sync() const { spans_warps() ? __syncthreads() : __syncwarp(); }
 
   /// Shares the indices below `count` among the lanes.
@@ -56,42 +53,48 @@ struct Team {
   __device__ auto sum(int count, Term term) const {
     return reduce(count, term, [](auto x, auto y) { return x + y; });
   }
-  template <class Term>
-  __device__ auto largest(int count, Term term) const {
-    return reduce(count, term, [](auto x, auto y) { return fmax(x, y); });
-  }
-
-  /// The last index below `count` at which `holds`, or -1. One warp may call it alone.
-  template <class Predicate>
-  __device__ int find_last(int count, Predicate holds) const {
-    int found = -1;
-    int end = count;
-    do {
-      const int i = end - width + (lane & (width - 1));
-      const unsigned votes = __ballot_sync(gpu::all_lanes, i >= 0 && holds(i));
-      const int misses = __clz(votes << (gpu::warp_size - (index + 1) * width));
-      if (misses < width) found = end - 1 - misses;
-      end = misses < width ? 0 : end - width;
-    } while (in_any_team(end > 0));
-    return found;
-  }
 
   int size;
   /// The team's lanes in one warp.
   int width;
   int index;
   int lane;
+  Index member;
   bool has_item;
   Index item;
 };
 
-/// Queues `kernel(members, share, arguments...)` with a team for each member.
-template <class T, class Kernel, class... Arguments>
-void launch_teams(Kernel kernel, Share share, const Members& members, const gpu::Queue& queue,
-                  const Arguments&... arguments) {
-  const int teams = share.teams_per_block();
-  launch(kernel, gpu::ceil_div(members.count, teams), teams * share.lanes,
-         sizeof(T) * teams * share.elements, queue.stream, members, share, arguments...);
+template <class T>
+__device__ T* team_memory(const Team& team, Share share) {
+  return products::dynamic_shared_memory<T>() + team.index * share.elements;
+}
+
+template <class T>
+__device__ Item<T> transposed(Item<T> a) {
+  return {a.data, a.cols, a.rows, a.col_stride, a.row_stride};
+}
+
+/// An item's A, transposed if it is wide, or nothing for a team without an item.
+template <class T>
+__device__ Item<T> tall_form(const Team& team, Item<T> a) {
+  if (!team.has_item) a.rows = a.cols = 0;
+  return a.rows < a.cols ? transposed(a) : a;
+}
+
+/// Calls `function(entry, row, col)` all over `a`, with the lanes along its smaller stride.
+template <class T, class Function>
+__device__ void for_each_entry(const Team& team, Item<T> a, Function function) {
+  const bool by_rows = a.cols > 1 && a.col_stride < a.row_stride;
+  if (by_rows) a = transposed(a);
+  const auto cols = static_cast<int>(a.cols);
+  team.for_each(static_cast<int>(a.rows), [&](int i) {
+    T* entry = &a(i, 0);
+    __builtin_assume(__isGlobal(entry));
+#pragma unroll 4
+    for (int j = 0; j < cols; ++j, entry += a.col_stride) {
+      function(*entry, by_rows ? j : i, by_rows ? i : j);
+    }
+  });
 }
 
 /// A matrix in shared memory. It may be empty, with sizes of zero or less.
@@ -131,51 +134,60 @@ __device__ void in_fours(int count, Load load, Store store) {
   if (i < count) store(i, load(i));
 }
 
-/// How an item was brought on chip: divided by 2^`exponent`, unless it is not finite.
+/// Divides an item's entries by a power of two that leaves the largest at about 1, or makes them
+/// zeros if one is not finite.
+template <class T>
 struct Scaling {
-  int exponent;
+  /// From the entries' largest `leading_word`.
+  __device__ explicit Scaling(int word) {
+    const T largest = from_leading_word<T>(max(word, 1));
+    finite = isfinite(largest);
+    const int exponent = finite ? ilogb(largest) : 0;
+    power = scalbn(T{1}, exponent);
+    inverse = {scalbn(T{1}, -exponent / 2), scalbn(T{1}, exponent / 2 - exponent)};
+  }
+
+  __device__ T operator()(T entry) const {
+    return finite ? entry * inverse.first * inverse.second : 0;
+  }
+
   bool finite;
+  T power;
+  /// In two factors, since the inverse of a subnormal number overflows.
+  Pair<T> inverse;
 };
 
-/// Copies `source` to `a` with its largest entry scaled into [1, 2). A `symmetric` matrix is
-/// completed from its lower triangle.
+/// Copies `source` to `a` with its largest entry scaled to about 1. A `symmetric` matrix is
+/// completed from its upper triangle.
 template <class T>
-__device__ Scaling load_scaled(const Team& team, Item<T> source, Local<T> a, bool symmetric) {
-  const auto cols_of = [&](int row) { return symmetric ? row + 1 : a.cols; };
-  team.for_each(a.rows, [&](int row) {
-    for (int col = 0; col < cols_of(row); ++col) {
-      __pipeline_memcpy_async(&a(row, col), &source(row, col), sizeof(T));
-    }
+__device__ Scaling<T> load_scaled(const Team& team, Item<T> source, Local<T> a, bool symmetric) {
+  for_each_entry(team, source, [&](const T& entry, int row, int col) {
+    products::start_copy(!symmetric || row <= col, &a(row, col), &entry, true);
   });
-  __pipeline_commit();
-  __pipeline_wait_prior(0);
+  products::await_copies();
   team.sync();
 
-  const T largest = team.largest(a.rows, [&](int row) {
-    T in_row = 0;
+  if (symmetric) a = a.t();
+  const auto cols_of = [&](int row) { return symmetric ? row + 1 : a.cols; };
+  const auto largest_in_row = [&](int row) {
+    int word = 0;
 #pragma unroll 4
-    for (int col = 0; col < cols_of(row); ++col) {
-      const T entry = a(row, col);
-      in_row = isnan(entry) ? std::numeric_limits<T>::infinity() : fmax(in_row, fabs(entry));
-    }
-    return in_row;
-  });
+    for (int col = 0; col < cols_of(row); ++col) word = max(word, leading_word(a(row, col)));
+    return word;
+  };
+  const int word = team.reduce(a.rows, largest_in_row, [](int x, int y) { return max(x, y); });
   team.sync();
-  const bool finite = isfinite(largest);
-  const int exponent = finite && largest > 0 ? ilogb(largest) : 0;
-  // In two halves, since the inverse of a subnormal number overflows.
-  const T first_half = scalbn(T{1}, -exponent / 2);
-  const T second_half = scalbn(T{1}, exponent / 2 - exponent);
+  const Scaling<T> scaling(word);
   team.for_each(a.rows, [&](int row) {
     in_fours(
-        cols_of(row), [&](int col) { return finite ? a(row, col) * first_half * second_half : 0; },
+        cols_of(row), [&](int col) { return scaling(a(row, col)); },
         [&](int col, T entry) {
           a(row, col) = entry;
           if (symmetric) a(col, row) = entry;
         });
   });
   team.sync();
-  return {exponent, finite};
+  return scaling;
 }
 
 /// `order[k]` becomes the index of the k-th smallest `key`.

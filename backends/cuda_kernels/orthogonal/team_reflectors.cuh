@@ -63,11 +63,4 @@ __device__ void multiply_out(const Team& team, Local<T> q, const T* taus, int co
   }
 }
 
-/// Like `multiply_out` for a square `q` whose reflectors begin in its second column.
-template <class T>
-__device__ void multiply_out_bordered(const Team& team, Local<T> q, const T* taus) {
-  team.for_each(q.rows, [&](int i) { q(i, 0) = q(0, i) = i == 0 ? 1 : 0; });
-  multiply_out(team, q.from(1, 1), taus, max(q.cols - 1, 0));
-}
-
 }  // namespace plinalg::kernels::orthogonal

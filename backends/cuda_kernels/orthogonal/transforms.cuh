@@ -25,9 +25,21 @@ __device__ T* shared_memory() {
   return reinterpret_cast<T*>(dynamic_shared);
 }
 
+/// The first 32 bits of a magnitude. They are ordered as magnitudes are, with NaN after infinity.
+__device__ inline int leading_word(double x) { return __double2hiint(x) & 0x7fffffff; }
+__device__ inline int leading_word(float x) { return __float_as_int(x) & 0x7fffffff; }
+
+template <class T>
+__device__ T from_leading_word(int word) {
+  return std::is_same_v<T, double> ? static_cast<T>(__hiloint2double(word, 0))
+                                   : __int_as_float(word);
+}
+
 /// The exponent's bits of a number, in place in its leading word.
-__device__ inline int exponent_bits(double x) { return __double2hiint(x) & 0x7ff00000; }
-__device__ inline int exponent_bits(float x) { return __float_as_int(x) & 0x7f800000; }
+template <class T>
+__device__ int exponent_bits(T x) {
+  return leading_word(x) & (std::is_same_v<T, double> ? 0x7ff00000 : 0x7f800000);
+}
 
 /// The power of two with these `exponent_bits` and its inverse, kept among the normal numbers.
 template <class T>
@@ -35,11 +47,7 @@ __device__ Pair<T> power_and_inverse(int bits) {
   const int least = exponent_bits(std::numeric_limits<T>::min());
   const int twice_one = 2 * exponent_bits(T{1});
   bits = min(max(bits, least), twice_one - least);
-  if constexpr (std::is_same_v<T, double>) {
-    return {__hiloint2double(bits, 0), __hiloint2double(twice_one - bits, 0)};
-  } else {
-    return {__int_as_float(bits), __int_as_float(twice_one - bits)};
-  }
+  return {from_leading_word<T>(bits), from_leading_word<T>(twice_one - bits)};
 }
 
 template <class T>
@@ -49,7 +57,8 @@ __device__ bool is_finite_exponent(int bits) {
 
 /// A smaller sum of squares may have lost digits to underflow, and counts as zero.
 template <class T>
-inline constexpr T least_square = 1024 * std::numeric_limits<T>::min();
+inline constexpr T least_square = 16 *
+                                  std::numeric_limits<T>::min() / std::numeric_limits<T>::epsilon();
 
 // These four take normal numbers only. They lie on every kernel's critical path, where the
 // library's branches for other arguments would cost as much as the arithmetic.
@@ -97,9 +106,34 @@ __device__ Reflector<T> reflector_for(T alpha, T tail) {
   return {beta, fma(fabs(alpha), inverse_norm, T{1}), reciprocal(alpha - beta)};
 }
 
+/// The same reflector in the form that is quickest to apply, with the vector (`head`, x).
+template <class T>
+struct Reflection {
+  __device__ Reflection(T alpha, T tail) : is_identity(tail < least_square<T>) {
+    const T square = fma(alpha, alpha, std::numeric_limits<T>::min()) + tail;
+    const T norm = square * reciprocal_root(square);
+    head = alpha + copysign(norm, alpha);
+    factor = reciprocal(fma(fabs(alpha), norm, square));
+  }
+
+  /// The multiple of the vector that is added to (`entry`, y), where `dot` is x^T y.
+  [[nodiscard]] __device__ T weight(T entry, T dot, bool wanted = true) const {
+    return factor * (wanted && !is_identity ? -fma(head, entry, dot) : 0);
+  }
+
+  bool is_identity;
+  T head, factor;
+};
+
 /// Turns (x, y) into (c x + s y, c y - s x).
 template <class T>
 struct alignas(2 * sizeof(T)) Rotation {
+  __device__ __forceinline__ void apply(T& x, T& y) const {
+    const T mixed = s * y;
+    y = fma(-s, x, c * y);
+    x = fma(c, x, mixed);
+  }
+
   T c, s;
 };
 

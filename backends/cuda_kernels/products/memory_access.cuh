@@ -53,6 +53,13 @@ __device__ __forceinline__ void start_copy(bool wanted, T* to, const T* from, bo
 #endif
 }
 
+/// Waits for the copies that this thread has started.
+__device__ __forceinline__ void await_copies() {
+#if __CUDA_ARCH__ == 900
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
 /// Starts to bring a stretch of global memory into the L2 cache.
 __device__ __forceinline__ void prefetch(const void* first, unsigned bytes) {
 #if __CUDA_ARCH__ == 900
