@@ -96,6 +96,13 @@ TEST_P(Drivers, LstsqKeepsATinyColumnApartFromADependencyAmongOthers) {
   }
 }
 
+TEST_P(Drivers, LstsqSolvesAWideSystemWithOneHugeColumn) {
+  Host a = random_matrix(3, 5);
+  for (Index i = 0; i < 3; ++i) a(i, 0) *= 1e200;
+  const Host b = random_matrix(3, 1, 2);
+  expect_near(matmul(ctx, a, lstsq(ctx, a, b).x).to_host(), b);
+}
+
 TEST_P(Drivers, LstsqKeepsTheRankOfALongFitInSinglePrecision) {
   constexpr Index rows = 1000000;
   HostMatrix<float> a(rows, 2, 1);

@@ -62,21 +62,29 @@ Array product(const Driver& work, const Operand& a, const Operand& b) {
 }
 
 /// A column outside every dependency has the same coefficient in all solutions, whatever its
-/// weight. It gets at least that of the others, or else a tiny column's huge coefficient would be
+/// weight. It gets the largest of the others', or else a tiny column's huge coefficient would be
 /// traded against rounding errors in the null space: the rows of the square `vh` from `rank` on.
-void raise_independent(std::vector<double>& weights, const Numbers& vh, Index rank, double noise) {
+void level_independent(std::vector<double>& weights, const Numbers& vh, Index rank, double noise) {
   const Index n = std::ssize(weights);
   const auto is_independent = [&](Index j) {
     const auto column = vh.begin() + j * n;
     return std::all_of(column + rank, column + n, [&](auto x) { return std::abs(x) <= noise; });
   };
-  double least = 0;
+  double largest = 0;
   for (Index j = 0; j < n; ++j) {
-    if (!is_independent(j)) least = std::max(least, weights[j]);
+    if (!is_independent(j)) largest = std::max(largest, weights[j]);
   }
-  for (Index j = 0; j < n; ++j) {
-    if (is_independent(j)) weights[j] = std::max(least, weights[j]);
+  for (Index j = 0; j < n && largest > 0; ++j) {
+    if (is_independent(j)) weights[j] = largest;
   }
+}
+
+/// A backend's QR may take a row for zero if its squares underflow beside the largest row's. Any
+/// weights give a least-squares solution, so the smallest are raised out of that range.
+void limit_spread(std::vector<double>& weights, DType type) {
+  if (weights.empty()) return;
+  const double least = std::ranges::max(weights) * (is_single(type) ? 0x1p-42 : 0x1p-450);
+  for (double& weight : weights) weight = std::max(weight, least);
 }
 
 /// Householder QR keeps small rows accurate only if they come after the large ones.
@@ -168,9 +176,10 @@ class LeastSquaresProblem {
       const double condition = values[i].front().real() / values[i][ranks[i] - 1].real();
       constexpr double rounding_errors = 16;
       const double epsilon = epsilon_of(factor_.operand.type);
-      raise_independent(all[i], vh[i], ranks[i],
+      level_independent(all[i], vh[i], ranks[i],
                         std::min(rounding_errors * epsilon * condition, std::sqrt(epsilon)));
     }
+    for (std::vector<double>& item : all) limit_spread(item, factor_.operand.type);
     return all;
   }
 

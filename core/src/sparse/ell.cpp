@@ -13,7 +13,6 @@ namespace {
 using namespace backend::sparse;
 using Columns = std::span<const std::int32_t>;
 
-constexpr Index sorting_window = 256;
 constexpr Index widest_slice = 32;
 constexpr double good_fill = 0.7;
 constexpr Index most_diagonals = 128;
@@ -195,8 +194,14 @@ Encoding encode_ell(const Structure& structure, DType type) {
   std::optional<Structure> blocks;
   while (side > 1 && !(blocks = blocks_of(structure, side))) --side;
   const Structure& sliced = blocks ? *blocks : structure;
-  Encoding result = Slicer(sliced, sorting_window).encoding(side);
-  if (2 * result.bytes(type) <= 3 * structure.csr_bytes(type)) return result;
+  // A narrow window keeps a slice's rows near each other, and a wider one leaves less padding.
+  const auto fits = [&](const Encoding& encoding) {
+    return 2 * encoding.bytes(type) <= 3 * structure.csr_bytes(type);
+  };
+  Encoding result = Slicer(sliced, 256).encoding(side);
+  if (fits(result) && 7 * result.values <= 8 * structure.entries()) return result;
+  result = Slicer(sliced, 1024).encoding(side);
+  if (fits(result)) return result;
   // Each window may waste a few slices, so one window wastes next to nothing.
   return Slicer(sliced, std::numeric_limits<std::int32_t>::max()).encoding(side);
 }
