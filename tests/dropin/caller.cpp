@@ -141,7 +141,7 @@ void least_workspaces() {
     print({work[0], 1.0 * info});
     int length = 0;
     work[0] = 0;
-    for (call(length); info < 0; call(length)) ++length;
+    while (call(length), info < 0) ++length;
     print({1.0 * length, 1.0 * complaints, work[0] >= 1 ? 1.0 : 0.0, 1.0 * info, s[0]});
   };
   for (const auto& [rows, cols] : {std::pair{1, 1}, {6, 6}, {10, 6}, {11, 6}, {6, 9}, {2, 13}}) {

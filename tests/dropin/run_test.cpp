@@ -8,8 +8,10 @@ namespace {
 
 using testing::ContainsRegex;
 
-const std::string everything = "PLINALG_OFFLOAD_MIN=0 ";
-const std::string failing_gpu = DROPIN_PLUGIN_DIR "/plinalg_backend_failing_gpu.so";
+constexpr const char* everything = "PLINALG_OFFLOAD_MIN=0 ";
+constexpr const char* failing_gpu = DROPIN_PLUGIN_DIR "/plinalg_backend_failing_gpu.so";
+
+std::string everything_and(const std::string& variables) { return everything + variables; }
 
 std::vector<double> numbers_in(const std::string& text) {
   std::vector<double> numbers;
@@ -93,7 +95,7 @@ TEST_P(DropInOn, DoesNotReadWhatAZeroScales) {
   call(GetParam(), "square 9");
   // OpenBLAS itself may read them.
   ASSERT_EQ(run(fmt::format("run --backend '{}' '{}' unread 9", GetParam(), CALLER),
-                everything + "PLINALG_TRACE=1"),
+                everything_and("PLINALG_TRACE=1")),
             0);
   expect_close();
   EXPECT_EQ(count("taken by"), 2) << err;
@@ -171,10 +173,10 @@ TEST_F(DropIn, LeavesACallThatFailsAtAnyStepWithItsOperandsUnmodified) {
 }
 
 TEST_F(DropIn, GoesOnAfterOneFaultButGivesUpALostGpu) {
-  call(failing_gpu, "threads 9", everything + "FAIL_AT=100");
+  call(failing_gpu, "threads 9", everything_and("FAIL_AT=100"));
   expect_close();
   EXPECT_EQ(count("taken by"), 159);
-  call(failing_gpu, "threads 9", everything + "FAIL_AT=100 GPU_IS_LOST=1");
+  call(failing_gpu, "threads 9", everything_and("FAIL_AT=100 GPU_IS_LOST=1"));
   expect_close();
   EXPECT_EQ(count("the program keeps its own BLAS"), 1) << err;
   EXPECT_GT(count("left: the backend is unavailable"), 100);
@@ -187,7 +189,7 @@ TEST_F(DropIn, LeavesACallForWhichThereIsNoMemory) {
 }
 
 TEST_F(DropIn, WarnsOnceOfAMissingGpu) {
-  call("cuda:0", "threads 9", everything + "CUDA_VISIBLE_DEVICES=");
+  call("cuda:0", "threads 9", everything_and("CUDA_VISIBLE_DEVICES="));
   expect_left("backend is unavailable");
   EXPECT_EQ(count("plinalg: warning: backend cuda is unavailable"), 1) << err;
 }
@@ -200,7 +202,7 @@ TEST_F(DropIn, AcceptsTheVeryWorkspacesThatLapackDoes) {
 }
 
 TEST_F(DropIn, LeavesABlasWith64BitIntegersAlone) {
-  call("cpu", "dgemm 9", everything + "LD_PRELOAD='" WIDE_BLAS "'");
+  call("cpu", "dgemm 9", everything_and("LD_PRELOAD='" WIDE_BLAS "'"));
   expect_left("64-bit integers");
   EXPECT_THAT(err, HasSubstr("the wide dgemm"));
 }
@@ -260,7 +262,7 @@ TEST_F(DropIn, WorksFromAFolderWithSpacesAndFromAnotherDirectory) {
     fs::copy(fs::path(PLINALG_PLUGIN_DIR) / file, lib / "plinalg");
   }
   run_both("plinalg_backend_failing_gpu.so", "env -C / '" CALLER "' dgemm 9",
-           everything + "LD_LIBRARY_PATH='my tools/lib'");
+           everything_and("LD_LIBRARY_PATH='my tools/lib'"));
   expect_close();
   EXPECT_EQ(count("taken by failing_gpu"), 1) << err;
 }

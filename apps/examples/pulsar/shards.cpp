@@ -22,7 +22,7 @@ Shards balance(std::span<const Pulsar> pulsars, const RedNoise& noise, int facto
   };
   std::vector<std::size_t> order(pulsars.size());
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return cost(a) > cost(b); });
+  std::ranges::sort(order, {}, [&](std::size_t a) { return std::pair(-cost(a), a); });
 
   Shards shards{std::vector<int>(pulsars.size()), std::vector<double>(ranks)};
   for (const std::size_t a : order) {
