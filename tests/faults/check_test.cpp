@@ -79,6 +79,11 @@ TEST_F(Check, FindsNothingInASoundProgramAndChangesNoResult) {
     every_operation(ctx);
     for (Index round = 0; round < 9; ++round) mixed_calls(ctx, round);
     EXPECT_EQ(cholesky(ctx, Host{{4, nan}, {0, 4}}).l().to_host(), scaled_identity(2, 2));
+    // Both divide by zero on their way.
+    lstsq(ctx, Host{{1, 0}, {0, 0}}, Host(2, 1, 1));
+    Host x(3, 1);
+    gmres(ctx, SparseMatrix<double>::from_dense(ctx, scaled_identity(3, 2)), Host{{1}, {0}, {0}},
+          x);
   }
   EXPECT_THAT(warnings, IsEmpty());
 }

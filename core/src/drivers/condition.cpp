@@ -3,10 +3,13 @@
 #include <cmath>
 #include <limits>
 
+#include "layers/speculation.hpp"
+
 namespace plinalg::detail {
 
 std::vector<double> estimate_norm(const Driver& driver, const Operand& like, const Operator& apply,
                                   int steps) {
+  const Speculation may_overflow(driver.context());
   const Index count = count_of(like);
   const Array x = driver.make(like.type, shapes::per_column, like);
   const Array trials = driver.scalars(real_of(like.type), like, steps + 1);

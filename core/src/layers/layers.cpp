@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "layers/describe.hpp"
+#include "layers/speculation.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -39,6 +40,14 @@ Modes Modes::of(const ContextOptions& options) {
           .shadow = options.shadow || !shadow.empty(),
           .shadow_folder = shadow.empty() || shadow == "1" ? options.shadow_folder : shadow,
           .from_environment = !check.empty() || !shadow.empty()};
+}
+
+Speculation::Speculation(const Context& context) : engine_(context.engine()) {
+  if (Layers* layers = engine_.layers()) ++layers->speculations_;
+}
+
+Speculation::~Speculation() {
+  if (Layers* layers = engine_.layers()) --layers->speculations_;
 }
 
 Layers::Layers(Engine& engine) : engine_(engine) {
@@ -99,6 +108,15 @@ void Layers::submit(Request& request, bool internal) {
   admit(request);
   if (engine_.check(request).workload.count == 0) return;
   begin(title_of(request), shapes_of(request));
+  try {
+    watch(request, internal);
+  } catch (const std::bad_alloc&) {
+    throw OutOfMemoryError(
+        label_.text() + ": the host has no room for the copies that checking and shadowing make");
+  }
+}
+
+void Layers::watch(const Request& request, bool internal) {
   is_internal_ = internal;
   const bool checks = checker_ && !recording();
   if (const std::string damage = checks ? checker_->damage(request) : ""; !damage.empty()) {
@@ -106,7 +124,7 @@ void Layers::submit(Request& request, bool internal) {
         fmt::format("before {}: code outside plinalg's calls {}", label_.text(), damage));
   }
 
-  const bool scans = checks && checker_->scans();
+  const bool scans = checks && speculations_ == 0 && checker_->scans();
   const bool shadows =
       shadow_ && shadow_->watches() && !recording() && engine_.router().name() != "cpu";
   Snapshot before(engine_.arrays().memory(), request);

@@ -25,6 +25,9 @@ class Layers {
   void ran(const Backend& runner, const Request& request);
 
  private:
+  friend class Speculation;
+
+  void watch(const Request& request, bool internal);
   [[nodiscard]] bool recording() const { return engine_.arrays().memory().recording; }
   void wait(const std::string& blamed) const;
   void begin(std::string title, std::string shapes);
@@ -38,6 +41,7 @@ class Layers {
   Label label_;
   bool within_call_ = false;
   bool is_internal_ = false;
+  int speculations_ = 0;
   /// The backends that have run the current call.
   std::string runners_;
 };

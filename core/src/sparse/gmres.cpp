@@ -2,6 +2,7 @@
 // Gram-Schmidt, twice, which takes products alone. The host reads the Hessenberg matrix every few
 // steps and uses its columns up to the one that converged; later ones may hold anything.
 #include "calls/staging.hpp"
+#include "layers/speculation.hpp"
 #include "sparse/iteration.hpp"
 
 namespace plinalg::detail {
@@ -154,7 +155,10 @@ Convergence gmres(Context& context, const SparseOperand& a, const Operand& b, co
                   const IterativeOptions& options) {
   const Iteration iteration(context, "gmres", a, b, x, options);
   const Arnoldi arnoldi(iteration, b.type, std::min(options.restart, b.rows));
-  return iteration.solve([&](const Correction& wanted) { return arnoldi.correct(wanted); });
+  return iteration.solve([&](const Correction& wanted) {
+    const Speculation may_step_past_the_solution(context);
+    return arnoldi.correct(wanted);
+  });
 }
 
 }  // namespace plinalg::detail
