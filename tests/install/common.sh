@@ -35,6 +35,14 @@ expect_plain_compiler_solves() {
   expect '^x = 1 2$' ./solve
 }
 
+expect_drop_in_takes_over() {
+  # shellcheck disable=SC2046 # The flags are separate words.
+  "$CXX" -x c "$SOURCE/apps/dropin/timing/unmodified.c" $(pkg-config --cflags --libs openblas) \
+    -o unmodified
+  PLINALG_TRACE=1 PLINALG_OFFLOAD_MIN=0 \
+    expect 'dposv_.* taken by cpu' "$1/bin/plinalg" run --backend cpu -- ./unmodified 40 1
+}
+
 expect_backends() {
   expect '^cpu +available' "$1/bin/plinalg" backends
   [[ $2 == ON ]] || {

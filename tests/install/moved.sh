@@ -1,4 +1,4 @@
-# An installed tree works after a move: the command, pkg-config and find_package.
+# An installed tree works after a move: the command, the drop-in, pkg-config and find_package.
 source "$(dirname "$0")/common.sh"
 need pkg-config readelf
 
@@ -11,6 +11,7 @@ expect 'ragged' "$prefix/bin/plinalg" bench --list
 expect_plain_compiler_solves "$prefix"
 
 mv "$prefix" "$work/moved again"
+expect_drop_in_takes_over "$work/moved again"
 cp -r "$SOURCE/apps/examples/solve" project
 cmake -S project -B project/build -DCMAKE_PREFIX_PATH="$work/moved again"
 cmake --build project/build

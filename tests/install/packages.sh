@@ -15,6 +15,7 @@ while read -r file; do
 done < <(binaries_in "$prefix")
 expect_backends "$prefix" OFF
 expect_plain_compiler_solves "$prefix"
+expect_drop_in_takes_over "$prefix"
 
 for package in packages/plinalg-*.deb; do
   expect 'plinalg \(= ' dpkg-deb --field "$package" Depends
