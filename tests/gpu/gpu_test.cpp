@@ -58,7 +58,7 @@ class Gpu : public testing::TestWithParam<const char*> {
     Matrix<double> c = matmul(ctx, a, a);
     Batch<double> batch = wild_batch(ctx);
     const auto lost = ThrowsMessage<DeviceLostError>(HasSubstr("the device is lost"));
-    EXPECT_THAT([&] { scal(ctx, 2.0, batch), ctx.wait(); }, lost);
+    EXPECT_THAT([&] { ctx.time([&] { scal(ctx, 2.0, batch); }); }, lost);
     EXPECT_THAT([&] { gemm(ctx, 1.0, a, a, 0.0, c); }, lost);
     EXPECT_THAT([&] { solve(ctx, a, a); }, lost);
     EXPECT_THAT([&] { (void)a.to_host(); }, lost);
