@@ -23,7 +23,8 @@ struct FailingGpu final : plinalg::test::MockGpu {
   }
 
   Code allocate(MemoryKind kind, plinalg::Index bytes, void** memory) noexcept override {
-    return fails(++steps) ? refuse(Code::out_of_memory) : MockGpu::allocate(kind, bytes, memory);
+    is_full = is_full || fails(++steps);  // The core would get past one failure by trying again.
+    return is_full ? refuse(Code::out_of_memory) : MockGpu::allocate(kind, bytes, memory);
   }
   Code transfer(const Transfer* copy) noexcept override {
     MockGpu::transfer(copy);
@@ -37,6 +38,8 @@ struct FailingGpu final : plinalg::test::MockGpu {
   Code refuse(Code code) {
     return attempt([code] { throw Fault(code, "a planted fault"); });
   }
+
+  bool is_full = false;
 };
 
 }  // namespace

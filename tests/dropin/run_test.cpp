@@ -159,16 +159,16 @@ TEST_F(DropIn, LeavesInputThatIsNotFinite) {
 
 TEST_F(DropIn, LeavesACallThatFailsAtAnyStepWithItsOperandsUnmodified) {
   for (const char* scenario : {"dgemm 9", "dposv 9", "dgesv 9"}) {
-    int faults = 0;
-    for (int step = 1; step <= 14; ++step) {
-      call(failing_gpu, scenario, fmt::format("{} FAIL_AT={}", everything, step));
-      expect_close();
-      if (count("taken by") > 0) continue;  // The core retries some allocations.
+    int step = 1;
+    for (; step < 30; ++step) {
+      call(failing_gpu, scenario, everything_and(fmt::format("FAIL_AT={}", step)));
+      if (count("taken by") > 0) break;
       expect_left("a planted fault");
-      faults += count("plinalg: warning:");
+      EXPECT_EQ(count("plinalg: warning:"), 1);
     }
-    EXPECT_GE(faults, 6);
-    EXPECT_EQ(count("taken by"), 1) << "the call has more steps";
+    expect_close();
+    EXPECT_GT(step, 8);
+    EXPECT_EQ(count("taken by"), 1);
   }
 }
 
