@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Every C++ block of the manual compiles and links, or is an excerpt of a file that does. Whole
 # programs are run too. blocks.awk says how a page marks its blocks. The arguments are compiler flags.
 source "$(dirname "$0")/../support/script.sh"
@@ -14,7 +15,7 @@ for excerpt in excerpt-*; do
   done < <(tail -n +3 "$excerpt" | sed 's|^ *// \.\.\..*|\r|' | tr -d ' \n' | tr '\r' '\n' && echo)
 done
 
-for source in fragments.cpp program-*.cpp; do
-  "$CXX" -std=c++20 -Werror -I"$SOURCE/core/include" "$source" "$@" -o program
+for file in fragments.cpp program-*.cpp; do
+  "$CXX" -std=c++20 -Werror -I"$SOURCE/core/include" "$file" "$@" -o program
   ./program
 done

@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 source "$(dirname "${BASH_SOURCE[0]}")/../support/script.sh"
 
 # Installs the build, and then moves the tree to the given folder.

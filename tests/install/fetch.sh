@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # FetchContent from a git URL brings the library and its plugins, and nothing else of ours.
 source "$(dirname "$0")/common.sh"
 need git ninja

@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # An installed tree works after a move: the command, the drop-in, pkg-config and find_package.
 source "$(dirname "$0")/common.sh"
 need pkg-config readelf

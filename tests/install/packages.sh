@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # The base package works alone and needs no CUDA, and the others unpack on top of it.
 source "$(dirname "$0")/common.sh"
 need dpkg-deb dpkg-shlibdeps file pkg-config readelf

@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # The example backend, built by Clang against an installed tree, as docs/writing-a-backend.md says.
 source "$(dirname "$0")/common.sh"
 need clang++ readelf nm
@@ -5,7 +6,7 @@ need clang++ readelf nm
 install_and_move "$work/the prefix"
 PATH="$work/the prefix/bin:$PATH"
 cp -r "$SOURCE/apps/examples/backend" simple
-cd simple
+cd simple || exit
 CXX=clang++ cmake -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH="$work/the prefix"
 cmake --build build
 expect 'clang version' readelf -p .comment build/plinalg_backend_simple.so
@@ -18,5 +19,5 @@ export PLINALG_PLUGIN_PATH=$PWD/build
 expect '^simple +available +gemm in three loops' plinalg backends
 plinalg random 40 40 -o A.npy
 plinalg random 40 2 -o B.npy
-expect 'simple' plinalg matmul A.npy B.npy --backend simple --verify -o C.npy
-expect 'cpu' plinalg solve A.npy B.npy --backend simple --verify -o X.npy
+expect ' on simple in' plinalg matmul A.npy B.npy --backend simple --verify -o C.npy
+expect ' on cpu in' plinalg solve A.npy B.npy --backend simple --verify -o X.npy

@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # What would dangle or be misread does not compile, and the message says why.
 source "$(dirname "$0")/../support/script.sh"
 

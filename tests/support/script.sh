@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Sourced by the tests that are shell scripts. They get SOURCE, BUILD, CMAKE and CXX from CTest,
 # and run in a new folder outside both trees.
 set -euo pipefail

@@ -131,18 +131,17 @@ template <class Managed = DLManagedTensor, detail::OneMatrix X>
 
   using Kept = std::conditional_t<detail::Lasting<X>, ViewOf<X>, X>;
   using Exported = detail::ExportedTensor<Managed, Kept>;
+  const DLTensor tensor{.data = view.operand().empty() ? nullptr : view.operand().data,
+                        .device = device,
+                        .ndim = 2,
+                        .dtype = detail::dlpack_type<ElementOf<X>>};
   auto* exported = new Exported{.kept = std::forward<X>(x),
-                                .managed = {},
+                                .managed = {.dl_tensor = tensor},
                                 .shape = {view.rows(), view.cols()},
                                 .strides = {view.row_stride(), view.col_stride()}};
   Managed& managed = exported->managed;
-  managed.dl_tensor = {.data = view.operand().empty() ? nullptr : view.operand().data,
-                       .device = device,
-                       .ndim = 2,
-                       .dtype = detail::dlpack_type<ElementOf<X>>,
-                       .shape = exported->shape,
-                       .strides = exported->strides,
-                       .byte_offset = 0};
+  managed.dl_tensor.shape = exported->shape;
+  managed.dl_tensor.strides = exported->strides;
   managed.manager_ctx = exported;
   managed.deleter = [](Managed* self) { delete static_cast<Exported*>(self->manager_ctx); };
   if constexpr (detail::VersionedTensor<Managed>) {
