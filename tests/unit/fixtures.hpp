@@ -73,7 +73,7 @@ class OnEachBackend : public WithMockGpu, public testing::WithParamInterface<con
 };
 
 #define PLINALG_ON_EACH_BACKEND(Suite)                                                             \
-  using Suite = OnEachBackend;                                                                     \
+  using Suite = OnEachBackend; /* NOLINT(bugprone-macro-parentheses) */                            \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("cpu", "mock_vendor", "cuda", "cuda-kernels"), \
                            [](const auto& named) {                                                 \
                              std::string name = named.param;                                       \
