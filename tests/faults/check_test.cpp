@@ -295,6 +295,17 @@ TEST_F(Shadow, SavesASparseMatrixByItsCoordinatesAndAViewAsItLooks) {
   EXPECT_EQ(rebuilt, (Host{{0, 0, 5}, {6, 0, 0}}));
 }
 
+TEST_F(Shadow, TellsHowMuchItHasCompared) {
+  const Variable on("PLINALG_SHADOW", "1");
+  testing::internal::CaptureStderr();
+  for (const ContextOptions& chosen : {faulty(), options("cpu")}) {
+    Context ctx(chosen);
+    matmul(ctx, Host{{1}}, Host{{1}});
+  }
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              ContainsRegex("no call differed; 1 of 1 were.*no call differed; 0 of 1 were"));
+}
+
 TEST_F(Shadow, ReportsAChangedInputEvenIfItCannotSaveIt) {
   const Variable on("PLINALG_SHADOW", folder.write("file", "") / "below");
   Context ctx(faulty());

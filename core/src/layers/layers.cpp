@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "layers/describe.hpp"
@@ -60,6 +61,16 @@ Layers::Layers(Engine& engine) : engine_(engine) {
       [weak = std::weak_ptr(tracer_)](const backend::Transfer& transfer, Clock::time_point start) {
         if (const auto tracer = weak.lock()) tracer->transferred(transfer, start);
       };
+}
+
+// Silence could also mean that everything ran on the CPU, and so was never compared.
+Layers::~Layers() {
+  if (!shadow_ || !shadow_->watches() || !engine_.modes().from_environment || label_.number == 0)
+    return;
+  const std::string line =
+      fmt::format("plinalg: shadow: no call differed; {} of {} were compared with the CPU\n",
+                  shadow_->compared(), label_.number);
+  std::fputs(line.c_str(), stderr);
 }
 
 void Layers::admit(const char* operation, const char* name, const Operand& operand) {

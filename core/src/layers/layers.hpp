@@ -10,6 +10,9 @@ namespace plinalg::detail {
 class Layers {
  public:
   explicit Layers(Engine& engine);
+  Layers(const Layers&) = delete;
+  Layers& operator=(const Layers&) = delete;
+  ~Layers();
 
   /// Takes the place of `Engine::dispatch`. The copies that stage a call count as part of it.
   void submit(Request& request, bool internal);

@@ -108,6 +108,7 @@ void Shadow::compare(const std::string& call, const std::string& backends, const
     return engine_.report(fmt::format("shadow: {}: not compared: {}", call, error.what()));
   }
   after.take(Snapshot::all);
+  ++compared_;
 
   std::optional<Snapshot> weights;
   const auto weigh = [&]() -> const Snapshot& {

@@ -12,6 +12,7 @@ class Shadow {
 
   /// False once a call has differed, since all later ones work on its result.
   [[nodiscard]] bool watches() const { return !reported_; }
+  [[nodiscard]] Index compared() const { return compared_; }
   /// `before` must be whole. `backends` names those that ran the call.
   void compare(const std::string& call, const std::string& backends, const Snapshot& before,
                Snapshot& after);
@@ -22,6 +23,7 @@ class Shadow {
 
   Engine& engine_;
   std::unique_ptr<Engine> cpu_;
+  Index compared_ = 0;
   bool reported_ = false;
 };
 
