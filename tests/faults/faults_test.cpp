@@ -83,8 +83,10 @@ class Injected : public WithFaultyGpu, public testing::WithParamInterface<Job (*
     const Results inputs = job.inputs();
     Index passes = 0;
     controls.at = [&](Site site) {
-      if (site != injection.site || ++passes < n || (passes > n && !injection.lasting)) return;
-      throw Fault(injection.code, "the planted fault");
+      if (site != injection.site) return;
+      ++passes;
+      if (passes == n || (passes > n && injection.lasting))
+        throw Fault(injection.code, "the planted fault");
     };
     try {
       EXPECT_EQ(job.run(), expected);
@@ -327,6 +329,9 @@ INSTANTIATE_TEST_SUITE_P(, StaticsDeathTest,
                                          "cuda-kernels"));
 
 TEST_F(Faults, DoNotPileUpMemoryOverAMillionCalls) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the sanitizer's heap cannot be measured so, and it looks for leaks itself";
+#endif
   Context ctx(faulty());
   const auto held = [&] { return std::vector{heap_bytes(), std::ssize(controls.blocks)}; };
   // The mock GPU's memory is on the heap too. A leak of 16 bytes a round would exceed the bound.

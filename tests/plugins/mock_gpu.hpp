@@ -34,7 +34,8 @@ class MockGpu : public backend::HostBackend {
     return attempt([&] {
       constexpr Index capacity = Index{1} << 31U;
       if (bytes > capacity) throw backend::Fault(Code::out_of_memory, "out of mock memory");
-      *memory = static_cast<char*>(std::malloc(bytes + 1)) + shift;
+      char* block = static_cast<char*>(std::malloc(bytes + 1));
+      *memory = block + shift;
       ++allocations_;
     });
   }

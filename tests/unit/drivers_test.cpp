@@ -122,8 +122,9 @@ TEST_P(Drivers, SolveWarnsOfAMatrixThatIsSingularToWorkingPrecision) {
   solve(ctx, Host{{2, 1}, {1, 2}}, Host{{1}, {1}});
   EXPECT_THAT(warnings, IsEmpty());
   Host hilbert(14, 14);
-  for (Index i = 0; i < 14 * 14; ++i)
-    hilbert(i % 14, i / 14) = 1 / static_cast<double>(1 + i % 14 + i / 14);
+  for (Index j = 0; j < 14; ++j) {
+    for (Index i = 0; i < 14; ++i) hilbert(i, j) = 1 / static_cast<double>(1 + i + j);
+  }
   solve(ctx, hilbert, Host(14, 1, 1));
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("singular to working precision")));
 }

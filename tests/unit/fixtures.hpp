@@ -72,6 +72,7 @@ class OnEachBackend : public WithMockGpu, public testing::WithParamInterface<con
   Context ctx;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare
 #define PLINALG_ON_EACH_BACKEND(Suite)                                                             \
   using Suite = OnEachBackend; /* NOLINT(bugprone-macro-parentheses) */                            \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("cpu", "mock_vendor", "cuda", "cuda-kernels"), \
@@ -80,6 +81,7 @@ class OnEachBackend : public WithMockGpu, public testing::WithParamInterface<con
                              std::replace(name.begin(), name.end(), '-', '_');                     \
                              return name;                                                          \
                            })
+// NOLINTEND(bugprone-macro-parentheses)
 
 inline Host random_matrix(Index rows, Index cols, unsigned seed = 1) {
   std::mt19937 generator(seed);

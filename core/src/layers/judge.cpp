@@ -158,6 +158,7 @@ class Verdict {
     for (std::size_t i = 0; i < request_.operand_count; ++i) {
       if (rule.names.at(i) == nullptr) continue;
       p.arguments.push_back({.name = rule.names.at(i),
+                             .type = request_.operands[i].type,
                              .given = dense(evidence_.given, i),
                              .found = dense(outcome, i)});
       if (std::string_view(rule.names.at(i)) == "values")

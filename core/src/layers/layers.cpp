@@ -53,8 +53,8 @@ Speculation::~Speculation() {
 
 Layers::Layers(Engine& engine) : engine_(engine) {
   const Modes& modes = engine.modes();
-  if (modes.check) checker_.emplace(engine);
-  if (modes.shadow) shadow_.emplace(engine);
+  if (modes.check) checker_ = std::make_unique<Checker>(engine);
+  if (modes.shadow) shadow_ = std::make_unique<Shadow>(engine);
   if (!modes.summary) return;
   tracer_ = std::make_shared<Tracer>(modes.lines, modes.trace_file);
   engine.arrays().memory().on_transfer =

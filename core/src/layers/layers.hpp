@@ -39,8 +39,8 @@ class Layers {
   Engine& engine_;
   /// Matrices that outlive the context still transfer, so its memory holds this weakly.
   std::shared_ptr<Tracer> tracer_;
-  std::optional<Checker> checker_;
-  std::optional<Shadow> shadow_;
+  std::unique_ptr<Checker> checker_;
+  std::unique_ptr<Shadow> shadow_;
   Label label_;
   bool within_call_ = false;
   bool is_internal_ = false;

@@ -23,6 +23,7 @@ constexpr std::string_view file_prefix = "plinalg_backend_";
 constexpr std::string_view file_extension = ".so";
 
 // Resolved as the library loads, since its path may be relative to a directory since left.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): it fails only if that directory is gone
 const fs::path library_folder = fs::absolute(boost::dll::this_line_location()).parent_path();
 
 std::vector<fs::path> plugin_folders() {
@@ -152,8 +153,10 @@ std::vector<const PluginFile*> all_plugins() {
   const auto priority = [](const PluginFile* file) {
     return file->plugin != nullptr ? file->plugin->priority : std::numeric_limits<int>::min();
   };
-  std::stable_sort(plugins.begin(), plugins.end(),
-                   [&](auto* first, auto* second) { return priority(first) > priority(second); });
+  std::sort(plugins.begin(), plugins.end(), [&](auto* first, auto* second) {
+    if (priority(first) != priority(second)) return priority(first) > priority(second);
+    return first->path.filename() < second->path.filename();
+  });
   return plugins;
 }
 

@@ -136,13 +136,13 @@ Backend* Router::device() {
 
 const std::vector<Backend*>& Router::device_backends() {
   if (device_backends_) return *device_backends_;
-  device_backends_.emplace();
-  if (device() == nullptr) return *device_backends_;
+  std::vector<Backend*>& found = device_backends_.emplace();
+  if (device() == nullptr) return found;
   for (const PluginFile* file : plugins()) {
     if (std::string_view(file->plugin->domain) != device_->file().plugin->domain) continue;
-    if (Backend* sibling = start(*file).backend.get()) device_backends_->push_back(sibling);
+    if (Backend* sibling = start(*file).backend.get()) found.push_back(sibling);
   }
-  return *device_backends_;
+  return found;
 }
 
 std::vector<const Backend*> Router::started() const {
