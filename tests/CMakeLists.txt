@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(fmt REQUIRED)
-find_package(Boost 1.74 REQUIRED)
+find_package(Boost 1.74 REQUIRED CONFIG)
 
 set(test_plugin_directory ${PROJECT_BINARY_DIR}/test-plugins)
 # Compiling the tests takes far longer than running them.

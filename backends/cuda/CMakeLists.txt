@@ -4,7 +4,7 @@ if(NOT PROJECT_NAME)
   include(../cuda_device/Standalone.cmake)
 endif()
 
-find_package(Boost 1.74 REQUIRED)
+find_package(Boost 1.74 REQUIRED CONFIG)
 
 # A plugin too, but named so that the core passes it over.
 file(GLOB vendor_sources CONFIGURE_DEPENDS vendor/*.cpp vendor/*.cu)

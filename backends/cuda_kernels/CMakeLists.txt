@@ -7,6 +7,7 @@ endif()
 # The products move registers between warps, which needs sm_90a. That runs on every sm_90 GPU.
 file(GLOB product_kernels CONFIGURE_DEPENDS products/*.cu)
 list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^90-real$" 90a-real OUTPUT_VARIABLE architectures)
+list(TRANSFORM architectures REPLACE "^90$" "90a-real;90-virtual")
 add_library(plinalg_product_kernels OBJECT ${product_kernels})
 set_target_properties(plinalg_product_kernels PROPERTIES CUDA_ARCHITECTURES "${architectures}")
 target_link_libraries(plinalg_product_kernels PRIVATE plinalg_cuda_device)
