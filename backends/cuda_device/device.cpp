@@ -189,8 +189,8 @@ void Device::release(void* memory) noexcept {
 }
 
 void Device::transfer(const backend::Transfer& transfer) {
-  const cudaMemcpyKind kind =
-      transfer.destination == Location::device ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
+  // The device's side may be pinned host memory, and a direction that is not true is undefined.
+  constexpr cudaMemcpyKind kind = cudaMemcpyDefault;
   // While capturing, the core sends nothing but shape tables, which must arrive now.
   cudaStream_t stream = capturing_ ? setup_stream_ : stream_;
   const Index widest_pitch = std::max(transfer.to_pitch, transfer.from_pitch);

@@ -74,7 +74,7 @@ Code DeviceBackend::allocate(MemoryKind kind, Index bytes, void** memory) noexce
 
 void DeviceBackend::release(MemoryKind kind, void* memory) noexcept {
   if (kind == MemoryKind::device) return device_->release(memory);
-  if (!exiting() && cudaFreeHost(memory) != cudaSuccess) cudaGetLastError();
+  between_recordings(device_->ordinal(), [memory] { cudaFreeHost(memory); });
 }
 
 Code DeviceBackend::transfer(const backend::Transfer* transfer) noexcept {
@@ -105,12 +105,21 @@ Code DeviceBackend::seconds_between(void* earlier, void* later, double* seconds)
 }
 
 Code DeviceBackend::begin_capture() noexcept {
-  return attempt_run([&] { device_->begin_capture(); });
+  return attempt_run([&] {
+    recording_begins();
+    try {
+      device_->begin_capture();
+    } catch (...) {
+      recording_ends();
+      throw;
+    }
+  });
 }
 
 Code DeviceBackend::end_capture(void** graph) noexcept {
   return attempt_run([&] {
     auto [captured, memory] = device_->end_capture();
+    recording_ends();
     if (captured == nullptr) {
       throw backend::Fault(Code::failed, "something waited for the stream during the recording");
     }

@@ -28,7 +28,48 @@ bool is_sticky(cudaError_t result) {
   return std::find(sticky_errors.begin(), sticky_errors.end(), result) != sticky_errors.end();
 }
 
+struct Recordings {
+  static Recordings& all() {
+    static Recordings& recordings = *new Recordings;
+    return recordings;
+  }
+
+  /// Needs the lock, which keeps another recording from beginning meanwhile.
+  void catch_up() {
+    if (under_way > 0 || exiting()) return;
+    for (const auto& [ordinal, work] : std::exchange(put_off, {})) {
+      const CurrentDevice current(ordinal);
+      work();
+      cudaGetLastError();
+    }
+  }
+
+  std::mutex mutex;
+  int under_way = 0;
+  std::vector<std::pair<int, std::function<void()>>> put_off;
+};
+
 }  // namespace
+
+void between_recordings(int ordinal, std::function<void()> work) {
+  if (exiting()) return;
+  Recordings& recordings = Recordings::all();
+  const std::lock_guard lock(recordings.mutex);
+  recordings.put_off.emplace_back(ordinal, std::move(work));
+  recordings.catch_up();
+}
+
+void recording_begins() {
+  const std::lock_guard lock(Recordings::all().mutex);
+  ++Recordings::all().under_way;
+}
+
+void recording_ends() {
+  Recordings& recordings = Recordings::all();
+  const std::lock_guard lock(recordings.mutex);
+  --recordings.under_way;
+  recordings.catch_up();
+}
 
 void check(cudaError_t result, const char* what) {
   if (result == cudaSuccess) return;

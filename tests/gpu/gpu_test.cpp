@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 
 #include <cuda_device/device.hpp>
+#include <future>
 
 #include "threads/mixed_calls.hpp"
 
@@ -123,37 +124,82 @@ TEST_P(Gpu, IsLostToAForkAndKeptByItsParent) {
   mixed_calls(*ctx, 1);
 }
 
-TEST_P(Gpu, HasTheProgramsPointersChecked) {
-  Context ctx = started(true);
-  constexpr Index length = Index{1} << 18U;
-  const auto clear = [&](void* data, Index rows, Location location) {
-    return [=, &ctx] { fill(ctx, col_major(static_cast<double*>(data), rows, 1, location), 0.0); };
-  };
-  const auto refusal = [](const char* cause) {
-    return ThrowsMessage<ArgumentError>(HasSubstr(cause));
-  };
-  void* plain = nullptr;
-  void* pooled = nullptr;
-  void* pinned = nullptr;
-  gpu::check(cudaMalloc(&plain, length * sizeof(double)), "cudaMalloc");
-  gpu::check(
-      cudaMallocAsync(&pooled, length * sizeof(double), static_cast<cudaStream_t>(ctx.stream())),
-      "cudaMallocAsync");
-  gpu::check(cudaMallocHost(&pinned, length * sizeof(double)), "cudaMallocHost");
-  for (void* reachable : {plain, pooled, pinned})
-    EXPECT_NO_THROW(clear(reachable, length, Location::device)());
-  EXPECT_NO_THROW(clear(pinned, length, Location::host)());
-  Host host(length, 1);
-  EXPECT_THAT(clear(host.data(), length, Location::device), refusal("the GPU cannot reach it"));
-  EXPECT_THAT(clear(plain, length, Location::host), refusal("the host cannot read it"));
-  EXPECT_THAT(clear(plain, length + 1, Location::device), refusal("reaches past its allocation"));
-  cudaFreeHost(pinned);
-  cudaFree(pooled);
-  cudaFree(plain);
+TEST_P(Gpu, KeepsARecordingWhateverOtherContextsDo) {
+  Context ctx = started();
+  Matrix<double> x = ctx.upload(Host{{1}});
+  const Host a = random_matrix(150, 150);
+  const std::vector<std::function<void(Context&)>> deeds{
+      [&](Context& other) { mixed_calls(other, 0); },
+      [&](Context& other) { lstsq(other, a, solve(other, a, a)); },
+      [&](Context& other) { eigh(other, a); },
+      [&](Context& other) { svd(other, a); },
+      [&](Context& other) { eig(other, a); },
+      [&](Context& other) {
+        EXPECT_THROW(other.zeros<double>(1 << 20, 1 << 20), OutOfMemoryError);
+      }};
+  for (const auto& deed : deeds) {
+    SCOPED_TRACE(&deed - deeds.data());
+    const auto interrupted = [&] {
+      std::async(std::launch::async, [&] {
+        Context other = started();
+        deed(other);
+      }).get();
+      scal(ctx, 2.0, x);
+    };
+    EXPECT_NO_THROW(ctx.record(interrupted).replay());
+  }
+  EXPECT_EQ(x.to_host(), Host{{64}});
+}
 
+constexpr Index length = Index{1} << 18U;
+
+/// The checked mode's refusal of a column at `data`; or nothing.
+std::string refusal(Context& ctx, void* data, Location location, Index rows = length) {
+  try {
+    fill(ctx, col_major(static_cast<double*>(data), rows, 1, location), 0.0);
+    return "";
+  } catch (const ArgumentError& error) {
+    return error.what();
+  }
+}
+
+TEST_P(Gpu, HasTheProgramsOwnMemoryChecked) {
+  Context ctx = started(true);
+  void* plain = nullptr;
+  gpu::check(cudaMalloc(&plain, length * sizeof(double)), "cudaMalloc");
+  EXPECT_EQ(refusal(ctx, plain, Location::device), "");
+  EXPECT_THAT(refusal(ctx, plain, Location::device, length + 1),
+              HasSubstr("reaches past its allocation"));
+  EXPECT_THAT(refusal(ctx, plain, Location::host), HasSubstr("the host cannot read it"));
+  cudaFree(plain);
+  EXPECT_THAT(refusal(ctx, Host(length, 1).data(), Location::device),
+              HasSubstr("the GPU cannot reach it"));
+}
+
+TEST_P(Gpu, TakesPooledMemoryWhenChecked) {
+  Context ctx = started(true);
+  auto* stream = static_cast<cudaStream_t>(ctx.stream());
+  void* pooled = nullptr;
+  gpu::check(cudaMallocAsync(&pooled, length * sizeof(double), stream), "cudaMallocAsync");
+  EXPECT_EQ(refusal(ctx, pooled, Location::device), "");
+  cudaFreeAsync(pooled, stream);
+}
+
+TEST_P(Gpu, TakesPinnedMemoryWhenChecked) {
+  Context ctx = started(true);
+  void* pinned = nullptr;
+  gpu::check(cudaMallocHost(&pinned, length * sizeof(double)), "cudaMallocHost");
+  EXPECT_EQ(refusal(ctx, pinned, Location::device), "");
+  EXPECT_EQ(refusal(ctx, pinned, Location::host), "");
+  cudaFreeHost(pinned);
+}
+
+TEST_P(Gpu, HasTheProgramsOwnWritesChecked) {
+  Context ctx = started(true);
   Matrix<double> a = ctx.zeros<double>(2, 2);
   cudaMemsetAsync(a.data(), 0, 5 * sizeof(double), static_cast<cudaStream_t>(ctx.stream()));
-  EXPECT_THAT([&] { scal(ctx, 2.0, a); }, refusal("at byte 32 of an allocation of 32"));
+  EXPECT_THAT([&] { scal(ctx, 2.0, a); },
+              ThrowsMessage<ArgumentError>(HasSubstr("at byte 32 of an allocation of 32")));
 }
 
 TEST_P(Gpu, HasWorkspacesThatArePoisonedAndGuardedWhenChecked) {
@@ -186,9 +232,9 @@ TEST_P(WholeGpu, RunsOutOfMemoryAndRecovers) {
                   "^zeros: .* " + std::to_string(8 * most) + " bytes wanted, [0-9]+ free$")));
 
   const Host a = scaled_identity(600, 2);
-  for (Index length = most; length >= 1 << 17; length /= 4) {
+  for (Index rows = most; rows >= 1 << 17; rows /= 4) {
     try {
-      while (true) hoard.push_back(second.zeros<double>(length, 1));
+      while (true) hoard.push_back(second.zeros<double>(rows, 1));
     } catch (const OutOfMemoryError& error) {
       EXPECT_THAT(error.what(), HasSubstr(" free"));
     }
