@@ -9,6 +9,7 @@ target_compile_definitions(plinalg PRIVATE BOOST_DLL_USE_STD_FS)
 target_link_libraries(plinalg
   PUBLIC plinalg_headers
   PRIVATE Boost::headers fmt::fmt ${CMAKE_DL_LIBS})
+target_precompile_headers(plinalg PRIVATE <fmt/core.h> <map> <mutex> <plinalg/plinalg.hpp>)
 set_target_properties(plinalg PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 # Most of the conformance suite only describes cases; its loops are in the few files left out here.

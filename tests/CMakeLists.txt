@@ -34,7 +34,7 @@ target_compile_definitions(test_support PUBLIC
   PLINALG_TEST_PLUGIN_DIR="${test_plugin_directory}"
   PLINALG_COMMAND="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/plinalg")
 target_precompile_headers(test_support PRIVATE
-  <gmock/gmock.h> <gtest/gtest.h> <complex> <filesystem> <fstream> <random>)
+  <gmock/gmock.h> <gtest/gtest.h> <complex> <filesystem> <fstream> <random> <plinalg/plinalg.hpp>)
 # A precompiled header serves only files compiled alike, and CMake would mix -fPIC and -fPIE.
 set_target_properties(test_support PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 

@@ -10,7 +10,8 @@ target_link_libraries(plinalg_cli
   PRIVATE plinalg CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # The work is done in the library, and optimizing this harder only doubles its compile time.
 target_compile_options(plinalg_cli PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
-set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_precompile_headers(plinalg_cli PRIVATE <fmt/core.h> <plinalg/io.hpp> <plinalg/plinalg.hpp>)
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 # The command and the plugins that it loads, without the tests and the benchmarks.
 add_custom_target(command DEPENDS plinalg_cli)
