@@ -183,6 +183,13 @@ TEST_F(Check, RefusesAViewPastItsAllocation) {
   munmap(pages, 2 * page);
 }
 
+TEST_F(Check, TakesBorrowedGpuMemoryInAContextsFirstCall) {
+  Matrix<double> a = Context(faulty()).upload(Host{{1}});
+  for (Context ctx : {checked(), shadowed()})
+    scal(ctx, 2.0, col_major(a.data(), 1, 1, Location::device));
+  EXPECT_EQ(a.to_host(), Host{{4}});
+}
+
 TEST_F(Check, RefusesAViewOfADestroyedMatrix) {
   Context ctx = checked();
   std::vector<Matrix<double>> matrices(1);

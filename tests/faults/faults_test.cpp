@@ -143,6 +143,22 @@ TEST_F(Faults, OfMemoryAreRetriedOnceKeptBlocksAreFreed) {
   EXPECT_EQ(ctx.identity<double>(2).to_host(), scaled_identity(2, 1));
 }
 
+TEST_F(Faults, DoNotHideBehindARepeatedCall) {
+  Context ctx(faulty());
+  Matrix<double> a = ctx.upload(Host{{1, 2}, {3, 4}});
+  Matrix<double> c = ctx.zeros<double>(2, 2);
+  Index offers = 0;
+  controls.at = [&](Site site) { offers += site == Site::offer ? 1 : 0; };
+  for (int thrice = 0; thrice < 3; ++thrice) gemm(ctx, 1.0, a, a, 1.0, c.t());
+  EXPECT_EQ(offers, 1);
+  EXPECT_EQ(ctx.usage().backends.front().calls, 3);
+  // The same addresses, with another shape, another layout and another number.
+  EXPECT_THROW(gemm(ctx, 1.0, a.row(0), a, 1.0, c.t()), ArgumentError);
+  gemm(ctx, 1.0, a, a, 1.0, c);
+  gemm(ctx, -1.0, a, a, 1.0, c);
+  EXPECT_EQ(c.to_host(), (Host{{21, 45}, {30, 66}}));
+}
+
 TEST_F(Faults, InARecordingLeaveTheContextUsable) {
   Context ctx(faulty());
   Matrix<double> x = ctx.upload(Host{{1}});

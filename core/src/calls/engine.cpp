@@ -104,11 +104,15 @@ void Engine::check_owner(const char* operation, const char* name, const Operand&
   }
 }
 
-Engine::Checked Engine::check(const Request& request) {
+void Engine::check_owners(const Request& request) {
   for (std::size_t i = 0; i < request.operand_count; ++i) {
     if (request.operands[i].location == Location::host) continue;
     check_owner(request.caller.name, operand_name(request, i), request.operands[i]);
   }
+}
+
+Engine::Checked Engine::check(const Request& request) {
+  check_owners(request);
   const std::optional<Index> length = batch_length(request);
   if (length == 0) return {{.count = 0}};
   std::shared_ptr<BatchPlan> plan;
@@ -129,6 +133,14 @@ void Engine::submit(Request& request, bool internal) {
 }
 
 void Engine::dispatch(Request& request, bool internal) {
+  RecentCalls::Entry* recent =
+      internal || tape_ != nullptr || layers_ ? nullptr : &recent_.place_of(request);
+  if (recent != nullptr && recent->serves(request)) {
+    check_owners(request);
+    normalise(request);
+    run(*recent->backend, request, recent->workload, nullptr);
+    return tally(*recent->backend, recent->workload);
+  }
   const auto [workload, plan] = check(request);
   if (workload.count == 0) return;
   if (tape_ != nullptr) {
@@ -137,19 +149,26 @@ void Engine::dispatch(Request& request, bool internal) {
   } else if (is_bare_transfer(request)) {
     return transfer(*this, request.caller.name, request.operands[0], request.operands[1]);
   }
+  // A batch has its plan, and a table's address may be used again for other shapes.
+  if (plan) recent = nullptr;
+  if (recent != nullptr) recent->assign(request, workload);
   normalise(request);
-  execute(request, workload, plan.get(), internal);
+  Backend* direct = execute(request, workload, plan.get(), internal);
+  if (recent != nullptr && direct != nullptr) recent->backend = direct;
 }
 
-void Engine::execute(const Request& request, const Workload& workload, BatchPlan* plan,
-                     bool internal) {
+Backend* Engine::execute(const Request& request, const Workload& workload, BatchPlan* plan,
+                         bool internal) {
   const Need need{request.caller.name, workload.least_extent, any_in(Location::device, request),
                   internal};
   const Route route =
       plan == nullptr
           ? router_.choose(as_call(request, workload), need)
           : router_.choose(as_call(with_scalars_per_item(request, workload.count), workload), need);
-  if (route.partial) return split(request, route.offer.max_extent, *plan);
+  if (route.partial) {
+    split(request, route.offer.max_extent, *plan);
+    return nullptr;
+  }
   if (tape_ != nullptr) check_recordable(request, route);
   if (layers_) [[unlikely]] {
     layers_->routed(as_call(with_scalars_per_item(request, workload.count), workload), need, route);
@@ -157,22 +176,26 @@ void Engine::execute(const Request& request, const Workload& workload, BatchPlan
 
   const Location location = route.backend->location();
   const Location elsewhere = location == Location::host ? Location::device : Location::host;
-  if (route.offer.repack == 0 && !any_in(elsewhere, request)) {
-    run(route, request, workload, plan);
+  const bool direct = route.offer.repack == 0 && !any_in(elsewhere, request);
+  if (direct) {
+    run(*route.backend, request, workload, plan);
   } else {
     const StagedRequest staged(*this, request, location, route.offer.repack);
-    run(route, staged.request(), workload, plan);
+    run(*route.backend, staged.request(), workload, plan);
     staged.write_back();
   }
-  if (internal) return;
-  last_backend_ = route.backend;
-  ++route.backend->calls;
-  route.backend->flops += workload.flops;
+  if (!internal) tally(*route.backend, workload);
+  return direct && need.resident ? route.backend : nullptr;
 }
 
-void Engine::run(const Route& route, const Request& request, const Workload& workload,
+void Engine::tally(Backend& runner, const Workload& workload) {
+  last_backend_ = &runner;
+  ++runner.calls;
+  runner.flops += workload.flops;
+}
+
+void Engine::run(Backend& runner, const Request& request, const Workload& workload,
                  BatchPlan* plan) {
-  Backend& runner = *route.backend;
   if (plan == nullptr) {
     backend::Call call = as_call(request, workload);
     for (const Operand& operand : operands_of(request)) {

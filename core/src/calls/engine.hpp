@@ -1,7 +1,7 @@
 // What a Context is: the way of a call from validation to a backend.
 #pragma once
 
-#include "calls/inspect.hpp"
+#include "calls/recent_calls.hpp"
 #include "layers/modes.hpp"
 #include "memory/arrays.hpp"
 
@@ -48,8 +48,12 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void record_to(Tape* tape);
 
  private:
-  void execute(const Request& request, const Workload& workload, BatchPlan* plan, bool internal);
-  void run(const Route& route, const Request& request, const Workload& workload, BatchPlan* plan);
+  /// Gives the backend if it ran the whole call on resident operands as they lie; or else null.
+  Backend* execute(const Request& request, const Workload& workload, BatchPlan* plan,
+                   bool internal);
+  void tally(Backend& runner, const Workload& workload);
+  void check_owners(const Request& request);
+  void run(Backend& runner, const Request& request, const Workload& workload, BatchPlan* plan);
   void launch(Backend& runner, const backend::Call& call, const Request& request);
   void check_owner(const char* operation, const char* name, const Operand& operand);
   void split(const Request& request, Index max_extent, BatchPlan& plan);
@@ -62,6 +66,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   Tape* tape_ = nullptr;
   const Backend* last_backend_ = nullptr;
   std::unique_ptr<Layers> layers_;
+  RecentCalls recent_;
 };
 
 }  // namespace plinalg::detail

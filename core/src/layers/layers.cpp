@@ -138,6 +138,8 @@ void Layers::watch(const Request& request, bool internal) {
   const bool scans = checks && speculations_ == 0 && checker_->scans();
   const bool shadows =
       shadow_ && shadow_->watches() && !recording() && engine_.router().name() != "cpu";
+  // Borrowed memory may be on a GPU before the context has allocated anything there.
+  if (engine_.router().started_device() != nullptr) engine_.arrays().device_memory();
   Snapshot before(engine_.arrays().memory(), request);
   if (scans || shadows) before.take(shadows ? Snapshot::all : Checker::overwritten);
   perform([&] {
