@@ -3,7 +3,7 @@
 import warnings
 
 import numpy as np
-import scipy.linalg  # type: ignore[import-untyped]
+import scipy.linalg
 
 warnings.simplefilter("error")
 generator = np.random.default_rng(1)
