@@ -30,7 +30,7 @@ class SparseMatrices : public testing::TestWithParam<const char*> {
   }
 
   template <class Make>
-  static void expect_refusal(Make make, const std::string& cause) {
+  static void expect_refusal(const Make& make, const std::string& cause) {
     EXPECT_THAT(make, ThrowsMessage<ArgumentError>(HasSubstr(cause)));
   }
 

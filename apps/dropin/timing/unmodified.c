@@ -32,8 +32,8 @@ static double residual(size_t n, const double* a, const double* x, const double*
 }
 
 int main(int argc, char** argv) {
-  const int n = argc == 3 ? atoi(argv[1]) : 0;
-  const int rounds = argc == 3 ? atoi(argv[2]) : 0;
+  const int n = argc == 3 ? (int)strtol(argv[1], NULL, 10) : 0;
+  const int rounds = argc == 3 ? (int)strtol(argv[2], NULL, 10) : 0;
   const size_t count = (size_t)n * n;
   double* a = n > 0 && rounds > 0 ? calloc(3 * count + n, sizeof(double)) : NULL;
   if (a == NULL) {
