@@ -185,7 +185,12 @@ void compute_sparse(Job& job) {
 std::optional<SparseInfo> describe_sparse(const std::string& file, const FileInfo& info) {
   // A header alone must not make a description cost gigabytes.
   constexpr Index always_affordable = Index{1} << 25U;
-  if (!info.sparse || info.shape.rows > std::max(always_affordable, 16 * info.entries)) return {};
+  if (!info.sparse) return {};
+  if (info.shape.rows > std::max(always_affordable, 16 * info.entries)) {
+    warn(fmt::format("the sparse format is not shown: nearly all of the {} rows are empty",
+                     info.shape.rows));
+    return {};
+  }
   try {
     Context cpu("cpu");
     return with_element(info.type, [&]<class T>(Type<T>) {

@@ -42,6 +42,9 @@ TEST_F(SparseCommands, AreNamedWhereAFileIsTooLargeToBeDense) {
   succeed("info huge.mtx");
   EXPECT_THAT(out, HasSubstr("rows     0 to 1 entries"));
   EXPECT_THAT(out, HasSubstr("padding"));
+  write("huge.mtx", banner + "general\n1900000000 3 1\n2 1 3\n");
+  succeed("info huge.mtx");
+  EXPECT_THAT(err, HasSubstr("nearly all of the 1900000000 rows are empty"));
 }
 
 TEST_F(SparseCommands, SolveRealSystems) {

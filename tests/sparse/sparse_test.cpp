@@ -177,6 +177,49 @@ TEST_P(SparseMatrices, SolversReportProgressAndCanBeStopped) {
   fill(ctx, x, 0);
   const IterativeOptions stop{.on_progress = [](Convergence) { throw std::range_error("stop"); }};
   EXPECT_THROW(gmres(ctx, a, b, x, stop), std::range_error);
+
+  Host stopped(size, 1);
+  Host limited(size, 1);
+  const auto stop_at_64 = [](Convergence now) {
+    if (now.iterations == 64) throw std::range_error("stop");
+  };
+  EXPECT_THROW(cg(ctx, a, b, stopped, {.on_progress = stop_at_64}), std::range_error);
+  EXPECT_THROW(cg(ctx, a, b, limited, {.max_iterations = 64}), ConvergenceError);
+  EXPECT_GT(stopped(0, 0), 0);
+  EXPECT_EQ(stopped, limited);
+}
+
+TEST_P(SparseMatrices, SolversNameTheCauseOfAFailure) {
+  const auto failure = [&](const Host& dense, const Host& b, const IterativeOptions& options) {
+    Host x(b.rows(), b.cols());
+    try {
+      cg(ctx, Sparse::from_dense(ctx, dense), b, x, options);
+    } catch (const Error& error) {
+      EXPECT_TRUE(std::isfinite(x(0, 0)));
+      return std::string(error.what());
+    }
+    return std::string("none");
+  };
+  const Host b{{1}, {2}, {3}};
+  EXPECT_THAT(
+      failure({{1, 5, 0}, {-5, 1, 2}, {0, 0, 1}}, b, {.max_iterations = 100000}),
+      testing::ContainsRegex("after 10.. iterations.*not symmetric: A.0, 1. is not A.1, 0"));
+  const Host singular{{1, 0, 0}, {0, 0, 0}, {0, 0, 1}};
+  EXPECT_THAT(failure(singular, b, {}), HasSubstr("not positive definite"));
+  EXPECT_THAT(failure(singular, {{1, 0}, {0, 1}, {1, 0}}, {}), HasSubstr("of column 1 is 1 "));
+  EXPECT_EQ(failure(singular, b, {.restart = 0}), "cg: restart is 0; it must be at least 1");
+}
+
+TEST_P(SparseMatrices, FromFilesAndDenseTakeNewValuesInTheDocumentedOrder) {
+  const TemporaryFolder folder;
+  const auto file = folder.write(
+      "a.mtx", "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n2 1 7\n1 1 0\n");
+  Sparse a = Sparse::from_file(ctx, file);
+  a.set_values(Values{1, 2, 3});
+  EXPECT_EQ(dense(a), (Host{{3, 2}, {1, 0}}));
+  a = Sparse::from_dense(ctx, sample);
+  a.set_values(Values{1, 2, 3, 4});
+  EXPECT_THAT(a.to_csr().values, ElementsAre(2, 1, 3, 4));
 }
 
 void expect_product(const HostMatrix<Complex>& found, MatrixView<const Complex> a,

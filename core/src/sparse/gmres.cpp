@@ -154,7 +154,8 @@ class Arnoldi {
 Convergence gmres(Context& context, const SparseOperand& a, const Operand& b, const Operand& x,
                   const IterativeOptions& options) {
   const Iteration iteration(context, "gmres", a, b, x, options);
-  const Arnoldi arnoldi(iteration, b.type, std::min(options.restart, b.rows));
+  const Arnoldi arnoldi(iteration, b.type,
+                        std::min({options.restart, b.rows, iteration.most_iterations()}));
   return iteration.solve([&](const Correction& wanted) {
     const Speculation may_step_past_the_solution(context);
     return arnoldi.correct(wanted);

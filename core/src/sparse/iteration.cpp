@@ -6,6 +6,26 @@
 #include "calls/staging.hpp"
 
 namespace plinalg::detail {
+namespace {
+
+std::string usual_cause(Failure failure) {
+  if (failure == Failure::not_positive_definite) {
+    return "it broke down because A is not positive definite; gmres takes any square matrix";
+  }
+  if (failure == Failure::singular) {
+    return "it broke down because A is singular to working precision; if it is only badly scaled, "
+           "precondition it";
+  }
+  return ItemStatus{failure}.message();
+}
+
+std::string shortfall(double tolerance, bool stalled) {
+  return fmt::format(
+      "{} to {:.3g}; {} or precondition it", usual_cause(Failure::not_converged), tolerance,
+      stalled ? "it has stopped gaining, so allow a larger residual" : "allow more iterations");
+}
+
+}  // namespace
 
 Iteration::Iteration(Context& context, const char* name, const SparseOperand& a, const Operand& b,
                      const Operand& x, const IterativeOptions& options)
@@ -28,12 +48,14 @@ Iteration::Iteration(Context& context, const char* name, const SparseOperand& a,
     throw_mismatch(name, {}, wrong, "B", "X");
   }
   check_overlap(Request(ops::Gemm{.a = b, .c = x}, {name, {"", "B", "", "", "X"}}), nullptr);
-  if (!(options.tolerance >= 0) || options.max_iterations.value_or(0) < 0 || options.restart < 1) {
-    throw ArgumentError(fmt::format(
-        "{}: the tolerance is {}, max_iterations {} and restart {}; the first two must be at least "
-        "0, and the last at least 1",
-        name, options.tolerance, options.max_iterations.value_or(0), options.restart));
-  }
+  const auto expect_at_least = [name](const char* option, auto value, int least) {
+    if (value >= least) return;
+    throw ArgumentError(
+        fmt::format("{}: {} is {}; it must be at least {}", name, option, value, least));
+  };
+  expect_at_least("tolerance", options.tolerance, 0);
+  expect_at_least("max_iterations", most_iterations(), 0);
+  expect_at_least("restart", options.restart, 1);
   if (!options.jacobi) return;
   weights_ = a.matrix->inverse_diagonal(name);
   if (a.conjugated) weights_ = work_.copy_of(weights_.operand.conj());
@@ -58,26 +80,18 @@ double Iteration::norm(const Operand& x) const {
   return work_.read(result).front().real();
 }
 
-void Iteration::fail(Failure failure, const Convergence& reached, bool stalled) const {
-  std::string cause = ItemStatus{failure}.message();
-  if (failure == Failure::not_positive_definite) {
-    cause = "it broke down because A is not positive definite; gmres takes any square matrix";
-  } else if (failure == Failure::singular) {
-    cause = "it broke down because A is singular";
-  } else if (failure == Failure::not_converged) {
-    cause += fmt::format(
-        " to {:.3g}; {}", options_.tolerance,
-        stalled ? "it has stopped gaining, so allow a larger residual or precondition it"
-                : "allow more iterations or precondition it");
-  }
+void Iteration::fail(Index column, const Convergence& reached, Failure failure,
+                     const std::string& cause) const {
   throw ConvergenceError(
-      fmt::format("{}: the relative residual is {:.3g} after {} iterations, and {}", work_.name(),
-                  reached.residual, reached.iterations, cause),
+      fmt::format("{}: the relative residual{} is {:.3g} after {} iteration{}, and {}",
+                  work_.name(), b_.cols > 1 ? fmt::format(" of column {}", column) : "",
+                  std::abs(reached.residual), reached.iterations,
+                  reached.iterations == 1 ? "" : "s", cause.empty() ? usual_cause(failure) : cause),
       failure, reached);
 }
 
 Convergence Iteration::solve_column(
-    const Operand& b, const Operand& x,
+    Index column, const Operand& b, const Operand& x,
     const std::function<Corrected(const Correction&)>& correct) const {
   // Near the limit of the precision a correction may gain nothing and the next still succeed.
   constexpr int most_stalls = 5;
@@ -86,7 +100,7 @@ Convergence Iteration::solve_column(
     work_.run(ops::Fill{number(0), number(0), x});
     return {};
   }
-  const Index limit = options_.max_iterations.value_or(std::max<Index>(10 * b.rows, 1000));
+  const Index limit = most_iterations();
   const Array r = vectors();
   const Array e = vectors();
   Convergence reached;
@@ -97,28 +111,35 @@ Convergence Iteration::solve_column(
     work_.run(ops::Add{number(1), b, number(-1), r, r});
     const double length = norm(r);
     reached.residual = length / size;
-    if (!std::isfinite(length) || !std::isfinite(size)) fail(Failure::not_finite, reached, false);
+    if (!std::isfinite(length) || !std::isfinite(size)) fail(column, reached, Failure::not_finite);
     if (reached.residual <= options_.tolerance) return reached;
-    if (last.breakdown != Failure::none) fail(last.breakdown, reached, false);
+    if (last.breakdown != Failure::none) fail(column, reached, last.breakdown, last.cause);
     stalls = reached.residual < least ? 0 : stalls + 1;
     least = std::min(least, reached.residual);
     if (reached.iterations >= limit || stalls == most_stalls) {
-      fail(Failure::not_converged, reached, stalls == most_stalls);
+      fail(column, reached, Failure::not_converged,
+           shortfall(options_.tolerance, stalls == most_stalls));
     }
 
     work_.run(ops::Multiply{number(1), r, Operand::from_number(length, real_of(b.type)), r, true});
     work_.run(ops::Fill{number(0), number(0), e});
+    const auto improve = [&] { work_.run(ops::Add{number(length), e, number(1), x, x}); };
     const auto report = [&](Index iterations, double left) {
       if (!options_.on_progress) return;
-      options_.on_progress({reached.iterations + iterations, left * reached.residual});
+      try {
+        options_.on_progress({reached.iterations + iterations, left * reached.residual});
+      } catch (...) {
+        if (std::isfinite(left)) improve();
+        throw;
+      }
     };
     // An estimate far below the precision means nothing, and would underflow in the end.
     const double target =
         std::max(options_.tolerance / reached.residual, epsilon_of(b.type) / 1024);
     last = correct({r, e, target, limit - reached.iterations, report});
     reached.iterations += last.iterations;
-    if (last.breakdown == Failure::not_finite) fail(last.breakdown, reached, false);
-    work_.run(ops::Add{number(length), e, number(1), x, x});
+    if (last.breakdown == Failure::not_finite) fail(column, reached, last.breakdown);
+    improve();
   }
 }
 
@@ -136,10 +157,10 @@ Convergence Iteration::solve(const std::function<Corrected(const Correction&)>& 
         transfer(work_.context().engine(), work_.name(), x, x_.block(0, j, x_.rows, 1));
     };
     try {
-      const Convergence reached = solve_column(placed(b_, j), x, correct);
+      const Convergence reached = solve_column(j, placed(b_, j), x, correct);
       worst = {std::max(worst.iterations, reached.iterations),
                std::max(worst.residual, reached.residual)};
-    } catch (const ConvergenceError&) {
+    } catch (...) {
       write_back();
       throw;
     }

@@ -14,13 +14,15 @@ struct Correction {
   /// The norm of r - A e that is small enough.
   double target = 0;
   Index most_iterations = 0;
-  /// Hears of the iterations so far, and the estimate of that norm.
+  /// Hears of the iterations so far, and the estimate of that norm. If it throws, e still counts.
   std::function<void(Index, double)> report;
 };
 
 struct Corrected {
   Index iterations = 0;
   Failure breakdown = Failure::none;
+  /// Replaces the usual words for the breakdown.
+  std::string cause;
 };
 
 class Iteration {
@@ -37,6 +39,11 @@ class Iteration {
   [[nodiscard]] const Operand& weights() const { return weights_; }
   [[nodiscard]] Operand number(double value) const { return number_like(b_, value); }
 
+  /// For each column.
+  [[nodiscard]] Index most_iterations() const {
+    return options_.max_iterations.value_or(std::max<Index>(10 * b_.rows, 1000));
+  }
+
   [[nodiscard]] Array make(Shape shape, DType type) const;
   [[nodiscard]] Array vectors(Index count = 1) const { return make({b_.rows, count}, b_.type); }
   /// y = A x.
@@ -45,10 +52,11 @@ class Iteration {
   void precondition(const Operand& r, const Operand& z) const;
 
  private:
-  Convergence solve_column(const Operand& b, const Operand& x,
+  Convergence solve_column(Index column, const Operand& b, const Operand& x,
                            const std::function<Corrected(const Correction&)>& correct) const;
   [[nodiscard]] double norm(const Operand& x) const;
-  [[noreturn]] void fail(Failure failure, const Convergence& reached, bool stalled) const;
+  [[noreturn]] void fail(Index column, const Convergence& reached, Failure failure,
+                         const std::string& cause = {}) const;
 
   const SparseOperand& a_;
   Operand b_, x_;

@@ -204,10 +204,7 @@ Array Sparse::inverse_diagonal(const char* operation) {
   Bytes inverse(shape().rows * size_of(type()));
   with_values(type(), inverse, own.values.data(), [&]<class T>(T* to, const T* from) {
     for (Index i = 0; i < shape().rows; ++i) {
-      const auto row = own.structure.row(i);
-      const auto at = std::lower_bound(row.begin(), row.end(), i);
-      const bool stored = at != row.end() && *at == i;
-      const T entry = stored ? from[own.structure.offsets[i] + (at - row.begin())] : T{};
+      const T entry = own.structure.element(from, i, i);
       if (entry == T{}) {
         throw NumericalError(
             fmt::format(

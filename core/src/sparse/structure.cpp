@@ -31,7 +31,14 @@ void check_sparse_size(const char* operation, Shape shape, Index entries) {
         operation, shape.rows, shape.cols, entries, most));
   }
   constexpr Index words_per_row = 4;
-  host_elements({shape.rows, words_per_row}, DType::i32);
+  try {
+    host_elements({shape.rows, words_per_row}, DType::i32);
+  } catch (const OutOfMemoryError&) {
+    throw OutOfMemoryError(fmt::format(
+        "{}: indexing {} rows takes {} bytes each, however few entries they have, which is more "
+        "memory than this machine has",
+        operation, shape.rows, words_per_row * size_of(DType::i32)));
+  }
 }
 
 Assembly assemble(Shape shape, const Indices& rows, const Indices& columns) {

@@ -18,6 +18,13 @@ struct Structure {
   [[nodiscard]] std::span<const std::int32_t> row(Index i) const {
     return {columns.data() + offsets[i], columns.data() + offsets[i + 1]};
   }
+  /// Element (i, j) of the matrix that has these values, one per entry.
+  template <class T>
+  [[nodiscard]] T element(const T* values, Index i, Index j) const {
+    const auto stored = row(i);
+    const auto at = std::lower_bound(stored.begin(), stored.end(), j);
+    return at != stored.end() && *at == j ? values[offsets[i] + (at - stored.begin())] : T{};
+  }
   [[nodiscard]] Index csr_bytes(DType type) const {
     return 4 * (shape.rows + 1) + (4 + size_of(type)) * entries();
   }
