@@ -43,7 +43,8 @@ std::optional<Structure> blocks_of(const Structure& scalars, std::int32_t side) 
 
 class Slicer {
  public:
-  Slicer(const Structure& blocks, Index window) : blocks_(blocks) {
+  Slicer(const Structure& blocks, Index window)
+      : blocks_(blocks), body_(room_for<std::uint32_t>(blocks.entries() + blocks.shape.rows)) {
     Indices rows;
     for (Index top = 0; top < blocks.shape.rows; top += window) {
       const Index bottom = std::min(top + window, blocks.shape.rows);
@@ -59,8 +60,10 @@ class Slicer {
   }
 
   [[nodiscard]] Encoding encoding(Index side) const {
-    Encoding result{.form = {side, std::ssize(slices_), std::ssize(long_rows_), pieces_},
-                    .values = value_position(side, slots_, 0)};
+    Encoding result{
+        .form = {side, std::ssize(slices_), std::ssize(long_rows_), pieces_},
+        .words = room_for<std::int32_t>(quad * (long_rows_.size() + slices_.size()) + body_.size()),
+        .values = value_position(side, slots_, 0)};
     append_records(result.words, long_rows_);
     append_records(result.words, slices_);
     result.words.insert(result.words.end(), body_.begin(), body_.end());

@@ -106,10 +106,10 @@ std::shared_ptr<Sparse> from_arrays(Context& context, Shape shape, std::span<con
       refuse_entry("from_csr", fmt::format("entry {}", i), row, columns[i], shape);
     }
   }
-  return std::make_shared<Sparse>(
-      context,
-      detail::assemble({shape, {offsets.begin(), offsets.end()}, {columns.begin(), columns.end()}}),
-      values, format);
+  detail::Structure given{
+      shape, {offsets.begin(), offsets.end()}, detail::room_for<std::int32_t>(columns.size())};
+  given.columns.assign(columns.begin(), columns.end());
+  return std::make_shared<Sparse>(context, detail::assemble(std::move(given)), values, format);
 }
 
 template <class T>

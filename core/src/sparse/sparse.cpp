@@ -20,10 +20,16 @@ void with_values(DType type, Bytes& to, const void* from, Function function) {
   });
 }
 
+Bytes zeros(DType type, Index count) {
+  Bytes result = room_for<std::byte>(count * size_of(type));
+  result.resize(count * size_of(type));
+  return result;
+}
+
 /// `count` values, of which number `places[i]` is the sum of the `values[i]` that go there.
 template <class Place>
 Bytes scatter(DType type, const void* values, const std::vector<Place>& places, Index count) {
-  Bytes result(count * size_of(type));
+  Bytes result = zeros(type, count);
   with_values(type, result, values, [&](auto* to, auto* from) {
     for (std::size_t i = 0; i < places.size(); ++i) {
       if (places[i] >= 0) to[places[i]] += from[i];
@@ -147,6 +153,7 @@ Array Sparse::upload(const void* data, Index count, DType type, Location locatio
   }
   array.operand = borrow(array.storage->data(), type, {count, 1}, 1, count, location);
   array.operand.owner = array.storage.get();
+  if (location == Location::host) prefer_huge_pages(array.operand.data, count * size_of(type));
   move_bytes(array, array.operand.data, data);
   return array;
 }
@@ -156,7 +163,7 @@ Sparse::Stored Sparse::store(const Structure& structure, const std::byte* values
   const Encoding encoding = encode(structure, type, wanted_);
   Bytes padded;
   if (encoding.form.block != 0) {
-    padded.resize(encoding.values * size_of(type));
+    padded = zeros(type, encoding.values);
     Indices next = structure.offsets;
     with_values(type, padded, values, [&](auto* to, auto* from) {
       Pattern(encoding.words.data(), structure.shape.rows, encoding.form)

@@ -1,7 +1,9 @@
 #include "sparse/structure.hpp"
 
 #include <fmt/core.h>
+#include <sys/mman.h>
 
+#include <memory>
 #include <plinalg/host_matrix.hpp>
 
 namespace plinalg::detail {
@@ -16,6 +18,12 @@ Indices row_of_each_entry(const Structure& structure) {
 }
 
 }  // namespace
+
+void prefer_huge_pages(void* data, std::size_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  if (std::align(huge_page, huge_page, data, bytes) == nullptr) return;
+  ::madvise(data, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+}
 
 void check_sparse_size(const char* operation, Shape shape, Index entries) {
   // cuSPARSE 13.0 overflows on counts just below 2^31.
@@ -99,8 +107,11 @@ Encoding encode_csr(const Structure& structure) {
       ++long_rows.back().pieces;
     }
   }
-  Encoding result{.form = {.long_rows = std::ssize(long_rows), .pieces = std::ssize(pieces)},
-                  .values = structure.entries()};
+  Encoding result{
+      .form = {.long_rows = std::ssize(long_rows), .pieces = std::ssize(pieces)},
+      .words = room_for<std::int32_t>(backend::sparse::quad * (long_rows.size() + pieces.size()) +
+                                      structure.offsets.size() + structure.columns.size()),
+      .values = structure.entries()};
   append_records(result.words, long_rows);
   append_records(result.words, pieces);
   result.words.insert(result.words.end(), structure.offsets.begin(), structure.offsets.end());
