@@ -69,14 +69,13 @@ struct Verdict {
   bool taken = false;
   /// The backend that took the call, or why none did.
   std::array<char, 320> text;
-  /// The call breaks a rule, and the program's `xerbla` may never return.
-  bool is_invalid = false;
   /// The user should hear of this even without a trace.
   bool is_fault = false;
   /// No later call will be taken either.
   bool is_final = false;
 };
 
+/// `call` comes from `by_columns`, is valid, and is no query.
 using Offload = void (*)(const Call& call, Verdict& verdict) noexcept;
 inline constexpr const char* offload_name = "plinalg_offload";
 

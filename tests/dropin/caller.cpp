@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <stdexcept>
 #include <string>
 #include <thread>
 #include <vector>
@@ -22,6 +23,7 @@ using Real = const double&;
 using Letter = const char*;
 void dgemm_(Letter, Letter, Int, Int, Int, Real, double*, Int, double*, Int, Real, double*, Int);
 void dsyrk_(Letter, Letter, Int, Int, Real, double*, Int, Real, double*, Int);
+void dsyr2k_(Letter, Letter, Int, Int, Real, double*, Int, double*, Int, Real, double*, Int);
 void dtrsm_(Letter, Letter, Letter, Letter, Int, Int, Real, double*, Int, double*, Int);
 void dposv_(Letter, Int, Int, double*, Int, double*, Int, int&, std::size_t);
 void dgesv_(Int, Int, double*, Int, int*, double*, Int, int&);
@@ -36,7 +38,11 @@ void zgesdd_(Letter, Int, Int, double*, Int, double*, double*, Int, double*, Int
              double*, int*, int&, std::size_t);
 
 int complaints = 0;
-__attribute__((visibility("default"))) void xerbla_(Letter, Int, std::size_t) { ++complaints; }
+bool complaints_throw = false;
+__attribute__((visibility("default"))) void xerbla_(Letter, Int, std::size_t) {
+  ++complaints;
+  if (complaints_throw) throw std::invalid_argument("xerbla");
+}
 }
 
 namespace {
@@ -75,6 +81,10 @@ struct Problem {
       dgemm_("n", "n", n, n, n, 1, a.data(), ld, a.data(), ld, 0, b.data(), ld);
       double* factor = routine == "unread" ? nullptr : a.data();
       dgemm_("n", "n", n, n, n, 0, factor, ld, factor, ld, 3, b.data(), ld);
+    } else if (routine == "gram") {
+      std::ranges::fill(b, NAN);
+      dsyrk_("u", "n", n, n, 1, a.data(), ld, 0, b.data(), ld);
+      dsyr2k_("l", "t", n, n, 1, a.data(), ld, a.data(), ld, 0, b.data(), ld);
     } else {
       std::exit(2);
     }
@@ -112,6 +122,16 @@ void around_a_fork(int n) {
   }
   wait(nullptr);
   print(Problem{n}.solve("dgesv"));
+}
+
+/// An interpreter's `xerbla` goes back to the prompt, and the session goes on.
+void after_a_complaint(int n) {
+  complaints_throw = true;
+  try {
+    Problem{.n = n, .ld = 1, .a = {0}, .b = {0}}.solve("dgemm");
+  } catch (const std::invalid_argument&) {
+    print(Problem{n}.solve("dposv"));
+  }
 }
 
 void short_of_memory(int n) {
@@ -185,6 +205,8 @@ int main(int argc, char** argv) {
     from_threads(n);
   } else if (scenario == "fork") {
     around_a_fork(n);
+  } else if (scenario == "complaint") {
+    after_a_complaint(n);
   } else if (scenario == "exit") {
     std::atexit([] { print(Problem{n}.solve("dposv")); });
     print(Problem{n}.solve("dgemm"));
@@ -198,7 +220,7 @@ int main(int argc, char** argv) {
     least_workspaces();
   } else {
     Problem problem{n};
-    if (argc > 3) problem.a[n / 2 + n / 2 * problem.ld] = std::stod(argv[3]);
+    if (argc > 3) problem.a[n / 2 + n / 2 * problem.ld] = std::strtod(argv[3], nullptr);
     print(problem.solve(scenario));
   }
 }

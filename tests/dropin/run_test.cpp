@@ -99,6 +99,9 @@ TEST_P(DropInOn, DoesNotReadWhatAZeroScales) {
             0);
   expect_close();
   EXPECT_EQ(count("taken by"), 2) << err;
+  call(GetParam(), "gram 9");
+  expect_close();
+  EXPECT_EQ(count("taken by"), 2) << err;
 }
 
 TEST_P(DropInOn, ServesConcurrentCallers) {
@@ -155,6 +158,24 @@ TEST_F(DropIn, LeavesInputThatIsNotFinite) {
     call("cpu", scenario);
     expect_left("the input is not finite");
   }
+}
+
+TEST_F(DropIn, LeavesADivisionThatOverflows) {
+  for (const char* scenario : {"dtrsm 1 1e-310", "dposv 1 1e-310", "dgesv 1 1e-310"}) {
+    call("cpu", scenario);
+    expect_left("the result is not finite");
+  }
+}
+
+TEST_F(DropIn, GoesOnAfterAnXerblaThatNeverReturns) {
+  call("auto", "complaint 9", "PLINALG_OFFLOAD_MIN=1");
+  EXPECT_THAT(err, HasSubstr("dgemm_ 9x9x9 left: a bad argument"));
+  EXPECT_THAT(err, HasSubstr("dposv_ 9x9x9 left: too little work"));
+}
+
+TEST_F(DropIn, CountsNoWorkspaceQueryAsWork) {
+  call("auto", "workspaces 0", "PLINALG_OFFLOAD_MIN=1");
+  EXPECT_GE(count("left: a workspace query"), 6 * 17);
 }
 
 TEST_F(DropIn, LeavesACallThatFailsAtAnyStepWithItsOperandsUnmodified) {

@@ -71,13 +71,18 @@ Job rank_update(Call call) {
   const Shapes shapes = shapes_of(call);
   const Operand a = applied(call.transa, matrix_of(call.a, type, shapes.a));
   const Operand c = matrix_of(call.c, type, shapes.c);
+  const auto updating = [&](const auto& operation, std::size_t index_of_c) {
+    Job job = with_triangle(operation, index_of_c, call);
+    job.reads_outputs = !beta.is_number(0);
+    return job;
+  };
   if (call.family == Family::syrk) {
-    return with_triangle(ops::Syrk{alpha, a, beta, c, triangle_of(call), call.hermitian}, 3, call);
+    return updating(ops::Syrk{alpha, a, beta, c, triangle_of(call), call.hermitian}, 3);
   }
   const Operand b = applied(call.transa, matrix_of(call.b, type, shapes.b));
-  return with_triangle(ops::Syr2k{call.hermitian && call.order == 'R' ? alpha.conj() : alpha, a, b,
-                                  beta, c, triangle_of(call), call.hermitian},
-                       4, call);
+  return updating(ops::Syr2k{call.hermitian && call.order == 'R' ? alpha.conj() : alpha, a, b, beta,
+                             c, triangle_of(call), call.hermitian},
+                  4);
 }
 
 Job triangular(const Call& call) {

@@ -15,6 +15,8 @@ struct Job {
   detail::Request request;
   /// How much of each operand is read, and how much is written.
   std::array<Part, detail::max_operands> read{}, written{};
+  /// False if an output counts as an input only because its other triangle is kept.
+  bool reads_outputs = true;
 };
 
 /// `call` comes from `by_columns`. A factorization writes its status to `status`.

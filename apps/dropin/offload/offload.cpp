@@ -1,5 +1,6 @@
 // Runs a call on the backend. Its outputs are drafted in scratch memory, and copied to the
 // program's only once nothing can fail any more.
+#include <algorithm>
 #include <atomic>
 #include <cfenv>
 #include <cstdio>
@@ -7,7 +8,6 @@
 #include <mutex>
 #include <plinalg/detail/placement.hpp>
 
-#include "arguments.hpp"
 #include "job.hpp"
 #include "offload_min.hpp"
 
@@ -22,11 +22,16 @@ void say(Verdict& verdict, const char* text) {
 
 bool in_memory(const Operand& operand) { return operand.kind == backend::OperandKind::memory; }
 
+bool is_read(const Job& job, std::size_t i) {
+  const Role role = job.request.slots[i].role;
+  return role == Role::read || (role == Role::both && job.reads_outputs);
+}
+
 bool reads_only_finite(const Job& job) {
   for (std::size_t i = 0; i < job.request.operand_count; ++i) {
     const Operand& x = job.request.operands[i];
     if (x.is_number() && !(std::isfinite(x.number[0]) && std::isfinite(x.number[1]))) return false;
-    if (!in_memory(x) || job.request.slots[i].role == Role::written) continue;
+    if (!in_memory(x) || !is_read(job, i)) continue;
     if (!is_finite(x.row_stride == 1 ? x : x.t(), job.read[i])) return false;
   }
   return true;
@@ -35,6 +40,21 @@ bool reads_only_finite(const Job& job) {
 bool is_drafted(const Job& job, std::size_t i) {
   const backend::ops::Slot& slot = job.request.slots[i];
   return in_memory(job.request.operands[i]) && slot.role != Role::read && !slot.scalar;
+}
+
+bool divides(const Call& call) {
+  using enum Family;
+  return std::ranges::count(std::array{trsm, potrf, posv, getrf, gesv, geqrf}, call.family) != 0;
+}
+
+/// A backend may multiply by a pivot's reciprocal, which overflows where LAPACK's division does
+/// not.
+bool wrote_only_finite(const Job& job, const detail::Request& drafted) {
+  for (std::size_t i = 0; i < drafted.operand_count; ++i) {
+    const Operand& x = drafted.operands[i];
+    if (is_drafted(job, i) && x.type != DType::i32 && !is_finite(x, job.written[i])) return false;
+  }
+  return true;
 }
 
 std::size_t draft_bytes(const Job& job, std::size_t i) {
@@ -59,8 +79,14 @@ class Worker {
     detail::Request submitted = drafted;
     detail::submit(context_, submitted);
     // Only the program's own LAPACK leaves what its callers expect of a failure.
-    verdict.taken = status == backend::status::ok;
-    say(verdict, verdict.taken ? context_.last_backend().c_str() : "the factorization failed");
+    if (status != backend::status::ok) {
+      say(verdict, "the factorization failed");
+    } else if (divides(call) && !wrote_only_finite(job, drafted)) {
+      say(verdict, "the result is not finite");
+    } else {
+      say(verdict, context_.last_backend().c_str());
+      verdict.taken = true;
+    }
     for (std::size_t i = 0; verdict.taken && i < drafted.operand_count; ++i) {
       if (is_drafted(job, i)) copy(drafted.operands[i], job.request.operands[i], job.written[i]);
     }
@@ -79,7 +105,7 @@ class Worker {
       Operand& operand = request.operands[i];
       operand.data = std::exchange(next, next + draft_bytes(job, i));
       operand.col_stride = std::max<Index>(1, operand.rows);
-      if (request.slots[i].role == Role::both) copy(job.request.operands[i], operand, job.read[i]);
+      if (is_read(job, i)) copy(job.request.operands[i], operand, job.read[i]);
     }
     return request;
   }
@@ -135,11 +161,7 @@ void attempt(const Call& call, Verdict& verdict) {
 
 }  // namespace
 
-PLINALG_DROPIN_EXPORT void plinalg_offload(const Call& original, Verdict& verdict) noexcept {
-  const Call call = by_columns(original);
-  verdict.is_invalid = !is_valid(call);
-  if (verdict.is_invalid) return say(verdict, "a bad argument");
-  if (is_query(call)) return say(verdict, "a workspace query");
+PLINALG_DROPIN_EXPORT void plinalg_offload(const Call& call, Verdict& verdict) noexcept {
   if (exiting) return say(verdict, "the process is exiting");
   // The program may trap floating-point exceptions, or report them as NumPy does.
   std::fenv_t environment;

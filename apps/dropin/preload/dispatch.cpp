@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <string_view>
 
+#include "arguments.hpp"
 #include "offload_min.hpp"
 
 namespace plinalg::dropin {
@@ -130,6 +131,7 @@ void trace(const Routine& routine, const Sides& sides, const char* outcome, cons
 
 const char* reason_not_to_ask(const Target& target, const Call& call, const Sides& sides) {
   if (target.wide_integers) return "the program's BLAS has 64-bit integers";
+  if (is_query(call)) return "a workspace query";
   if (const char* reason = stopped) return reason;
   if (!repays_loading(call, sides)) return "too little work so far to start a GPU";
   return is_called_by_plugin() ? "a plinalg plugin made the call" : nullptr;
@@ -161,16 +163,21 @@ Decision decide(Routine& routine, const Target& target, const Call& call) {
     }
     return Decision::passed;
   }
+  const Call restated = by_columns(call);
+  // Not `handed_back`: an interpreter's `xerbla` never returns, and the mode would stay changed.
+  if (!target.wide_integers && !is_valid(restated)) {
+    trace(routine, sides, "left:", "a bad argument");
+    return Decision::passed;
+  }
   if (const char* reason = reason_not_to_ask(target, call, sides)) {
     trace(routine, sides, "left:", reason);
     return Decision::handed_back;
   }
   Verdict verdict{};
-  ask_backend(call, verdict);
+  ask_backend(restated, verdict);
   if (verdict.is_fault) warn(routine, verdict);
   trace(routine, sides, verdict.taken ? "taken by" : "left:", verdict.text.data());
-  if (verdict.taken) return Decision::taken;
-  return verdict.is_invalid ? Decision::passed : Decision::handed_back;
+  return verdict.taken ? Decision::taken : Decision::handed_back;
 }
 
 }  // namespace plinalg::dropin
