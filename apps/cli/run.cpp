@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <plinalg/context.hpp>
+#include <sstream>
 
 #include "../dropin/offload_min.hpp"
 #include "commands.hpp"
@@ -49,6 +50,21 @@ bool names_cuda(std::string_view backend) {
   return backend == "cuda" || backend == "cuda-kernels";
 }
 
+/// The program may change its directory.
+void make_plugin_path_absolute() {
+  constexpr const char* name = "PLINALG_PLUGIN_PATH";
+  std::istringstream list(variable(name));
+  std::string folders;
+  for (std::string entry; std::getline(list, entry, ':');) {
+    if (entry.empty()) continue;
+    const std::string folder = fs::absolute(entry);
+    // The list cannot hold a folder with a colon in its path.
+    folders +=
+        (folders.empty() ? "" : ":") + (folder.find(':') == std::string::npos ? folder : entry);
+  }
+  if (!folders.empty()) ::setenv(name, folders.c_str(), 1);
+}
+
 void choose(std::string backend) {
   if (backend.empty()) backend = variable("PLINALG_BACKEND");
   if (backend.empty()) return;
@@ -74,6 +90,7 @@ Exit run_program(const std::string& backend, char** words) {
   if (*words != nullptr && *words == std::string_view("--")) ++words;
   if (*words == nullptr) throw ArgumentError("run: name a program; see plinalg run --help");
   if (!dropin::offload_min()) throw ArgumentError(fmt::format("run: {}", dropin::offload_min_rule));
+  make_plugin_path_absolute();
   choose(backend);
   preload();
   ::execvp(*words, words);

@@ -286,6 +286,9 @@ TEST_F(DropIn, WorksFromAFolderWithSpacesAndFromAnotherDirectory) {
            everything_and("LD_LIBRARY_PATH='my tools/lib'"));
   expect_close();
   EXPECT_EQ(count("taken by failing_gpu"), 1) << err;
+  run_both("failing_gpu", "env -C / '" CALLER "' dgemm 9",
+           everything_and("PLINALG_PLUGIN_PATH=missing::."));
+  EXPECT_EQ(count("taken by failing_gpu"), 1) << err;
 }
 
 TEST_F(DropIn, RefusesBadUsageBeforeTheProgramStarts) {
