@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "calls/staging.hpp"
+#include "layers/layers.hpp"
 
 namespace plinalg {
 
@@ -76,6 +77,12 @@ Array Context::upload_items(DType type, std::span<const Operand> items) {
 }
 
 Array Context::gather_views(DType type, std::span<const Operand> items) {
+  if (detail::Layers* layers = engine_->layers()) {
+    // Gathering reads the owners. Borrowed items are tested by the calls that use them.
+    for (const Operand& item : items) {
+      if (item.owner != nullptr && !item.empty()) layers->admit("batch", "an item", item);
+    }
+  }
   return engine_->arrays().gather(type, items);
 }
 

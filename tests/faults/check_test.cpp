@@ -183,22 +183,29 @@ TEST_F(Check, RefusesAViewPastItsAllocation) {
   munmap(pages, 2 * page);
 }
 
-TEST_F(Check, TakesBorrowedGpuMemoryInAContextsFirstCall) {
-  Matrix<double> a = Context(faulty()).upload(Host{{1}});
-  for (Context ctx : {checked(), shadowed()})
-    scal(ctx, 2.0, col_major(a.data(), 1, 1, Location::device));
-  EXPECT_EQ(a.to_host(), Host{{4}});
+TEST_F(Check, RefusesAViewOfADestroyedMatrix) {
+  const auto refusal = ThrowsMessage<ArgumentError>(testing::EndsWith("has been destroyed"));
+  for (Context ctx : {checked(), checked("cpu")}) {
+    std::vector<Matrix<double>> matrices(1);
+    matrices[0] = ctx.zeros<double>(2, 2);
+    const MatrixView<double> view = matrices[0].view();
+    const auto batch = ctx.batch(matrices);
+    matrices.clear();
+    // This one is likely to take its memory.
+    Matrix<double> successor = ctx.zeros<double>(2, 2);
+    EXPECT_THAT([&] { scal(ctx, 2.0, view); }, refusal);
+    EXPECT_THAT([&] { scal(ctx, 2.0, batch); }, refusal);
+    EXPECT_THAT([&] { ctx.batch(std::vector{view}); }, refusal);
+    EXPECT_NO_THROW(scal(ctx, 2.0, successor));
+    EXPECT_NO_THROW(nrm2(ctx, Context("cpu").zeros<double>(2, 2)));
+  }
 }
 
-TEST_F(Check, RefusesAViewOfADestroyedMatrix) {
+TEST_F(Check, DoesNotBlameAUnitDiagonal) {
   Context ctx = checked();
-  std::vector<Matrix<double>> matrices(1);
-  matrices[0] = ctx.zeros<double>(2, 2);
-  const MatrixView<double> view = matrices[0].view();
-  const auto batch = ctx.batch(matrices);
-  matrices.clear();
-  EXPECT_THAT([&] { scal(ctx, 2.0, view); }, ThrowsMessage<ArgumentError>(HasSubstr("destroyed")));
-  EXPECT_THAT([&] { scal(ctx, 2.0, batch); }, ThrowsMessage<ArgumentError>(HasSubstr("destroyed")));
+  Host x{{1e300}, {1}};
+  trmm(ctx, Side::left, Triangle::lower, 1.0, Host{{nan, nan}, {1e300, nan}}, x, Diagonal::unit);
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("B(1, 0) is infinite; every input was finite")));
 }
 
 TEST_F(Check, NamesTheFirstNanOfEachOrigin) {

@@ -73,8 +73,10 @@ std::string first_in_inputs(const Snapshot& before, Index item) {
   for (std::size_t i = 0; i < request.operand_count && found.empty(); ++i) {
     if (request.slots[i].role == ops::Role::written) continue;
     const ops::Part part = part_used(request, i);
-    found = first_not_finite(before, i, item,
-                             [&](Index row, Index col) { return ops::contains(part, row, col); });
+    const bool unit = part != ops::Part::all && settings_of(request).diagonal == Diagonal::unit;
+    found = first_not_finite(before, i, item, [&](Index row, Index col) {
+      return ops::contains(part, row, col) && (!unit || row != col);
+    });
   }
   return found;
 }
@@ -132,9 +134,11 @@ void Checker::admit(const char* operation, const char* name, const Operand& oper
     throw ArgumentError(fmt::format("{}: {}{} {}", operation, item, name, fault));
   };
   if (operand.owner != nullptr) {
-    // A view of a Matrix cannot leave it. On the host that matrix may be any context's.
-    if (operand.location == Location::host || guards_.holder_of(operand.data) == operand.owner)
-      return;
+    // A view of a Matrix cannot leave it.
+    if (guards_.holder_of(operand.data) == operand.owner) return;
+    if (guards_.was_freed(operand.owner)) refuse("", "is in a matrix that has been destroyed");
+    // On the host that matrix may be any context's.
+    if (operand.location == Location::host) return;
     refuse("", "is in a matrix that has been destroyed, or in the GPU memory of another context");
   }
   if (operand.table != nullptr) {

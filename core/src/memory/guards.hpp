@@ -1,6 +1,7 @@
 // The checked mode's watch over a context's allocations: guards on both sides, and poison within.
 #pragma once
 
+#include <array>
 #include <map>
 #include <mutex>
 
@@ -18,6 +19,8 @@ class Guards {
   void leave(const Storage& storage) noexcept;
   /// The living allocation that `address` lies in or at the end of, or null.
   [[nodiscard]] const Storage* holder_of(const void* address) const;
+  /// Whether `owner`, which is not read, is among the allocations that were freed last.
+  [[nodiscard]] bool was_freed(const void* owner) const;
 
   static void poison(const Storage& storage);
   /// Whether the element at this host address still holds the poison.
@@ -26,9 +29,17 @@ class Guards {
   static std::string mend(const Storage& storage);
 
  private:
+  struct Freed {
+    const Storage* address = nullptr;
+    /// Keeps the record's own few bytes, so that no later allocation's record gets that address.
+    std::weak_ptr<const Storage> record;
+  };
+
   /// Any thread may destroy a matrix.
   mutable std::mutex mutex_;
   std::map<const void*, const Storage*> living_;
+  std::array<Freed, 4096> freed_;
+  std::size_t times_freed_ = 0;
 };
 
 }  // namespace plinalg::detail
