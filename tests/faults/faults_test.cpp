@@ -157,6 +157,8 @@ TEST_F(Faults, DoNotHideBehindARepeatedCall) {
   gemm(ctx, 1.0, a, a, 1.0, c);
   gemm(ctx, -1.0, a, a, 1.0, c);
   EXPECT_EQ(c.to_host(), (Host{{21, 45}, {30, 66}}));
+  controls.at = [](Site /*site*/) { throw backend::Fault(backend::Code::lost, "unplugged"); };
+  EXPECT_THROW(gemm(ctx, -1.0, a, a, 1.0, c), DeviceLostError);
 }
 
 TEST_F(Faults, InARecordingLeaveTheContextUsable) {

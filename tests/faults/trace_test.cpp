@@ -1,5 +1,8 @@
 // PLINALG_TRACE, with planted waste.
+#include <sys/resource.h>
+
 #include <boost/property_tree/json_parser.hpp>
+#include <csignal>
 
 #include "faulty.hpp"
 
@@ -116,6 +119,66 @@ TEST_F(Trace, NamesAFileThatCannotBeWritten) {
   EXPECT_THAT([&] { Context({.trace_file = folder / "absent/trace.json"}).wait(); },
               ThrowsMessage<FileError>(
                   HasSubstr("absent/trace.json: the trace cannot be written: No such file")));
+}
+
+TEST_F(Trace, LeavesWholeJsonOnAFullDisk) {
+  const TemporaryFolder folder;
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  const rlimit small{1000, limit.rlim_max};
+  const std::string text =
+      printed_by({.backend = "cpu", .trace_file = folder / "trace.json"}, [&](Context& ctx) {
+        multiply_on_host(ctx);
+        const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+        setrlimit(RLIMIT_FSIZE, &small);
+        for (int call = 0; call < 10; ++call) multiply_on_host(ctx);
+        setrlimit(RLIMIT_FSIZE, &limit);
+        std::signal(SIGXFSZ, handler);
+      });
+  EXPECT_THAT(text, HasSubstr("the trace file cannot be written, and ends here"));
+  boost::property_tree::ptree json;
+  read_json(folder / "trace.json", json);
+  EXPECT_THAT(json.get_child("traceEvents").size(), AllOf(testing::Gt(1), testing::Lt(11)));
+}
+
+using Modes = WithFaultyGpu;
+
+TEST_F(Modes, AreSwitchedByWordsInAnyCase) {
+  for (const char* name : {"PLINALG_TRACE", "PLINALG_CHECK", "PLINALG_SHADOW"}) {
+    for (const char* value : {"", "OFF", "False", "no"}) {
+      const Variable off(name, value);
+      EXPECT_EQ(printed_by(faulty(), multiply_on_host), "") << name << '=' << value;
+    }
+  }
+  const Variable on("PLINALG_TRACE", "ON");
+  EXPECT_THAT(printed_by(faulty(), multiply_on_host), HasSubstr("trace: call 1"));
+}
+
+TEST_F(Modes, TakeBorrowedGpuMemoryInAContextsFirstCall) {
+  using View = MatrixView<double>;
+  const std::function<void(Context&, View)> doublings[] = {
+      [](Context& ctx, View x) { scal(ctx, 2.0, x); },
+      [](Context& ctx, View x) { copy(ctx, Host{{2}}, x); },
+      [](Context& ctx, View x) { axpy(ctx, 1.0, ctx.download(x), x); },
+      [](Context& ctx, View x) { axpy(ctx, 1.0, ctx.upload(x), x); },
+      [](Context& ctx, View x) { axpy(ctx, 1.0, solve(ctx, x, x), x); },
+      [](Context& ctx, View x) { scal(ctx, 2.0, ctx.batch(std::vector{x})); },
+      [](Context& ctx, View x) { ctx.record([&] { scal(ctx, 2.0, x); }).replay(); }};
+  for (ContextOptions chosen : {faulty(), options("auto")}) {
+    for (unsigned modes = 0; modes < 8; ++modes) {
+      chosen.trace = (modes & 1U) != 0;
+      chosen.check = (modes & 2U) != 0;
+      chosen.shadow = (modes & 4U) != 0;
+      for (const auto& doubling : doublings) {
+        Matrix<double> a = Context(faulty()).upload(Host{{1}});
+        printed_by(chosen, [&](Context& ctx) {
+          doubling(ctx, col_major(a.data(), 1, 1, Location::device));
+        });
+        EXPECT_EQ(a.to_host(), Host{{2}}) << chosen.backend << ", modes " << modes;
+      }
+    }
+  }
+  EXPECT_THAT(warnings, IsEmpty());
 }
 
 [[noreturn]] void exit_in_the_middle() {

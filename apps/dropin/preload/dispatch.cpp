@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -36,10 +37,12 @@ void read_settings() {
   if (!side) {
     dprintf(STDERR_FILENO, "plinalg: warning: %s; using %d\n", offload_min_rule, usual_offload_min);
   }
-  const std::string_view trace = variable("PLINALG_TRACE");
+  const auto trace_is = [trace = variable("PLINALG_TRACE")](std::string_view word) {
+    return trace.size() == word.size() && strncasecmp(trace.data(), word.data(), word.size()) == 0;
+  };
   const std::string_view backend = variable("PLINALG_BACKEND");
   settings = {side.value_or(usual_offload_min),
-              trace == "1" || trace == "on" || trace == "true" || trace == "yes",
+              trace_is("1") || trace_is("on") || trace_is("true") || trace_is("yes"),
               backend.empty() || backend == "auto" || backend.starts_with("auto:")};
 }
 

@@ -1,6 +1,7 @@
 #include "layers/layers.hpp"
 
 #include <fmt/core.h>
+#include <strings.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -15,8 +16,9 @@ namespace {
 std::string switch_in(const char* variable) {
   const char* text = std::getenv(variable);
   const std::string value = text != nullptr ? text : "";
-  if (value == "0" || value == "off" || value == "false" || value == "no") return "";
-  return value == "on" || value == "true" || value == "yes" ? "1" : value;
+  const auto is = [&](const char* word) { return strcasecmp(value.c_str(), word) == 0; };
+  if (is("0") || is("off") || is("false") || is("no")) return "";
+  return is("on") || is("true") || is("yes") ? "1" : value;
 }
 
 }  // namespace

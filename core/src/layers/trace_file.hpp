@@ -2,7 +2,6 @@
 #pragma once
 
 #include <chrono>
-#include <fstream>
 #include <memory>
 #include <mutex>
 #include <plinalg/types.hpp>
@@ -26,14 +25,13 @@ class TraceFile {
     Clock::time_point start;
     double seconds;
   };
-  /// False once the file cannot be written.
+  /// False if the file cannot take the event, and is left as it was.
   bool add(const Event& event);
 
  private:
   std::mutex mutex_;
-  std::ofstream file_;
+  int descriptor_ = -1;
   Clock::time_point opened_ = Clock::now();
-  const char* separator_ = "";
 };
 
 }  // namespace plinalg::detail
