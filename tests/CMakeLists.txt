@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(fmt REQUIRED)
-find_package(Boost 1.74 REQUIRED CONFIG)
+find_package(nlohmann_json REQUIRED)
 
 set(test_plugin_directory ${PROJECT_BINARY_DIR}/test-plugins)
 # Compiling the tests takes far longer than running them.
@@ -59,7 +59,8 @@ endfunction()
 
 add_test_folder(io LIBRARIES plinalg)
 add_test_folder(unit LIBRARIES plinalg NEEDS ${plugins})
-add_test_folder(faults LIBRARIES plinalg Boost::headers ${CMAKE_DL_LIBS} NEEDS ${plugins})
+add_test_folder(faults LIBRARIES plinalg nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS}
+  NEEDS ${plugins})
 add_test_folder(threads LIBRARIES plinalg NEEDS ${product_plugins})
 if(PLINALG_HAS_CUDA)
   add_test_folder(gpu LIBRARIES plinalg plinalg_cuda_device NEEDS ${product_plugins})

@@ -1,8 +1,8 @@
 // PLINALG_TRACE, with planted waste.
 #include <sys/resource.h>
 
-#include <boost/property_tree/json_parser.hpp>
 #include <csignal>
+#include <nlohmann/json.hpp>
 
 #include "faulty.hpp"
 
@@ -12,6 +12,10 @@ namespace {
 using testing::ContainsRegex;
 using testing::Not;
 using Trace = WithFaultyGpu;
+
+nlohmann::json events_in(const std::filesystem::path& trace) {
+  return nlohmann::json::parse(contents_of(trace)).at("traceEvents");
+}
 
 /// What a context prints in its life, which is to do `work`. Contexts are not numbered in it.
 std::string printed_by(const ContextOptions& options, const std::function<void(Context&)>& work) {
@@ -101,16 +105,15 @@ TEST_F(Trace, WritesOneJsonFileForAllContextsWhateverTheirErrorsSay) {
   };
   printed_by(faulty(), multiply_on_host);
 
-  boost::property_tree::ptree json;
-  read_json(folder / ("trace-" + std::to_string(getpid()) + ".json"), json);
+  const nlohmann::json events = events_in(folder / ("trace-" + std::to_string(getpid()) + ".json"));
   std::vector<std::string> names;
-  for (const auto& [key, event] : json.get_child("traceEvents")) {
-    names.push_back(event.get<std::string>("name"));
-    EXPECT_EQ(event.get<std::string>("ph"), "X");
+  for (const nlohmann::json& event : events) {
+    names.push_back(event.at("name"));
+    EXPECT_EQ(event.at("ph"), "X");
   }
   EXPECT_THAT(names,
               ElementsAre("upload", "upload", "download", "gemm", "upload", "upload", "gemm"));
-  EXPECT_THAT(json.get_child("traceEvents").back().second.get<std::string>("args.detail"),
+  EXPECT_THAT(events.back().at("args").at("detail").get<std::string>(),
               HasSubstr("failed: gemm: backend faulty failed: " + awkward));
 }
 
@@ -136,9 +139,7 @@ TEST_F(Trace, LeavesWholeJsonOnAFullDisk) {
         std::signal(SIGXFSZ, handler);
       });
   EXPECT_THAT(text, HasSubstr("the trace file cannot be written, and ends here"));
-  boost::property_tree::ptree json;
-  read_json(folder / "trace.json", json);
-  EXPECT_THAT(json.get_child("traceEvents").size(), AllOf(testing::Gt(1), testing::Lt(11)));
+  EXPECT_THAT(events_in(folder / "trace.json").size(), AllOf(testing::Gt(1), testing::Lt(11)));
 }
 
 using Modes = WithFaultyGpu;
