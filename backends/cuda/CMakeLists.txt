@@ -10,7 +10,7 @@ find_package(Boost 1.74 REQUIRED CONFIG)
 file(GLOB vendor_sources CONFIGURE_DEPENDS vendor/*.cpp vendor/*.cu)
 plinalg_add_backend(cuda_vendor SOURCES ${vendor_sources})
 target_link_libraries(plinalg_backend_cuda_vendor PRIVATE
-  plinalg_cuda_device CUDA::cublas CUDA::cublasLt CUDA::cusolver CUDA::cusparse)
+  plinalg_cuda_device CUDA::cublas CUDA::cusolver CUDA::cusparse)
 set_target_properties(plinalg_backend_cuda_vendor PROPERTIES OUTPUT_NAME libplinalg_cuda_vendor)
 
 plinalg_add_backend(cuda SOURCES plugin.cpp)
