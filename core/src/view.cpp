@@ -1,6 +1,8 @@
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include <memory>
 #include <plinalg/host_matrix.hpp>
 
 namespace plinalg::detail {
@@ -51,6 +53,12 @@ Operand checked_block(const Operand& matrix, Index row, Index col, Shape shape) 
                                     shape.rows, shape.cols, row, col, matrix.rows, matrix.cols));
   }
   return matrix.block(row, col, shape.rows, shape.cols);
+}
+
+void prefer_huge_pages(void* data, std::size_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  if (std::align(huge_page, huge_page, data, bytes) == nullptr) return;
+  ::madvise(data, bytes / huge_page * huge_page, MADV_HUGEPAGE);
 }
 
 std::size_t host_elements(Shape shape, DType type) {

@@ -219,6 +219,15 @@ TEST_F(Table, ReadsIntegersOfEveryLength) {
   EXPECT_EQ(read(contents), expected);
 }
 
+TEST_F(Table, ReadsRowsOfSingleDigitsAndOthersOfTheirLength) {
+  for (const char* text : {"0,1,9\n7,0,1\n", "0 1 9\n7 0 1\n", "0\t1\t9\n7 0 1", "0;1;9\n7;0;1"}) {
+    EXPECT_EQ(read(text), (Reals{{0, 1, 9}, {7, 0, 1}})) << text;
+  }
+  expect_refusals({{"0,1,9\n1.5,2\n", ":2: the row has 2 values"},
+                   {"0,1,9\n1,:,2\n", ":2: column 2"},
+                   {"0 1 9\n1 2-3\n", ":2: the row has 2 values"}});
+}
+
 TEST_F(Table, TurnsComplexAtItsLastValue) {
   std::string contents;
   for (int i = 0; i < 200'000; ++i) contents += "1\n";

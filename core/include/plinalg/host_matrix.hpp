@@ -10,6 +10,18 @@ namespace detail {
 /// rows * cols. Throws for negative sizes, and for a matrix larger than the machine's memory.
 PLINALG_API std::size_t host_elements(Shape shape, DType type);
 
+/// Faulting in small pages takes longer than filling them.
+PLINALG_API void prefer_huge_pages(void* data, std::size_t bytes);
+
+/// An empty vector with room for `count`.
+template <class T>
+std::vector<T> room_for(std::size_t count) {
+  std::vector<T> result;
+  result.reserve(count);
+  prefer_huge_pages(result.data(), count * sizeof(T));
+  return result;
+}
+
 }  // namespace detail
 
 /// A column-major matrix in ordinary memory, with element access. It needs no context.
@@ -20,7 +32,10 @@ class HostMatrix : public detail::Viewable<HostMatrix<T>> {
 
   HostMatrix() = default;
   HostMatrix(Index rows, Index cols, T value = T{})
-      : shape_{rows, cols}, elements_(detail::host_elements(shape_, dtype_of<T>), value) {}
+      : shape_{rows, cols},
+        elements_(detail::room_for<T>(detail::host_elements(shape_, dtype_of<T>))) {
+    elements_.resize(static_cast<std::size_t>(rows * cols), value);
+  }
 
   /// From its rows: `HostMatrix<double> a{{1, 2}, {3, 4}}`.
   HostMatrix(std::initializer_list<std::initializer_list<T>> rows)

@@ -3,10 +3,27 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "io/text.hpp"
 
 namespace plinalg::io {
+namespace {
+
+/// A row such as 0,1,1,0 has every cell in a known place, so it needs no scan.
+bool parse_single_digits(std::string_view line, char separator, std::span<double> row) {
+  if (line.size() != 2 * row.size() - 1) return false;
+  bool right = true;
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    const auto digit = static_cast<unsigned char>(line[2 * i] - '0');
+    right &= digit <= 9;
+    row[i] = digit;
+  }
+  for (std::size_t i = 1; i < line.size(); i += 2) right &= line[i] == separator;
+  return right;
+}
+
+}  // namespace
 
 RowParser::RowParser(const LineReader& lines, const TableLayout& layout, std::optional<DType> type,
                      TableWatch& watch)
@@ -35,6 +52,8 @@ bool RowParser::parse_plain(std::string_view line, double* row) const {
     while (at != last && *at == ' ') ++at;
   };
   const char mark = layout_.separator == blanks ? '\t' : layout_.separator;
+  const bool spaced = layout_.separator == blanks && line.size() > 1 && line[1] == ' ';
+  if (parse_single_digits(line, spaced ? ' ' : mark, {row, layout_.width})) return true;
   const bool integers = !watch_.decimal_points() && !watch_.decimal_commas();
   for (std::size_t column = 0; column < layout_.width; ++column) {
     skip_spaces();

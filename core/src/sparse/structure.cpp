@@ -1,10 +1,6 @@
 #include "sparse/structure.hpp"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
-
-#include <memory>
-#include <plinalg/host_matrix.hpp>
 
 namespace plinalg::detail {
 namespace {
@@ -18,12 +14,6 @@ Indices row_of_each_entry(const Structure& structure) {
 }
 
 }  // namespace
-
-void prefer_huge_pages(void* data, std::size_t bytes) {
-  constexpr std::size_t huge_page = std::size_t{2} << 20U;
-  if (std::align(huge_page, huge_page, data, bytes) == nullptr) return;
-  ::madvise(data, bytes / huge_page * huge_page, MADV_HUGEPAGE);
-}
 
 void check_sparse_size(const char* operation, Shape shape, Index entries) {
   // cuSPARSE 13.0 overflows on counts just below 2^31.

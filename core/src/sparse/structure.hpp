@@ -2,23 +2,12 @@
 #pragma once
 
 #include <plinalg/backend/sparse_layout.hpp>
+#include <plinalg/host_matrix.hpp>
 #include <span>
 
 namespace plinalg::detail {
 
 using Indices = std::vector<std::int32_t>;
-
-/// Asks for huge pages, since faulting in small ones would take most of a conversion's time.
-void prefer_huge_pages(void* data, std::size_t bytes);
-
-/// An empty vector with room for `count`.
-template <class T>
-std::vector<T> room_for(std::size_t count) {
-  std::vector<T> result;
-  result.reserve(count);
-  prefer_huge_pages(result.data(), count * sizeof(T));
-  return result;
-}
 
 /// CSR, with each row's columns ascending and distinct.
 struct Structure {
