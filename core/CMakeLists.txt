@@ -17,3 +17,7 @@ file(GLOB_RECURSE descriptions CONFIGURE_DEPENDS src/conformance/*.cpp)
 list(FILTER descriptions EXCLUDE REGEX "/(arena|checks|dense|matrices|particular|problem)\\.cpp$")
 set_source_files_properties(${descriptions} PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
+# GCC 13 refuses a header that was precompiled at another level.
+if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  set_source_files_properties(${descriptions} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+endif()
