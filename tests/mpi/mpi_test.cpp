@@ -10,8 +10,8 @@ namespace {
 constexpr const char* on_this_machine =
     "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_plm=isolated "
     "OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none "
-    "OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_rmaps_base_oversubscribe=1 "
-    "OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 "
+    "OMPI_MCA_oob_tcp_if_include=lo PRTE_MCA_prte_if_include=lo "
+    "OMPI_MCA_mpi_yield_when_idle=1 "
     "OPENBLAS_NUM_THREADS=1 ";
 
 class Mpi : public Command {
@@ -21,8 +21,8 @@ class Mpi : public Command {
   }
 
   int launch(int ranks, const std::string& arguments, const std::string& variables = "") {
-    return run(arguments, fmt::format("{} {} timeout 120 '{}' -n {}", on_this_machine, variables,
-                                      MPI_LAUNCHER, ranks));
+    return run(arguments, fmt::format("{} {} timeout 120 '{}' --oversubscribe --bind-to none -n {}",
+                                      on_this_machine, variables, MPI_LAUNCHER, ranks));
   }
 
   Reals scan(int ranks, const std::string& arguments) {
