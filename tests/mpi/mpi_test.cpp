@@ -10,9 +10,7 @@ namespace {
 constexpr const char* on_this_machine =
     "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_plm=isolated "
     "OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none "
-    "OMPI_MCA_oob_tcp_if_include=lo "
-    "OMPI_MCA_mpi_yield_when_idle=1 "
-    "OPENBLAS_NUM_THREADS=1 ";
+    "OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_mpi_yield_when_idle=1 OPENBLAS_NUM_THREADS=1 ";
 
 class Mpi : public Command {
  protected:
