@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstring>
+#include <plinalg/detail/drivers.hpp>
 
 #include "calls/staging.hpp"
 #include "conformance/checks.hpp"
@@ -47,12 +48,7 @@ void with_storable(DType type, Function function) {
 void encode(const Dense& value, const ItemLayout& item, DType type, bool conjugated, Image& image) {
   with_storable(type, [&]<class T>(Type<T>) {
     for_each_cell(item, type, [&](Index i, Index j, Index byte) {
-      T element;
-      if constexpr (ComplexElement<T>) {
-        element = T(conjugated ? std::conj(value(i, j)) : value(i, j));
-      } else {
-        element = static_cast<T>(value(i, j).real());
-      }
+      const T element = detail::narrow<T>(conjugated ? std::conj(value(i, j)) : value(i, j));
       std::memcpy(&image[byte / word_bytes], &element, sizeof element);
     });
   });

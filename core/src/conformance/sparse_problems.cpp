@@ -6,15 +6,6 @@
 namespace plinalg::conformance {
 namespace {
 
-template <class T>
-T narrowed(Number value) {
-  if constexpr (ComplexElement<T>) {
-    return T(value);
-  } else {
-    return static_cast<T>(value.real());
-  }
-}
-
 /// How many blocks a row has, and the most columns from one to the next.
 struct RowRule {
   Index length;
@@ -126,7 +117,7 @@ detail::SparseOperand upload(Bench& bench, const SparseProblem& problem, SparseF
     std::vector<Triplet<T>> triplets;
     triplets.reserve(problem.entries.size());
     for (const auto& [row, col, value] : problem.entries)
-      triplets.push_back({row, col, narrowed<T>(value)});
+      triplets.push_back({row, col, detail::narrow<T>(value)});
     const auto a =
         SparseMatrix<T>::from_triplets(bench.session.context(), problem.shape, triplets, format);
     if (apply == Apply::plain) return a.operand();
@@ -139,7 +130,7 @@ detail::Array place(Bench& bench, const Dense& a, Location location) {
   detail::Array placed = engine.arrays().make({"verify", location, bench.type}, a.shape());
   with_element(bench.type, [&]<class T>(Type<T>) {
     HostMatrix<T> host(a.rows(), a.cols());
-    std::transform(elements(a).begin(), elements(a).end(), host.data(), narrowed<T>);
+    std::transform(elements(a).begin(), elements(a).end(), host.data(), detail::narrow<T>);
     detail::transfer(engine, "verify", detail::operand_of(host), placed);
   });
   return placed;

@@ -127,13 +127,7 @@ class Arnoldi {
     const Operand placed = overlaps_.operand.block(0, 0, std::ssize(y), 1);
     with_element(e.type, [&]<class T>(Type<T>) {
       HostMatrix<T> rounded(placed.rows, 1);
-      for (Index i = 0; i < placed.rows; ++i) {
-        if constexpr (ComplexElement<T>) {
-          rounded(i, 0) = T(y[i]);
-        } else {
-          rounded(i, 0) = static_cast<T>(y[i].real());
-        }
-      }
+      std::transform(y.begin(), y.end(), rounded.data(), narrow<T>);
       transfer(work_.context().engine(), work_.name(), operand_of(rounded), placed);
     });
     work_.run(

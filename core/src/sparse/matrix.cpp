@@ -1,6 +1,8 @@
 // The ways of making a SparseMatrix. Each checks its indices and lists its entries.
 #include <fmt/core.h>
 
+#include <plinalg/detail/drivers.hpp>
+
 #include "io/market_parser.hpp"
 #include "sparse/sparse.hpp"
 
@@ -67,11 +69,7 @@ class FileEntries final : public io::EntrySink, public Entries<T> {
 
   void add(Index row, Index col, std::complex<double> value) override {
     if (!keeps_zeros_ && value == 0.0) return;
-    if constexpr (ComplexElement<T>) {
-      Entries<T>::add(row, col, T(value));
-    } else {
-      Entries<T>::add(row, col, static_cast<T>(value.real()));
-    }
+    Entries<T>::add(row, col, detail::narrow<T>(value));
   }
 
  private:
