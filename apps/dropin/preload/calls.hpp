@@ -52,4 +52,14 @@ inline Call factorization(Call call, int m, int n, Stored a, int* info) {
   return product(call, m, n, nullptr, a, {}, nullptr, {});
 }
 
+inline Call eigenproblem(Call call, char jobz, char uplo, int n, Stored a, void* w, int lwork,
+                         int liwork, int* info) {
+  call.jobz = jobz;
+  call.uplo = uplo;
+  call.values = w;
+  call.lwork = lwork;
+  call.liwork = liwork;
+  return factorization(call, n, n, a, info);
+}
+
 }  // namespace plinalg::dropin

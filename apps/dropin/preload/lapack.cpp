@@ -62,20 +62,16 @@ constexpr Int query = &minus_one;
     }                                                                                            \
   }
 
-#define PLINALG_SYEVD(name, p)                                                                   \
-  PLINALG_DROPIN_EXPORT void name(Letter jobz, Letter uplo, Int n, Data a, Int lda, Data w,      \
-                                  Data work, Int lwork, int* iwork, Int liwork, int* info) {     \
-    PLINALG_ENTER(name);                                                                         \
-    Call call = factorization({Family::syevd, Precision::p}, *n, *n, {a, *lda}, info);           \
-    call.jobz = *jobz;                                                                           \
-    call.uplo = *uplo;                                                                           \
-    call.values = w;                                                                             \
-    call.lwork = *lwork;                                                                         \
-    call.liwork = *liwork;                                                                       \
-    if (serve(routine, target, call, jobz, uplo, n, a, lda, w, work, lwork, iwork, liwork, info, \
-              one, one)) {                                                                       \
-      hand_back(target, jobz, uplo, n, a, lda, w, work, query, iwork, query, info, one, one);    \
-    }                                                                                            \
+#define PLINALG_SYEVD(name, p)                                                                    \
+  PLINALG_DROPIN_EXPORT void name(Letter jobz, Letter uplo, Int n, Data a, Int lda, Data w,       \
+                                  Data work, Int lwork, int* iwork, Int liwork, int* info) {      \
+    PLINALG_ENTER(name);                                                                          \
+    const Call call = eigenproblem({Family::syevd, Precision::p}, *jobz, *uplo, *n, {a, *lda}, w, \
+                                   *lwork, *liwork, info);                                        \
+    if (serve(routine, target, call, jobz, uplo, n, a, lda, w, work, lwork, iwork, liwork, info,  \
+              one, one)) {                                                                        \
+      hand_back(target, jobz, uplo, n, a, lda, w, work, query, iwork, query, info, one, one);     \
+    }                                                                                             \
   }
 
 #define PLINALG_HEEVD(name, p)                                                                    \
@@ -83,13 +79,9 @@ constexpr Int query = &minus_one;
                                   Data work, Int lwork, Data rwork, Int lrwork, int* iwork,       \
                                   Int liwork, int* info) {                                        \
     PLINALG_ENTER(name);                                                                          \
-    Call call = factorization({Family::syevd, Precision::p}, *n, *n, {a, *lda}, info);            \
-    call.jobz = *jobz;                                                                            \
-    call.uplo = *uplo;                                                                            \
-    call.values = w;                                                                              \
-    call.lwork = *lwork;                                                                          \
+    Call call = eigenproblem({Family::syevd, Precision::p}, *jobz, *uplo, *n, {a, *lda}, w,       \
+                             *lwork, *liwork, info);                                              \
     call.lrwork = *lrwork;                                                                        \
-    call.liwork = *liwork;                                                                        \
     if (serve(routine, target, call, jobz, uplo, n, a, lda, w, work, lwork, rwork, lrwork, iwork, \
               liwork, info, one, one)) {                                                          \
       hand_back(target, jobz, uplo, n, a, lda, w, work, query, rwork, query, iwork, query, info,  \
