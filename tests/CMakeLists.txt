@@ -86,11 +86,11 @@ if(TARGET plinalg_cli)
   endif()
 endif()
 
-# The kernels' planning is plain host code, so it is tested with or without CUDA.
-set(kernels ${PROJECT_SOURCE_DIR}/backends/cuda_kernels)
-file(GLOB_RECURSE planners CONFIGURE_DEPENDS ${kernels}/*plan*.cpp)
-add_test_folder(planning
-  SOURCES ${kernels}/buckets.cpp ${planners} INCLUDES ${PROJECT_SOURCE_DIR}/backends)
+# The GPU backends' planning is plain host code, so it is tested with or without CUDA.
+set(backends ${PROJECT_SOURCE_DIR}/backends)
+file(GLOB_RECURSE planners CONFIGURE_DEPENDS ${backends}/*_plan.cpp)
+add_test_folder(planning INCLUDES ${backends} SOURCES ${planners}
+  ${backends}/cuda_kernels/buckets.cpp ${backends}/cuda/vendor/emulation/moduli.cpp)
 
 find_package(Eigen3 NO_MODULE QUIET)
 find_path(PLINALG_DLPACK_INCLUDE_DIR dlpack/dlpack.h)

@@ -82,6 +82,15 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, Enumeration&
       ->check(CLI::IsMember(words));
 }
 
+void add_math(CLI::App& command, Math& math) {
+  std::vector<std::string> words;
+  for (const Math known : {Math::full, Math::tf32, Math::emulated, Math::always_emulated}) {
+    words.emplace_back(name_of(known));
+  }
+  add_choice(command, "--math", math, words,
+             "emulated gets full accuracy from low-precision tensor cores (default: full)");
+}
+
 CLI::Option* add_amount(CLI::App& command, const std::string& name, std::optional<double>& value,
                         const std::string& description) {
   const auto set = [name, &value](double amount) {
@@ -98,8 +107,9 @@ void add_sparse_options(CLI::App& command, SparseOptions& options, bool solves) 
                                    "How a sparse A is stored (default: auto)");
   if (!solves) return;
 
-  add_choice(command, "--method", options.method, {"direct", "cg", "gmres"},
-             "cg, for a positive definite A, and gmres keep A sparse (default: direct)");
+  add_choice(
+      command, "--method", options.method, {"direct", "cholesky", "cg", "gmres"},
+      "cholesky and cg need a positive definite A; cg and gmres keep A sparse (default: direct)");
   const auto set_limit = [&options](const std::string& text) {
     options.max_iterations = parse_natural<Index>("--max-iter", text);
   };
@@ -205,6 +215,7 @@ class CommandLine {
              "auto (default), cpu, cuda, cuda-kernels or a plugin's path")
         ->type_name("NAME");
     command.add_flag("--strict", options.strict, "Fail rather than use the CPU in place of a GPU");
+    add_math(command, options.math);
     add_type(command, options.type, "the files' own type, f64 for text");
     command.add_flag("--verify", options.verify, "Check the whole result with the CPU plugin");
     add_json(command, options.json);
@@ -249,6 +260,7 @@ class CommandLine {
     verify.add_option("--filter", suite.filter, "Patterns of FUNCTION/TYPE/SCENARIO, with commas");
     add_natural(verify, "--seed", suite.seed, "Change every random input (default: 1)");
     add_natural(verify, "--jobs", suite.jobs, "Cases to run at a time (default: one per core)");
+    add_math(verify, suite.math);
     verify.add_flag("--quick", suite.quick, "Run few calls, for compute-sanitizer");
     verify.add_flag("--large", suite.large, "Add the cases that need up to 9 GB");
     add_json(verify, verify_.json);

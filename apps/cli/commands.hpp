@@ -10,7 +10,7 @@
 
 namespace plinalg::cli {
 
-enum class Method { direct, cg, gmres };
+enum class Method { direct, cholesky, cg, gmres };
 
 struct SparseOptions {
   Method method = Method::direct;
@@ -21,6 +21,8 @@ struct SparseOptions {
   bool jacobi = false;
   /// Whether any option but the method was given.
   bool tuned = false;
+
+  [[nodiscard]] bool iterative() const { return method == Method::cg || method == Method::gmres; }
 };
 
 struct ComputeOptions {
@@ -30,6 +32,7 @@ struct ComputeOptions {
   /// A file or a folder for each result; empty for one that was not asked for.
   std::vector<std::string> outputs;
   std::string backend = "auto";
+  Math math = Math::full;
   std::optional<DType> type;
   std::optional<double> rcond;
   SparseOptions sparse;
@@ -39,6 +42,9 @@ struct ComputeOptions {
   bool full = false;
   bool logarithm = false;
 
+  [[nodiscard]] ContextOptions context() const {
+    return {.backend = backend, .strict = strict, .math = math, .on_warning = warn};
+  }
   [[nodiscard]] bool wants(std::size_t result) const { return !outputs.at(result).empty(); }
 };
 

@@ -65,6 +65,7 @@ class Computation {
       case Kind::matmul:
         return keep(0, matmul(context_, a, b));
       case Kind::solve:
+        if (options_.sparse.method == Method::cholesky) return solve_definite(a, b);
         return solve_or_invert(a, &b);
       case Kind::lstsq:
         return least_squares(a, b);
@@ -134,6 +135,19 @@ class Computation {
                         "{:.2g}), so the result may have no correct digit",
                         problem.name, rconds[i]));
       }
+    }
+  }
+
+  template <class X>
+  void solve_definite(const X& a, const X& b) {
+    const auto solution = solve_spd(context_, a, b);
+    note(solution.status);
+    keep(0, solution.x);
+    const auto errors = per_problem(solution.backward_error);
+    const std::vector<Index> steps = per_problem(solution.refinements);
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      problems_[i]->backward_error = errors[i];
+      if (steps[i] > 0) problems_[i]->iterations = steps[i];
     }
   }
 

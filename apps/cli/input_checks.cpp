@@ -55,7 +55,7 @@ void check_symmetry(const Job& job, Problem& problem) {
     // A Cholesky factor is accurate in each row's own scale, eigenvalues only in the largest.
     constexpr double leading_digits = 0.01;
     const std::string among_small = find(leading_digits, 0);
-    if (job.operation().kind == Kind::cholesky) {
+    if (job.operation().kind != Kind::eigh) {
       problem.failure = among_small;
     } else if (!among_small.empty()) {
       warn(
@@ -65,8 +65,10 @@ void check_symmetry(const Job& job, Problem& problem) {
     }
   }
   if (problem.ok()) return mirror_lower_triangle(a);
-  problem.failure += job.operation().kind == Kind::eigh ? "; eig takes any square matrix"
-                                                        : "; lu takes any matrix";
+  const Kind kind = job.operation().kind;
+  problem.failure += kind == Kind::eigh    ? "; eig takes any square matrix"
+                     : kind == Kind::solve ? "; the default method takes any square matrix"
+                                           : "; lu takes any matrix";
   if (!job.batch) throw ArgumentError(fmt::format("{}: {}", problem.name, problem.failure));
 }
 
@@ -94,7 +96,9 @@ void check_inputs(Job& job) {
   for (Problem& problem : job.problems) {
     check_shapes(job.operation(), problem);
     if (job.operation().kind != Kind::matmul) check_finite(problem);
-    if (job.operation().needs == Needs::hermitian && problem.ok()) check_symmetry(job, problem);
+    const bool hermitian =
+        job.operation().needs == Needs::hermitian || job.options.sparse.method == Method::cholesky;
+    if (hermitian && problem.ok()) check_symmetry(job, problem);
   }
 }
 

@@ -50,6 +50,9 @@ std::string summary_of(const Job& job, Index failed) {
   if (const auto iterations = job.problems.front().iterations) {
     line += fmt::format(", {} iteration{}", *iterations, *iterations == 1 ? "" : "s");
   }
+  if (const auto error = job.problems.front().backward_error; error && !job.batch) {
+    line += fmt::format(", backward error {:.2g}", *error);
+  }
   if (const auto residual = worst_residual(job)) {
     line += fmt::format(", {}residual {:.2g}", job.batch ? "worst " : "", std::abs(*residual));
   }
@@ -59,11 +62,10 @@ std::string summary_of(const Job& job, Index failed) {
 }
 
 void compute_dense(Job& job) {
-  const ComputeOptions& options = job.options;
   read_inputs(job);
   check_inputs(job);
 
-  Context context({.backend = options.backend, .strict = options.strict, .on_warning = warn});
+  Context context(job.options.context());
   const auto start = std::chrono::steady_clock::now();
   compute(job, context);
   job.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -78,7 +80,7 @@ Exit run_operation(const ComputeOptions& options) {
   Job job{.options = options};
   find_problems(job);
   check_outputs(job);
-  const bool sparse = job.operation().sparse || options.sparse.method != Method::direct;
+  const bool sparse = job.operation().sparse || options.sparse.iterative();
   if (!sparse && options.sparse.tuned) {
     throw ArgumentError(
         "solve: --format, --tol, --max-iter, --restart and --jacobi need --method cg or gmres");

@@ -35,6 +35,7 @@ struct Problem {
   double log_abs = 0;
   std::optional<Index> rank;
   std::optional<Index> iterations;
+  std::optional<double> backward_error;
   std::optional<double> residual;
   std::vector<Check> checks;
   /// Whether --verify had to leave out a check.

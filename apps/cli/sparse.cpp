@@ -141,7 +141,7 @@ void compute_as(Job& job) {
   Problem& problem = job.problems.front();
   const ComputeOptions& options = job.options;
   const auto& b = std::get<HostMatrix<T>>(*problem.inputs.front());
-  Context context({.backend = options.backend, .strict = options.strict, .on_warning = warn});
+  Context context(options.context());
   const auto a =
       SparseMatrix<T>::from_file(context, problem.paths.front(), options.sparse.format, silent);
   problem.sparse_format = a.info().format;

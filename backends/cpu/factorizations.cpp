@@ -47,14 +47,54 @@ std::int32_t geqrf(const ops::Geqrf& op) {
   });
 }
 
+/// A packed copy in scratch memory.
+template <class T>
+Operand scratch_copy(const Operand& a, Scratch purpose, ops::Part part = ops::Part::all) {
+  Operand copy = a;
+  copy.data = scratch<T>(purpose, copy.elements() + 1);  // see `padded`
+  copy.row_stride = 1;
+  copy.col_stride = copy.rows;
+  run(ops::Copy{a, copy, part});
+  return copy;
+}
+
+template <class T>
+Real<T> backward_error(const ops::RefinedPosv& op) {
+  if (op.x.empty()) return 0;
+  const Operand residual = scratch_copy<T>(op.b, Scratch::work);
+  run(ops::Symm{Operand::from_number(-1, op.a.type), op.a, op.x, Operand::from_number(1, op.a.type),
+                residual, Side::left, op.triangle, ComplexElement<T>});
+  // LAPACK's norm would overflow in single precision.
+  auto* sums = scratch<double>(Scratch::real_work, op.a.rows);
+  std::fill_n(sums, op.a.rows, 0);
+  for_each_element(op.a, ops::part_of(op.triangle), [&, a = op.a.as<T>()](Index row, Index col) {
+    if (row == col) {
+      sums[row] += std::abs(std::real(a(row, col)));
+    } else {
+      for (const Index line : {row, col}) sums[line] += std::abs(a(row, col));
+    }
+  });
+  const double size = *std::max_element(sums, sums + op.a.rows);
+  double worst = 0;
+  for (Index col = 0; col < op.x.cols; ++col) {
+    const auto length = [&](const Operand& matrix) {
+      const T* column = &matrix.as<T>()(0, col);
+      return std::transform_reduce(column, column + matrix.rows, 0.0, std::plus(),
+                                   [](T element) { return std::abs(element); });
+    };
+    const double scale = size * length(op.x) + length(op.b);
+    const double excess = length(residual);
+    if (!std::isfinite(scale + excess)) return std::numeric_limits<Real<T>>::quiet_NaN();
+    if (scale > 0) worst = std::max(worst, excess / scale);
+  }
+  return static_cast<Real<T>>(worst);
+}
+
 template <class T>
 void ormqr(const ops::Ormqr& op) {
   // LAPACK writes to the factor and restores it, which other threads may be reading.
-  const Operand reflectors = op.factor.block(0, 0, op.factor.rows, op.tau.rows);
-  Operand copy = reflectors;
-  copy.data = scratch<T>(Scratch::matrix, copy.elements() + 1);  // see `padded`
-  copy.col_stride = copy.rows;
-  run(ops::Copy{reflectors, copy});
+  const Operand copy =
+      scratch_copy<T>(op.factor.block(0, 0, op.factor.rows, op.tau.rows), Scratch::matrix);
   const char adjoint = ComplexElement<T> ? 'C' : 'T';
   with_workspace<T>([&](T* work, lapack_int length) {
     return PLINALG_LAPACK_AS(T, ormqr, unmqr)(
@@ -88,6 +128,17 @@ void run(const ops::Posv& op) {
   run(ops::Potrf{op.a, op.status, op.triangle});
   run(ops::Potrs{op.a, op.b, op.status, op.triangle});
   if (op.logdet.present()) run(ops::Determinant{op.a, {}, op.status, op.logdet});
+}
+
+void run(const ops::RefinedPosv& op) {
+  with_element(op.a.type, [&]<class T>(Type<T>) {
+    const Operand factor = scratch_copy<T>(op.a, Scratch::matrix, ops::part_of(op.triangle));
+    run(ops::Copy{op.b, op.x});
+    run(ops::Posv{factor, op.x, op.status, {}, op.triangle});
+    store<Real<T>>(op.error, failed(op.status) ? std::numeric_limits<Real<T>>::quiet_NaN()
+                                               : backward_error<T>(op));
+  });
+  store<std::int32_t>(op.steps, 0);
 }
 
 void run(const ops::Getrf& op) {

@@ -33,6 +33,7 @@ void run(const ops::Trsm& op);
 void run(const ops::Potrf& op);
 void run(const ops::Potrs& op);
 void run(const ops::Posv& op);
+void run(const ops::RefinedPosv& op);
 void run(const ops::Getrf& op);
 void run(const ops::Getrs& op);
 void run(const ops::Gesv& op);

@@ -1,6 +1,7 @@
 // The cpu backend: every operation, on OpenBLAS and LAPACKE.
 #include <strings.h>
 
+#include "cost.hpp"
 #include "libraries.hpp"
 #include "sparse.hpp"
 #include "threads.hpp"
@@ -73,16 +74,7 @@ class CpuBackend final : public backend::TypedBackend<CpuBackend> {
 
   template <class Op>
   static void amend(Op& op, const backend::Call& call, backend::Offer& offer) {
-    // OpenBLAS's products, LAPACK's other work and plain loops, per thread.
-    constexpr bool is_product = Op::id >= ops::Gemm::id && Op::id < ops::Potrf::id;
-    constexpr double flops_per_second = is_product ? 3e10 : 1e10;
-    constexpr double bytes_per_second = 1e10;
-    constexpr double seconds_per_item = 2e-7;
-    offer.seconds =
-        call.bytes / bytes_per_second +
-        (call.flops / flops_per_second + seconds_per_item * static_cast<double>(call.count)) /
-            thread_count();
-
+    offer.seconds = seconds_for(call, ops::lead_shape(op));
     offer.reason = workspace_refusal(op);
     ops::for_each_operand(op, [&](const Operand& operand, const ops::Slot& slot) {
       if (slot.layouts != backend::layout::any && exceeds_integers(operand, call.count)) {

@@ -7,7 +7,7 @@ endif()
 find_package(Boost 1.74 REQUIRED CONFIG)
 
 # A plugin too, but named so that the core passes it over.
-file(GLOB vendor_sources CONFIGURE_DEPENDS vendor/*.cpp vendor/*.cu)
+file(GLOB_RECURSE vendor_sources CONFIGURE_DEPENDS vendor/*.cpp vendor/*.cu)
 plinalg_add_backend(cuda_vendor SOURCES ${vendor_sources})
 target_link_libraries(plinalg_backend_cuda_vendor PRIVATE
   plinalg_cuda_device CUDA::cublas CUDA::cusolver CUDA::cusparse)

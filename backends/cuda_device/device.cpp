@@ -6,6 +6,7 @@
 #include <map>
 
 #include "architecture.hpp"
+#include "copies.hpp"
 #include "process.hpp"
 
 namespace plinalg::gpu {
@@ -49,6 +50,12 @@ Properties read_properties(int ordinal) {
   check(cudaGetDeviceProperties(&device, ordinal), "cudaGetDeviceProperties");
   Properties properties{device.name, device.multiProcessorCount, device.major * 10 + device.minor,
                         code_architecture(), static_cast<int>(device.sharedMemPerBlockOptin)};
+  properties.single_to_double = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, ordinal);
+  properties.cycles_per_second = 1e3 * attribute(cudaDevAttrClockRate, ordinal);
+  properties.bytes_per_second =
+      2e3 * attribute(cudaDevAttrMemoryClockRate, ordinal) * device.memoryBusWidth / 8;
+  properties.measured =
+      properties.name.find("H100") != std::string::npos && properties.code_architecture == 90;
   // Portable code keeps to sm_75's limit on every GPU, so that one card can test it for all.
   constexpr int turing_shared_bytes = 64 * 1024;
   if (properties.code_architecture < 80) {
@@ -106,6 +113,8 @@ Device::Device(const backend::StartOptions& options) : ordinal_(require_gpu(opti
   lanes_[0] = stream_;
   if (options.size > offsetof(backend::StartOptions, guard_bytes))
     guard_bytes_ = options.guard_bytes;
+  if (options.size > offsetof(backend::StartOptions, memory_limit))
+    quota_.set_limit(options.memory_limit);
 }
 
 Device::~Device() {
@@ -129,6 +138,7 @@ Device::~Device() {
 void* Device::allocate_on(cudaStream_t stream, std::size_t bytes) {
   void* memory = nullptr;
   bytes = std::max<std::size_t>(bytes, 1);
+  quota_.require_room(bytes);
   cudaError_t result = cudaMallocFromPoolAsync(&memory, bytes, pool_, stream);
   if (result == cudaErrorMemoryAllocation) {
     reclaim_memory();
@@ -141,6 +151,7 @@ void* Device::allocate_on(cudaStream_t stream, std::size_t bytes) {
                                          " bytes wanted, " + std::to_string(free) + " free");
   }
   check(result, "cudaMallocFromPoolAsync");
+  quota_.enter(memory, bytes);
   ++allocations_;
   return memory;
 }
@@ -155,6 +166,18 @@ void Device::trim_pool() {
     cudaStreamSynchronize(stream_);
   }
   cudaMemPoolTrimTo(pool_, 0);
+}
+
+std::size_t Device::room() const {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+  std::uint64_t reserved = 0;
+  std::uint64_t used = 0;
+  check(cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrReservedMemCurrent, &reserved),
+        "reading the pool");
+  check(cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrUsedMemCurrent, &used), "reading the pool");
+  return std::min(free + (reserved - used), quota_.room());
 }
 
 std::size_t Device::reclaim_memory() {
@@ -179,6 +202,7 @@ void* Device::allocate(std::size_t bytes) {
 
 void Device::release(void* memory) noexcept {
   if (exiting()) return;
+  quota_.leave(memory);
   const std::lock_guard lock(capture_mutex_);
   if (capturing_) {
     released_in_capture_.push_back(memory);
@@ -188,29 +212,11 @@ void Device::release(void* memory) noexcept {
   if (cudaFreeAsync(memory, stream_) != cudaSuccess) cudaGetLastError();
 }
 
-void Device::transfer(const backend::Transfer& transfer) {
-  // The device's side may be pinned host memory, and a direction that is not true is undefined.
-  constexpr cudaMemcpyKind kind = cudaMemcpyDefault;
+void Device::transfer(const backend::Transfer& transfer, cudaEvent_t after) {
   // While capturing, the core sends nothing but shape tables, which must arrive now.
-  cudaStream_t stream = capturing_ ? setup_stream_ : stream_;
-  const Index widest_pitch = std::max(transfer.to_pitch, transfer.from_pitch);
-  if (transfer.runs == 1 || widest_pitch == transfer.run_bytes) {
-    check(cudaMemcpyAsync(transfer.to, transfer.from, transfer.run_bytes * transfer.runs, kind,
-                          stream),
-          "cudaMemcpyAsync");
-  } else if (widest_pitch <= std::numeric_limits<std::int32_t>::max()) {
-    check(cudaMemcpy2DAsync(transfer.to, transfer.to_pitch, transfer.from, transfer.from_pitch,
-                            transfer.run_bytes, transfer.runs, kind, stream),
-          "cudaMemcpy2DAsync");
-  } else {
-    for (Index run = 0; run < transfer.runs; ++run) {
-      check(cudaMemcpyAsync(static_cast<char*>(transfer.to) + run * transfer.to_pitch,
-                            static_cast<const char*>(transfer.from) + run * transfer.from_pitch,
-                            transfer.run_bytes, kind, stream),
-            "cudaMemcpyAsync");
-    }
-  }
-  check(cudaStreamSynchronize(stream), "waiting for a copy");
+  if (capturing_) return copy_directly(transfer, setup_stream_);
+  if (after != nullptr) check(cudaStreamWaitEvent(setup_stream_, after), "cudaStreamWaitEvent");
+  copy_quickly(transfer, after != nullptr ? setup_stream_ : stream_, ordinal_);
 }
 
 void Device::wait() {

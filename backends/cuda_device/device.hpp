@@ -12,6 +12,9 @@
 #include <span>
 #include <vector>
 
+#include "properties.hpp"
+#include "quota.hpp"
+
 namespace plinalg::gpu {
 
 /// Throws a `backend::Fault` that names `what` unless `result` is success.
@@ -23,17 +26,6 @@ PLINALG_API bool exiting();
 
 /// The ordinal of the GPU asked for. Throws a `backend::Fault` with the reason if it is unusable.
 PLINALG_API int require_gpu(const backend::StartOptions& options);
-
-struct Properties {
-  std::string name;
-  int multiprocessors = 0;
-  /// 90 for an H100.
-  int capability = 0;
-  /// The __CUDA_ARCH__ / 10 of the code that runs, which is lower for portable PTX.
-  int code_architecture = 0;
-  /// The most that a block may ask for under `code_architecture`.
-  int shared_bytes = 0;
-};
 
 /// Device memory that every stream of its `Device` may use at once.
 using Buffer = std::shared_ptr<void>;
@@ -61,10 +53,15 @@ class PLINALG_API Device {
   /// Memory in the order of `stream()`.
   void* allocate(std::size_t bytes);
   void release(void* memory) noexcept;
-  void transfer(const backend::Transfer& transfer);
+  /// With an event, the copy waits for it and not for the work that is queued after it.
+  void transfer(const backend::Transfer& transfer, cudaEvent_t after = nullptr);
   /// In the checked mode it also throws if a workspace's guard has been written.
   void wait();
 
+  /// The context's limit; the largest size if it has none.
+  [[nodiscard]] std::size_t memory_limit() const { return quota_.limit(); }
+  /// About how much more can be allocated.
+  [[nodiscard]] std::size_t room() const;
   /// Gives the driver the unused memory of every context on this GPU, and tells how much is free.
   std::size_t reclaim_memory();
   /// For between operations.
@@ -80,6 +77,9 @@ class PLINALG_API Device {
   /// Scratch memory, aligned to 256 bytes, that is reused by the next request for the same `lane`
   /// and `slot`. It allocates only to grow.
   void* workspace(std::size_t bytes, int lane = 0, int slot = 0);
+  [[nodiscard]] std::size_t workspace_bytes(int lane, int slot) const {
+    return workspaces_.at(lane).at(slot).bytes;
+  }
   /// Memory for a library handle to keep.
   Buffer reserve(std::size_t bytes);
   /// Ends an operation: frees what it outgrew.
@@ -108,6 +108,7 @@ class PLINALG_API Device {
   /// Serves allocations and uploads that must take effect at once, even during a capture.
   cudaStream_t setup_stream_ = nullptr;
   cudaMemPool_t pool_ = nullptr;
+  Quota quota_;
   std::array<cudaStream_t, max_lanes> lanes_{};
   std::array<cudaEvent_t, max_lanes> lane_events_{};
   std::array<std::array<Workspace, glue_slot + 2>, max_lanes> workspaces_;

@@ -78,7 +78,11 @@ void DeviceBackend::release(MemoryKind kind, void* memory) noexcept {
 }
 
 Code DeviceBackend::transfer(const backend::Transfer* transfer) noexcept {
-  return attempt_run([&] { device_->transfer(*transfer); });
+  const bool overlaps =
+      transfer->size > offsetof(backend::Transfer, after) && transfer->after != nullptr;
+  return attempt_run([&] {
+    device_->transfer(*transfer, overlaps ? handle_of<Event>(transfer->after) : nullptr);
+  });
 }
 
 Code DeviceBackend::wait() noexcept {

@@ -4,6 +4,7 @@
 #include <plinalg/backend/typed_backend.hpp>
 
 #include "cg_step.hpp"
+#include "cost.hpp"
 #include "glue.hpp"
 #include "process.hpp"
 
@@ -11,7 +12,7 @@ namespace plinalg::gpu {
 
 /// The `Plugin` fields that describe the memory both plugins work in.
 inline constexpr const char* domain = "cuda";
-inline constexpr double transfer_bytes_per_second = 5e9;
+inline constexpr double transfer_bytes_per_second = 4e10;
 
 class PLINALG_API DeviceBackend : public backend::HostBackend {
  public:
@@ -41,17 +42,11 @@ class PLINALG_API DeviceBackend : public backend::HostBackend {
 
   template <Glue Op>
   static void amend(const Op& /*op*/, const backend::Call& call, backend::Offer& offer) {
-    offer.seconds = seconds_for(call, 1, 1);
+    offer.seconds = Cost(call).own_seconds();
   }
 
  protected:
   [[nodiscard]] Device& device() const { return *device_; }
-
-  /// The time of `launches` kernels that reach `efficiency` of an H100's arithmetic. Only its
-  /// comparison with the CPU and the other plugin matters.
-  static double seconds_for(const backend::Call& call, double launches, double efficiency) {
-    return launches * 4e-6 + call.bytes / 2e12 + call.flops / (efficiency * 6e13);
-  }
 
   template <class Work>
   Code attempt_run(Work&& work) noexcept {

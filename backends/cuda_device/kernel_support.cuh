@@ -63,6 +63,8 @@ template <class T>
 using RealOf = typename Traits<T>::Real;
 template <class T>
 inline constexpr bool is_cx = Traits<T>::complex;
+template <class T>
+using Doubled = std::conditional_t<is_cx<T>, Cx<double>, double>;
 
 /// Calls `function(Type<T>{})` with float, double, Cx<float> or Cx<double>.
 template <class Function>
@@ -97,6 +99,11 @@ __host__ __device__ T from_parts(RealOf<T> real, RealOf<T> imaginary) {
   } else {
     return real;
   }
+}
+template <class To, class From>
+__host__ __device__ To convert(From x) {
+  return from_parts<To>(static_cast<RealOf<To>>(real_part(x)),
+                        static_cast<RealOf<To>>(imaginary_part(x)));
 }
 template <class T>
 __host__ __device__ T conjugate(T x, bool wanted = true) {

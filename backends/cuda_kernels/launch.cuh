@@ -45,28 +45,30 @@ void launch_buckets(const backend::Call& call, gpu::Device& device, Place place,
   }
 }
 
-/// Launches `kernel` and checks the launch. Shared memory past 48 KiB is opted into.
+/// Opts into shared memory past 48 KiB.
+inline void allow_shared_memory(const void* kernel, std::size_t bytes) {
+  // Static shared memory counts towards the limit too, so opt in well before it.
+  constexpr std::size_t without_opt_in = std::size_t{32} * 1024;
+  if (bytes <= without_opt_in) return;
+  cudaFuncAttributes attributes{};
+  gpu::check(cudaFuncGetAttributes(&attributes, kernel), "cudaFuncGetAttributes");
+  // The limit is the process's, so it is raised to the device's own and never lowered.
+  if (static_cast<std::size_t>(attributes.maxDynamicSharedSizeBytes) >= bytes) return;
+  int device = 0;
+  int most = 0;
+  cudaGetDevice(&device);
+  cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
+  gpu::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                  most - static_cast<int>(attributes.sharedSizeBytes)),
+             "cudaFuncSetAttribute");
+}
+
+/// Launches `kernel` and checks the launch.
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), Index blocks, int threads, std::size_t shared_bytes,
             cudaStream_t stream, const Arguments&... arguments) {
-  // Static shared memory counts towards the limit too, so opt in well before it.
-  constexpr std::size_t without_opt_in = std::size_t{32} * 1024;
   if (blocks == 0) return;
-  if (shared_bytes > without_opt_in) {
-    const auto* function = reinterpret_cast<const void*>(kernel);
-    cudaFuncAttributes attributes{};
-    gpu::check(cudaFuncGetAttributes(&attributes, function), "cudaFuncGetAttributes");
-    // The limit is the process's, so it is raised to the device's own and never lowered.
-    if (static_cast<std::size_t>(attributes.maxDynamicSharedSizeBytes) < shared_bytes) {
-      int device = 0;
-      int most = 0;
-      cudaGetDevice(&device);
-      cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
-      gpu::check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                      most - static_cast<int>(attributes.sharedSizeBytes)),
-                 "cudaFuncSetAttribute");
-    }
-  }
+  allow_shared_memory(reinterpret_cast<const void*>(kernel), shared_bytes);
   kernel<<<static_cast<unsigned>(blocks), threads, shared_bytes, stream>>>(arguments...);
   gpu::check_launch("launching a kernel");
 }

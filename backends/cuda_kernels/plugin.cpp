@@ -3,6 +3,7 @@
 
 #include "orthogonal/orthogonal.hpp"
 #include "products/products.hpp"
+#include "route_plan.hpp"
 #include "solvers/solvers.hpp"
 #include "sparse/sparse.hpp"
 
@@ -23,25 +24,19 @@ class KernelBackend final : public backend::TypedBackend<KernelBackend, gpu::Dev
   using DeviceBackend::execute;
 
   template <HasKernel Op>
-  void amend(const Op& op, const backend::Call& call, backend::Offer& offer) const {
+  void amend(Op& op, const backend::Call& call, backend::Offer& offer) const {
     const Terms stated = terms(op, call, device().properties());
     if (!stated.covers_type) offer.answer = backend::Answer::unknown;
     if (stated.any_layout) offer.repack = 0;
     offer.max_extent = stated.max_extent;
-    offer.seconds = seconds_for(call, 1, efficiency(stated, call));
+    offer.seconds = vendor_is_faster(call, device().properties())
+                        ? std::numeric_limits<double>::infinity()
+                        : gpu::Cost(call, ops::lead_shape(op)).own_seconds();
   }
 
   template <HasKernel Op, class T>
   void execute(const Op& op, Type<T> /*type*/, const backend::Call& call) {
     kernels::run(op, call, device());
-  }
-
- private:
-  static double efficiency(const Terms& stated, const backend::Call& call) {
-    if (stated.max_extent == 0) return 0.7;
-    // A kernel with a size limit gives an item one multiprocessor at most.
-    const double busy = static_cast<double>(call.count) / 132;
-    return 0.1 * std::min(busy, 1.0);
   }
 };
 

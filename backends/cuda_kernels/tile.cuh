@@ -26,6 +26,14 @@ __device__ T shuffle_xor(T value, int lane_mask) {
   }
 }
 
+/// Over this lane's group of `Lanes` neighbours.
+template <int Lanes = gpu::warp_size, class T>
+__device__ T group_sum(T value) {
+#pragma unroll
+  for (int step = Lanes / 2; step > 0; step /= 2) value += shuffle_xor(value, step);
+  return value;
+}
+
 /// C += A B. The whole warp must call it, in a block that is one-dimensional.
 template <class T>
 __device__ __forceinline__ void multiply_tile(T (&c)[4], T a_top, T a_bottom, T b) {

@@ -31,6 +31,17 @@ TEST_F(Computing, SolvesAndInverts) {
   EXPECT_THAT(err, HasSubstr("rank 1"));
 }
 
+TEST_F(Computing, SolvesByCholeskyAndGivesTheBackwardError) {
+  succeed("solve spd.csv b.csv --method cholesky --math emulated --verify -o x.csv");
+  expect_near("x.csv", {{1}, {2}});
+  EXPECT_THAT(err, ContainsRegex("backward error 0, .*verified"));
+  succeed("solve spd.csv b.csv --method cholesky --json");
+  EXPECT_THAT(out, HasSubstr(R"("backward_error":0.0)"));
+  expect_failure("solve general.txt b.csv --method cholesky", 2, "the default method takes any");
+  expect_failure("solve singular.csv b.csv --method cholesky", 1, "not positive definite");
+  expect_failure("matmul spd.csv b.csv --math fast", 2, "always-emulated");
+}
+
 TEST_F(Computing, GivesDeterminantsOfAnySize) {
   succeed("det general.txt");
   EXPECT_EQ(out, "-6\n");

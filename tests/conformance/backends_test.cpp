@@ -32,6 +32,17 @@ TEST_P(Conformance, Passes) {
   }
 }
 
+TEST(EmulatedMath, PassesTheSameCases) {
+  const Report report = verify({.backend = "cuda",
+                                .filter = "gemm,gemv,matmul,refined_posv",
+                                .math = Math::always_emulated});
+  if (!report.unavailable.empty()) GTEST_SKIP() << report.unavailable;
+  for (const CaseResult& result : report.cases) {
+    EXPECT_NE(result.outcome, Outcome::failed) << result.detail << "\n" << result.repeat;
+  }
+  EXPECT_GT(report.count(Outcome::passed), 0);
+}
+
 std::string test_name(const testing::TestParamInfo<Conformance::ParamType>& info) {
   std::string name = std::get<0>(info.param) + "_" + std::get<1>(info.param);
   std::replace_if(

@@ -79,8 +79,8 @@ TEST(Abi, KeepsTheLayoutOfCalls) {
             (Layout{{0, 4}, {4, 4}, {8, 8}, {16, 8}, {24, 8}, {32, 4}, {36, 1}}));
   using T = Transfer;
   EXPECT_EQ(layout_of(&T::size, &T::destination, &T::to, &T::from, &T::run_bytes, &T::runs,
-                      &T::to_pitch, &T::from_pitch),
-            (Layout{{0, 4}, {4, 4}, {8, 8}, {16, 8}, {24, 8}, {32, 8}, {40, 8}, {48, 8}}));
+                      &T::to_pitch, &T::from_pitch, &T::after),
+            (Layout{{0, 4}, {4, 4}, {8, 8}, {16, 8}, {24, 8}, {32, 8}, {40, 8}, {48, 8}, {56, 8}}));
 }
 
 TEST(Abi, KeepsTheLayoutOfStarting) {
@@ -90,8 +90,8 @@ TEST(Abi, KeepsTheLayoutOfStarting) {
             (Layout{{0, 4}, {4, 4}, {8, 8}, {16, 8}, {24, 4}, {32, 8}, {40, 8}, {48, 8}}));
   using S = StartOptions;
   EXPECT_EQ(layout_of(&S::size, &S::ordinal, &S::context, &S::stream, &S::math, &S::adopt_stream,
-                      &S::guard_bytes, &S::wrap_ordinal),
-            (Layout{{0, 4}, {4, 4}, {8, 8}, {16, 8}, {24, 4}, {28, 1}, {32, 8}, {40, 1}}));
+                      &S::guard_bytes, &S::wrap_ordinal, &S::memory_limit),
+            (Layout{{0, 4}, {4, 4}, {8, 8}, {16, 8}, {24, 4}, {28, 1}, {32, 8}, {40, 1}, {48, 8}}));
   using I = Identity;
   EXPECT_EQ(
       layout_of(&I::size, &I::ordinal, &I::description, &I::advice, &I::stream, &I::allocations),
@@ -127,7 +127,8 @@ TEST(Abi, KeepsTheNumbersOfEnumerations) {
         numbers(MemoryKind::device, MemoryKind::pinned), numbers(Location::host, Location::device),
         numbers(Triangle::lower, Triangle::upper), numbers(Side::left, Side::right),
         numbers(Diagonal::stored, Diagonal::unit), numbers(Vectors::none, Vectors::compute),
-        numbers(Apply::plain, Apply::transpose, Apply::adjoint), numbers(Math::full, Math::tf32),
+        numbers(Apply::plain, Apply::transpose, Apply::adjoint),
+        numbers(Math::full, Math::tf32, Math::emulated, Math::always_emulated),
         numbers(Part::all, Part::lower, Part::upper),
         numbers(NormKind::one, NormKind::infinity, NormKind::frobenius, NormKind::max,
                 NormKind::absolute_sum),
@@ -187,9 +188,10 @@ TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
                   "63 getrf A,pivots,status",
                   "64 getrs the factor,pivots,B,status,0",
                   "65 gesv A,pivots,B,status",
-                  "66 geqrf A,tau,status",
+                  "66 geqrf A,tau,status,0",
                   "67 orgqr A,tau",
                   "68 ormqr the factor,tau,C,0,0",
+                  "69 refined_posv A,B,X,status,the backward error,the steps,0",
                   "80 syevd A,the values,status,0,1",
                   "81 gesvd A,the values,U,Vh,status",
                   "82 geev A,the values,the vectors,status",

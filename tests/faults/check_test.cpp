@@ -57,6 +57,7 @@ void every_operation(Context& ctx) {
   (void)lu(ctx, b).p();
   (void)qr(ctx, b.block(0, 0, n, 3)).q();
   solve(ctx, b, a);
+  solve_spd(ctx, a, b);
   det(ctx, b);
   lstsq(ctx, b, a);
   eigh(ctx, a);

@@ -143,6 +143,19 @@ TEST_F(Faults, OfMemoryAreRetriedOnceKeptBlocksAreFreed) {
   EXPECT_EQ(ctx.identity<double>(2).to_host(), scaled_identity(2, 1));
 }
 
+TEST_F(Faults, NeverMakeATileAddToCTwice) {
+  ContextOptions limited = faulty();
+  limited.memory_limit = Index{2} << 20U;
+  Context ctx(limited);
+  const Host a(100, 1000, 1);
+  Matrix<double> c = ctx.upload(Host(100, 100, 1));
+  bool failed = false;
+  controls.at = [&](Site site) {
+    if (site == Site::ran && !std::exchange(failed, true)) throw Fault(Code::out_of_memory, "late");
+  };
+  EXPECT_THROW(gemm(ctx, 1.0, a, a.t(), 1.0, c), OutOfMemoryError);
+}
+
 TEST_F(Faults, DoNotHideBehindARepeatedCall) {
   Context ctx(faulty());
   Matrix<double> a = ctx.upload(Host{{1, 2}, {3, 4}});

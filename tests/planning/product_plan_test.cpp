@@ -204,6 +204,16 @@ TEST(ProductPlan, WorkspaceDoesNotGrowWithTheBatch) {
   }
 }
 
+TEST(ProductPlan, OneLongSideOrAVectorNeedsNoTiles) {
+  EXPECT_EQ(kernel_for({4, 64, 100000}, DType::f64), Kernel::deep);
+  EXPECT_EQ(kernel_for({4, 64, 100000}, DType::f32, false), Kernel::tiles);
+  EXPECT_EQ(kernel_for({100000, 8, 8}, DType::f64), Kernel::tall);
+  EXPECT_EQ(kernel_for({8, 100000, 8}, DType::c64), Kernel::tall);
+  EXPECT_EQ(kernel_for({300, 1, 300}, DType::f32), Kernel::vector);
+  EXPECT_EQ(kernel_for({4, 64, 100000}, DType::c128), Kernel::tiles);
+  EXPECT_EQ(kernel_for({100000, 1, 0}, DType::f64), Kernel::tiles);
+}
+
 TEST(ProductPlan, OnlyFactorsWithoutGapsArePrefetched) {
   EXPECT_EQ(sectors_to_prefetch({0, 10, 7, 1, 10}, 8), 560 / sector_bytes);
   EXPECT_EQ(sectors_to_prefetch({0, 10, 7, 7, 1}, 8), 560 / sector_bytes);

@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <plinalg/backend/operations.hpp>
@@ -16,7 +17,7 @@ class MockGpu : public backend::HostBackend {
  public:
   using Code = backend::Code;
 
-  explicit MockGpu(const backend::StartOptions& options) {
+  explicit MockGpu(const backend::StartOptions& options) : limit_(options.memory_limit) {
     void* library = dlopen(PLINALG_CPU_PLUGIN, RTLD_NOW);
     if (library == nullptr) throw backend::Fault(Code::unavailable, dlerror());
     const auto entry =
@@ -33,14 +34,22 @@ class MockGpu : public backend::HostBackend {
   Code allocate(backend::MemoryKind /*kind*/, Index bytes, void** memory) noexcept override {
     return attempt([&] {
       constexpr Index capacity = Index{1} << 31U;
-      if (bytes > capacity) throw backend::Fault(Code::out_of_memory, "out of mock memory");
-      char* block = static_cast<char*>(std::malloc(bytes + 1));
-      *memory = block + shift;
+      if (bytes > capacity || (limit_ > 0 && held_ + bytes > limit_)) {
+        throw backend::Fault(Code::out_of_memory, "out of mock memory");
+      }
+      char* block = static_cast<char*>(std::malloc(header + bytes + 1));
+      std::memcpy(block, &bytes, sizeof bytes);
+      held_ += bytes;
+      *memory = block + header + shift;
       ++allocations_;
     });
   }
   void release(backend::MemoryKind /*kind*/, void* memory) noexcept override {
-    std::free(on_host(memory));
+    char* block = on_host(memory) - header;
+    Index bytes = 0;
+    std::memcpy(&bytes, block, sizeof bytes);
+    held_ -= bytes;
+    std::free(block);
   }
 
   Code transfer(const backend::Transfer* copy) noexcept override {
@@ -96,6 +105,8 @@ class MockGpu : public backend::HostBackend {
 
  private:
   static constexpr Index shift = Index{1} << 52U;
+  /// Holds a block's size.
+  static constexpr Index header = alignof(std::max_align_t);
 
   struct Step {
     backend::Call call;
@@ -115,6 +126,8 @@ class MockGpu : public backend::HostBackend {
   backend::LinAlgBackend* cpu_ = nullptr;
   std::unique_ptr<Graph> graph_;
   Index allocations_ = 0;
+  Index limit_;
+  std::atomic<Index> held_ = 0;
 };
 
 template <class Backend>

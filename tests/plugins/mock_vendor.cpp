@@ -1,4 +1,5 @@
-// Stands in for cuda: it has every operation, but declines a general eigenproblem of size 7.
+// Stands in for cuda: it has every operation, but declines a general eigenproblem of size 7, and
+// adding to a deep product of 7 rows.
 #include "mock_gpu.hpp"
 
 namespace {
@@ -10,7 +11,9 @@ struct MockVendor final : plinalg::test::MockGpu {
 
   Code offer(const Call* call, Offer* offer) noexcept override {
     const Code code = MockGpu::offer(call, offer);
-    if (call->operation == ops::Geev::id && call->extent == 7) {
+    const bool adds_seven = call->operation == ops::Gemm::id && call->operands[4].rows == 7 &&
+                            call->operands[3].is_number(1) && call->extent > 1000;
+    if (adds_seven || (call->operation == ops::Geev::id && call->extent == 7)) {
       offer->answer = Answer::declined;
       offer->reason = "seven is too many";
     }

@@ -72,15 +72,17 @@ class OnEachBackend : public WithMockGpu, public testing::WithParamInterface<con
   Context ctx;
 };
 
+inline std::string backend_name(const testing::TestParamInfo<const char*>& named) {
+  std::string name = named.param;
+  std::replace(name.begin(), name.end(), '-', '_');
+  return name;
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare
 #define PLINALG_ON_EACH_BACKEND(Suite)                                                             \
-  using Suite = OnEachBackend; /* NOLINT(bugprone-macro-parentheses) */                            \
+  using Suite = OnEachBackend;                                                                     \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("cpu", "mock_vendor", "cuda", "cuda-kernels"), \
-                           [](const auto& named) {                                                 \
-                             std::string name = named.param;                                       \
-                             std::replace(name.begin(), name.end(), '-', '_');                     \
-                             return name;                                                          \
-                           })
+                           backend_name)
 // NOLINTEND(bugprone-macro-parentheses)
 
 inline Host random_matrix(Index rows, Index cols, unsigned seed = 1) {

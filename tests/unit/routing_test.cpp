@@ -47,6 +47,13 @@ TEST_F(Routing, LeavesTheGpuWithOneWarningOrInStrictModeNotAtAll) {
               ThrowsMessage<UnsupportedError>(HasSubstr("seven is too many")));
 }
 
+TEST_F(Routing, StagesAProductWholeIfItsTilesAreDeclined) {
+  Context ctx(options("mock_vendor", true));
+  const Host a(7, 400000, 1);
+  EXPECT_EQ(matmul(ctx, a, a.t()).to_host(), Host(7, 7, 400000));
+  EXPECT_EQ(ctx.usage().transfers, 3);
+}
+
 TEST_F(Routing, ReplacesAMissingGpuWithOneWarningOrInStrictModeNotAtAll) {
   Context ctx(options(test_plugin("absent_gpu")));
   EXPECT_EQ(matmul(ctx, Host{{2}}, ctx.upload(Host{{3}})).to_host(), Host{{6}});

@@ -2,6 +2,9 @@
 // registers and streams the reflectors past it, so the strip is read and written once. The strips
 // of a product are independent and may go to several blocks. Q is formed in place by one block,
 // from the last strip to the first, since no strip needs the reflectors to its right.
+#include <cuda_device/glue.hpp>
+
+#include "../tall/tall.hpp"
 #include "block_reflector.cuh"
 #include "orthogonal.hpp"
 
@@ -57,20 +60,20 @@ void apply_q(const backend::Operand& factor, const backend::Operand& tau,
              const backend::Operand& target, Task task, const backend::Call& call,
              gpu::Device& device) {
   constexpr Index narrow_cols = 8 * strip_width;
+  const bool in_place = task == Task::form && factor.data == target.data;
   const auto place = [&](Index i) {
     const Shape shape = target.item(i).shape();
     if (shape.rows == 0 || shape.cols == 0) return Placement{-1};
     Placement placement = place_strips(shape.rows, shape.cols, tau.item(i).rows);
-    const bool wide = task != Task::form && shape.cols > narrow_cols;
+    const bool wide = !in_place && shape.cols > narrow_cols;
     placement.size_class = 2 * placement.size_class + (wide ? 1 : 0);
     return placement;
   };
   launch_buckets(call, device, place, [&](int bucket, Members members, gpu::Queue queue) {
     const Index widest = target.largest().cols;
     const Index cols = bucket % 2 == 1 ? widest : std::min(widest, narrow_cols);
-    const Index blocks = task == Task::form ? 1
-                                            : blocks_per_item(members.count, cols,
-                                                              device.properties().multiprocessors);
+    const Index blocks =
+        in_place ? 1 : blocks_per_item(members.count, cols, device.properties().multiprocessors);
     with_crew(call.type, bucket / 2, [&]<class C>(Type<C>) {
       using T = typename C::Element;
       launch(apply_q_kernel<C>, members.count * blocks, C::threads, sizeof(T) * C::shape.elements(),
@@ -89,20 +92,31 @@ Terms apply_q_terms(const backend::Call& call, const gpu::Properties& gpu) {
 }  // namespace
 }  // namespace orthogonal
 
-Terms terms(const ops::Orgqr&, const backend::Call& call, const gpu::Properties& gpu) {
+Terms terms(const ops::Orgqr& op, const backend::Call& call, const gpu::Properties& gpu) {
+  if (tall::suits(op)) return {.any_layout = false};
   return orthogonal::apply_q_terms(call, gpu);
 }
 
 void run(const ops::Orgqr& op, const backend::Call& call, gpu::Device& device) {
-  orthogonal::apply_q(op.a, op.tau, op.a, orthogonal::Task::form, call, device);
+  if (tall::suits(op)) return tall::run(op, device);
+  // A lone matrix leaves the GPU idle. With its reflectors set aside, its strips are independent.
+  backend::Operand factor = op.a;
+  if (call.plan == nullptr && op.a.cols > 3 * orthogonal::strip_width) {
+    const gpu::Queue queue(device);
+    factor = gpu::scratch_matrices(queue, 0, op.a.type, op.a.shape());
+    gpu::run(ops::Copy{op.a, factor}, 1, queue);
+  }
+  orthogonal::apply_q(factor, op.tau, op.a, orthogonal::Task::form, call, device);
 }
 
-Terms terms(const ops::Ormqr&, const backend::Call& call, const gpu::Properties& gpu) {
+Terms terms(const ops::Ormqr& op, const backend::Call& call, const gpu::Properties& gpu) {
+  if (tall::suits(op)) return {.any_layout = false};
   return orthogonal::apply_q_terms(call, gpu);
 }
 
 void run(const ops::Ormqr& op, const backend::Call& call, gpu::Device& device) {
   using orthogonal::Task;
+  if (tall::suits(op)) return tall::run(op, device);
   // C Q is the transpose of Q^T C^T.
   const bool left = op.side == Side::left;
   const Task task = op.adjoint == left ? Task::multiply_adjoint : Task::multiply;

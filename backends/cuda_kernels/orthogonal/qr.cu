@@ -2,6 +2,7 @@
 // Each strip of 16 columns is read once into registers, meets the earlier reflectors on the tensor
 // cores, and is factored in place. Only a strip and 16 reflectors are on chip, so many matrices
 // share a multiprocessor, and the products of some fill the waits in the serial steps of others.
+#include "../tall/tall.hpp"
 #include "block_reflector.cuh"
 #include "orthogonal.hpp"
 #include "small_qr.cuh"
@@ -41,7 +42,8 @@ __global__ void __launch_bounds__(C::threads, C::shape.resident_blocks)
 }  // namespace
 }  // namespace orthogonal
 
-Terms terms(const ops::Geqrf&, const backend::Call& call, const gpu::Properties& gpu) {
+Terms terms(const ops::Geqrf& op, const backend::Call& call, const gpu::Properties& gpu) {
+  if (tall::suits(op)) return {.any_layout = false};
   return {.covers_type = !is_complex(call.type),
           .max_extent = orthogonal::most_strip_rows(size_of(call.type), gpu.shared_bytes),
           .any_layout = false};
@@ -49,6 +51,7 @@ Terms terms(const ops::Geqrf&, const backend::Call& call, const gpu::Properties&
 
 void run(const ops::Geqrf& op, const backend::Call& call, gpu::Device& device) {
   using namespace orthogonal;
+  if (tall::suits(op)) return tall::run(op, device);
   const auto place = [&](Index i) { return place_geqrf(op.a.item(i).shape()); };
   launch_buckets(call, device, place, [&](int size_class, Members members, gpu::Queue queue) {
     if (size_class < small_qr_classes) {

@@ -241,6 +241,17 @@ Launch list_jobs(std::span<const Sizes> items, std::span<const std::int32_t> mem
 
 }  // namespace
 
+Kernel kernel_for(Sizes sizes, DType type, bool fast_doubles) {
+  constexpr Index least_long_side = 2048;
+  std::array sides{sizes.m, sizes.n, sizes.k};
+  std::ranges::sort(sides);
+  if (sides[0] == 0) return Kernel::tiles;
+  if (std::min(sizes.m, sizes.n) == 1) return Kernel::vector;
+  if (sides[1] > most_short_side(type) || sides[2] < least_long_side) return Kernel::tiles;
+  if (sides[2] != sizes.k) return Kernel::tall;
+  return fast_doubles || !is_single(type) ? Kernel::deep : Kernel::tiles;
+}
+
 Launch plan_uniform(Sizes sizes, Index count, Part part, const Machine& machine) {
   const TileSize size = best_size(sizes, machine);
   return {size, best_schedule(sizes, count, part, size, machine)};

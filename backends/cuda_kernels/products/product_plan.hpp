@@ -36,6 +36,15 @@ struct Launch {
 /// No job sums more products than this, so that kernels count them in 32 bits.
 inline constexpr Index max_job_depth = Index{1} << 30;
 
+/// All but the first are those of skinny.hpp.
+enum class Kernel { tiles, vector, deep, tall };
+
+/// The skinny kernels take two sides up to this.
+constexpr int most_short_side(DType type) { return is_complex(type) ? 32 : 64; }
+
+/// For a single product. The deep kernel sums in FP64, which is slow on most GPUs.
+Kernel kernel_for(Sizes sizes, DType type, bool fast_doubles = true);
+
 /// `count` products of one size, in constant time and with no list.
 Launch plan_uniform(Sizes sizes, Index count, Part part, const Machine& machine);
 

@@ -2,6 +2,7 @@
 
 #include "product.hpp"
 #include "product_plan.hpp"
+#include "skinny.hpp"
 
 namespace plinalg::kernels {
 namespace products {
@@ -12,10 +13,7 @@ Sizes sizes_of(const Product& product, Index item) {
   return {c.rows, c.cols, product.a.item(item).cols};
 }
 
-/// The kernels write down columns, so a row-major C is computed as its transpose.
-Product oriented(const Product& product) {
-  const bool by_rows = (product.c.layouts() & backend::layout::transposed) != 0;
-  if (product.c.is_plain() || !by_rows) return product;
+Product transposed(const Product& product) {
   Product result = product;
   result.a = product.b.t();
   result.b = product.a.t();
@@ -24,6 +22,12 @@ Product oriented(const Product& product) {
     result.part = product.part == Part::lower ? Part::upper : Part::lower;
   }
   return result;
+}
+
+/// The kernels write down columns, so a row-major C is computed as its transpose.
+Product oriented(const Product& product) {
+  const bool by_rows = (product.c.layouts() & backend::layout::transposed) != 0;
+  return product.c.is_plain() || !by_rows ? product : transposed(product);
 }
 
 void enqueue(const Product& product, const Launch& launch, JobTable table,
@@ -67,7 +71,23 @@ RaggedPlan resident_plan(const Product& product, Index count, const Machine& mac
   return plan;
 }
 
+/// False if the product is a batch, or needs tiles.
+bool multiply_skinny(const Product& product, const gpu::Queue& queue) {
+  if (product.a.table != nullptr || product.b.table != nullptr || product.c.table != nullptr) {
+    return false;
+  }
+  const Sizes sizes = sizes_of(product, 0);
+  const Kernel kernel =
+      kernel_for(sizes, product.c.type, queue.device.properties().single_to_double <= 2);
+  const Product upright = sizes.m < sizes.n ? transposed(product) : product;
+  if (kernel == Kernel::vector) multiply_vector(upright, queue);
+  if (kernel == Kernel::deep) multiply_deep(upright, queue);
+  if (kernel == Kernel::tall) multiply_tall(upright, queue);
+  return kernel != Kernel::tiles;
+}
+
 void multiply(const Product& given, const backend::Call& call, gpu::Device& device) {
+  if (call.count == 1 && multiply_skinny(given, gpu::Queue(device))) return;
   const Product product = oriented(given);
   const gpu::Properties& gpu = device.properties();
   const Machine machine{product.c.type, tile_shapes(product.c.type, gpu.code_architecture),

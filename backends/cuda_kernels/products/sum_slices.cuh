@@ -37,9 +37,7 @@ __global__ void __launch_bounds__(summing_threads)
   __syncthreads();
   if (!wanted || thread >= per_block) return;
   for (int sharer = 1; sharer < sharers; ++sharer) sum += pooled[sharer * per_block + thread];
-  sum = target.scaled(sum);
-  if (target.reads_old()) sum += target.kept(target(row, col));
-  target(row, col) = target.rounded(sum, row == col);
+  target.finish(row, col, sum);
 }
 
 }  // namespace plinalg::kernels::products

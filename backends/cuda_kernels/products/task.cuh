@@ -16,19 +16,13 @@ inline constexpr int architecture = 0;
 #endif
 inline constexpr bool on_tensor_cores = architecture == tensor_architecture;
 
-template <class T>
-using Doubled = std::conditional_t<gpu::is_cx<T>, gpu::Cx<double>, double>;
+using gpu::convert;
+using gpu::Doubled;
+
 /// What products are summed in. The FP64 tensor cores outrun the FP32 units, and a product of two
 /// floats is exact in a double, so single precision gains both speed and accuracy there.
 template <class T>
 using Sum = std::conditional_t<on_tensor_cores, Doubled<T>, T>;
-
-template <class To, class From>
-__device__ To convert(From x) {
-  using Real = gpu::RealOf<To>;
-  return gpu::from_parts<To>(static_cast<Real>(gpu::real_part(x)),
-                             static_cast<Real>(gpu::imaginary_part(x)));
-}
 
 /// The warp's place in its block, in a form that the compiler knows to be the same in every lane.
 __device__ inline int warp_in_block() {
@@ -79,6 +73,11 @@ struct Target {
   [[nodiscard]] __device__ Sum<T> kept(T old) const { return times(beta, convert<Sum<T>>(old)); }
   [[nodiscard]] __device__ T rounded(Sum<T> x, bool row_is_col) const {
     return convert<T>(gpu::is_cx<T> && real_diagonal && row_is_col ? Sum<T>(gpu::real_part(x)) : x);
+  }
+  __device__ void finish(int row, int col, Sum<T> sum) const {
+    sum = scaled(sum);
+    if (reads_old()) sum += kept((*this)(row, col));
+    (*this)(row, col) = rounded(sum, row == col);
   }
 
  private:
@@ -168,6 +167,20 @@ struct Task {
             convert<Sum<T>>(factor),
             convert<Sum<T>>(scalar(beta, piece.item)),
             piece.slices > 1 ? partial : nullptr};
+  }
+
+  /// For a single product: some rows of C, in all its columns.
+  [[nodiscard]] __device__ Target<T> rows_of_c(Index first, int count) const {
+    const ItemLayout& whole = layouts.c;
+    return {c.at(0, 0) + first * whole.row_stride,
+            whole.row_stride,
+            whole.col_stride,
+            count,
+            static_cast<int>(whole.cols),
+            part,
+            gpu::is_cx<T> && hermitian,
+            convert<Sum<T>>(scalar(alpha, 0)),
+            convert<Sum<T>>(scalar(beta, 0))};
   }
 
   Origin<const T> a, b;

@@ -105,13 +105,6 @@ __device__ unsigned group_ballot(bool vote) {
   return (votes >> (lane_index() / Lanes * Lanes)) & (all_lanes >> (warp_size - Lanes));
 }
 
-template <int Lanes, class T>
-__device__ T group_sum(T value) {
-#pragma unroll
-  for (int step = Lanes / 2; step > 0; step /= 2) value += shuffle_xor(value, step);
-  return value;
-}
-
 template <int Lanes>
 __device__ unsigned group_max(unsigned value) {
 #pragma unroll

@@ -43,6 +43,8 @@ struct Options {
   bool large = false;
   /// `--jobs`: cases run at a time, with a context each; 0 for one per core.
   int jobs = 0;
+  /// `--math`: the contexts' option. Every bound is that of `Math::full`.
+  Math math = Math::full;
   /// Called as each case ends, by one thread at a time.
   std::function<void(const CaseResult&)> on_result;
 };

@@ -23,6 +23,8 @@ struct ContextOptions {
   /// The program's own cudaStream_t, which must outlive the context and its matrices.
   std::optional<void*> stream;
   Math math = Math::full;
+  /// The most bytes that the context may hold on its GPU; 0 for no limit.
+  Index memory_limit = 0;
   /// Receives warnings in place of standard error.
   std::function<void(const std::string&)> on_warning;
 

@@ -74,6 +74,18 @@ void posv(Context& context, A&& a, OutputLike<A> b, RealOutputLike<A> logdet, St
   detail::run(context, detail::ops::Posv{matrix, b, codes, logdet, triangle});
 }
 
+/// X = inv(A) B for a positive definite A, leaving A and B as they are. Under `Math::emulated` a
+/// GPU refines the solution from a factor in low precision, and waits. `error`, a 1x1 matrix or a
+/// vector over the batch, gets the largest |b - A x| / (|A| |x| + |b|) of any column, in the
+/// 1-norm.
+template <Output X>
+void refined_posv(Context& context, InputLike<X> a, InputLike<X> b, X&& x, RealOutputLike<X> error,
+                  Status& status, Triangle triangle = Triangle::lower) {
+  const detail::Operand solution = detail::operand_of(x);
+  const detail::Operand& codes = status.prepare(context, solution, Failure::not_positive_definite);
+  detail::run(context, detail::ops::RefinedPosv{a, b, solution, codes, error, {}, triangle});
+}
+
 /// LU with partial pivoting, for any shape: P A = L U. Only an exactly zero pivot is a failure.
 template <Output A>
 void getrf(Context& context, A&& a, PivotsOutput pivots, Status& status) {

@@ -35,8 +35,16 @@ enum class Norm : std::int32_t { one = 0, infinity = 1, frobenius = 2, max = 3 }
 /// Which matrix a stored factorization stands for.
 enum class Apply : std::int32_t { plain = 0, transpose = 1, adjoint = 2 };
 enum class Vectors : std::int32_t { none = 0, compute = 1 };
-/// `tf32` lets a GPU round the inputs of single-precision products to 10 mantissa bits.
-enum class Math : std::int32_t { full = 0, tf32 = 1 };
+/// The arithmetic that a GPU may use.
+enum class Math : std::int32_t {
+  full = 0,
+  /// The inputs of single-precision products may be rounded to 10 mantissa bits.
+  tf32 = 1,
+  /// Full accuracy from low-precision tensor cores, for the calls that this makes faster.
+  emulated = 2,
+  /// The same, also where it is slower.
+  always_emulated = 3,
+};
 
 template <class T>
 concept RealElement = std::same_as<T, float> || std::same_as<T, double>;
@@ -72,6 +80,11 @@ constexpr DType complex_of(DType type) { return is_single(type) ? DType::c64 : D
 constexpr Index size_of(DType type) {
   if (type == DType::c128) return 16;
   return type == DType::f32 || type == DType::i32 ? 4 : 8;
+}
+
+constexpr const char* name_of(Math math) {
+  constexpr const char* names[] = {"full", "tf32", "emulated", "always-emulated"};
+  return names[static_cast<int>(math)];
 }
 
 constexpr const char* name_of(DType type) {

@@ -6,6 +6,7 @@
 #include "calls/plan_slots.hpp"
 #include "calls/staging.hpp"
 #include "calls/tape.hpp"
+#include "calls/tiled_product.hpp"
 #include "layers/layers.hpp"
 
 namespace plinalg::detail {
@@ -159,8 +160,9 @@ void Engine::dispatch(Request& request, bool internal) {
 
 Backend* Engine::execute(const Request& request, const Workload& workload, BatchPlan* plan,
                          bool internal) {
-  const Need need{request.caller.name, workload.least_extent, any_in(Location::device, request),
-                  internal};
+  const Need need{
+      request.caller.name,  workload.least_extent, any_in(Location::device, request), internal,
+      request.slots.data(), tape_ != nullptr};
   const Route route =
       plan == nullptr
           ? router_.choose(as_call(request, workload), need)
@@ -177,9 +179,12 @@ Backend* Engine::execute(const Request& request, const Workload& workload, Batch
   const Location location = route.backend->location();
   const Location elsewhere = location == Location::host ? Location::device : Location::host;
   const bool direct = route.offer.repack == 0 && !any_in(elsewhere, request);
+  const auto run_tile = [&](const Request& tile) {
+    run(*route.backend, tile, measure(tile, std::nullopt), nullptr);
+  };
   if (direct) {
     run(*route.backend, request, workload, plan);
-  } else {
+  } else if (plan != nullptr || !multiply_in_tiles(*this, request, route, run_tile)) {
     const StagedRequest staged(*this, request, location, route.offer.repack);
     run(*route.backend, staged.request(), workload, plan);
     staged.write_back();
@@ -276,7 +281,10 @@ Location Engine::place(const Request& probe) {
   if (any_in(Location::device, probe)) return Location::device;
   if (!router_.automatic()) return router_.device() != nullptr ? Location::device : Location::host;
   const Workload workload = measure(probe, length);
-  return router_.choose(as_call(probe, workload), {probe.caller.name, workload.least_extent})
+  return router_
+      .choose(as_call(probe, workload), {.name = probe.caller.name,
+                                         .least_extent = workload.least_extent,
+                                         .slots = probe.slots.data()})
       .backend->location();
 }
 

@@ -82,7 +82,9 @@ void restate(ops::Potrs& op) {
   if (!is_complex(op.factor.type) && only_row_major(op.factor)) mirror(op.factor, op.triangle);
 }
 
-void restate(ops::Posv& op) {
+template <class Op>
+requires std::same_as<Op, ops::Posv> || std::same_as<Op, ops::RefinedPosv>
+void restate(Op& op) {
   if (!is_complex(op.a.type) && only_row_major(op.a)) mirror(op.a, op.triangle);
 }
 

@@ -32,8 +32,9 @@ void copy_in_place(Engine& engine, const char* operation, const Operand& from, c
 }
 
 /// Both are dense, and so differ at most in the pitch of their columns.
-void transfer_dense(Memory& memory, const Operand& from, const Operand& to) {
-  backend::Transfer transfer{.destination = to.location, .to = to.data, .from = from.data};
+void transfer_dense(Memory& memory, const Operand& from, const Operand& to, void* after = nullptr) {
+  backend::Transfer transfer{
+      .destination = to.location, .to = to.data, .from = from.data, .after = after};
   if (from.table != nullptr) {
     transfer.run_bytes = span_bytes(from);
     transfer.runs = 1;
@@ -58,13 +59,14 @@ Array mirror(Engine& engine, const char* operation, const Operand& operand, Loca
 
 }  // namespace
 
-void transfer(Engine& engine, const char* operation, const Operand& from, const Operand& to) {
+void transfer(Engine& engine, const char* operation, const Operand& from, const Operand& to,
+              void* after) {
   if (from.location == to.location) return copy_in_place(engine, operation, from, to);
   const bool uploading = to.location == Location::device;
   // The host's side sets the orientation, because the device transposes far faster.
   const Operand& on_host = uploading ? from : to;
   if (!is_dense(on_host) && is_dense(on_host.t()))
-    return transfer(engine, operation, from.t(), to.t());
+    return transfer(engine, operation, from.t(), to.t(), after);
 
   Array source{.operand = from};
   if (!is_dense(from) || from.conjugated) {
@@ -72,9 +74,11 @@ void transfer(Engine& engine, const char* operation, const Operand& from, const 
     copy_in_place(engine, operation, from, source);
   }
   Memory& memory = engine.arrays().device_memory();
-  if (is_dense(to)) return transfer_dense(memory, source, to);
+  // The event says nothing of a twin on the device.
+  if (!uploading && source.storage) after = nullptr;
+  if (is_dense(to)) return transfer_dense(memory, source, to, after);
   const Array arrived = column_major_twin(engine, operation, to, to.location);
-  transfer_dense(memory, source, arrived);
+  transfer_dense(memory, source, arrived, uploading ? nullptr : after);
   copy_in_place(engine, operation, arrived, to);
 }
 

@@ -6,8 +6,9 @@
 namespace plinalg::detail {
 
 /// Copies between two operands of the same shapes and type, wherever each is and however it lies.
-/// It has finished with the host's side when it returns.
-void transfer(Engine& engine, const char* operation, const Operand& from, const Operand& to);
+/// It has finished with the host's side when it returns. For `after`, see `backend::Transfer`.
+void transfer(Engine& engine, const char* operation, const Operand& from, const Operand& to,
+              void* after = nullptr);
 
 /// A request whose operands are stand-ins, wherever the user's own will not do.
 class StagedRequest {

@@ -14,9 +14,7 @@ namespace ops = backend::ops;
 /// The least square with more than 2^31 elements.
 constexpr Index giant = 46341;
 
-bool is_gemm(const Function& function, DType /*type*/) {
-  return std::string_view(function.name) == "gemm";
-}
+bool is_gemm(const Function& function, DType /*type*/) { return is_one_of(function, {"gemm"}); }
 
 /// Adding to 1024 the last bit that the type holds shows any narrower arithmetic.
 void full_precision(Bench& b) {
@@ -120,7 +118,7 @@ constexpr Scenario scenarios[] = {
      giant_product, Cost::large},
     {"past-2g-elements",
      [](const Function& function, DType type) {
-       return std::string_view(function.name) == "iamax" && type == DType::f32;
+       return is_one_of(function, {"iamax"}) && type == DType::f32;
      },
      giant_search, Cost::large},
 };

@@ -68,7 +68,7 @@ void tile_edges(Bench& b) {
     return is_dear(b) ? run(17, 17, 17) : run(129, 129, 129);
   }
   run(1, 1, 1);
-  const bool every_mix = std::string_view(b.function.name) == "gemm";
+  const bool every_mix = is_one_of(b.function, {"gemm"});
   for (const Index m : edges) {
     if (every_mix) {
       for (const Index n : edges) {
@@ -98,8 +98,8 @@ void large(Bench& b) {
   run({261, 257, 270});
   if (!is(b, Family::product) || !b.function.has(bucketed)) return;
   // A deep product is split along k, and the largest tiles need a product that fills the GPU.
-  run({21, 33, 9001}, Views::transposed);
-  if (std::string_view(b.function.name) == "gemm") run({1100, 1030, 1001}, Views::transposed);
+  run({21, 70, 9001}, Views::transposed);
+  if (is_one_of(b.function, {"gemm"})) run({1100, 1030, 1001}, Views::transposed);
 }
 
 void views(Bench& b) {

@@ -19,6 +19,10 @@ struct Bench {
   void run(Trial trial);
 };
 
+inline bool is_one_of(const Function& function, std::initializer_list<std::string_view> names) {
+  return std::find(names.begin(), names.end(), function.name) != names.end();
+}
+
 enum class Cost {
   quick,  ///< also part of the quick subset
   quick_if_bucketed,
@@ -37,6 +41,10 @@ struct Scenario {
 std::span<const Scenario> generic_scenarios();
 /// Those that are written for particular functions.
 std::span<const Scenario> particular_scenarios();
+/// Products and factorizations with one side far longer than the others.
+std::span<const Scenario> tall_scenarios();
+/// Products whose elements differ widely in size.
+std::span<const Scenario> range_scenarios();
 /// The sparse functions pose no `Problem`, and meet their own scenarios alone.
 std::span<const Function> sparse_functions();
 std::span<const Scenario> sparse_scenarios();

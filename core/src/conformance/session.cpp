@@ -196,10 +196,11 @@ void Invocation::give(const detail::Numbers& numbers) {
 }
 
 // Ill-conditioned input draws warnings, which are no concern of whoever runs the suite.
-Session::Session(const std::string& backend)
+Session::Session(const std::string& backend, Math math)
     : options_{.backend = backend,
                .strict = true,
                .fallback = false,
+               .math = math,
                .on_warning = [](const std::string&) {}},
       alone_(options_) {}
 

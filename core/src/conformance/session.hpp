@@ -14,7 +14,7 @@ using Amend = std::function<void(Problem&)>;
 class Session {
  public:
   /// Throws `BackendError` if the backend is unavailable.
-  explicit Session(const std::string& backend);
+  Session(const std::string& backend, Math math);
 
   /// A context that never leaves the backend.
   Context& context() { return alone_; }

@@ -64,8 +64,10 @@ std::vector<Case> pick_cases(const Options& options) {
         for (const Scenario& scenario : sparse_scenarios()) consider(*function, type, scenario);
         continue;
       }
-      for (const Scenario& scenario : generic_scenarios()) consider(*function, type, scenario);
-      for (const Scenario& scenario : particular_scenarios()) consider(*function, type, scenario);
+      for (const auto group :
+           {generic_scenarios(), particular_scenarios(), tall_scenarios(), range_scenarios()}) {
+        for (const Scenario& scenario : group) consider(*function, type, scenario);
+      }
     }
   }
   return cases;
@@ -79,10 +81,11 @@ std::string shell_word(const std::string& word) {
 }
 
 std::string repeat_command(const Options& options, const Case& failed) {
-  return fmt::format("plinalg verify --backend {} --filter {} --seed {}{}{}",
-                     shell_word(options.backend), failed.name, options.seed,
-                     options.quick ? " --quick" : "",
-                     failed.scenario->cost == Cost::large ? " --large" : "");
+  return fmt::format(
+      "plinalg verify --backend {} --filter {} --seed {}{}{}{}", shell_word(options.backend),
+      failed.name, options.seed, options.quick ? " --quick" : "",
+      failed.scenario->cost == Cost::large ? " --large" : "",
+      options.math == Math::full ? "" : std::string(" --math ") + name_of(options.math));
 }
 
 /// A case's inputs depend on its name and the seed alone, so that it repeats on its own.
@@ -101,7 +104,7 @@ CaseResult run_case(const Options& options, const Case& picked, std::optional<Se
   };
   const Clock::time_point start = Clock::now();
   try {
-    if (!session) session.emplace(options.backend);
+    if (!session) session.emplace(options.backend, options.math);
     const Index calls = session->calls();
     Bench bench = bench_for(options, picked, *session);
     picked.scenario->run(bench);
@@ -187,7 +190,7 @@ Report verify(const Options& options) {
   Report report{options.backend};
   std::optional<Session> session;
   try {
-    session.emplace(options.backend);
+    session.emplace(options.backend, options.math);
     report.backend = session->context().backend();
   } catch (const BackendError& error) {
     report.unavailable = error.what();

@@ -67,6 +67,7 @@ class Driver {
 
   [[nodiscard]] Context& context() const { return context_; }
   [[nodiscard]] const char* name() const { return name_; }
+  [[nodiscard]] Location location() const { return location_; }
 
   template <class Op>
   void run(const Op& op) const {

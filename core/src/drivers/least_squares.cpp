@@ -198,7 +198,8 @@ class LeastSquaresProblem {
     const auto orders = descending_orders(column_weights);
     work_.permute_rows(w, orders, scales_);
     const Array tau = work_.make(type, shapes::diagonal, w);
-    work_.run(ops::Geqrf{w, tau, work_.scalars(DType::i32, w)});
+    work_.run(
+        ops::Geqrf{.a = w, .tau = tau, .status = work_.scalars(DType::i32, w), .graded = true});
 
     work_.run(ops::Trsm{{number_like(w, 1), work_.part(w, parts::top, w).operand.h(), c, Side::left,
                          Triangle::lower}});

@@ -140,6 +140,21 @@ Array solve(Context& context, const Operand& a, const Operand& b, Status* outcom
   return x;
 }
 
+Refinement solve_spd(Context& context, const Operand& a, const Operand& b, Triangle triangle) {
+  const Driver work(context, "solve_spd", ops::RefinedPosv{.a = a, .b = b});
+  work.expect(rules::square_system, a, b);
+  Refinement result{.x = work.make(a.type, same_shape, b, a)};
+  const Array errors = work.scalars(real_of(a.type), result.x);
+  const Array steps = work.scalars(DType::i32, result.x);
+  const Operand& codes = result.status.prepare(context, result.x, Failure::not_positive_definite);
+  work.run(ops::RefinedPosv{a, b, result.x, codes, errors, steps, triangle});
+  work.fail_unless_finite(result.status, result.x);
+  work.settle(result.status, result.x);
+  result.errors = work.read(errors);
+  result.steps = work.read(steps);
+  return result;
+}
+
 Array inverse(Context& context, const Operand& a, Status* outcome) {
   const Driver work(context, "inverse", ops::Gesv{.a = a, .b = a});
   work.expect(rules::square, a);

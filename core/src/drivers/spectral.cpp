@@ -34,6 +34,39 @@ std::vector<Index> eigenvalue_order(const Numbers& values, double epsilon) {
   return order;
 }
 
+/// LAPACK starts such an SVD with a QR by itself. On a GPU the QR may be another backend's.
+bool repays_qr(const Operand& a, SvdVectors vectors) {
+  constexpr Index least_rows = 2048;
+  constexpr Index least_aspect = 16;
+  return a.table == nullptr && a.location == Location::device && vectors != SvdVectors::full &&
+         a.cols > 0 && a.rows >= std::max(least_rows, least_aspect * a.cols);
+}
+
+/// A = Q R and R = U S V^H, so A's left vectors are Q U.
+Decomposition decompose_tall(const Driver& work, const Operand& a, SvdVectors vectors) {
+  const Array tau = work.make(a.type, shapes::diagonal, a);
+  const Array status = work.scalars(DType::i32, a);
+  work.run(ops::Geqrf{a, tau, status});
+  const Array r = work.triangle_of(a, ops::Part::upper, shapes::thin_right);
+  work.run(ops::Poison{status, r});
+  Decomposition result = decompose(work, r, vectors);
+  if (vectors == SvdVectors::none) return result;
+  const Array left = work.make(a.type, same_shape, a);
+  work.run(ops::Orgqr{a, tau});
+  work.run(ops::Gemm{number_like(a, 1), a, result.left, number_like(a, 0), left});
+  result.left = left;
+  return result;
+}
+
+Decomposition decompose_wide(const Driver& work, const Operand& a, SvdVectors vectors) {
+  Decomposition result = decompose_tall(work, work.copy_of(a.h()), vectors);
+  if (vectors == SvdVectors::none) return result;
+  const Array left = work.copy_of(result.right.operand.h());
+  result.right = work.copy_of(result.left.operand.h());
+  result.left = left;
+  return result;
+}
+
 }  // namespace
 
 void geev(Context& context, const ops::Geev& op) {
@@ -120,6 +153,8 @@ Decomposition eig(Context& context, const Operand& a, Vectors vectors) {
 }
 
 Decomposition decompose(const Driver& work, const Operand& destroyed, SvdVectors vectors) {
+  if (repays_qr(destroyed, vectors)) return decompose_tall(work, destroyed, vectors);
+  if (repays_qr(destroyed.t(), vectors)) return decompose_wide(work, destroyed, vectors);
   const DType type = destroyed.type;
   Decomposition result;
   result.values = work.make(real_of(type), shapes::diagonal, destroyed);

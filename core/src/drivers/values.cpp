@@ -35,10 +35,25 @@ Array matmul(Context& context, const Operand& a, const Operand& b) {
                             right);
       },
       a, b);
-  Array result = driver.make(a.type, shapes::product, a, b);
-  product.c = result;
-  driver.run(product);
-  return result;
+  const auto multiply = [&](const Driver& work) {
+    Array result = work.make(a.type, shapes::product, a, b);
+    product.c = result;
+    work.run(product);
+    return result;
+  };
+  const bool resident = a.location == Location::device && b.location == Location::device;
+  if (resident || a.table != nullptr || b.table != nullptr) return multiply(driver);
+  // A host factor passes through the GPU in tiles, and so can a result that would crowd them out.
+  const Index limit = context.engine().router().memory_limit();
+  if (limit == 0 ||
+      2 * ops::volume(a.rows, b.cols, size_of(a.type)) <= static_cast<double>(limit)) {
+    try {
+      return multiply(driver);
+    } catch (const OutOfMemoryError&) {
+      if (driver.location() == Location::host) throw;
+    }
+  }
+  return multiply(Driver(context, "matmul", Location::host, Lifetime::result));
 }
 
 Array add(Context& context, const Operand& a, double beta, const Operand& b) {

@@ -33,6 +33,7 @@ constexpr ByResidual by_residual[] = {
     {ops::Potrf::id, "potrf", {"A"}},
     {ops::Potrs::id, "potrs", {"factor", "B"}},
     {ops::Posv::id, "posv", {"A", "B", nullptr, "logdet"}},
+    {ops::RefinedPosv::id, "refined_posv", {"A", "B", "X", nullptr, "error"}},
     {ops::Getrf::id, "getrf", {"A", "pivots"}},
     {ops::Getrs::id, "getrs", {"factor", "pivots", "B"}},
     {ops::Gesv::id, "gesv", {"A", "pivots", "B"}},

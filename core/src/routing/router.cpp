@@ -14,8 +14,8 @@ using backend::Answer;
 using backend::Call;
 
 constexpr const char* cpu_name = "cpu";
-/// Staging a call costs about this before the first byte moves.
-constexpr double staging_seconds = 1e-4;
+/// No staged call is faster than this.
+constexpr double staging_seconds = 5e-5;
 
 // An install without a toolkit lacks these plugins, which is no mistake in the name.
 bool is_optional_plugin(const std::string& name) {
@@ -55,10 +55,28 @@ std::string refusal_of(const Backend& refuser, const backend::Offer& offer, cons
       offer.answer == Answer::declined);
 }
 
-double transfer_seconds(const PluginFile& file, const Call& call) {
+/// The figures are fitted to the benchmark's auto suite.
+double transfer_seconds(const PluginFile& file, const Call& call, const Need& need) {
   if (file.on_host()) return 0;
+  constexpr double seconds_per_transfer = 8e-6;
+  // Until a copy is large enough for many threads, it reaches a quarter of the rate.
+  constexpr double slow_bytes = 16e6;
+  double transfers = 0;
+  double held = 0;
+  double moved = 0;
+  for (std::size_t i = 0; i < call.operand_count; ++i) {
+    const backend::Operand& operand = call.operands[i];
+    if (operand.kind != backend::OperandKind::memory) continue;
+    const bool both_ways = need.slots != nullptr && need.slots[i].role == backend::ops::Role::both;
+    const double size = backend::ops::volume(operand.largest().rows, operand.largest().cols);
+    transfers += both_ways ? 2 : 1;
+    held += size;
+    moved += both_ways ? 2 * size : size;
+  }
+  const double bytes = held > 0 ? call.bytes * moved / held : 0;
   const double rate = file.plugin->transfer_bytes_per_second;
-  return staging_seconds + (rate > 0 ? call.bytes / rate : 0);
+  return transfers * seconds_per_transfer +
+         (rate > 0 ? (bytes + 3 * std::min(bytes, slow_bytes)) / rate : 0);
 }
 
 }  // namespace
@@ -69,6 +87,10 @@ void print_warning(const std::string& message) {
 
 Router::Router(ContextOptions options, Index guard_bytes) : options_(std::move(options)) {
   static std::atomic<std::uint64_t> contexts = 0;
+  if (options_.memory_limit < 0) {
+    throw ArgumentError(fmt::format(
+        "memory_limit is {}; it must be a number of bytes, or 0 for none", options_.memory_limit));
+  }
   const Choice choice = choice_of(options_);
   start_options_ = {.ordinal = choice.ordinal,
                     .context = ++contexts,
@@ -76,7 +98,8 @@ Router::Router(ContextOptions options, Index guard_bytes) : options_(std::move(o
                     .math = options_.math,
                     .adopt_stream = options_.stream.has_value(),
                     .guard_bytes = guard_bytes,
-                    .wrap_ordinal = choice.from_rank};
+                    .wrap_ordinal = choice.from_rank,
+                    .memory_limit = options_.memory_limit};
   if (choice.backend != "auto") start_named(choice.backend);
 }
 
@@ -186,11 +209,14 @@ Route Router::choose_on_host(const Call& call, const Need& need) {
 }
 
 Route Router::choose_on_device(const Call& call, const Need& need) {
+  const auto cost = [&](const Route& route) {
+    return std::pair(need.recorded && route.offer.waits, route.offer.seconds);
+  };
   Route best;
   for (Backend* candidate : device_backends()) {
     const Route route = ask(*candidate, call, need);
     if (route && !automatic()) return route;
-    if (route && (!best || route.offer.seconds < best.offer.seconds)) best = route;
+    if (route && (!best || cost(route) < cost(best))) best = route;
   }
   return best;
 }
@@ -241,7 +267,7 @@ Route Router::cheapest_for_host_data(const Call& call, const Need& need) {
   if (best && best.offer.seconds < staging_seconds) return best;
   double best_seconds = best ? best.offer.seconds : std::numeric_limits<double>::infinity();
   for (const PluginFile* file : plugins()) {
-    const double moving = transfer_seconds(*file, call);
+    const double moving = transfer_seconds(*file, call, need);
     if (file == &cpu_->file() || moving >= best_seconds ||
         !repays_starting(*file, best_seconds - moving)) {
       continue;

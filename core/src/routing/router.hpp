@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <plinalg/backend/ops/declaration.hpp>
 #include <plinalg/context.hpp>
 #include <set>
 
@@ -19,6 +20,10 @@ struct Need {
   bool resident = false;
   /// The core's own copies and fills stay where their data is, whatever the options say.
   bool internal = false;
+  /// How the call uses each operand, which tells what staging would move. Null if unknown.
+  const backend::ops::Slot* slots = nullptr;
+  /// A backend that waits would spoil the recording.
+  bool recorded = false;
 };
 
 struct Route {
@@ -58,6 +63,7 @@ class Router {
   [[nodiscard]] std::string name() const { return automatic() ? "auto" : named_->name(); }
   [[nodiscard]] std::vector<const Backend*> started() const;
   [[nodiscard]] Math math() const { return options_.math; }
+  [[nodiscard]] Index memory_limit() const { return options_.memory_limit; }
 
   void warn(const std::string& message) const;
 

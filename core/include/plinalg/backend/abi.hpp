@@ -63,7 +63,7 @@ enum class Answer : std::int32_t {
 struct Offer {
   std::uint32_t size = sizeof(Offer);
   Answer answer = Answer::unknown;
-  /// The expected run time with the operands in place.
+  /// The expected run time with the operands in place. Infinity makes the backend a last resort.
   double seconds = 0;
   /// Items of a larger extent are to go to another backend; 0 for no limit.
   Index max_extent = 0;
@@ -87,6 +87,9 @@ struct Transfer {
   Index runs = 0;
   Index to_pitch = 0;
   Index from_pitch = 0;
+  /// Since minor 1, so read it only if `size` covers it. Unless null, an event after which no
+  /// queued work uses the device's side, so that the copy may run beside the later work.
+  void* after = nullptr;
 };
 
 /// Facts about a started backend. Its strings live as long as the backend.
@@ -161,6 +164,8 @@ struct StartOptions {
   Index guard_bytes = 0;
   /// `ordinal` is a local MPI rank, to be taken modulo the number of devices.
   bool wrap_ordinal = false;
+  /// Unless 0, what would take the context's device memory past this is `out_of_memory`.
+  Index memory_limit = 0;
 };
 
 /// What a plugin says of itself before any hardware is touched. It lives as long as the plugin.
@@ -171,7 +176,8 @@ struct Plugin {
   const char* domain = host_domain;
   /// Decides between equal costs, and the order of fallback: highest first.
   std::int32_t priority = 0;
-  /// The cost of the first `start` in a process, and of moving data to or from the domain.
+  /// The cost of the first `start` in a process, and the speed of a large copy to or from the
+  /// domain.
   double startup_seconds = 0;
   double transfer_bytes_per_second = 0;
   /// On failure `*reason` is valid until this thread starts another backend.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <optional>
 #include <plinalg/backend/ops/elementwise.hpp>
 #include <plinalg/backend/ops/factorizations.hpp>
 #include <plinalg/backend/ops/products.hpp>
@@ -13,9 +14,10 @@ namespace plinalg::backend::ops {
 template <class... Operations>
 struct List {};
 
-using All = List<Gemm, Copy, Fill, Add, Multiply, Poison, Laswp, Probe, Dot, Nrm, Iamax,
-                 CheckFinite, ColumnScales, Determinant, Symm, Syrk, Syr2k, Trmm, Trsm, Potrf,
-                 Potrs, Posv, Getrf, Getrs, Gesv, Geqrf, Orgqr, Ormqr, Syevd, Gesvd, Geev>;
+using All =
+    List<Gemm, Copy, Fill, Add, Multiply, Poison, Laswp, Probe, Dot, Nrm, Iamax, CheckFinite,
+         ColumnScales, Determinant, Symm, Syrk, Syr2k, Trmm, Trsm, Potrf, Potrs, Posv, RefinedPosv,
+         Getrf, Getrs, Gesv, Geqrf, Orgqr, Ormqr, Syevd, Gesvd, Geev>;
 
 namespace detail {
 
@@ -64,6 +66,16 @@ template <class Op, class Function>
 void for_each_operand(Op& op, Function function) {
   detail::OperandVisitor<Function> visitor{function};
   op.fields(visitor);
+}
+
+/// The most rows and columns of any item of the first operand that is no scalar.
+template <class Op>
+Shape lead_shape(Op& op) {
+  std::optional<Shape> lead;
+  for_each_operand(op, [&](const Operand& operand, const Slot& slot) {
+    if (!lead && !slot.scalar) lead = operand.largest();
+  });
+  return lead.value_or(Shape{});
 }
 
 /// The operation on item `i` of a batch alone.

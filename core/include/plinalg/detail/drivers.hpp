@@ -106,6 +106,16 @@ struct Decomposition {
   Status status;
 };
 
+struct Refinement {
+  Array x;
+  Numbers errors;
+  Numbers steps;
+  Status status;
+};
+
+PLINALG_API Refinement solve_spd(Context& context, const Operand& a, const Operand& b,
+                                 Triangle triangle);
+
 enum class SvdVectors { none, thin, full };
 
 PLINALG_API Decomposition eigh(Context& context, const Operand& a, const Operand& b,

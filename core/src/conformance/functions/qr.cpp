@@ -37,7 +37,9 @@ void check_geqrf(const Problem& p) {
 }
 
 void pose_orgqr(Problem& p) {
-  const Index cols = p.trial.flag() ? p.m : std::min(p.m, p.k);
+  constexpr Index largest_square = 1024;
+  const Index most_cols = p.m <= largest_square ? p.m : p.k + 5;
+  const Index cols = p.trial.flag() ? most_cols : std::min(p.m, p.k);
   const auto [v, tau] = p.reflectors(p.m, std::min(p.m, p.k));
   Dense a(p.m, cols, 0x1p20);
   std::copy(elements(v).begin(), elements(v).end(), a.data());

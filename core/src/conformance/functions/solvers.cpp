@@ -135,6 +135,30 @@ void check_posv(const Problem& p) {
   require_near("logdet", p.found("logdet"), log_of_diagonal(p.found("A"), 2), p.tolerance(p.m + 2));
 }
 
+void pose_refined_posv(Problem& p) {
+  p.input("A", cholesky_input(p));
+  p.end_of_shared();
+  p.input("B", p.uniform(p.m, p.n));
+  p.output("X", p.m, p.n);
+  p.result("error", p.real_type());
+}
+
+void check_refined_posv(const Problem& p) {
+  if (p.failed()) {
+    for (const char* name : {"X", "error"}) require_nan(p, name);
+    return;
+  }
+  const Dense a = whole(p, "A");
+  const Dense& b = p.given("B");
+  const Dense& x = p.found("X");
+  require_solution(p, a, x, b);
+  const auto column_sums = [&](const Dense& y) { return Dense(1, p.m, 1) * magnitudes(y); };
+  const Dense reciprocals = each(norm(a) * column_sums(x) + column_sums(b),
+                                 [](Number size) { return size == 0.0 ? size : 1 / size.real(); });
+  const double error = norm(entrywise(column_sums(b - a * x), reciprocals), NormKind::max);
+  require_near("error", p.found("error"), {scalar(error), scalar(1)}, p.tolerance(p.m + 2));
+}
+
 void add_lu_problem(Problem& p, Index cols) {
   p.updated("A", lu_input(p, p.m, cols));
   p.output("pivots", std::min(p.m, cols), 1, DType::i32);
@@ -218,6 +242,12 @@ constexpr Function functions[] = {
                       : posv(c.context, c[0], c[1], c.real(2), c.status, c.trial.triangle());
      }),
      check_posv},
+    {"refined_posv", Family::solver,
+     writes_status | flawed | scaled | conditioned | shares | may_wait, pose_refined_posv,
+     typed([](auto c) {
+       refined_posv(c.context, c[0], c[1], c[2], c.real(3), c.status, c.trial.triangle());
+     }),
+     check_refined_posv},
     {"getrf", Family::solver, factors, [](Problem& p) { add_lu_problem(p, p.k); },
      typed([](auto c) { getrf(c.context, c[0], c.pivots(1), c.status); }), check_getrf},
     {"getrs", Family::solver, uses_factors | shares | bucketed, pose_getrs,

@@ -60,6 +60,32 @@ struct Posv {
   double flops() const { return volume(a.rows, a.rows, a.rows + 6 * b.cols) / 3; }
 };
 
+/// X = inv(A) B for the positive definite matrix in one triangle of A, by any means that is as
+/// accurate as `Posv`. The real `error` is the largest |b - A x| / (|A| |x| + |b|) of any column,
+/// in the 1-norm; it is NaN for a failed item, or if it overflows. The optional i32 `steps` counts
+/// the refinements of a solution from a lower precision, and is 0 if A was factored in its own.
+struct RefinedPosv {
+  static constexpr std::uint32_t id = 69;
+  static constexpr const char* name = "refined_posv";
+  Operand a, b, x, status, error, steps;
+  Triangle triangle = Triangle::lower;
+
+  void fields(auto& v) {
+    v(a, in("A"));
+    v(b, in("B"));
+    v(x, out("X"));
+    v(status, scalar_out("status"));
+    v(error, scalar_out("the backward error"));
+    v(steps, scalar_out("the steps"));
+    v(triangle);
+  }
+  Mismatch mismatch() const {
+    return require_factor(Side::left, a, b) |
+           require(b.shape() == x.shape(), "they must agree", b, x);
+  }
+  double flops() const { return volume(a.rows, a.rows, a.rows + 12 * b.cols) / 3; }
+};
+
 /// P A = L U for any shape, with partial pivoting on the first largest |re| + |im|. The i32 pivots
 /// are a sequence of swaps, counted from 1. A zero pivot is reported and the factors completed.
 struct Getrf {
@@ -119,11 +145,14 @@ struct Geqrf {
   static constexpr std::uint32_t id = 66;
   static constexpr const char* name = "geqrf";
   Operand a, tau, status;
+  /// A's rows are sorted by size, and each must keep its own accuracy, as in Householder's method.
+  bool graded = false;
 
   void fields(auto& v) {
     v(a, in_out("A"));
     v(tau, out("tau"));
     v(status, scalar_out("status"));
+    v(graded);
   }
   Mismatch mismatch() const { return require_diagonal_length(a, tau); }
   double flops() const { return 2 * volume(a.rows, a.cols, std::min(a.rows, a.cols)); }

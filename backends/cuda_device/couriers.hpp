@@ -1,0 +1,41 @@
+// Threads with pinned memory of their own. Pinning and starting them takes as long as a large copy,
+// so the process keeps them, and all contexts share them.
+#pragma once
+
+#include <condition_variable>
+#include <cstdlib>
+#include <functional>
+#include <future>
+#include <memory>
+#include <plinalg/types.hpp>
+
+namespace plinalg::gpu {
+
+class Courier {
+ public:
+  /// Larger chunks leave a core's cache.
+  static constexpr Index buffer_bytes = Index{2} << 20U;
+  /// Enough to fill the link at 3 GB/s each.
+  static constexpr Index most_per_transfer = 16;
+
+  using Loan = std::unique_ptr<Courier, void (*)(Courier*)>;
+
+  /// Null if all are lent, or the system has no more pinned memory or threads.
+  static Loan borrow();
+
+  /// Two of them, end to end.
+  [[nodiscard]] char* buffers() const { return buffers_.get(); }
+  /// Runs `work` on the courier's thread. The loan must last until it is done.
+  std::future<void> start(std::function<void()> work);
+
+ private:
+  static Courier* hire();
+  [[noreturn]] void serve();
+
+  std::unique_ptr<char, void (*)(void*)> buffers_{nullptr, std::free};
+  std::mutex mutex_;
+  std::condition_variable woken_;
+  std::packaged_task<void()> task_;
+};
+
+}  // namespace plinalg::gpu

@@ -1,0 +1,131 @@
+// The limits are where the two backends' times cross in the benchmark's auto suite, on an H100.
+// Those of very wide tall matrices lie beyond it, and are cautious guesses.
+#include "route_plan.hpp"
+
+#include <array>
+#include <cmath>
+#include <cuda_device/cost.hpp>
+
+namespace plinalg::kernels {
+namespace {
+
+namespace ops = backend::ops;
+using backend::Call;
+
+/// For f32, f64, c64 and c128.
+using Sides = std::array<double, 4>;
+constexpr double never = std::numeric_limits<double>::infinity();
+
+/// Our solvers give an item one multiprocessor, and the vendor spreads it over all.
+bool is_large(Index side, const Sides& crossovers, const Call& call) {
+  const double crossover =
+      crossovers.at(static_cast<int>(call.type) - static_cast<int>(DType::f32));
+  return static_cast<double>(side) > crossover * std::sqrt(gpu::vendor_turns(call.count));
+}
+
+bool is_large_substitution(Index right_sides, const Call& call) {
+  // The vendor's streams overlap these short kernels hardly at all.
+  if (call.count > 1)
+    return is_large(call.extent, {never, never, 280, 200}, call) && right_sides == 1;
+  if (right_sides == 1) return is_large(call.extent, {never, never, 135, 160}, call);
+  return right_sides <= 4 && is_large(call.extent, {never, never, never, 260}, call);
+}
+
+/// The tall QR's panels are narrow, so its lead shrinks with the width; soonest in forming Q.
+constexpr Index wide_cols = 256;
+
+/// The tall QR takes many launches, which a matrix of few rows does not repay.
+bool is_barely_tall(const backend::Operand& a, Index most_rows) {
+  return a.table == nullptr && a.rows >= 2048 && a.rows < most_rows;
+}
+
+bool trails(const ops::Gemm& op, const Call& call) {
+  if (call.count > 1) return false;
+  if (std::min(op.a.rows, op.b.cols) > 1) {
+    // Too few tiles to fill the GPU, and too shallow to repay our second launch.
+    return call.type == DType::f64 && op.a.cols > 900 && op.a.cols < 6000 &&
+           ops::volume(op.a.rows, op.b.cols) < 130000;
+  }
+  const Index length = std::max(op.a.rows, op.b.cols);
+  const double elements = ops::volume(length, op.a.cols);
+  return is_complex(call.type) ? elements > 2.5e6
+                               : elements > 6e6 && std::min(length, op.a.cols) > 1000;
+}
+
+bool trails(const ops::Syrk& op, const Call& call) {
+  const Index depth = is_complex(call.type) ? 128 : is_single(call.type) ? 64 : 24;
+  return call.count == 1 && op.a.rows <= (op.a.cols <= 16 ? 1100 : 720) && op.a.cols <= depth;
+}
+
+bool trails(const ops::Trsm& op, const Call& call) {
+  const bool left = op.side == Side::left;
+  const Index right_sides = left ? op.b.largest().cols : op.b.largest().rows;
+  const Index small_side = !is_complex(call.type) ? 24 : left ? 32 : 64;
+  if (call.count == 1 && right_sides > 3 && call.extent <= small_side) return true;
+  return left && is_large_substitution(right_sides, call);
+}
+
+bool trails(const ops::Potrs& op, const Call& call) {
+  return is_large_substitution(op.b.largest().cols, call);
+}
+bool trails(const ops::Getrs& op, const Call& call) {
+  return is_large_substitution(op.b.largest().cols, call);
+}
+
+bool trails(const ops::Potrf& /*op*/, const Call& call) {
+  return is_large(call.extent, {410, 480, 290, 212}, call);
+}
+bool trails(const ops::Posv& /*op*/, const Call& call) {
+  return is_large(call.extent, {never, never, 350, 270}, call);
+}
+
+constexpr Sides lu_crossovers{never, 470, 215, 205};
+bool trails(const ops::Getrf& /*op*/, const Call& call) {
+  return is_large(call.extent, lu_crossovers, call);
+}
+bool trails(const ops::Gesv& /*op*/, const Call& call) {
+  return is_large(call.extent, lu_crossovers, call);
+}
+
+bool trails(const ops::Geqrf& op, const Call& call) {
+  const Shape shape = op.a.largest();
+  if (shape.rows < 2048) return is_large(shape.cols, {205, 460, never, never}, call);
+  return (call.count == 1 && shape.cols > 8 * wide_cols) ||
+         (is_barely_tall(op.a, 15000) && shape.cols > 8 && shape.cols <= 18);
+}
+
+bool trails(const ops::Orgqr& op, const Call& call) {
+  if (op.a.table != nullptr) return is_large(op.a.largest().cols, {200, 330, never, never}, call);
+  return (op.a.rows >= 2048 && op.a.cols > wide_cols) ||
+         is_barely_tall(op.a, op.a.cols > 64    ? 40000
+                              : op.a.cols <= 16 ? 3000
+                                                : 0);
+}
+
+bool trails(const ops::Ormqr& op, const Call& call) {
+  return is_barely_tall(op.factor, op.factor.cols > 64 || is_single(call.type) ? 40000 : 20000);
+}
+
+/// The vendor's batched routine takes a few equal items of these sides faster.
+bool trails(const ops::Syevd& op, const Call& call) {
+  if (call.count < 3 || call.count > 64 || call.type != DType::f64) return false;
+  if (call.extent < 52 || call.extent > 64) return false;
+  for (Index i = 0; i < call.count; ++i) {
+    if (op.a.item(i).rows != call.extent) return false;
+  }
+  return true;
+}
+
+bool trails(const auto& /*op*/, const Call& /*call*/) { return false; }
+
+}  // namespace
+
+bool vendor_is_faster(const Call& call, const gpu::Properties& gpu) {
+  if (!gpu.measured && call.count == 1) return true;
+  bool faster = false;
+  ops::with_operation(ops::All{}, call.operation,
+                      [&]<class Op>(Type<Op>) { faster = trails(ops::decode<Op>(call), call); });
+  return faster;
+}
+
+}  // namespace plinalg::kernels

@@ -1,0 +1,95 @@
+// Scenarios with one side far longer than the others, for which backends have kernels of their own.
+#include "conformance/scenarios.hpp"
+
+namespace plinalg::conformance {
+namespace {
+
+/// Past the 2048 rows from which those kernels work, and a multiple of nothing.
+constexpr Index long_side = 2081;
+
+void skinny_products(Bench& b) {
+  const auto run = [&](Index first, Index second, Views views, Index length = long_side) {
+    for (const Item& item :
+         {Item{first, second, length}, Item{length, first, second}, Item{first, length, second}}) {
+      // The others have no side n, or a square C.
+      if (item.n == length && !is_one_of(b.function, {"gemm"})) continue;
+      if (item.m == length && is_one_of(b.function, {"syrk", "herk"})) continue;
+      const bool exact = b.variant % 2 == 0;
+      b.run({.items = {item},
+             .views = views,
+             .content = exact ? Content::integers : Content::random});
+    }
+  };
+  run(31, 9, Views::misaligned);
+  run(3, 4, Views::transposed);
+  run(64, 33, Views::aligned);
+  if (b.quick) return;
+  for (const Index side : {1, 2, 8, 16, 17, 32, 33}) {
+    run(side, b.random.between(1, 64), side % 2 == 0 ? Views::any : Views::row_major);
+  }
+  // Long enough for a block to take several slabs.
+  run(9, 2, Views::transposed, 80001);
+  for (const Item& item : {Item{5, 3, long_side}, Item{long_side, 3, 5}}) {
+    if (item.m == long_side && is_one_of(b.function, {"syrk", "herk"})) continue;
+    for (const Residence scalars : {Residence::number, Residence::resident}) {
+      b.run({.items = {item}, .alpha = 0, .scalars = scalars});
+      b.run({.items = {item}, .beta = 0, .scalars = scalars});
+    }
+    for (const Mode mode : {Mode::warm, Mode::replayed}) b.run({.items = {item}, .mode = mode});
+  }
+}
+
+void tall_factors(Bench& b) {
+  const bool is_svd = is_one_of(b.function, {"svd"});
+  const auto run = [&](Index cols, Content content, Flaw flaw = Flaw::none,
+                       Mode mode = Mode::once) {
+    // That variant asks for a square U.
+    if (is_svd && b.variant % 3 == 1) ++b.variant;
+    const bool wide = is_svd && b.random.one_in(2);
+    b.run({.items = {{wide ? cols : long_side, b.random.between(1, 3), wide ? long_side : cols,
+                      flaw}},
+           .views = b.random.one_in(2) ? Views::misaligned : Views::any,
+           .content = content,
+           .mode = mode});
+  };
+  const Function& function = b.function;
+  // Two panels.
+  run(67, function.has(conditioned) ? Content::ill_conditioned : Content::random);
+  run(5, function.has(any_rank) ? Content::zero : Content::random);
+  run(20, Content::random);
+  if (b.quick) return;
+  for (const Index cols : {1, 9, 33}) run(cols, Content::random);
+  // Too long for a narrow panel's rounds to share a launch.
+  if (is_one_of(function, {"geqrf"})) b.run({.items = {{(1 << 19) + 1, 1, 2}}});
+  if (function.has(conditioned)) run(8, Content::ill_conditioned);
+  if (function.has(flawed)) run(12, Content::random, Flaw::nan);
+  if (function.has(any_rank)) run(20, Content::rank_deficient);
+  for (const Content content : {Content::tiny, Content::huge}) {
+    if (function.has(scaled)) run(7, content);
+  }
+  for (const Flaw flaw : {Flaw::singular, Flaw::nan, Flaw::infinity}) {
+    if (function.has(flawed)) run(6, Content::random, flaw);
+  }
+  for (const Mode mode : {Mode::warm, Mode::replayed}) {
+    if (!function.has(returns_values)) run(4, Content::random, Flaw::none, mode);
+  }
+}
+
+constexpr Scenario scenarios[] = {
+    {"tall",
+     [](const Function& function, DType) {
+       return is_one_of(function, {"gemm", "gemv", "syrk", "herk"});
+     },
+     skinny_products, Cost::quick},
+    {"tall",
+     [](const Function& function, DType) {
+       return is_one_of(function, {"geqrf", "orgqr", "ormqr", "gels", "lstsq", "svd"});
+     },
+     tall_factors, Cost::quick},
+};
+
+}  // namespace
+
+std::span<const Scenario> tall_scenarios() { return scenarios; }
+
+}  // namespace plinalg::conformance
