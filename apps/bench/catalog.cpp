@@ -40,6 +40,11 @@ std::string in_words(const HostProduct& work) {
 }
 
 std::string in_words(const Product& work) {
+  if (work.form != Form::square) {
+    return fmt::format(work.form == Form::inner ? fmt::runtime("A^T B, both {0} x {1}")
+                                                : fmt::runtime("{0} x {1} times {1} x {1}"),
+                       work.length, work.sizes.high);
+  }
   const std::string product =
       fmt::format("{} product, {}", name_of(work.type), in_words(work.sizes));
   return work.calls == 1 ? product : fmt::format("{}, {} calls", product, work.calls);
@@ -66,12 +71,28 @@ std::string in_words(const ConjugateGradients& work) {
   return fmt::format("{} steps of cg, 27-point stencil on {}^3", work.steps, work.side);
 }
 
+std::string in_words(const TallQr& work) {
+  return fmt::format("Q and R of {} x {}{}", work.rows, work.cols,
+                     work.digits > 0 ? fmt::format(", condition 1e{}", work.digits) : "");
+}
+
+std::string in_words(const SpdSolve& work) {
+  return fmt::format("SPD solve, size {}, condition 1e4", work.size);
+}
+
+std::string in_words(const Upload& work) { return fmt::format("upload of {} MiB", work.mebibytes); }
+
+std::string in_words(const StagedProduct& work) {
+  return fmt::format("f64 product on the host's data, size {}", work.size);
+}
+
 }  // namespace
 
-const std::vector<Case>& catalog() {
+std::vector<Case> catalog(unsigned seed) {
   using enum Routine;
   constexpr const char* own = "cuda-kernels";
-  static const std::vector<Case> cases = {
+  constexpr Math forced = Math::always_emulated;
+  std::vector<Case> cases = {
       {"base.gemm.4096", 0.8, 1.05, own, Product{one(4096)}},
       {"base.gemm.4097", 1.05, 1.45, own, Product{one(4097)}},
       {"base.gemm.1025", 1, 1.6, own, Product{one(1025)}},
@@ -120,7 +141,23 @@ const std::vector<Case>& catalog() {
       {"sparse.scattered", 0.95, 1.4, own, SparseProduct{Sparsity::scattered, 1 << 21}},
       {"sparse.blocks", 1.15, 1.5, own, SparseProduct{Sparsity::blocks, 1 << 19}},
       {"sparse.cg", 1.5, 3, own, ConjugateGradients{64, 200}},
+
+      {"large.sgemm.8192", 1.5, 4, "cuda", Product{one(8192), DType::f32}, forced},
+      {"large.zgemm.8192", 1.05, 2.2, "cuda", Product{one(8192), DType::c128}, forced},
+      {"large.dgemm.16384", 0.9, 1.6, "cuda", Product{one(16384)}, forced},
+      {"large.skinny.4", 2.2, 3.1, own,
+       Product{.sizes = one(4), .form = Form::inner, .length = 1 << 22}},
+      {"large.update.8", 1.7, 2.2, own,
+       Product{.sizes = one(8), .form = Form::update, .length = 1 << 22}},
+      {"large.tallqr.64", 5, 20, own, TallQr{1 << 20, 64}},
+      {"large.tallqr.graded", 1, 5, own, TallQr{1 << 20, 64, 14}},
+      {"large.posv.32768", 1.4, 4, "cuda", SpdSolve{32768}, Math::emulated},
+      {"large.upload", 3, 9, "cuda", Upload{512}},
+      {"large.hostgemm.8192", 2, 5, "cuda", StagedProduct{8192}},
   };
+  for (const Draw& draw : draw_sweep(seed)) {
+    cases.push_back({draw.name, 1 / sweep_limit, 1 / sweep_margin, "auto", draw});
+  }
   return cases;
 }
 
@@ -128,8 +165,9 @@ bool selects(const std::string& selector, const std::string& name) {
   return name == selector || name.starts_with(selector + '.');
 }
 
-std::string describe(const Workload& workload) {
-  return std::visit([](const auto& work) { return in_words(work); }, workload);
+std::string describe(const Case& one) {
+  return std::visit([](const auto& work) { return in_words(work); }, one.workload) +
+         (one.math == Math::full ? "" : ", emulated");
 }
 
 }  // namespace plinalg::bench

@@ -6,6 +6,8 @@
 #include <variant>
 #include <vector>
 
+#include "sweep.hpp"
+
 namespace plinalg::bench {
 
 /// `count` items whose sides are drawn evenly from `low` to `high`. One item is not a batch.
@@ -21,11 +23,17 @@ struct HostProduct {
   int size = 1;
 };
 
+/// `inner` is A^T B for two tall matrices, and `update` a tall matrix times a small one.
+enum class Form { square, inner, update };
+
 /// A B for one item and A B^T for a batch, `calls` times back to back.
 struct Product {
   Sizes sizes;
   DType type = DType::f64;
   int calls = 1;
+  Form form = Form::square;
+  /// The long side of the other forms.
+  int length = 0;
 };
 
 enum class Routine { cholesky, lu, qr, eigh, svd, posv, gesv };
@@ -56,8 +64,29 @@ struct ConjugateGradients {
   int steps = 1;
 };
 
+/// Q and R in f64, of a random matrix or of one with a condition number of 10^`digits`.
+struct TallQr {
+  int rows = 1;
+  int cols = 1;
+  int digits = 0;
+};
+
+/// One column in f64, with a condition number of 10^4. The size is a power of two.
+struct SpdSolve {
+  int size = 1;
+};
+
+struct Upload {
+  int mebibytes = 1;
+};
+
+/// On the GPU in f64, with all three matrices in pageable host memory.
+struct StagedProduct {
+  int size = 1;
+};
+
 using Workload = std::variant<HostProduct, Product, Factorization, PulsarLikelihood, SparseProduct,
-                              ConjugateGradients>;
+                              ConjugateGradients, TallQr, SpdSolve, Upload, StagedProduct, Draw>;
 
 struct Case {
   /// Its first word is the suite.
@@ -68,14 +97,16 @@ struct Case {
   /// The backend that has to run every call.
   std::string backend;
   Workload workload;
+  Math math = Math::full;
 };
 
-const std::vector<Case>& catalog();
+/// The seed draws the cases of the `auto` suite.
+std::vector<Case> catalog(unsigned seed);
 
 /// Whether `selector` is the case's name or its leading words, such as "ragged" or "ragged.lu".
 bool selects(const std::string& selector, const std::string& name);
 
 /// The work, in words.
-std::string describe(const Workload& workload);
+std::string describe(const Case& one);
 
 }  // namespace plinalg::bench

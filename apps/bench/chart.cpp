@@ -76,11 +76,11 @@ std::string chart(std::span<const Outcome> outcomes) {
   std::string hardware;
   for (const Outcome& outcome : outcomes) {
     const double ratio = outcome.ratio().value_or(0);
-    if (!selects("ragged", outcome.name) || !std::isfinite(ratio) || ratio <= 0) continue;
+    if (selects("auto", outcome.name) || !std::isfinite(ratio) || ratio <= 0) continue;
     bars.push_back({outcome.work, ratio});
-    hardware = outcome.hardware;
+    if (hardware.empty()) hardware = outcome.hardware;
   }
-  if (bars.empty()) throw ArgumentError("--chart: no case of the ragged suite has a ratio to draw");
+  if (bars.empty()) throw ArgumentError("--chart: no case has a ratio to draw");
 
   const Axis axis = axis_for(bars);
   const int bottom = plot_top + row_height * static_cast<int>(bars.size());
@@ -90,7 +90,7 @@ std::string chart(std::span<const Outcome> outcomes) {
       "<rect width='{0}' height='{1}' fill='white'/>\n",
       width, bottom + 32);
   svg += text(20, 28, "font-size='17' font-weight='bold'",
-              "Batches: plinalg's speed over the best cuBLAS or cuSOLVER route");
+              "plinalg's speed over the vendor's best route");
   svg += text(20, 48, "fill='#59636e'", hardware + ". Logarithmic scale; f64 unless stated.");
   svg += grid(axis, bottom);
   int top = plot_top;

@@ -41,6 +41,23 @@ double product_error(MatrixView<const T> a, MatrixView<const T> b, MatrixView<co
   return worst;
 }
 
+/// |C - A B| / |A B| in the Frobenius norm, against sums in extended precision.
+template <Element T>
+double relative_error(const HostMatrix<T>& a, const HostMatrix<T>& b, const HostMatrix<T>& c) {
+  using Wide = std::conditional_t<ComplexElement<T>, std::complex<long double>, long double>;
+  long double errors = 0;
+  long double sizes = 0;
+  for (Index j = 0; j < c.cols(); ++j) {
+    for (Index i = 0; i < c.rows(); ++i) {
+      Wide sum = 0;
+      for (Index k = 0; k < a.cols(); ++k) sum += Wide(a(i, k)) * Wide(b(k, j));
+      errors += std::norm(Wide(c(i, j)) - sum);
+      sizes += std::norm(sum);
+    }
+  }
+  return static_cast<double>(std::sqrt(errors / sizes));
+}
+
 /// One item's inputs, and the outputs that its routine has, in LAPACK's storage.
 struct Factored {
   HostMatrix<double> a, b;

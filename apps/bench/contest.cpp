@@ -4,11 +4,12 @@
 
 #include <algorithm>
 #include <limits>
+#include <random>
 
 namespace plinalg::bench {
 namespace {
 
-constexpr std::size_t most_samples = 25;
+constexpr std::size_t most_samples = 301;
 /// For a quick call, whose single times are too noisy to drop a route on.
 constexpr std::size_t trial_samples = 5;
 constexpr double quick_call_ms = 10;
@@ -23,7 +24,9 @@ constexpr double short_call_ms = 1;
 std::size_t samples_wanted(double ms) {
   if (ms > 1000) return 1;
   if (ms > 100) return 3;
-  return ms > quick_call_ms ? 7 : most_samples;
+  if (ms > quick_call_ms) return 7;
+  if (ms > 0.1) return 25;
+  return ms > 0.025 ? 101 : most_samples;
 }
 
 double median(std::vector<double> samples) {
@@ -77,6 +80,10 @@ std::optional<Contest::Entry> Contest::trial(const std::string& name, const Fact
     // An inaccurate route still counts, since leaving it out could only flatter us.
     const std::string wrong = complaint(*entry.contender);
     if (!wrong.empty()) add_note(route, wrong);
+    if (compares_errors_ && counts) {
+      const double error = entry.contender->typical_error();
+      outcome_.peer_error = std::min(error, outcome_.peer_error.value_or(error));
+    }
     return entry;
   } catch (const Error& error) {
     route.ms.reset();
@@ -124,9 +131,13 @@ void Contest::sample(Entry& entry) const {
 }
 
 void Contest::finish() {
+  std::vector<Entry*> entries{&ours_};
+  for (Entry& leader : leaders_) entries.push_back(&leader);
+  // In a fixed order, whatever recurs every few launches would always fall on the same side.
+  std::mt19937 engine(1);
   for (std::size_t round = 1; round < most_samples; ++round) {
-    sample(ours_);
-    for (Entry& leader : leaders_) sample(leader);
+    std::ranges::shuffle(entries, engine);
+    for (Entry* entry : entries) sample(*entry);
   }
   outcome_.ms = median(ours_.samples);
   for (const Entry& leader : leaders_) {
@@ -139,10 +150,11 @@ void Contest::finish() {
   check_ours();
 }
 
-void Contest::check_ours() {
-  const Usage after = context_.usage();
+void Contest::check_backend(const Usage& after) {
   const std::string backend = context_.backend();
-  if (calls_on(after, backend) == calls_on(before_, backend)) {
+  if (backend == "auto") return;
+  if (calls_on(after, backend) == calls_on(before_, backend) &&
+      after.transfers == before_.transfers) {
     outcome_.reject(Verdict::wrong, backend + " ran no call");
   }
   for (const Usage::Share& share : after.backends) {
@@ -150,12 +162,22 @@ void Contest::check_ours() {
       outcome_.reject(Verdict::wrong, share.backend + " ran calls in place of " + backend);
     }
   }
+}
+
+void Contest::check_ours() {
+  const Usage after = context_.usage();
+  check_backend(after);
   if (after.allocations != warm_allocations_) {
     outcome_.reject(Verdict::wrong, fmt::format("warm calls allocated {} times",
                                                 after.allocations - warm_allocations_));
   }
   const std::string wrong = complaint(*ours_.contender);
   if (!wrong.empty()) outcome_.reject(Verdict::wrong, wrong);
+  if (!compares_errors_) return;
+  outcome_.error = ours_.contender->typical_error();
+  if (outcome_.peer_error && !(outcome_.error <= outcome_.peer_error)) {
+    outcome_.reject(Verdict::wrong, "its typical error is larger than the peer's");
+  }
 }
 
 }  // namespace plinalg::bench

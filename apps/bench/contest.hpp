@@ -22,6 +22,8 @@ class Contender {
   virtual void run() = 0;
   /// The latest result's error as a share of what is allowed, so at most 1 if it is right.
   virtual double error() = 0;
+  /// The root mean square of its relative error, where contenders are compared by that.
+  virtual double typical_error() { return 0; }
 };
 
 /// The milliseconds that a call and all that it queues take, starting from an idle machine.
@@ -33,7 +35,7 @@ class Contest {
   /// Makes a contender for the case's first so many items.
   using PartialFactory = std::function<std::unique_ptr<Contender>(int)>;
 
-  /// All of our calls must run on the backend that `context` was asked for.
+  /// All of our calls must run on the backend that `context` was asked for, unless that is "auto".
   Contest(Outcome& outcome, const Context& context, Stopwatch stopwatch, bool with_peers)
       : outcome_(outcome),
         context_(context),
@@ -42,6 +44,8 @@ class Contest {
 
   void set_floor(double ms) { outcome_.floor_ms = ms; }
   void set_conversion(double ms) { outcome_.conversion_ms = ms; }
+  /// Our typical error must then be no larger than any route's.
+  void compare_errors() { compares_errors_ = true; }
   void ours(std::unique_ptr<Contender> contender);
   void peer(const std::string& name, const Factory& make);
   /// A route that makes calls item by item, so that its time can be told from a part of the
@@ -64,6 +68,7 @@ class Contest {
   double time(Contender& contender) const;
   std::optional<Entry> trial(const std::string& name, const Factory& make, bool counts);
   void sample(Entry& entry) const;
+  void check_backend(const Usage& after);
   void check_ours();
   [[nodiscard]] double best_peer_ms() const;
 
@@ -71,6 +76,7 @@ class Contest {
   Context context_;
   Stopwatch stopwatch_;
   bool with_peers_;
+  bool compares_errors_ = false;
   Usage before_;
   Index warm_allocations_ = 0;
   Entry ours_;

@@ -1,3 +1,5 @@
+#include "host_product.hpp"
+
 #include <cblas.h>
 #include <fmt/core.h>
 
@@ -19,41 +21,58 @@ HostMatrix<double> random_matrix(int size, unsigned seed) {
   return matrix;
 }
 
-/// Through `context`, or through CBLAS if that is null.
 class HostMultiplier final : public Contender {
  public:
-  HostMultiplier(int size, Context* context)
-      : context_(context),
-        size_(size),
-        a_(random_matrix(size, 1)),
-        b_(random_matrix(size, 2)),
-        c_(size, size, std::numeric_limits<double>::quiet_NaN()) {}
+  HostMultiplier(HostFactors factors, HostFactors::Multiply multiply)
+      : factors_(std::move(factors)),
+        multiply_(std::move(multiply)),
+        c_(factors_.a->rows(), factors_.a->rows(), std::numeric_limits<double>::quiet_NaN()) {}
 
-  void run() override {
-    if (context_ != nullptr) return gemm(*context_, 1, a_, b_, 0, c_);
-    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, size_, size_, size_, 1, a_.data(), size_,
-                b_.data(), size_, 0, c_.data(), size_);
-  }
+  void run() override { multiply_(*factors_.a, *factors_.b, c_); }
 
+  /// Of stretches of columns, from the first corner to the last.
   double error() override {
+    const Index size = c_.rows();
+    const Index rows = std::min<Index>(size, 1024);
     double worst = 0;
-    for (const Index j : spread(size_, 4)) {
-      worst = worse(worst, product_error<double>(a_, b_.col(j), c_.col(j)));
+    for (const Index j : spread(size, 4)) {
+      const Index top = std::min(j, size - rows);
+      worst = worse(worst, product_error<double>(factors_.a->block(top, 0, rows, size),
+                                                 factors_.b->col(j), c_.block(top, j, rows, 1)));
     }
     return worst;
   }
 
  private:
-  Context* context_;
-  int size_;
-  HostMatrix<double> a_, b_, c_;
+  HostFactors factors_;
+  HostFactors::Multiply multiply_;
+  HostMatrix<double> c_;
 };
 
 }  // namespace
 
+HostFactors::HostFactors(int size)
+    : a(std::make_shared<Square>(random_matrix(size, 1))),
+      b(std::make_shared<Square>(random_matrix(size, 2))) {}
+
+std::unique_ptr<Contender> HostFactors::by(Multiply multiply) const {
+  return std::make_unique<HostMultiplier>(*this, std::move(multiply));
+}
+
+std::unique_ptr<Contender> HostFactors::by(Context& context) const {
+  return by(
+      [&context](const Square& x, const Square& y, Square& c) { gemm(context, 1, x, y, 0, c); });
+}
+
 void enter(const HostProduct& work, Context& context, Contest& contest) {
-  contest.ours(std::make_unique<HostMultiplier>(work.size, &context));
-  contest.peer("cblas_dgemm", [&] { return std::make_unique<HostMultiplier>(work.size, nullptr); });
+  const HostFactors factors(work.size);
+  contest.ours(factors.by(context));
+  contest.peer("cblas_dgemm", [&] {
+    return factors.by([n = work.size](const auto& a, const auto& b, auto& c) {
+      cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n, n, n, 1, a.data(), n, b.data(), n,
+                  0, c.data(), n);
+    });
+  });
 }
 
 std::string describe_host() {

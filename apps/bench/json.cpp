@@ -44,6 +44,8 @@ void to_json(Json& json, const Outcome& outcome) {
           {"ratio", number_or_null(outcome.ratio())},
           {"conversion_ms", number_or_null(outcome.conversion_ms)},
           {"repaid_after", number_or_null(outcome.repaid_after())},
+          {"error", number_or_null(outcome.error)},
+          {"peer_error", number_or_null(outcome.peer_error)},
           {"must", outcome.must},
           {"goal", outcome.goal},
           {"status", outcome.verdict},
@@ -67,7 +69,9 @@ void from_json(const Json& json, Outcome& outcome) {
              .peer = json.at("peer"),
              .peer_ms = optional_number(json.at("peer_ms")),
              .routes = json.at("routes"),
-             .conversion_ms = optional_number(json.value("conversion_ms", Json()))};
+             .conversion_ms = optional_number(json.value("conversion_ms", Json())),
+             .error = optional_number(json.value("error", Json())),
+             .peer_error = optional_number(json.value("peer_error", Json()))};
 }
 
 std::string to_json_text(const std::vector<Outcome>& outcomes) {

@@ -32,6 +32,7 @@ struct Options {
   bool no_peer = false;
   std::string from;
   std::string chart;
+  unsigned seed = 1;
 
   [[nodiscard]] bool table() const { return !json && !markdown; }
 };
@@ -39,7 +40,8 @@ struct Options {
 void declare(CLI::App& app, Options& options) {
   app.footer(epilogue);
   app.add_option("cases", options.selectors,
-                 "Suites (base, dense, ragged), cases or their leading words; all by default");
+                 "Suites (base, dense, ragged, sparse, large, auto), cases or their leading words; "
+                 "all by default");
   auto* json = app.add_flag("--json", options.json, "Print JSON");
   auto* markdown =
       app.add_flag("--markdown", options.markdown, "Print a Markdown table")->excludes(json);
@@ -49,9 +51,11 @@ void declare(CLI::App& app, Options& options) {
       app.add_option("--from", options.from, "Take the results from a file written by --json")
           ->check(CLI::ExistingFile)
           ->excludes(no_peer);
-  auto* chart = app.add_option("--chart", options.chart, "Draw the ragged suite's ratios as SVG")
+  auto* chart = app.add_option("--chart", options.chart, "Draw the ratios as SVG")
                     ->type_name("FILE")
                     ->excludes(no_peer);
+  app.add_option("--seed", options.seed, "Draw other cases for the auto suite (default: 1)")
+      ->excludes(from);
   app.add_flag("--list", options.list, "List the cases without running them")
       ->excludes(json, markdown, from, chart);
 }
@@ -72,10 +76,10 @@ std::vector<Named> chosen(std::vector<Named> all, const std::vector<std::string>
 }
 
 void list(const std::vector<Case>& cases) {
-  constexpr auto columns = "{:<21}{:>5}{:>6}  {:<14}{}\n";
+  constexpr auto columns = "{:<21}{:>6.3}{:>6.3}  {:<14}{}\n";
   fmt::print(columns, "case", "must", "goal", "backend", "work");
   for (const Case& one : cases) {
-    fmt::print(columns, one.name, one.must, one.goal, one.backend, describe(one.workload));
+    fmt::print(columns, one.name, one.must, one.goal, one.backend, describe(one));
   }
 }
 
@@ -123,12 +127,13 @@ ExitStatus status_of(const std::vector<Outcome>& outcomes, bool named) {
 
 ExitStatus run(const Options& options) {
   if (options.list) {
-    list(chosen(catalog(), options.selectors));
+    list(chosen(catalog(options.seed), options.selectors));
     return done;
   }
   const bool fresh = options.from.empty();
   const std::vector<Outcome> outcomes =
-      fresh ? measure(chosen(catalog(), options.selectors), options) : recall(options);
+      fresh ? measure(chosen(catalog(options.seed), options.selectors), options) : recall(options);
+  fmt::print(options.table() ? stdout : stderr, "{}", sweep_summary(outcomes));
   if (options.json) fmt::print("{}", to_json_text(outcomes));
   if (options.markdown) fmt::print("{}", markdown(outcomes));
   if (!options.chart.empty()) save(options.chart, chart(outcomes));

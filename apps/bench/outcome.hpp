@@ -43,6 +43,9 @@ struct Outcome {
   std::vector<Route> routes;
   /// From CSR arrays on the host to our resident sparse matrix.
   std::optional<double> conversion_ms;
+  /// For emulated products, the relative errors of plinalg and of the most accurate route.
+  std::optional<double> error;
+  std::optional<double> peer_error;
 
   /// Only a case that passed its checks has one.
   [[nodiscard]] std::optional<double> ratio() const {

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <set>
 
+#include "catalog.hpp"
+
 namespace plinalg::bench {
 namespace {
 
@@ -19,6 +21,8 @@ const char* standing(const Outcome& outcome) {
   if (*ratio < outcome.must) return "neither";
   return *ratio < outcome.goal ? "must" : "goal";
 }
+
+std::string target(double ratio) { return fmt::format("{:.3g}", ratio); }
 
 }  // namespace
 
@@ -37,11 +41,15 @@ std::string table_row(const Outcome& outcome, bool with_routes) {
   if (outcome.verdict == Verdict::unavailable) {
     return fmt::format("{:<21} unavailable: {}\n", outcome.name, outcome.reason);
   }
-  std::string text =
-      fmt::format(columns, outcome.name, figure(outcome.ms), figure(outcome.peer_ms),
-                  figure(outcome.ratio()), outcome.must, outcome.goal, standing(outcome),
-                  figure(outcome.floor_ms), figure(outcome.first_ms), outcome.peer);
+  std::string text = fmt::format(columns, outcome.name, figure(outcome.ms), figure(outcome.peer_ms),
+                                 figure(outcome.ratio()), target(outcome.must),
+                                 target(outcome.goal), standing(outcome), figure(outcome.floor_ms),
+                                 figure(outcome.first_ms), outcome.peer);
   if (!outcome.reason.empty()) text += fmt::format("    {}\n", outcome.reason);
+  if (outcome.error && outcome.peer_error) {
+    text += fmt::format("    the typical error is {:.2g}, and the peer's {:.2g}\n", *outcome.error,
+                        *outcome.peer_error);
+  }
   if (outcome.conversion_ms) {
     const std::optional<double> calls = outcome.repaid_after();
     text += fmt::format("    the conversion takes {} ms{}\n", figure(outcome.conversion_ms),
@@ -55,17 +63,36 @@ std::string table_row(const Outcome& outcome, bool with_routes) {
   return text;
 }
 
+std::string sweep_summary(std::span<const Outcome> outcomes) {
+  const Outcome* worst = nullptr;
+  int cases = 0;
+  int near = 0;
+  for (const Outcome& outcome : outcomes) {
+    const std::optional<double> ratio = outcome.ratio();
+    if (!selects("auto", outcome.name) || !ratio) continue;
+    ++cases;
+    if (*ratio * sweep_margin >= 1) ++near;
+    if (worst == nullptr || ratio < worst->ratio()) worst = &outcome;
+  }
+  if (worst == nullptr) return "";
+  return fmt::format(
+      "auto is within {:.0f}% of the best backend in {} of {} cases ({:.1f}%). At worst, in {}, it "
+      "takes {} times as long.\n",
+      100 * (sweep_margin - 1), near, cases, 100.0 * near / cases, worst->name,
+      figure(1 / worst->ratio().value_or(1)));
+}
+
 std::string markdown(std::span<const Outcome> outcomes) {
   std::string text =
       "| Case | Work | ms | Peer | Peer ms | Ratio | Must | Goal | Floor ms | First call ms |\n"
       "|---|---|--:|---|--:|--:|--:|--:|--:|--:|\n";
   std::set<std::string> hardware;
   for (const Outcome& outcome : outcomes) {
-    text +=
-        fmt::format("| `{}` | {} | {} | {} | {} | {} | {} | {} | {} | {} |\n", outcome.name,
-                    outcome.work, figure(outcome.ms), outcome.peer, figure(outcome.peer_ms),
-                    outcome.verdict == Verdict::ok ? figure(outcome.ratio()) : outcome.reason,
-                    outcome.must, outcome.goal, figure(outcome.floor_ms), figure(outcome.first_ms));
+    text += fmt::format("| `{}` | {} | {} | {} | {} | {} | {} | {} | {} | {} |\n", outcome.name,
+                        outcome.work, figure(outcome.ms), outcome.peer, figure(outcome.peer_ms),
+                        outcome.verdict == Verdict::ok ? figure(outcome.ratio()) : outcome.reason,
+                        target(outcome.must), target(outcome.goal), figure(outcome.floor_ms),
+                        figure(outcome.first_ms));
     if (!outcome.hardware.empty()) hardware.insert(outcome.hardware);
   }
   for (const std::string& machine : hardware) text += fmt::format("\nMeasured on: {}.\n", machine);

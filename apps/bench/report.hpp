@@ -12,9 +12,13 @@ namespace plinalg::bench {
 std::string table_header();
 std::string table_row(const Outcome& outcome, bool with_routes);
 
+/// How near `auto` came to the best backend; empty without such cases.
+std::string sweep_summary(std::span<const Outcome> outcomes);
+
 std::string markdown(std::span<const Outcome> outcomes);
 
-/// An SVG of bars for the ratios of the ragged suite. Throws `ArgumentError` if there is none.
+/// An SVG of bars for the ratios of every suite but `auto`. Throws `ArgumentError` if there is
+/// none.
 std::string chart(std::span<const Outcome> outcomes);
 
 std::string to_json_text(const std::vector<Outcome>& outcomes);

@@ -19,9 +19,9 @@ double time_on_host(const std::function<void()>& work) {
 
 }  // namespace
 
-void Runner::measure(const HostProduct& work, const std::string& backend, Outcome& outcome) {
+void Runner::measure(const HostProduct& work, const Case& chosen, Outcome& outcome) {
   outcome.hardware = describe_host();
-  Context context(ContextOptions{.backend = backend, .strict = true});
+  Context context(ContextOptions{.backend = chosen.backend, .strict = true});
   Contest contest(outcome, context, time_on_host, with_peers_);
   enter(work, context, contest);
   contest.finish();
@@ -29,29 +29,30 @@ void Runner::measure(const HostProduct& work, const std::string& backend, Outcom
 
 #ifdef PLINALG_BENCH_CUDA
 template <class Work>
-void Runner::measure(const Work& work, const std::string& backend, Outcome& outcome) {
+void Runner::measure(const Work& work, const Case& chosen, Outcome& outcome) {
   if (const std::optional<std::string> obstacle = Gpu::obstacle()) {
     outcome.reject(Verdict::unavailable, *obstacle);
     return;
   }
   if (!gpu_) gpu_ = std::make_shared<Gpu>();
   outcome.hardware = gpu_->description();
-  Context& context = gpu_->context(backend);
+  Context& context = gpu_->context(chosen.backend, chosen.math);
   Contest contest(outcome, context, std::bind_front(&Gpu::time, gpu_.get()), with_peers_);
+  if (chosen.math == Math::always_emulated) contest.compare_errors();
   enter(work, *gpu_, context, contest);
   contest.finish();
 }
 #else
 template <class Work>
-void Runner::measure(const Work& /*work*/, const std::string& /*backend*/, Outcome& outcome) {
+void Runner::measure(const Work& /*work*/, const Case& /*chosen*/, Outcome& outcome) {
   outcome.reject(Verdict::unavailable, "plinalg was built without CUDA");
 }
 #endif
 
 Outcome Runner::measure(const Case& chosen) {
-  Outcome outcome{chosen.name, describe(chosen.workload), chosen.must, chosen.goal};
+  Outcome outcome{chosen.name, describe(chosen), chosen.must, chosen.goal};
   try {
-    std::visit([&](const auto& work) { measure(work, chosen.backend, outcome); }, chosen.workload);
+    std::visit([&](const auto& work) { measure(work, chosen, outcome); }, chosen.workload);
   } catch (const NumericalError& error) {
     outcome.reject(Verdict::wrong, error.what());
   } catch (const std::exception& error) {

@@ -16,9 +16,9 @@ class Runner {
   Outcome measure(const Case& chosen);
 
  private:
-  void measure(const HostProduct& work, const std::string& backend, Outcome& outcome);
+  void measure(const HostProduct& work, const Case& chosen, Outcome& outcome);
   template <class Work>
-  void measure(const Work& work, const std::string& backend, Outcome& outcome);
+  void measure(const Work& work, const Case& chosen, Outcome& outcome);
 
   bool with_peers_;
   std::shared_ptr<Gpu> gpu_;
@@ -31,6 +31,11 @@ void enter(const Factorization& work, Gpu& gpu, Context& context, Contest& conte
 void enter(const PulsarLikelihood& work, Gpu& gpu, Context& context, Contest& contest);
 void enter(const SparseProduct& work, Gpu& gpu, Context& context, Contest& contest);
 void enter(const ConjugateGradients& work, Gpu& gpu, Context& context, Contest& contest);
+void enter(const TallQr& work, Gpu& gpu, Context& context, Contest& contest);
+void enter(const SpdSolve& work, Gpu& gpu, Context& context, Contest& contest);
+void enter(const Upload& work, Gpu& gpu, Context& context, Contest& contest);
+void enter(const StagedProduct& work, Gpu& gpu, Context& context, Contest& contest);
+void enter(const Draw& work, Gpu& gpu, Context& context, Contest& contest);
 
 /// The CPU's kernels and threads, as OpenBLAS has chosen them.
 std::string describe_host();

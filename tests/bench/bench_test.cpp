@@ -23,6 +23,7 @@ class Pretender final : public Contender {
     work_();
   }
   double error() override { return error_; }
+  double typical_error() override { return error_; }
 
  private:
   double& clock_;
@@ -96,6 +97,12 @@ TEST_F(Contests, AWrongResultHasNoRatio) {
   expect_rejection(Verdict::wrong, "its error is nan");
 }
 
+TEST_F(Contests, AnEmulatedResultMayNotErrMoreThanThePeers) {
+  contest.compare_errors();
+  enter_ours(0.5);
+  expect_rejection(Verdict::wrong, "its typical error is larger");
+}
+
 TEST_F(Contests, TheBackendMustHaveRun) {
   enter_ours(0, [] {});
   expect_rejection(Verdict::wrong, "cpu ran no call");
@@ -159,8 +166,30 @@ TEST_F(Program, RunsTheCpuCaseAndSaysWhatIsUnavailable) {
   succeed("--from run.json");
   EXPECT_THAT(out,
               testing::ContainsRegex("base.call +unavailable: .*\nbase.cpu.1024 .*cblas_dgemm\n"));
-  expect_failure("--from run.json --chart chart.svg", 2, "no case of the ragged suite");
+  expect_failure("--from run.json base.call --chart chart.svg", 2, "no case has a ratio");
   EXPECT_FALSE(has("chart.svg"));
+}
+
+TEST_F(Program, DrawsTheAutoSuiteFromItsSeed) {
+  succeed("--list auto");
+  const std::string first = out;
+  succeed("--list auto --seed 1");
+  EXPECT_EQ(out, first);
+  succeed("--list auto --seed 2");
+  EXPECT_NE(out, first);
+}
+
+TEST_F(Program, SumsUpTheAutoSuite) {
+  const auto result = [](const char* name, double ms) {
+    return fmt::format(R"({{"case": "{}", "ms": {}, "peer": "p", "peer_ms": 100, "floor_ms": null,
+        "first_ms": 3, "must": 1, "goal": 1, "status": "ok", "reason": "", "work": "",
+        "hardware": "GPU", "routes": []}})",
+                       name, ms);
+  };
+  write("run.json", fmt::format("[{},{},{}]", result("auto.gemm.1", 104),
+                                result("auto.gemm.2", 120), result("base.call", 300)));
+  succeed("--from run.json");
+  EXPECT_THAT(out, HasSubstr("in 1 of 2 cases (50.0%). At worst, in auto.gemm.2, it takes 1.20"));
 }
 
 TEST_F(Program, DrawsSavedResults) {

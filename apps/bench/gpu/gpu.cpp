@@ -104,9 +104,10 @@ double Gpu::floor_ms(const Cost& cost, DType type) {
   return 1e3 * std::max(cost.flops / peak_flops(type), cost.bytes / peak_bytes());
 }
 
-Context& Gpu::context(const std::string& backend) {
-  const ContextOptions options{.backend = backend, .strict = true, .stream = stream()};
-  return contexts_.try_emplace(backend, options).first->second;
+Context& Gpu::context(const std::string& backend, Math math) {
+  const ContextOptions options{
+      .backend = backend, .strict = true, .stream = stream(), .math = math};
+  return contexts_.try_emplace({backend, math}, options).first->second;
 }
 
 double Gpu::time(const std::function<void()>& work) const {

@@ -73,7 +73,7 @@ class Gpu {
   Lane& lane(int index) { return lanes_.at(index); }
   [[nodiscard]] cudaStream_t stream() const { return lanes_[0].stream(); }
   /// A strict context on `stream()`.
-  Context& context(const std::string& backend);
+  Context& context(const std::string& backend, Math math = Math::full);
   double time(const std::function<void()>& work) const;
 
   /// Deals the jobs round the lanes, after `stream()`'s queued work and before its later work.
@@ -95,7 +95,7 @@ class Gpu {
   std::array<Lane, lane_count> lanes_;
   std::shared_ptr<CUevent_st> start_ = owned(cudaEventCreate, cudaEventDestroy);
   std::shared_ptr<CUevent_st> stop_ = owned(cudaEventCreate, cudaEventDestroy);
-  std::map<std::string, Context> contexts_;
+  std::map<std::pair<std::string, Math>, Context> contexts_;
   std::string description_;
 };
 

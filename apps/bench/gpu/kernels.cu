@@ -21,7 +21,8 @@ __device__ std::uint64_t mix(std::uint64_t x) {
 
 __device__ double uniform(std::uint64_t key, int row, int col) {
   const std::uint64_t bits = mix(key + (std::uint64_t(col) << 32) + row);
-  return (double(bits >> 12) + 0.5) * 0x1p-51 - 1;
+  // Small numbers get full mantissas too, or emulation would round nothing.
+  return double(std::int64_t(bits)) * 0x1p-63;
 }
 
 __device__ double element(const Slot& slot, Pattern pattern, std::uint64_t key, int row, int col) {
@@ -46,6 +47,14 @@ __global__ void generate_items(const Slot* table, int parts, Pattern pattern, in
     for (int row = threadIdx.x; row < slot.rows * parts; row += warp) {
       column[row] = Real(element(slot, pattern, key, row, col));
     }
+  }
+}
+
+__global__ void dyadic_columns(double* a, int size, const double* kernel, const int* labels,
+                               const double* signs) {
+  const unsigned col = blockIdx.x;
+  for (int row = threadIdx.x; row < size; row += blockDim.x) {
+    a[row + std::int64_t{col} * size] = signs[row] * signs[col] * kernel[labels[row] ^ labels[col]];
   }
 }
 
@@ -76,6 +85,12 @@ cudaError_t generate(Slots slots, int parts, Pattern pattern, int seed, cudaStre
 
 template cudaError_t generate<float>(Slots, int, Pattern, int, cudaStream_t);
 template cudaError_t generate<double>(Slots, int, Pattern, int, cudaStream_t);
+
+cudaError_t generate_dyadic(double* a, int size, const double* kernel, const int* labels,
+                            const double* signs, cudaStream_t stream) {
+  dyadic_columns<<<size, 8 * warp, 0, stream>>>(a, size, kernel, labels, signs);
+  return cudaGetLastError();
+}
 
 cudaError_t log_determinants(Slots factors, double* results, cudaStream_t stream) {
   sum_logarithms<<<factors.count, warp, 0, stream>>>(factors.table, results);

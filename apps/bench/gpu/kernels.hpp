@@ -27,6 +27,10 @@ struct Slots {
 template <class Real>
 cudaError_t generate(Slots slots, int parts, Pattern pattern, int seed, cudaStream_t stream);
 
+/// Fills a packed square with a(i, j) = signs[i] signs[j] kernel[labels[i] ^ labels[j]].
+cudaError_t generate_dyadic(double* a, int size, const double* kernel, const int* labels,
+                            const double* signs, cudaStream_t stream);
+
 /// log det A of each f64 item from its Cholesky factor, which the vendor has no routine for.
 cudaError_t log_determinants(Slots factors, double* results, cudaStream_t stream);
 

@@ -47,10 +47,11 @@ class Multiplier : public Contender {
       : gpu_(gpu),
         calls_(work.calls),
         batched_(work.sizes.count > 1),
+        inner_(work.form == Form::inner),
         problems_(std::move(problems)),
         a_(gpu, context, problems_,
-           [](const Extent& e) {
-             return Shape{e.m, e.k};
+           [this](const Extent& e) {
+             return inner_ ? Shape{e.k, e.m} : Shape{e.m, e.k};
            }),
         b_(gpu, context, problems_,
            [this](const Extent& e) {
@@ -65,13 +66,12 @@ class Multiplier : public Contender {
 
   /// Of blocks along C's diagonal, from its first corner to its last.
   double error() override {
-    constexpr Index side = 32;
     const Index steps = batched_ ? 1 : 4;
     double worst = 0;
     for (const Index item : checked_items(problems_)) {
       const Extent size = problems_[item].used;
       const Shape block{std::min<Index>(size.m, side), std::min<Index>(size.n, side)};
-      for (Index step = 0; step <= steps; ++step) {
+      for (Index step = 0; step <= (inner_ ? 0 : steps); ++step) {
         worst = worse(worst, block_error(item, (size.m - block.rows) * step / steps,
                                          (size.n - block.cols) * step / steps, block));
       }
@@ -79,11 +79,22 @@ class Multiplier : public Contender {
     return worst;
   }
 
+  /// Of the first corner of a large square.
+  double typical_error() override {
+    const Index k = problems_[0].used.k;
+    return relative_error(a_.fetch(0, 0, 0, {side, k}), b_.fetch(0, 0, 0, {k, side}),
+                          c_.fetch(0, 0, 0, {side, side}));
+  }
+
  protected:
+  static constexpr Index side = 32;
+
   Gpu& gpu_;
   int calls_;
   /// In which case B is transposed.
   bool batched_;
+  /// In which case A is.
+  bool inner_;
   std::vector<Problem> problems_;
   Operand<T> a_, b_, c_;
 
@@ -92,7 +103,9 @@ class Multiplier : public Contender {
     const Index k = problems_[item].used.k;
     const HostMatrix<T> b = batched_ ? b_.fetch(item, col, 0, {block.cols, k})
                                      : b_.fetch(item, 0, col, {k, block.cols});
-    return product_error<T>(a_.fetch(item, row, 0, {block.rows, k}), batched_ ? b.t() : b.view(),
+    const HostMatrix<T> a =
+        inner_ ? a_.fetch(item, 0, row, {k, block.rows}) : a_.fetch(item, row, 0, {block.rows, k});
+    return product_error<T>(inner_ ? a.t() : a.view(), batched_ ? b.t() : b.view(),
                             c_.fetch(item, row, col, block));
   }
 };
@@ -108,7 +121,7 @@ class OurProduct final : public Multiplier<T> {
     Batch<T>& b = this->b_.batch();
     Batch<T>& c = this->c_.batch();
     if (this->batched_) return multiply(a, b.t(), c);
-    multiply(a[0], b[0], c[0]);
+    multiply(this->inner_ ? a[0].t() : a[0], b[0], c[0]);
   }
 
  private:
@@ -120,7 +133,7 @@ class OurProduct final : public Multiplier<T> {
 };
 
 /// A call for each item, over streams if there are several, or one call for equally padded items.
-template <class T, bool strided>
+template <class T, bool strided, auto gemm = Cublas<T>::gemm>
 class VendorProduct final : public Multiplier<T> {
  public:
   using Multiplier<T>::Multiplier;
@@ -147,8 +160,9 @@ class VendorProduct final : public Multiplier<T> {
                                m * k, b, n, n * k, &zero, c, m, m * n,
                                static_cast<int>(this->problems_.size())));
     } else {
-      check(Cublas<T>::gemm(handle, CUBLAS_OP_N, this->batched_ ? CUBLAS_OP_T : CUBLAS_OP_N, m, n,
-                            k, &Cublas<T>::one, a, m, b, this->batched_ ? n : k, &zero, c, m));
+      check(gemm(handle, this->inner_ ? CUBLAS_OP_T : CUBLAS_OP_N,
+                 this->batched_ ? CUBLAS_OP_T : CUBLAS_OP_N, m, n, k, &Cublas<T>::one, a,
+                 this->inner_ ? k : m, b, this->batched_ ? n : k, &zero, c, m));
     }
   }
 };
@@ -197,7 +211,12 @@ Cost cost_of(const Product& work, std::span<const Problem> problems) {
 
 template <class T>
 void enter_as(const Product& work, Gpu& gpu, Context& context, Contest& contest) {
-  const std::vector<Problem> problems = draw_problems(work.sizes, Sides::product);
+  std::vector<Problem> problems = draw_problems(work.sizes, Sides::product);
+  if (work.form != Form::square) {
+    Problem& only = problems.front();
+    (work.form == Form::inner ? only.used.k : only.used.m) = work.length;
+    only.stored = only.used;
+  }
   contest.set_floor(Gpu::floor_ms(cost_of(work, problems), work.type));
   contest.ours(std::make_unique<OurProduct<T>>(work, gpu, context, problems));
 
@@ -205,7 +224,16 @@ void enter_as(const Product& work, Gpu& gpu, Context& context, Contest& contest)
     return std::make_unique<VendorProduct<T, false>>(
         work, gpu, nullptr, arranged(std::span(problems).first(count), to_multiple_of(1)));
   };
-  if (work.sizes.count == 1) return contest.looping_peer(Cublas<T>::name, 1, item_by_item);
+  if (work.sizes.count == 1) {
+    contest.looping_peer(Cublas<T>::name, 1, item_by_item);
+    if constexpr (ComplexElement<T>) {
+      contest.peer("cublasZgemm3m", [&] {
+        return std::make_unique<VendorProduct<T, false, cublasZgemm3m>>(work, gpu, nullptr,
+                                                                        problems);
+      });
+    }
+    return;
+  }
   if constexpr (RealElement<T>) {
     contest.peer("gemmGroupedBatched", [&] {
       return std::make_unique<GroupedProduct<T>>(work, gpu, arranged(problems, to_multiple_of(1)));
