@@ -38,11 +38,19 @@ Number parse_natural(const std::string& name, const std::string& text) {
 }
 
 template <class Number>
-CLI::Option* add_natural(CLI::App& command, const std::string& name, Number& value,
+void set_natural(Number& value, const std::string& name, const std::string& text) {
+  value = parse_natural<Number>(name, text);
+}
+
+template <class Number>
+void set_natural(std::optional<Number>& value, const std::string& name, const std::string& text) {
+  value = parse_natural<Number>(name, text);
+}
+
+template <class Value>
+CLI::Option* add_natural(CLI::App& command, const std::string& name, Value& value,
                          const std::string& description) {
-  const auto set = [name, &value](const std::string& text) {
-    value = parse_natural<Number>(name, text);
-  };
+  const auto set = [name, &value](const std::string& text) { set_natural(value, name, text); };
   return command.add_option_function<std::string>(name, set, description)->type_name("N");
 }
 
@@ -110,18 +118,12 @@ void add_sparse_options(CLI::App& command, SparseOptions& options, bool solves) 
   add_choice(
       command, "--method", options.method, {"direct", "cholesky", "cg", "gmres"},
       "cholesky and cg need a positive definite A; cg and gmres keep A sparse (default: direct)");
-  const auto set_limit = [&options](const std::string& text) {
-    options.max_iterations = parse_natural<Index>("--max-iter", text);
-  };
   for (CLI::Option* iterative :
        {format,
         add_amount(command, "--tol", options.tolerance,
                    "The relative residual to reach (default: 1e-10, or 1e-5 in single precision)"),
-        command
-            .add_option_function<std::string>(
-                "--max-iter", set_limit,
-                "The most iterations (default: ten per row, and at least 1000)")
-            ->type_name("N"),
+        add_natural(command, "--max-iter", options.max_iterations,
+                    "The most iterations (default: ten per row, and at least 1000)"),
         add_natural(command, "--restart", options.restart,
                     "The iterations between restarts of gmres (default: 30)"),
         command.add_flag("--jacobi", options.jacobi, "Precondition with A's diagonal")}) {

@@ -17,7 +17,7 @@ struct SparseOptions {
   SparseFormat format = SparseFormat::automatic;
   std::optional<double> tolerance;
   std::optional<Index> max_iterations;
-  Index restart = IterativeOptions().restart;
+  std::optional<Index> restart;
   bool jacobi = false;
   /// Whether any option but the method was given.
   bool tuned = false;

@@ -81,9 +81,12 @@ Exit run_operation(const ComputeOptions& options) {
   find_problems(job);
   check_outputs(job);
   const bool sparse = job.operation().sparse || options.sparse.iterative();
+  if (options.sparse.restart && options.sparse.method != Method::gmres) {
+    throw ArgumentError("solve: --restart needs --method gmres");
+  }
   if (!sparse && options.sparse.tuned) {
     throw ArgumentError(
-        "solve: --format, --tol, --max-iter, --restart and --jacobi need --method cg or gmres");
+        "solve: --format, --tol, --max-iter and --jacobi need --method cg or gmres");
   }
   sparse ? compute_sparse(job) : compute_dense(job);
   write_outputs(job);

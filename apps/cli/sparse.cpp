@@ -48,7 +48,7 @@ HostMatrix<T> iterate(Job& job, Context& context, const SparseMatrix<T>& a,
   const SparseOptions& asked = job.options.sparse;
   ProgressLine progress;
   const IterativeOptions options{tolerance_of(job), asked.max_iterations, asked.jacobi,
-                                 asked.restart,
+                                 asked.restart.value_or(IterativeOptions().restart),
                                  [&](const Convergence& now) { progress.show(now); }};
   HostMatrix<T> x(b.rows(), b.cols());
   Problem& problem = job.problems.front();

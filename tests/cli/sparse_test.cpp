@@ -34,6 +34,9 @@ TEST_F(SparseCommands, SolveOrSayHowFarTheyCame) {
   expect_failure("solve a.mtx b.csv --method cg", 1, "not positive definite");
   expect_failure("solve a.mtx b.csv --tol 1e-3", 2, "--method");
   expect_failure("solve a.mtx b.csv --tol 1e-3 --method direct", 2, "--method cg");
+  for (const std::string method : {"direct", "cholesky", "cg"}) {
+    expect_failure("solve a.mtx b.csv --restart 5 --method " + method, 2, "needs --method gmres");
+  }
 }
 
 TEST_F(SparseCommands, AreNamedWhereAFileIsTooLargeToBeDense) {
