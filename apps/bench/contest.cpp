@@ -153,8 +153,8 @@ void Contest::finish() {
 void Contest::check_backend(const Usage& after) {
   const std::string backend = context_.backend();
   if (backend == "auto") return;
-  if (calls_on(after, backend) == calls_on(before_, backend) &&
-      after.transfers == before_.transfers) {
+  const bool copied = only_transfers_ && after.transfers != before_.transfers;
+  if (!copied && calls_on(after, backend) == calls_on(before_, backend)) {
     outcome_.reject(Verdict::wrong, backend + " ran no call");
   }
   for (const Usage::Share& share : after.backends) {

@@ -46,6 +46,8 @@ class Contest {
   void set_conversion(double ms) { outcome_.conversion_ms = ms; }
   /// Our typical error must then be no larger than any route's.
   void compare_errors() { compares_errors_ = true; }
+  /// For a case whose whole work is a copy, which then stands for a call on the backend.
+  void expect_only_transfers() { only_transfers_ = true; }
   void ours(std::unique_ptr<Contender> contender);
   void peer(const std::string& name, const Factory& make);
   /// A route that makes calls item by item, so that its time can be told from a part of the
@@ -77,6 +79,7 @@ class Contest {
   Stopwatch stopwatch_;
   bool with_peers_;
   bool compares_errors_ = false;
+  bool only_transfers_ = false;
   Usage before_;
   Index warm_allocations_ = 0;
   Entry ours_;

@@ -1,6 +1,7 @@
 #include "check.hpp"
 #include "cli/command.hpp"
 #include "contest.hpp"
+#include "unit/fixtures.hpp"
 
 #include <plinalg/plinalg.hpp>
 
@@ -106,6 +107,25 @@ TEST_F(Contests, AnEmulatedResultMayNotErrMoreThanThePeers) {
 TEST_F(Contests, TheBackendMustHaveRun) {
   enter_ours(0, [] {});
   expect_rejection(Verdict::wrong, "cpu ran no call");
+}
+
+TEST_F(Contests, ATransferStandsForACallOnlyInACaseOfCopies) {
+  Context gpu({.backend = test::test_plugin("mock_vendor"), .strict = true});
+  Matrix<double> resident = gpu.zeros<double>(2, 2);
+  for (const bool of_copies : {false, true}) {
+    Outcome judged;
+    Contest uploads(
+        judged, gpu,
+        [](const auto& work) {
+          work();
+          return 1.0;
+        },
+        false);
+    if (of_copies) uploads.expect_only_transfers();
+    uploads.ours(std::make_unique<Pretender>(clock, 2, 0, [&] { copy(gpu, matrix, resident); }));
+    uploads.finish();
+    EXPECT_EQ(judged.verdict, of_copies ? Verdict::ok : Verdict::wrong) << judged.reason;
+  }
 }
 
 TEST_F(Contests, WarmCallsMayNotAllocate) {

@@ -84,6 +84,7 @@ HostFactors::Multiply tiled_by_cublas(int n, int block, bool pins) {
 
 void enter(const Upload& work, Gpu& /*gpu*/, Context& context, Contest& contest) {
   const Index count = (Index{work.mebibytes} << 20U) / Index{sizeof(double)};
+  contest.expect_only_transfers();
   contest.ours(std::make_unique<Uploader>(count, &context));
   contest.peer("cudaMemcpy", [&] { return std::make_unique<Uploader>(count, nullptr); });
 }
