@@ -93,7 +93,7 @@ HostMatrix<double> rounding_bounds(const std::vector<Index>& offsets,
 /// Compares A X on the CPU with what should equal it: the product, or B.
 Check compare(const Job& job, const AnyMatrix& product, const AnyMatrix& claimed,
               const HostMatrix<double>& bounds) {
-  const bool solved = job.options.sparse.method != Method::direct;
+  const bool solved = job.options.sparse.iterative();
   Check check{solved ? "residual over tolerance" : "difference from the CPU over rounding", 0, 1};
   const auto note = [&](double ratio) {
     if (ratio > check.value || std::isnan(ratio)) check.value = ratio;
@@ -120,7 +120,7 @@ Check compare(const Job& job, const AnyMatrix& product, const AnyMatrix& claimed
 template <class T>
 void verify(Job& job) {
   Problem& problem = job.problems.front();
-  const bool solved = job.options.sparse.method != Method::direct;
+  const bool solved = job.options.sparse.iterative();
   const AnyMatrix& x = solved ? problem.results.front() : *problem.inputs.front();
   Context cpu("cpu");
   const auto a = SparseMatrix<T>::from_file(cpu, problem.paths.front(), SparseFormat::csr, silent);
@@ -146,9 +146,8 @@ void compute_as(Job& job) {
       SparseMatrix<T>::from_file(context, problem.paths.front(), options.sparse.format, silent);
   problem.sparse_format = a.info().format;
   const auto start = Clock::now();
-  problem.results.emplace_back(options.sparse.method == Method::direct
-                                   ? matmul(context, a, b).to_host()
-                                   : iterate(job, context, a, b));
+  problem.results.emplace_back(options.sparse.iterative() ? iterate(job, context, a, b)
+                                                          : matmul(context, a, b).to_host());
   job.seconds = std::chrono::duration<double>(Clock::now() - start).count();
   job.usage = context.usage();
   if (problem.ok() && find_not_finite(problem.results.front()) && !find_not_finite(b)) {

@@ -180,7 +180,7 @@ void dense_row(Bench& b, SparseFormat format) {
   require_equal(problem.name, fetch(b, y), problem.times(x).first);
 }
 
-bool is_cg(const Bench& b) { return std::string_view(b.function.name) == "cg"; }
+bool is_cg(const Bench& b) { return is_one_of(b.function, {"cg"}); }
 
 Convergence solve(Bench& b, const detail::SparseOperand& a, const Operand& rhs, const Operand& x,
                   const IterativeOptions& options) {
