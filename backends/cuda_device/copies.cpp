@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "couriers.hpp"
+#include "rounding.hpp"
 
 namespace plinalg::gpu {
 namespace {
@@ -60,7 +61,7 @@ class Chunks {
     if (std::max(whole_.to_pitch, whole_.from_pitch) == whole_.run_bytes) {
       whole_.run_bytes *= std::exchange(whole_.runs, 1);
     }
-    parts_per_run_ = (whole_.run_bytes + chunk_bytes_ - 1) / chunk_bytes_;
+    parts_per_run_ = ceil_div(whole_.run_bytes, chunk_bytes_);
     runs_per_chunk_ = std::max<Index>(1, chunk_bytes_ / whole_.run_bytes);
   }
 

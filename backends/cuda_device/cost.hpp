@@ -6,6 +6,9 @@
 
 namespace plinalg::gpu {
 
+/// From this many rows on, our QR of one matrix works in panels.
+inline constexpr Index least_tall_rows = 2048;
+
 /// How many single calls the vendor's loop over so many items takes as long as. Its streams overlap
 /// them only in part.
 constexpr double vendor_turns(Index count) { return 1 + 0.4 * static_cast<double>(count - 1); }
@@ -74,7 +77,8 @@ class Cost {
   }
 
   [[nodiscard]] double waiting(Latency latency, double column_weight) const {
-    const bool is_tall = lead_.rows >= 2048 && call_.operation >= backend::ops::Geqrf::id &&
+    const bool is_tall = lead_.rows >= least_tall_rows &&
+                         call_.operation >= backend::ops::Geqrf::id &&
                          call_.operation <= backend::ops::Ormqr::id;
     const double columns = column_weight * static_cast<double>(std::min(lead_.rows, lead_.cols));
     return 1e-6 * (latency.fixed_microseconds + latency.microseconds_per_column * columns +

@@ -30,6 +30,14 @@ concept Glue = requires(const Op& op, const Queue& queue) {
   gpu::run(op, 1, queue);
 };
 
+/// An absent operand is passed over.
+inline void fill(const Operand& a, double value, double diagonal, const Queue& queue,
+                 Index count = 1) {
+  if (!a.present()) return;
+  run(ops::Fill{Operand::from_number(value, a.type), Operand::from_number(diagonal, a.type), a},
+      count, queue);
+}
+
 /// `count` column-major matrices of one shape, end to end in a workspace of the queue's lane.
 inline Operand scratch_matrices(const Queue& queue, int slot, DType type, Shape shape,
                                 Index count = 1) {

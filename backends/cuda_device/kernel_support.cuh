@@ -8,6 +8,7 @@
 #include <plinalg/backend/operations.hpp>
 
 #include "device.hpp"
+#include "rounding.hpp"
 
 namespace plinalg::gpu {
 
@@ -126,11 +127,6 @@ template <class T>
 __host__ __device__ T not_a_number() {
   constexpr RealOf<T> nan = std::numeric_limits<RealOf<T>>::quiet_NaN();
   return from_parts<T>(nan, nan);
-}
-
-template <class Integer>
-__host__ __device__ constexpr Integer ceil_div(Integer value, std::type_identity_t<Integer> step) {
-  return (value + step - 1) / step;
 }
 
 /// One value per item: a number from the host, or resident memory. Absent operands read as zero

@@ -36,7 +36,7 @@ constexpr Index wide_cols = 256;
 
 /// The tall QR takes many launches, which a matrix of few rows does not repay.
 bool is_barely_tall(const backend::Operand& a, Index most_rows) {
-  return a.table == nullptr && a.rows >= 2048 && a.rows < most_rows;
+  return a.table == nullptr && a.rows >= gpu::least_tall_rows && a.rows < most_rows;
 }
 
 bool trails(const ops::Gemm& op, const Call& call) {
@@ -89,14 +89,15 @@ bool trails(const ops::Gesv& /*op*/, const Call& call) {
 
 bool trails(const ops::Geqrf& op, const Call& call) {
   const Shape shape = op.a.largest();
-  if (shape.rows < 2048) return is_large(shape.cols, {205, 460, never, never}, call);
+  if (shape.rows < gpu::least_tall_rows)
+    return is_large(shape.cols, {205, 460, never, never}, call);
   return (call.count == 1 && shape.cols > 8 * wide_cols) ||
          (is_barely_tall(op.a, 15000) && shape.cols > 8 && shape.cols <= 18);
 }
 
 bool trails(const ops::Orgqr& op, const Call& call) {
   if (op.a.table != nullptr) return is_large(op.a.largest().cols, {200, 330, never, never}, call);
-  return (op.a.rows >= 2048 && op.a.cols > wide_cols) ||
+  return (op.a.rows >= gpu::least_tall_rows && op.a.cols > wide_cols) ||
          is_barely_tall(op.a, op.a.cols > 64    ? 40000
                               : op.a.cols <= 16 ? 3000
                                                 : 0);

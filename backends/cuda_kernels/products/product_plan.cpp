@@ -1,5 +1,6 @@
 #include "product_plan.hpp"
 
+#include <cuda_device/rounding.hpp>
 #include <cuda_kernels/buckets.hpp>
 #include <limits>
 #include <stdexcept>
@@ -8,13 +9,13 @@
 namespace plinalg::kernels::products {
 namespace {
 
+using gpu::ceil_div;
+
 /// A shorter slice of k does not repay writing and rereading its partial sums.
 constexpr Index shortest_slice = 64;
 
 /// What memory delivers in the time it takes to answer. Much more would be evicted before its use.
 constexpr double lookahead_bytes = 2e6;
-
-constexpr Index ceil_div(Index value, Index step) { return (value + step - 1) / step; }
 
 std::uint32_t checked_count(Index count) {
   if (count > std::numeric_limits<std::int32_t>::max()) {
@@ -84,7 +85,7 @@ class Costs {
     const double parts = is_complex(machine.type) ? 2 : 1;
     const auto element_bytes = static_cast<double>(size_of(machine.type));
     // A block's warps share the sums evenly only in squares of 32.
-    const Index squares = ceil_div(tiling.height, 32) * ceil_div(tiling.width, 32);
+    const Index squares = ceil_div<Index>(tiling.height, 32) * ceil_div<Index>(tiling.width, 32);
     const double padded = size == large_tile ? 32 * 32 * static_cast<double>(squares) : elements;
     const double multiplying = (elements + padded) / 2 * parts * parts / 128;
     const double loading = (tiling.height + tiling.width) * element_bytes / 32;

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cuda_device/rounding.hpp>
 
 namespace plinalg::kernels::solvers {
 namespace {
+
+using gpu::round_up;
 
 constexpr std::array class_rows = {4,   8,   16,  32,  48,  64,  80,       96,
                                    112, 128, 160, 192, 256, 384, most_rows};
@@ -14,8 +17,6 @@ constexpr int extra_bytes = 5 * 1024;
 int rows_of_class(Index extent) {
   return *std::lower_bound(class_rows.begin(), class_rows.end() - 1, extent);
 }
-
-int round_up(int value, int step) { return (value + step - 1) / step * step; }
 
 }  // namespace
 

@@ -1,5 +1,6 @@
 #include "tall.hpp"
 
+#include <cuda_device/cost.hpp>
 #include <cuda_device/glue.hpp>
 
 #include "../products/products.hpp"
@@ -12,16 +13,9 @@ namespace {
 using backend::Operand;
 
 bool is_tall(const Operand& a, Index cols) {
-  constexpr Index least_rows = 2048;
   constexpr Index least_aspect = 8;
   return a.table == nullptr && !is_complex(a.type) && cols > 0 &&
-         a.rows >= std::max(least_rows, least_aspect * cols);
-}
-
-void fill(const Operand& a, double value, double diagonal, const gpu::Queue& queue) {
-  gpu::run(
-      ops::Fill{Operand::from_number(value, a.type), Operand::from_number(diagonal, a.type), a}, 1,
-      queue);
+         a.rows >= std::max(gpu::least_tall_rows, least_aspect * cols);
 }
 
 /// The columns of a panel that starts on the diagonal, from there down.
@@ -44,7 +38,7 @@ class BlockReflector {
     top_ = scratch.block(0, 0, width_, width_);
     system_ = scratch.block(0, width_, width_, width_);
     weights_ = scratch.block(0, 2 * width_, width_, most_cols);
-    fill(top_, 0, 1, queue_);
+    gpu::fill(top_, 0, 1, queue_);
     gpu::run(ops::Copy{panel.block(1, 0, width_ - 1, width_), top_.block(1, 0, width_ - 1, width_),
                        ops::Part::lower},
              1, queue_);
@@ -69,7 +63,7 @@ class BlockReflector {
     gpu::run(ops::Multiply{number(1), top_.t(), tau_, weights}, 1, queue_);
     solve(weights, false);
     const Operand q_top = panel.block(0, 0, width_, width_);
-    fill(q_top, 0, 1, queue_);
+    gpu::fill(q_top, 0, 1, queue_);
     multiply(-1, top_, weights, 1, q_top);
     products::multiply_tall({number(-1), below_, weights, number(0), below_}, queue_);
   }
@@ -123,7 +117,7 @@ bool suits(const ops::Ormqr& op) {
 
 void run(const ops::Geqrf& op, gpu::Device& device) {
   const gpu::Queue queue(device);
-  fill(op.status, backend::status::ok, backend::status::ok, queue);
+  gpu::fill(op.status, backend::status::ok, backend::status::ok, queue);
   for (Index first = 0; first < op.a.cols; first += panel_width) {
     const Operand panel = panel_at(op.a, first, op.a.cols);
     const Operand tau = op.tau.block(first, 0, panel.cols, 1);
@@ -140,8 +134,8 @@ void run(const ops::Orgqr& op, gpu::Device& device) {
   const Operand& a = op.a;
   const Index count = op.tau.rows;
   if (count < a.cols) {
-    fill(a.block(0, count, count, a.cols - count), 0, 0, queue);
-    fill(a.block(count, count, a.rows - count, a.cols - count), 0, 1, queue);
+    gpu::fill(a.block(0, count, count, a.cols - count), 0, 0, queue);
+    gpu::fill(a.block(count, count, a.rows - count, a.cols - count), 0, 1, queue);
   }
   for (Index first = last_panel(count); first >= 0; first -= panel_width) {
     const Operand panel = panel_at(a, first, count);
@@ -149,7 +143,7 @@ void run(const ops::Orgqr& op, gpu::Device& device) {
     const BlockReflector reflector(panel, op.tau.block(first, 0, panel.cols, 1), a.cols, device);
     reflector.apply(a.block(first, last, panel.rows, a.cols - last), false);
     reflector.form(panel);
-    if (first > 0) fill(a.block(0, first, first, panel.cols), 0, 0, queue);
+    if (first > 0) gpu::fill(a.block(0, first, first, panel.cols), 0, 0, queue);
   }
 }
 
