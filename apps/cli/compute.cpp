@@ -125,7 +125,10 @@ class Computation {
   void solve_or_invert(const BatchView<T>& a, const std::type_identity_t<BatchView<T>>* b) {
     const auto factors = noted(lu(context_, a));
     keep(0, b != nullptr ? factors.solve(*b) : factors.inverse());
-    const auto rconds = factors.rcond();
+    name_nearly_singular(factors.rcond());
+  }
+
+  void name_nearly_singular(const auto& rconds) {
     for (std::size_t i = 0; i < problems_.size(); ++i) {
       const Problem& problem = *problems_[i];
       if (problem.ok() && rconds[i] < epsilon_of(job_.type) &&
@@ -149,6 +152,7 @@ class Computation {
       problems_[i]->backward_error = errors[i];
       if (steps[i] > 0) problems_[i]->iterations = steps[i];
     }
+    if constexpr (Batched<X>) name_nearly_singular(solution.rcond);
   }
 
   template <class X>

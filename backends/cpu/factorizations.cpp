@@ -47,14 +47,19 @@ std::int32_t geqrf(const ops::Geqrf& op) {
   });
 }
 
-/// A packed copy in scratch memory.
+/// A packed matrix of A's shape in scratch memory.
 template <class T>
-Operand scratch_copy(const Operand& a, Scratch purpose, ops::Part part = ops::Part::all) {
-  Operand copy = a;
-  copy.data = scratch<T>(purpose, copy.elements() + 1);  // see `padded`
-  copy.row_stride = 1;
-  copy.col_stride = copy.rows;
-  run(ops::Copy{a, copy, part});
+Operand scratch_like(Operand a, Scratch purpose) {
+  a.data = scratch<T>(purpose, a.elements() + 1);  // see `padded`
+  a.row_stride = 1;
+  a.col_stride = a.rows;
+  return a;
+}
+
+template <class T>
+Operand scratch_copy(const Operand& a, Scratch purpose) {
+  const Operand copy = scratch_like<T>(a, purpose);
+  run(ops::Copy{a, copy});
   return copy;
 }
 
@@ -132,9 +137,10 @@ void run(const ops::Posv& op) {
 
 void run(const ops::RefinedPosv& op) {
   with_element(op.a.type, [&]<class T>(Type<T>) {
-    const Operand factor = scratch_copy<T>(op.a, Scratch::matrix, ops::part_of(op.triangle));
+    const Operand factor = op.factor.present() ? op.factor : scratch_like<T>(op.a, Scratch::matrix);
+    run(ops::Copy{op.triangle == Triangle::lower ? op.a : op.a.h(), factor, ops::Part::lower});
     run(ops::Copy{op.b, op.x});
-    run(ops::Posv{factor, op.x, op.status, {}, op.triangle});
+    run(ops::Posv{factor, op.x, op.status});
     store<Real<T>>(op.error, failed(op.status) ? std::numeric_limits<Real<T>>::quiet_NaN()
                                                : backward_error<T>(op));
   });

@@ -198,8 +198,10 @@ TEST_F(Computing, WarnsOfAVectorThatMayHaveDecimalCommas) {
 
 TEST_F(Computing, WarnsOfAMatrixSingularToWorkingPrecision) {
   write("near.csv", "1,1\n1,1.0000000000000002\n");
-  succeed("solve near.csv b.csv");
-  EXPECT_THAT(err, HasSubstr("singular to working precision"));
+  for (const std::string method : {"direct", "cholesky"}) {
+    succeed("solve near.csv b.csv --method " + method);
+    EXPECT_THAT(err, HasSubstr("singular to working precision"));
+  }
 }
 
 TEST_F(Computing, RefusesInputsThatDoNotSuit) {
@@ -259,6 +261,15 @@ TEST_F(Folders, NameFailedItemsAndWriteTheOthers) {
   EXPECT_THAT(err, HasSubstr("3 failed"));
   expect_near("x/one.npy", {{0.5}});
   EXPECT_FALSE(has("x/flat.npy") || has("x/hole.npy") || has("x/tiny.npy"));
+}
+
+TEST_F(Folders, NameTheItemThatCholeskyFindsNearlySingular) {
+  write("spd/far.csv", "2,1\n1,2\n");
+  write("spd/near.csv", "1,1\n1,1.0000000000000002\n");
+  write("ones.csv", "1\n1\n");
+  succeed("solve spd ones.csv --method cholesky");
+  EXPECT_THAT(err, HasSubstr("warning: near: A is singular to working precision"));
+  EXPECT_THAT(err, testing::Not(HasSubstr("far:")));
 }
 
 TEST_F(Folders, WriteAllOfTheirItemsOrNone) {

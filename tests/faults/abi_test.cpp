@@ -191,7 +191,7 @@ TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
                   "66 geqrf A,tau,status,0",
                   "67 orgqr A,tau",
                   "68 ormqr the factor,tau,C,0,0",
-                  "69 refined_posv A,B,X,status,the backward error,the steps,0",
+                  "69 refined_posv A,B,X,status,the backward error,the steps,the factor,0",
                   "80 syevd A,the values,status,0,1",
                   "81 gesvd A,the values,U,Vh,status",
                   "82 geev A,the values,the vectors,status",

@@ -84,6 +84,7 @@ TEST_F(Emulation, RefinesASolutionFromEitherTriangleAtAnyScale) {
   for (const Triangle triangle : {Triangle::lower, Triangle::upper}) {
     const auto solution = solve_spd(forced, a, b, triangle);
     EXPECT_GT(solution.refinements, 1);
+    EXPECT_TRUE(std::isnan(solution.rcond));
     EXPECT_LE(solution.backward_error, 0x1p-51);
     const double residual =
         norm(forced, subtract(forced, b, matmul(forced, a, solution.x)), Norm::one);
@@ -110,6 +111,7 @@ TEST_F(Emulation, FactorsInDoublePrecisionWhenRefinementStalls) {
   for (const double condition : {1e8, 1e13}) {
     const auto solution = solve_spd(forced, definite(700, condition), b);
     EXPECT_EQ(solution.refinements, 0);
+    EXPECT_NEAR(std::log10(solution.rcond * condition), 0, 3);
     EXPECT_LE(solution.backward_error, 0x1p-51);
   }
 }

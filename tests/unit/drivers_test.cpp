@@ -129,6 +129,25 @@ TEST_P(Drivers, SolveWarnsOfAMatrixThatIsSingularToWorkingPrecision) {
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("singular to working precision")));
 }
 
+TEST_P(Drivers, NeverSolveSilentlyWithTwoEqualColumns) {
+  std::mt19937 generator(1);
+  for (Index n = 3; n <= 60; ++n) {
+    Host x(2 * n, n);
+    std::generate_n(x.data(), 2 * n * n, [&] { return static_cast<double>(generator() % 7) - 3; });
+    copy(ctx, x.col(static_cast<Index>(generator() % (n - 1))), x.col(n - 1));
+    const Host a = matmul(ctx, x.t(), x).to_host();
+    for (const bool definite : {false, true}) {
+      warnings.clear();
+      try {
+        definite ? solve_spd(ctx, a, Host(n, 1, 1)).x : solve(ctx, a, Host(n, 1, 1));
+      } catch (const NumericalError&) {
+        continue;
+      }
+      EXPECT_THAT(warnings, ElementsAre(HasSubstr("singular to working precision"))) << n;
+    }
+  }
+}
+
 TEST_P(Drivers, ThrowNamedFailuresForOneMatrix) {
   const auto failure = [](const char* words) {
     return ThrowsMessage<NumericalError>(HasSubstr(words));

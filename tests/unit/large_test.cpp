@@ -223,6 +223,24 @@ TEST_P(Large, SolveSpdReportsItsBackwardErrorAndFailures) {
   EXPECT_EQ(both.status.read()[1].failure, Failure::not_positive_definite);
 }
 
+TEST_P(Large, SolveSpdWarnsOfAMatrixThatIsSingularToWorkingPrecision) {
+  const Host near{{1, 1}, {1, 1 + 0x1p-52}};
+  const std::vector<Host> sides(2, Host{{1}, {1}});
+  const HostMatrix<Complex> upper{{2, Complex(0, 1)}, {std::nan(""), 2}};
+  const auto sound = solve_spd(ctx, upper, HostMatrix<Complex>(2, 1, 1), Triangle::upper);
+  EXPECT_NEAR(sound.rcond, 1.0 / 3, 0.05);
+  EXPECT_THAT(warnings, testing::IsEmpty());
+
+  const auto low = testing::Lt(0x1p-52);
+  EXPECT_THAT(solve_spd(ctx, near, sides[0]).rcond, low);
+  EXPECT_THAT(solve_spd(ctx, near, ctx.upload(sides)).rcond, ElementsAre(low, low));
+  const std::vector<Host> systems{Host{{4, 0}, {0, 1}}, near, Host{{1, 2}, {2, 1}}};
+  EXPECT_THAT(solve_spd(ctx, ctx.upload(systems), sides[0]).rcond,
+              ElementsAre(testing::DoubleEq(0.25), low, testing::IsNan()));
+  const auto whole = HasSubstr("solve_spd: A is singular to working precision");
+  EXPECT_THAT(warnings, ElementsAre(whole, whole, HasSubstr("1 of 3 items, first item 1")));
+}
+
 TEST_P(Large, SolveSpdMeasuresAMatrixWhoseNormOverflows) {
   using Floats = HostMatrix<float>;
   const Floats a{{3e38F, 1e38F}, {1e38F, 3e38F}};

@@ -83,7 +83,7 @@ void refined_posv(Context& context, InputLike<X> a, InputLike<X> b, X&& x, RealO
                   Status& status, Triangle triangle = Triangle::lower) {
   const detail::Operand solution = detail::operand_of(x);
   const detail::Operand& codes = status.prepare(context, solution, Failure::not_positive_definite);
-  detail::run(context, detail::ops::RefinedPosv{a, b, solution, codes, error, {}, triangle});
+  detail::run(context, detail::ops::RefinedPosv{a, b, solution, codes, error, {}, {}, triangle});
 }
 
 /// LU with partial pivoting, for any shape: P A = L U. Only an exactly zero pivot is a failure.

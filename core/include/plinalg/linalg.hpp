@@ -21,19 +21,22 @@ struct SpdSolution {
   Error backward_error;
   /// The steps that refined a solution from low precision; 0 if A was factored in its own.
   Count refinements;
+  /// A rough estimate of A's reciprocal condition number; NaN if the solution was refined.
+  Error rcond;
   Status status;
 };
 
 /// The X with A X = B, for the positive definite matrix in one triangle of A. Under
 /// `Math::emulated` a GPU factors a large A in low precision, and refines X to full accuracy.
-/// Unlike `solve`, it does not estimate A's condition.
+/// Otherwise it warns if A is singular to working precision.
 template <Input A, detail::Holding<ElementOf<A>> B>
 SpdSolution<Result<ElementOf<A>, A, B>, PerItem<Real<ElementOf<A>>, A, B>, PerItem<Index, A, B>>
 solve_spd(Context& context, const A& a, const B& b, Triangle triangle = Triangle::lower) {
   auto result = detail::solve_spd(context, detail::operand_of(a), detail::operand_of(b), triangle);
   return {Result<ElementOf<A>, A, B>(result.x),
           detail::per_item<Real<ElementOf<A>>, A, B>(result.errors),
-          detail::per_item<Index, A, B>(result.steps), std::move(result.status)};
+          detail::per_item<Index, A, B>(result.steps),
+          detail::per_item<Real<ElementOf<A>>, A, B>(result.rconds), std::move(result.status)};
 }
 
 /// Warns if A is singular to working precision.

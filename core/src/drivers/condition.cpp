@@ -8,23 +8,27 @@
 namespace plinalg::detail {
 
 std::vector<double> estimate_norm(const Driver& driver, const Operand& like, const Operator& apply,
-                                  int steps) {
+                                  int ascents) {
   const Speculation may_overflow(driver.context());
   const Index count = count_of(like);
   const Array x = driver.make(like.type, shapes::per_column, like);
-  const Array trials = driver.scalars(real_of(like.type), like, steps + 1);
-  const auto attempt = [&](ops::ProbeStep start, Index trial) {
+  // The uniform vector alone is blind to the null vector of two equal columns.
+  constexpr std::array starts{ops::ProbeStep::uniform, ops::ProbeStep::alternating};
+  const Array trials = driver.scalars(real_of(like.type), like, std::ssize(starts) * (ascents + 1));
+  Index trial = 0;
+  const auto attempt = [&](ops::ProbeStep start) {
     driver.run(ops::Probe{x, start});
     apply(x, false);
-    driver.run(ops::Nrm{x, trials.operand.block(0, trial, count, 1), ops::NormKind::one});
+    driver.run(ops::Nrm{x, trials.operand.block(0, trial++, count, 1), ops::NormKind::one});
   };
-  attempt(ops::ProbeStep::uniform, 0);
-  for (int step = 1; step < steps; ++step) {
-    driver.run(ops::Probe{x, ops::ProbeStep::signs});
-    apply(x, true);
-    attempt(ops::ProbeStep::peak, step);
+  for (const ops::ProbeStep start : starts) {
+    attempt(start);
+    for (int ascent = 0; ascent < ascents; ++ascent) {
+      driver.run(ops::Probe{x, ops::ProbeStep::signs});
+      apply(x, true);
+      attempt(ops::ProbeStep::peak);
+    }
   }
-  attempt(ops::ProbeStep::alternating, steps);
 
   std::vector<double> estimates(count);
   const Numbers found = driver.read(trials);
@@ -43,7 +47,7 @@ double reciprocal_condition(double norm, double inverse_norm, Index size) {
   return condition > 0 ? std::min(1.0, 1 / condition) : 0;
 }
 
-std::vector<double> triangular_rcond(const Driver& driver, const Operand& r, int steps) {
+std::vector<double> triangular_rcond(const Driver& driver, const Operand& r, int ascents) {
   const Array norms = driver.scalars(real_of(r.type), r);
   driver.run(
       ops::Nrm{driver.triangle_of(r, ops::Part::upper, same_shape), norms, ops::NormKind::one});
@@ -51,7 +55,7 @@ std::vector<double> triangular_rcond(const Driver& driver, const Operand& r, int
     driver.run(ops::Trsm{{number_like(r, 1), adjoint ? r.h() : r, x, Side::left,
                           adjoint ? Triangle::lower : Triangle::upper}});
   };
-  std::vector<double> rconds = estimate_norm(driver, r, solve, steps);
+  std::vector<double> rconds = estimate_norm(driver, r, solve, ascents);
   const Numbers sizes = driver.read(norms);
   for (Index i = 0; i < std::ssize(rconds); ++i) {
     rconds[i] = reciprocal_condition(sizes[i].real(), rconds[i], r.item(i).cols);

@@ -43,6 +43,14 @@ Factors::Factors(const Driver& work, Method method, const Operand& a, Triangle t
   if (method != Method::cholesky) work.run(ops::CheckFinite{packed_, codes, true});
 }
 
+Factors::Factors(const Driver& work, Array lower, const Operand& codes)
+    : context_(work.context()),
+      method_(Method::cholesky),
+      name_(work.name()),
+      packed_(std::move(lower)) {
+  work.inherit_status(status_, packed_, codes, pivot_failure());
+}
+
 Driver Factors::driver(const char* name) const {
   require_factors(packed_, name);
   return {context_, name, packed_.operand.location, Lifetime::result};

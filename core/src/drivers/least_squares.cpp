@@ -146,7 +146,7 @@ class LeastSquaresProblem {
     // The 1-norm condition is within n of the 2-norm's, and its estimate seldom off by 10.
     constexpr double estimate_slack = 10;
     const std::vector<double> rconds =
-        triangular_rcond(work_, work_.part(factor_, parts::top, factor_), 3);
+        triangular_rcond(work_, work_.part(factor_, parts::top, factor_), 1);
     for (Index i = 0; i < std::ssize(rconds); ++i) {
       const auto columns = static_cast<double>(factor_.operand.item(i).cols);
       if (statuses[i].ok() && rconds[i] <= estimate_slack * columns * cutoff(i)) return false;

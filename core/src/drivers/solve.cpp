@@ -66,19 +66,19 @@ Array Factors::inverse(Status* outcome) const {
                       "inverse", outcome);
 }
 
-Numbers Factors::estimate_rcond(int steps) const {
+Numbers Factors::estimate_rcond(int ascents) const {
   const Driver work = driver("rcond");
   work.expect(method_ == Method::qr ? rules::tall : rules::square, packed_);
   const Operand& factor = packed_;
   std::vector<double> rconds;
   if (method_ == Method::qr) {
-    rconds = triangular_rcond(work, work.part(factor, parts::top, factor), steps);
+    rconds = triangular_rcond(work, work.part(factor, parts::top, factor), ascents);
   } else {
     const auto solve = [&](const Operand& x, bool adjoint) {
       solve_in_place(x, adjoint ? Apply::adjoint : Apply::plain);
     };
-    rconds = estimate_norm(work, factor, solve, steps);
-    const std::vector<double> norms = original_norms(steps);
+    rconds = estimate_norm(work, factor, solve, ascents);
+    const std::vector<double> norms = original_norms(ascents);
     for (Index i = 0; i < std::ssize(rconds); ++i) {
       rconds[i] = reciprocal_condition(norms[i], rconds[i], factor.item(i).cols);
     }
@@ -91,7 +91,7 @@ Numbers Factors::estimate_rcond(int steps) const {
   return result;
 }
 
-std::vector<double> Factors::original_norms(int steps) const {
+std::vector<double> Factors::original_norms(int ascents) const {
   const Driver work = driver("rcond");
   if (method_ == Method::lu) {
     std::vector<double> norms;
@@ -104,22 +104,19 @@ std::vector<double> Factors::original_norms(int steps) const {
     work.run(ops::Trmm{{number_like(l, 1), l.h(), x, Side::left, Triangle::upper}});
     work.run(ops::Trmm{{number_like(l, 1), l, x, Side::left, Triangle::lower}});
   };
-  return estimate_norm(work, l, multiply, steps);
+  return estimate_norm(work, l, multiply, ascents);
 }
 
-Numbers Factors::rcond() const {
-  constexpr int lapack_steps = 5;
-  return estimate_rcond(lapack_steps);
-}
+Numbers Factors::rcond() const { return estimate_rcond(2); }
 
-void Factors::warn_if_nearly_singular() const {
+Numbers Factors::warn_if_nearly_singular() const {
   // One ascent finds the order of magnitude, which is all that a warning needs.
-  const Numbers rconds = estimate_rcond(2);
+  Numbers rconds = estimate_rcond(1);
   const auto is_low = [&](std::complex<double> rcond) {
     return rcond.real() < epsilon_of(packed_.operand.type);
   };
   const auto first = std::find_if(rconds.begin(), rconds.end(), is_low);
-  if (first == rconds.end()) return;
+  if (first == rconds.end()) return rconds;
   const std::string which = packed_.table == nullptr
                                 ? "A is"
                                 : fmt::format("{} of {} items, first item {}, are",
@@ -129,6 +126,7 @@ void Factors::warn_if_nearly_singular() const {
       "{}: {} singular to working precision (reciprocal condition number {:.2g}), so the result "
       "may have no correct digit; lstsq takes a matrix of any rank",
       name_, which, first->real()));
+  return rconds;
 }
 
 Array solve(Context& context, const Operand& a, const Operand& b, Status* outcome) {
@@ -147,11 +145,22 @@ Refinement solve_spd(Context& context, const Operand& a, const Operand& b, Trian
   const Array errors = work.scalars(real_of(a.type), result.x);
   const Array steps = work.scalars(DType::i32, result.x);
   const Operand& codes = result.status.prepare(context, result.x, Failure::not_positive_definite);
-  work.run(ops::RefinedPosv{a, b, result.x, codes, errors, steps, triangle});
+  // A refined item keeps the identity, and a shared A gets no factor per item.
+  const bool is_shared = a.table == nullptr && b.table != nullptr;
+  const Array factor = is_shared ? Array{} : work.filled(1, a.type, same_shape, a);
+  work.run(ops::RefinedPosv{a, b, result.x, codes, errors, steps, factor, triangle});
   work.fail_unless_finite(result.status, result.x);
   work.settle(result.status, result.x);
   result.errors = work.read(errors);
   result.steps = work.read(steps);
+  result.rconds.assign(result.steps.size(), std::nan(""));
+  if (std::ranges::count(result.steps, 0.0) == 0) return result;
+  const Factors factors =
+      is_shared ? Factors(work, Method::cholesky, a, triangle) : Factors(work, factor, codes);
+  const Numbers rconds = factors.warn_if_nearly_singular();
+  for (std::size_t i = 0; i < result.steps.size(); ++i) {
+    if (result.steps[i] == 0.0) result.rconds[i] = rconds[is_shared ? 0 : i];
+  }
   return result;
 }
 

@@ -33,7 +33,7 @@ constexpr ByResidual by_residual[] = {
     {ops::Potrf::id, "potrf", {"A"}},
     {ops::Potrs::id, "potrs", {"factor", "B"}},
     {ops::Posv::id, "posv", {"A", "B", nullptr, "logdet"}},
-    {ops::RefinedPosv::id, "refined_posv", {"A", "B", "X", nullptr, "error"}},
+    {ops::RefinedPosv::id, "refined_posv", {"A", "B", "X", nullptr, "error", "steps", "factor"}},
     {ops::Getrf::id, "getrf", {"A", "pivots"}},
     {ops::Getrs::id, "getrs", {"factor", "pivots", "B"}},
     {ops::Gesv::id, "gesv", {"A", "pivots", "B"}},
@@ -76,6 +76,8 @@ bool describes(const Trial& trial, const Request& request, const detail::Setting
   const auto agree = [](const auto& option, auto value) { return option.value_or(value) == value; };
   const auto& operands = request.operands;
   if (request.operation == ops::Posv::id && trial.flag() == operands[3].present()) return false;
+  if (request.operation == ops::RefinedPosv::id && trial.flag() == operands[6].present())
+    return false;
   if (request.operation == ops::Geev::id)
     return (trial.vectors() == Vectors::compute) == operands[2].present();
   // The third of every three variants has no singular vectors.

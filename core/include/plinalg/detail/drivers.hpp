@@ -53,6 +53,8 @@ class PLINALG_API Factors {
           Triangle triangle = Triangle::lower);
   /// Where `work` keeps its results.
   Factors(const Driver& work, Method method, const Operand& a, Triangle triangle = Triangle::lower);
+  /// Adopts a Cholesky factor, and the failures in `codes`.
+  Factors(const Driver& work, Array lower, const Operand& codes);
 
   /// Throws if the factorization of a single matrix failed.
   void check() const;
@@ -61,7 +63,8 @@ class PLINALG_API Factors {
   [[nodiscard]] Array inverse(Status* outcome = nullptr) const;
   [[nodiscard]] Numbers determinant(DeterminantPart part) const;
   [[nodiscard]] Numbers rcond() const;
-  void warn_if_nearly_singular() const;
+  /// Returns the rough `rcond` that it went by.
+  Numbers warn_if_nearly_singular() const;  // NOLINT(modernize-use-nodiscard)
 
   [[nodiscard]] Array lower() const;
   [[nodiscard]] Array upper() const;
@@ -80,8 +83,8 @@ class PLINALG_API Factors {
   void solve_in_place(const Operand& b, Apply apply) const;
   [[nodiscard]] Array solve_least_squares(const Operand& b) const;
   [[nodiscard]] Array finish_solve(Array b, Apply apply, const char* name, Status* outcome) const;
-  [[nodiscard]] std::vector<double> original_norms(int steps) const;
-  [[nodiscard]] Numbers estimate_rcond(int steps) const;
+  [[nodiscard]] std::vector<double> original_norms(int ascents) const;
+  [[nodiscard]] Numbers estimate_rcond(int ascents) const;
   [[nodiscard]] Numbers qr_determinant(DeterminantPart part) const;
 
   mutable Context context_;
@@ -110,6 +113,7 @@ struct Refinement {
   Array x;
   Numbers errors;
   Numbers steps;
+  Numbers rconds;
   Status status;
 };
 

@@ -141,6 +141,20 @@ void pose_refined_posv(Problem& p) {
   p.input("B", p.uniform(p.m, p.n));
   p.output("X", p.m, p.n);
   p.result("error", p.real_type());
+  if (p.trial.flag()) return;
+  p.result("steps", DType::i32);
+  p.output("factor", p.m, p.m);
+}
+
+void invoke_refined_posv(Invocation& c) {
+  constexpr Invoke in_place = typed([](auto t) {
+    refined_posv(t.context, t[0], t[1], t[2], t.real(3), t.status, t.trial.triangle());
+  });
+  if (c.trial.flag()) return in_place(c);
+  // As `solve_spd` submits it.
+  const detail::Operand& codes = c.status.prepare(c.context, c[2], Failure::not_positive_definite);
+  detail::run(c.context, backend::ops::RefinedPosv{c[0], c[1], c[2], codes, c[3], c[4], c[5],
+                                                   c.trial.triangle()});
 }
 
 void check_refined_posv(const Problem& p) {
@@ -157,6 +171,8 @@ void check_refined_posv(const Problem& p) {
                                  [](Number size) { return size == 0.0 ? size : 1 / size.real(); });
   const double error = norm(entrywise(column_sums(b - a * x), reciprocals), NormKind::max);
   require_near("error", p.found("error"), {scalar(error), scalar(1)}, p.tolerance(p.m + 2));
+  if (p.trial.flag() || p.found("steps")(0, 0) != 0.0) return;
+  require_cholesky(p, triangle_of(p.found("factor"), Triangle::lower), a);
 }
 
 void add_lu_problem(Problem& p, Index cols) {
@@ -244,10 +260,7 @@ constexpr Function functions[] = {
      check_posv},
     {"refined_posv", Family::solver,
      writes_status | flawed | scaled | conditioned | shares | may_wait, pose_refined_posv,
-     typed([](auto c) {
-       refined_posv(c.context, c[0], c[1], c[2], c.real(3), c.status, c.trial.triangle());
-     }),
-     check_refined_posv},
+     invoke_refined_posv, check_refined_posv},
     {"getrf", Family::solver, factors, [](Problem& p) { add_lu_problem(p, p.k); },
      typed([](auto c) { getrf(c.context, c[0], c.pivots(1), c.status); }), check_getrf},
     {"getrs", Family::solver, uses_factors | shares | bucketed, pose_getrs,

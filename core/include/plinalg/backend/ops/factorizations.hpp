@@ -64,10 +64,11 @@ struct Posv {
 /// accurate as `Posv`. The real `error` is the largest |b - A x| / (|A| |x| + |b|) of any column,
 /// in the 1-norm; it is NaN for a failed item, or if it overflows. The optional i32 `steps` counts
 /// the refinements of a solution from a lower precision, and is 0 if A was factored in its own.
+/// Only then does the optional `factor` get, in its lower triangle, the L of A = L L^H.
 struct RefinedPosv {
   static constexpr std::uint32_t id = 69;
   static constexpr const char* name = "refined_posv";
-  Operand a, b, x, status, error, steps;
+  Operand a, b, x, status, error, steps, factor;
   Triangle triangle = Triangle::lower;
 
   void fields(auto& v) {
@@ -77,11 +78,13 @@ struct RefinedPosv {
     v(status, scalar_out("status"));
     v(error, scalar_out("the backward error"));
     v(steps, scalar_out("the steps"));
+    v(factor, in_out("the factor"));
     v(triangle);
   }
   Mismatch mismatch() const {
     return require_factor(Side::left, a, b) |
-           require(b.shape() == x.shape(), "they must agree", b, x);
+           require(b.shape() == x.shape(), "they must agree", b, x) |
+           require(!factor.present() || factor.shape() == a.shape(), "they must agree", a, factor);
   }
   double flops() const { return volume(a.rows, a.rows, a.rows + 12 * b.cols) / 3; }
 };
