@@ -12,8 +12,9 @@ namespace {
 
 using enum Swept;
 
-constexpr std::array names{"gemm",  "gemv", "syrk",  "trsm",  "potrf", "potrs", "posv",  "getrf",
-                           "getrs", "gesv", "geqrf", "orgqr", "ormqr", "syevd", "gesvd", "spmm"};
+constexpr std::array names{"gemm",  "gemv",  "syrk", "trsm",  "potrf", "potrs",        "posv",
+                           "getrf", "getrs", "gesv", "geqrf", "orgqr", "ormqr",        "syevd",
+                           "gesvd", "spmm",  "symm", "syr2k", "trmm",  "refined_posv", "geev"};
 
 /// Of each operation: single matrices, batches of equal and of mixed sizes, and host data.
 enum class Kind { single, equal, mixed, host };
@@ -112,6 +113,22 @@ class Drawer {
 
 }  // namespace
 
+Swept shaped_like(Swept operation) {
+  switch (operation) {
+    case symm:
+    case trmm:
+      return trsm;
+    case syr2k:
+      return syrk;
+    case refined_posv:
+      return posv;
+    case geev:
+      return syevd;
+    default:
+      return operation;
+  }
+}
+
 std::vector<Draw> draw_sweep(unsigned seed) {
   Drawer drawer(seed);
   std::vector<Draw> draws;
@@ -121,8 +138,10 @@ std::vector<Draw> draw_sweep(unsigned seed) {
     for (const Kind kind : {Kind::single, Kind::equal, Kind::mixed, Kind::host}) {
       // A sparse matrix is neither batched nor staged.
       if (operation == spmm && kind != Kind::single) continue;
+      if (operation > spmm && kind != Kind::host) continue;
       for (int turn = 0; turn < draws_of_kind.at(static_cast<int>(kind)); ++turn) {
-        draws.push_back(drawer.draw(operation, kind));
+        draws.push_back(drawer.draw(shaped_like(operation), kind));
+        draws.back().operation = operation;
         draws.back().name = fmt::format("auto.{}.{}", names.at(i), ++number);
       }
     }

@@ -28,8 +28,17 @@ enum class Swept {
   ormqr,
   syevd,
   gesvd,
-  spmm
+  spmm,
+  // Our kernels lack these, so only host data has a choice of routes.
+  symm,
+  syr2k,
+  trmm,
+  refined_posv,
+  geev
 };
+
+/// The operation up to `spmm` whose operands have the same shapes.
+Swept shaped_like(Swept operation);
 
 /// The first matrix is m x k, and n counts the other one's columns. A sparse matrix has m rows, and
 /// k picks its pattern.

@@ -22,7 +22,7 @@ std::vector<Problem> problems_of(const Draw& draw) {
   std::vector<Problem> problems;
   for (int id = 0; id < draw.count; ++id) {
     Extent extent{side(draw.k), side(draw.m), side(draw.n)};
-    if (draw.operation > Swept::syrk)
+    if (shaped_like(draw.operation) > Swept::syrk)
       extent.k = draw.k == draw.m ? extent.m : std::min(extent.k, extent.m);
     problems.push_back({id, extent, extent});
   }
@@ -34,7 +34,7 @@ class Posed {
  public:
   Posed(const Draw& draw, Gpu& gpu)
       : draw_(draw), gpu_(gpu), maker_(gpu.context("cuda")), problems_(problems_of(draw)) {
-    draw.operation <= Swept::syrk ? pose_product() : pose_solver();
+    shaped_like(draw.operation) <= Swept::syrk ? pose_product() : pose_solver();
     if (draw.on_host) move_to_host();
   }
 
@@ -79,6 +79,9 @@ class Posed {
     const View a = draw_.turned ? make(&E::k, &E::m).t() : make(&E::m, &E::k);
     if (draw_.operation == Swept::syrk) {
       request_ = detail::Request(ops::Syrk{number(1), a, number(0), make(&E::m, &E::m)});
+    } else if (draw_.operation == Swept::syr2k) {
+      const View b = draw_.turned ? make(&E::k, &E::m).t() : make(&E::m, &E::k);
+      request_ = detail::Request(ops::Syr2k{number(1), a, b, number(0), make(&E::m, &E::m)});
     } else {
       request_ = detail::Request(
           ops::Gemm{number(1), a, make(&E::k, &E::n), number(0), make(&E::m, &E::n)});
@@ -93,7 +96,7 @@ class Posed {
     const View status = status_.prepare(maker_, a);
     const View pivots = make(&E::k, nullptr, DType::i32);
     const View values = make(&E::k, nullptr, operation >= Swept::syevd ? real_of(a.type) : a.type);
-    if (operation <= Swept::posv) {
+    if (shaped_like(operation) <= Swept::posv) {
       const View dominant = number(2 * draw_.m);
       detail::run(maker_, ops::Fill{dominant, dominant, detail::diagonal_of(maker_, a)});
     }
@@ -102,9 +105,21 @@ class Posed {
     if (operation == Swept::orgqr || operation == Swept::ormqr)
       detail::run(maker_, ops::Geqrf{a, values, status});
     const auto pose = [&](const auto& op) { request_ = detail::Request(op); };
+    const Side side = draw_.turned ? Side::right : Side::left;
     switch (operation) {
       case Swept::trsm:
-        return pose(ops::Trsm{{number(1), a, renewed(b), draw_.turned ? Side::right : Side::left}});
+        return pose(ops::Trsm{{number(1), a, renewed(b), side}});
+      case Swept::trmm:
+        return pose(ops::Trmm{{number(1), a, renewed(b), side}});
+      case Swept::symm:
+        return pose(ops::Symm{number(1), a, b, number(0), renewed(b), side});
+      case Swept::refined_posv:
+        return pose(ops::RefinedPosv{a, b, renewed(b), status, make(real_of(a.type), [](const E&) {
+                                       return Shape{1, 1};
+                                     })});
+      case Swept::geev:
+        return pose(ops::Geev{renewed(a), make(&E::m, nullptr, complex_of(a.type)),
+                              make(&E::m, &E::m, complex_of(a.type)), status});
       case Swept::potrf:
         return pose(ops::Potrf{renewed(a), status});
       case Swept::potrs:
