@@ -74,6 +74,37 @@ TEST_F(Routing, UnderAutoStartsTheGpuOnlyForWorkThatRepaysIt) {
   EXPECT_THAT(warnings, IsEmpty());
 }
 
+TEST_F(Routing, UnderAutoKeepsHostDataThatTheGpuCannotHoldOnTheCpu) {
+  const auto small_gpu = [&](const char* backend, bool strict = false) {
+    ContextOptions chosen = options(backend, strict);
+    chosen.memory_limit = Index{1} << 20U;
+    return Context(chosen);
+  };
+  constexpr Index n = 600;
+  const Host a = scaled_identity(n, 4);
+  const Host b(n, 1, 8);
+  const Host x(n, 1, 2);
+  Context ctx = small_gpu("auto");
+  const Matrix<double> resident_b = ctx.upload(b);
+  expect_near(solve(ctx, a, b).to_host(), x);
+  expect_near(solve_spd(ctx, a, b).x.to_host(), x);
+  expect_near(lstsq(ctx, a, b).x.to_host(), x);
+  expect_near(lu(ctx, a).solve(b).to_host(), x);
+  expect_near(eigvalsh(ctx, a).to_host(), Host(n, 1, 4));
+  Host factor = a;
+  Status status;
+  potrf(ctx, factor, status);
+  EXPECT_TRUE(status.ok() && factor == scaled_identity(n, 2));
+  EXPECT_EQ(ctx.last_backend(), "cpu");
+  EXPECT_THAT(warnings, ElementsAre("solve: the GPU has no room for it; using the CPU"));
+
+  EXPECT_THROW(solve(ctx, a, resident_b), OutOfMemoryError);
+  for (Context bound : {small_gpu("auto", true), small_gpu("mock_vendor")}) {
+    bound.zeros<double>(1, 1);
+    EXPECT_THROW(solve(bound, a, b), OutOfMemoryError);
+  }
+}
+
 TEST_F(Routing, LetsTheEnvironmentOverrideAutoAlone) {
   const Variable chosen("PLINALG_BACKEND", "mock_vendor");
   EXPECT_EQ(Context().backend(), "mock_vendor");

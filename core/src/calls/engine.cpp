@@ -154,15 +154,15 @@ void Engine::dispatch(Request& request, bool internal) {
   if (plan) recent = nullptr;
   if (recent != nullptr) recent->assign(request, workload);
   normalise(request);
-  Backend* direct = execute(request, workload, plan.get(), internal);
+  Backend* direct =
+      execute(request, workload, plan.get(),
+              {request.caller.name, workload.least_extent, any_in(Location::device, request),
+               internal, request.slots.data(), tape_ != nullptr});
   if (recent != nullptr && direct != nullptr) recent->backend = direct;
 }
 
 Backend* Engine::execute(const Request& request, const Workload& workload, BatchPlan* plan,
-                         bool internal) {
-  const Need need{
-      request.caller.name,  workload.least_extent, any_in(Location::device, request), internal,
-      request.slots.data(), tape_ != nullptr};
+                         Need need) {
   const Route route =
       plan == nullptr
           ? router_.choose(as_call(request, workload), need)
@@ -185,12 +185,25 @@ Backend* Engine::execute(const Request& request, const Workload& workload, Batch
   if (direct) {
     run(*route.backend, request, workload, plan);
   } else if (plan != nullptr || !multiply_in_tiles(*this, request, route, run_tile)) {
-    const StagedRequest staged(*this, request, location, route.offer.repack);
-    run(*route.backend, staged.request(), workload, plan);
-    staged.write_back();
+    std::optional<StagedRequest> staged;
+    try {
+      staged.emplace(*this, request, location, route.offer.repack);
+      run(*route.backend, staged->request(), workload, plan);
+    } catch (const OutOfMemoryError&) {
+      // The GPU has had only copies, so the operands are as they were.
+      if (location == Location::host || !leaves_full_gpu(request)) throw;
+      staged.reset();
+      need.gpu_is_full = true;
+      return execute(request, workload, plan, need);
+    }
+    staged->write_back();
   }
-  if (!internal) tally(*route.backend, workload);
+  if (!need.internal) tally(*route.backend, workload);
   return direct && need.resident ? route.backend : nullptr;
+}
+
+bool Engine::leaves_full_gpu(const Request& request) {
+  return !any_in(Location::device, request) && router_.leaves_full_gpu(request.caller.name);
 }
 
 void Engine::tally(Backend& runner, const Workload& workload) {

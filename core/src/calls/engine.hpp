@@ -31,6 +31,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   /// Where a value function on the inputs of `probe` should put its results.
   Location place(const Request& probe);
+  /// After the GPU has run out of memory for `request`: whether to start over on the CPU.
+  bool leaves_full_gpu(const Request& request);
   /// Throws unless this context can reach the operand.
   void check_reachable(const char* operation, const char* name, const Operand& operand);
 
@@ -49,8 +51,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
  private:
   /// Gives the backend if it ran the whole call on resident operands as they lie; or else null.
-  Backend* execute(const Request& request, const Workload& workload, BatchPlan* plan,
-                   bool internal);
+  Backend* execute(const Request& request, const Workload& workload, BatchPlan* plan, Need need);
   void tally(Backend& runner, const Workload& workload);
   void check_owners(const Request& request);
   void run(Backend& runner, const Request& request, const Workload& workload, BatchPlan* plan);

@@ -135,6 +135,22 @@ class Driver {
   Lifetime lifetime_;
 };
 
+/// Runs a value function's `steps` where `probe` places it. If the GPU has no room for host data
+/// that `auto` sent there, they start over on the host.
+template <class Op, class Steps>
+auto drive(Context& context, const char* name, const Op& probe, Steps steps) {
+  const Driver placed(context, name, probe);
+  try {
+    return steps(placed);
+  } catch (const OutOfMemoryError&) {
+    if (placed.location() == Location::host ||
+        !context.engine().leaves_full_gpu(Request(probe, {name}))) {
+      throw;
+    }
+  }
+  return steps(Driver(context, name, Location::host, Lifetime::result));
+}
+
 double epsilon_of(DType type);
 
 /// The SVD of a matrix that may be overwritten. A failure is left in the status.

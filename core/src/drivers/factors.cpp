@@ -6,10 +6,12 @@
 namespace plinalg::detail {
 namespace {
 
-Driver driver_for(Context& context, Method method, const Operand& a, const char* name) {
-  if (method == Method::cholesky) return {context, name, ops::Potrf{a}};
-  if (method == Method::lu) return {context, name, ops::Getrf{a}};
-  return {context, name, ops::Geqrf{a}};
+Factors factored(Context& context, Method method, const Operand& a, const char* name,
+                 Triangle triangle) {
+  const auto steps = [&](const Driver& work) { return Factors(work, method, a, triangle); };
+  if (method == Method::cholesky) return drive(context, name, ops::Potrf{a}, steps);
+  if (method == Method::lu) return drive(context, name, ops::Getrf{a}, steps);
+  return drive(context, name, ops::Geqrf{a}, steps);
 }
 
 void require_factors(const Array& packed, const char* name) {
@@ -21,7 +23,7 @@ void require_factors(const Array& packed, const char* name) {
 
 Factors::Factors(Context& context, Method method, const Operand& a, const char* name,
                  Triangle triangle)
-    : Factors(driver_for(context, method, a, name), method, a, triangle) {}
+    : Factors(factored(context, method, a, name, triangle)) {}
 
 Factors::Factors(const Driver& work, Method method, const Operand& a, Triangle triangle)
     : context_(work.context()), method_(method), name_(work.name()) {

@@ -235,25 +235,27 @@ class LeastSquaresProblem {
 
 Decomposition lstsq(Context& context, const Operand& a, const Operand& b,
                     std::optional<double> rcond) {
-  const Driver work(context, "lstsq", ops::Geqrf{.a = a, .tau = b});
-  const Cutoff cutoff("lstsq", a, rcond);
-  work.expect(rules::same_rows, a, b);
-  return LeastSquaresProblem(work, a, b).solve(cutoff);
+  return drive(context, "lstsq", ops::Geqrf{.a = a, .tau = b}, [&](const Driver& work) {
+    const Cutoff cutoff("lstsq", a, rcond);
+    work.expect(rules::same_rows, a, b);
+    return LeastSquaresProblem(work, a, b).solve(cutoff);
+  });
 }
 
 Decomposition pinv(Context& context, const Operand& a, std::optional<double> rcond) {
-  const Driver work(context, "pinv", ops::Gesvd{a});
-  const Cutoff cutoff("pinv", a, rcond);
-  Decomposition svd = decompose(work, work.copy_of(a), SvdVectors::thin);
-  const Array rank = work.guide(ranks_of(work, svd.values, cutoff), a);
-  const Array vh = work.part(svd.right, parts::first_rows, rank);
-  divide_rows(work, vh, work.part(svd.values, parts::first_rows, rank));
-  const Array u = work.part(svd.left, parts::first_cols, rank);
-  Decomposition result{.values = product(work, vh.operand.h(), u.operand.h()),
-                       .status = std::move(svd.status)};
-  work.fail_unless_finite(result.status, result.values);
-  work.settle(result.status, result.values);
-  return result;
+  return drive(context, "pinv", ops::Gesvd{a}, [&](const Driver& work) {
+    const Cutoff cutoff("pinv", a, rcond);
+    Decomposition svd = decompose(work, work.copy_of(a), SvdVectors::thin);
+    const Array rank = work.guide(ranks_of(work, svd.values, cutoff), a);
+    const Array vh = work.part(svd.right, parts::first_rows, rank);
+    divide_rows(work, vh, work.part(svd.values, parts::first_rows, rank));
+    const Array u = work.part(svd.left, parts::first_cols, rank);
+    Decomposition result{.values = product(work, vh.operand.h(), u.operand.h()),
+                         .status = std::move(svd.status)};
+    work.fail_unless_finite(result.status, result.values);
+    work.settle(result.status, result.values);
+    return result;
+  });
 }
 
 }  // namespace plinalg::detail

@@ -130,47 +130,50 @@ Numbers Factors::warn_if_nearly_singular() const {
 }
 
 Array solve(Context& context, const Operand& a, const Operand& b, Status* outcome) {
-  const Driver work(context, "solve", ops::Gesv{.a = a, .b = b});
-  work.expect(rules::square_system, a, b);
-  const Factors factors(work, Method::lu, a);
-  Array x = factors.solve(b, Apply::plain, outcome);
-  factors.warn_if_nearly_singular();
-  return x;
+  return drive(context, "solve", ops::Gesv{.a = a, .b = b}, [&](const Driver& work) {
+    work.expect(rules::square_system, a, b);
+    const Factors factors(work, Method::lu, a);
+    Array x = factors.solve(b, Apply::plain, outcome);
+    factors.warn_if_nearly_singular();
+    return x;
+  });
 }
 
 Refinement solve_spd(Context& context, const Operand& a, const Operand& b, Triangle triangle) {
-  const Driver work(context, "solve_spd", ops::RefinedPosv{.a = a, .b = b});
-  work.expect(rules::square_system, a, b);
-  Refinement result{.x = work.make(a.type, same_shape, b, a)};
-  const Array errors = work.scalars(real_of(a.type), result.x);
-  const Array steps = work.scalars(DType::i32, result.x);
-  const Operand& codes = result.status.prepare(context, result.x, Failure::not_positive_definite);
-  // A refined item keeps the identity, and a shared A gets no factor per item.
-  const bool is_shared = a.table == nullptr && b.table != nullptr;
-  const Array factor = is_shared ? Array{} : work.filled(1, a.type, same_shape, a);
-  work.run(ops::RefinedPosv{a, b, result.x, codes, errors, steps, factor, triangle});
-  work.fail_unless_finite(result.status, result.x);
-  work.settle(result.status, result.x);
-  result.errors = work.read(errors);
-  result.steps = work.read(steps);
-  result.rconds.assign(result.steps.size(), std::nan(""));
-  if (std::ranges::count(result.steps, 0.0) == 0) return result;
-  const Factors factors =
-      is_shared ? Factors(work, Method::cholesky, a, triangle) : Factors(work, factor, codes);
-  const Numbers rconds = factors.warn_if_nearly_singular();
-  for (std::size_t i = 0; i < result.steps.size(); ++i) {
-    if (result.steps[i] == 0.0) result.rconds[i] = rconds[is_shared ? 0 : i];
-  }
-  return result;
+  return drive(context, "solve_spd", ops::RefinedPosv{.a = a, .b = b}, [&](const Driver& work) {
+    work.expect(rules::square_system, a, b);
+    Refinement result{.x = work.make(a.type, same_shape, b, a)};
+    const Array errors = work.scalars(real_of(a.type), result.x);
+    const Array steps = work.scalars(DType::i32, result.x);
+    const Operand& codes = result.status.prepare(context, result.x, Failure::not_positive_definite);
+    // A refined item keeps the identity, and a shared A gets no factor per item.
+    const bool is_shared = a.table == nullptr && b.table != nullptr;
+    const Array factor = is_shared ? Array{} : work.filled(1, a.type, same_shape, a);
+    work.run(ops::RefinedPosv{a, b, result.x, codes, errors, steps, factor, triangle});
+    work.fail_unless_finite(result.status, result.x);
+    work.settle(result.status, result.x);
+    result.errors = work.read(errors);
+    result.steps = work.read(steps);
+    result.rconds.assign(result.steps.size(), std::nan(""));
+    if (std::ranges::count(result.steps, 0.0) == 0) return result;
+    const Factors factors =
+        is_shared ? Factors(work, Method::cholesky, a, triangle) : Factors(work, factor, codes);
+    const Numbers rconds = factors.warn_if_nearly_singular();
+    for (std::size_t i = 0; i < result.steps.size(); ++i) {
+      if (result.steps[i] == 0.0) result.rconds[i] = rconds[is_shared ? 0 : i];
+    }
+    return result;
+  });
 }
 
 Array inverse(Context& context, const Operand& a, Status* outcome) {
-  const Driver work(context, "inverse", ops::Gesv{.a = a, .b = a});
-  work.expect(rules::square, a);
-  const Factors factors(work, Method::lu, a);
-  Array x = factors.inverse(outcome);
-  factors.warn_if_nearly_singular();
-  return x;
+  return drive(context, "inverse", ops::Gesv{.a = a, .b = a}, [&](const Driver& work) {
+    work.expect(rules::square, a);
+    const Factors factors(work, Method::lu, a);
+    Array x = factors.inverse(outcome);
+    factors.warn_if_nearly_singular();
+    return x;
+  });
 }
 
 void gels(Context& context, const ops::Geqrf& op, const Operand& b) {

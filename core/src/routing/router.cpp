@@ -14,6 +14,7 @@ using backend::Answer;
 using backend::Call;
 
 constexpr const char* cpu_name = "cpu";
+constexpr const char* no_room = "the GPU has no room for it";
 /// No staged call is faster than this.
 constexpr double staging_seconds = 5e-5;
 
@@ -185,7 +186,7 @@ void Router::warn(const std::string& message) const {
 }
 
 Route Router::choose(const Call& call, const Need& need) {
-  if (need.internal && !need.resident) return choose_on_host(call, need);
+  if ((need.internal && !need.resident) || need.gpu_is_full) return choose_on_host(call, need);
   if (need.internal || !automatic()) {
     Backend& first = need.internal ? *device() : *named_;
     const Route route = ask(first, call, need);
@@ -240,7 +241,15 @@ Route Router::leave_device(const Call& call, const Need& need) {
   return route;
 }
 
+bool Router::leaves_full_gpu(const char* operation) {
+  if (!automatic() || options_.strict || !options_.fallback) return false;
+  if (warned_.insert(no_room).second)
+    warn(fmt::format("{}: {}; using the CPU", operation, no_room));
+  return true;
+}
+
 Reason Router::explain(const Call& call, const Need& need, const Route& route) {
+  if (need.gpu_is_full) return {no_room, true};
   if (!unavailable_.empty()) return {unavailable_, true};
   if (route.backend == named_) return {"asked for"};
   if (need.internal) return {"where the data is"};

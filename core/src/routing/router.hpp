@@ -24,6 +24,8 @@ struct Need {
   const backend::ops::Slot* slots = nullptr;
   /// A backend that waits would spoil the recording.
   bool recorded = false;
+  /// The GPU has turned out to have no room for this call on host data.
+  bool gpu_is_full = false;
 };
 
 struct Route {
@@ -51,6 +53,9 @@ class Router {
 
   /// Throws `UnsupportedError` if no backend may run the call.
   Route choose(const backend::Call& call, const Need& need);
+
+  /// Whether host data that the GPU has no room for may stay on the CPU. If so, this warns once.
+  bool leaves_full_gpu(const char* operation);
 
   /// For a route that `choose` has given.
   Reason explain(const backend::Call& call, const Need& need, const Route& route);
