@@ -164,6 +164,49 @@ TEST_P(Drivers, ThrowNamedFailuresForOneMatrix) {
   EXPECT_EQ(det(ctx, ones), 0);
 }
 
+/// Positive definite but for `column`, which is zero except for `pivot` on the diagonal.
+template <class T>
+HostMatrix<T> with_pivot(Index n, Index column, Real<T> pivot) {
+  HostMatrix<T> a(n, n, 0.5);
+  for (Index i = 0; i < n; ++i) a(i, i) = 2;
+  for (Index i = 0; i < n; ++i) a(i, column - 1) = a(column - 1, i) = 0;
+  a(column - 1, column - 1) = pivot;
+  return a;
+}
+
+template <class T>
+void expect_failure_at(Context& ctx, Index n, Index column) {
+  SCOPED_TRACE(testing::Message() << name_of(dtype_of<T>) << " of side " << n << " at " << column);
+  const auto every_item = [&](Failure failure) {
+    return testing::Each(ItemStatus{failure, column});
+  };
+  for (const std::size_t count : {1, 8}) {
+    const auto batch = [&](Real<T> pivot) {
+      return ctx.upload(std::vector(count, with_pivot<T>(n, column, pivot)));
+    };
+    EXPECT_THAT(lu(ctx, batch(0)).status().read(), every_item(Failure::singular));
+    for (const Triangle triangle : {Triangle::lower, Triangle::upper}) {
+      for (const int pivot : {0, -1}) {
+        Status status;
+        potrf(ctx, batch(pivot), status, triangle);
+        EXPECT_THAT(status.read(), every_item(Failure::not_positive_definite));
+      }
+    }
+  }
+}
+
+TEST_P(Drivers, FindABadPivotOnEitherSideOfABlocksEdge) {
+  for (const Index n : {32, 64, 129}) {
+    for (Index column = 1; column <= n; ++column) {
+      if (column % 16 > 1) continue;
+      expect_failure_at<float>(ctx, n, column);
+      expect_failure_at<double>(ctx, n, column);
+      expect_failure_at<std::complex<float>>(ctx, n, column);
+      expect_failure_at<std::complex<double>>(ctx, n, column);
+    }
+  }
+}
+
 TEST_P(Drivers, ReportAnOverflowInPlaceOfAWrongAnswer) {
   const auto overflow = ThrowsMessage<NumericalError>(HasSubstr("overflowed"));
   const Host huge(4, 4, 1e308);
