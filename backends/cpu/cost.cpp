@@ -30,8 +30,9 @@ Pace pace_of(const backend::Call& call) {
     case ops::Trmm::id:
       return {3.8e10, 2.4e10};
     case ops::Syrk::id:
-    case ops::Syr2k::id:
       return {1e11, 6.8e9};
+    case ops::Syr2k::id:
+      return {2.5e10, 2.4e10};
     case ops::Trsm::id:
     case ops::Potrs::id:
     case ops::Getrs::id:
@@ -55,8 +56,12 @@ Pace pace_of(const backend::Call& call) {
     case ops::Syevd::id:
       return reflecting(2.8e9, 2e8, 2e-6);
     case ops::Gesvd::id:
-    case ops::Geev::id:
       return reflecting(2.9e9, 3e8, 1e-5);
+    case ops::Geev::id:
+      return {2.9e9, 3e8, 75,
+              is_complex(call.type)  ? 3.2e-4
+              : is_single(call.type) ? 1e-4
+                                     : 2.4e-4};
     default:
       return {1e10, 1e10};
   }
@@ -64,7 +69,7 @@ Pace pace_of(const backend::Call& call) {
 
 /// OpenBLAS shares a product by its result, however deep it is.
 bool stays_on_one_thread(const backend::Call& call, Shape lead) {
-  if (call.operation == ops::Syrk::id) return lead.rows < 100;
+  if (call.operation == ops::Syrk::id || call.operation == ops::Syr2k::id) return lead.rows < 100;
   return call.operation == ops::Gemm::id &&
          std::max(lead.rows, ops::decode<ops::Gemm>(call).b.cols) < 16;
 }

@@ -69,7 +69,6 @@ class Cost {
       case ops::Gesvd::id:
         return {{13, 5.6}, {150, 70}};
       case ops::Geev::id:
-        // A guess, which keeps all but large problems on the CPU.
         return {.vendor = {150, 300}};
       default:
         return {{10}, {12}};
@@ -81,8 +80,10 @@ class Cost {
                          call_.operation >= backend::ops::Geqrf::id &&
                          call_.operation <= backend::ops::Ormqr::id;
     const double columns = column_weight * static_cast<double>(std::min(lead_.rows, lead_.cols));
-    return 1e-6 * (latency.fixed_microseconds + latency.microseconds_per_column * columns +
-                   (is_tall ? 125 : 0));
+    // cuBLAS walks the depth of this product in order, however small C is.
+    const Index depth = call_.operation == backend::ops::Syr2k::id ? lead_.cols : 0;
+    return 1e-6 * (0.08 * static_cast<double>(depth) + latency.fixed_microseconds +
+                   latency.microseconds_per_column * columns + (is_tall ? 125 : 0));
   }
 
   [[nodiscard]] double working() const {
