@@ -58,10 +58,8 @@ Pace pace_of(const backend::Call& call) {
     case ops::Gesvd::id:
       return reflecting(2.9e9, 3e8, 1e-5);
     case ops::Geev::id:
-      return {2.9e9, 3e8, 75,
-              is_complex(call.type)  ? 3.2e-4
-              : is_single(call.type) ? 1e-4
-                                     : 2.4e-4};
+      if (is_complex(call.type)) return {2.9e9, 3e8, 75, 3.2e-4};
+      return {2.9e9, 3e8, 75, is_single(call.type) ? 1e-4 : 2.4e-4};
     default:
       return {1e10, 1e10};
   }

@@ -113,10 +113,10 @@ class Posed {
         return pose(ops::Trmm{{number(1), a, renewed(b), side}});
       case Swept::symm:
         return pose(ops::Symm{number(1), a, b, number(0), renewed(b), side});
-      case Swept::refined_posv:
-        return pose(ops::RefinedPosv{a, b, renewed(b), status, make(real_of(a.type), [](const E&) {
-                                       return Shape{1, 1};
-                                     })});
+      case Swept::refined_posv: {
+        const View error = make(real_of(a.type), [](const E&) { return Shape{1, 1}; });
+        return pose(ops::RefinedPosv{a, b, renewed(b), status, error});
+      }
       case Swept::geev:
         return pose(ops::Geev{renewed(a), make(&E::m, nullptr, complex_of(a.type)),
                               make(&E::m, &E::m, complex_of(a.type)), status});

@@ -118,41 +118,42 @@ void sygvd(Context& context, ops::Syevd problem, const Operand& b) {
 
 Decomposition eigh(Context& context, const Operand& a, const Operand& b, Vectors vectors,
                    Triangle triangle) {
-  return drive(context, vectors == Vectors::none ? "eigvalsh" : "eigh",
-               ops::Syevd{.a = a, .values = b, .vectors = vectors}, [&](const Driver& work) {
-                 work.expect(b.present() ? rules::square_pair : rules::square, a, b);
-                 Decomposition result;
-                 result.right = work.copy_of(a, b);
-                 result.values = work.make(real_of(a.type), shapes::diagonal, result.right);
-                 const Operand& codes =
-                     result.status.prepare(context, result.right, Failure::not_positive_definite);
-                 const ops::Syevd problem{result.right, result.values, codes, triangle, vectors};
-                 if (b.present()) {
-                   sygvd(context, problem, work.copy_of(b, a));
-                 } else {
-                   work.run(problem);
-                 }
-                 work.fail_unless_finite(result.status, result.values, {result.right});
-                 work.settle(result.status, result.values);
-                 return result;
-               });
+  const char* name = vectors == Vectors::none ? "eigvalsh" : "eigh";
+  const ops::Syevd probe{.a = a, .values = b, .vectors = vectors};
+  return drive(context, name, probe, [&](const Driver& work) {
+    work.expect(b.present() ? rules::square_pair : rules::square, a, b);
+    Decomposition result;
+    result.right = work.copy_of(a, b);
+    result.values = work.make(real_of(a.type), shapes::diagonal, result.right);
+    const Operand& codes =
+        result.status.prepare(context, result.right, Failure::not_positive_definite);
+    const ops::Syevd problem{result.right, result.values, codes, triangle, vectors};
+    if (b.present()) {
+      sygvd(context, problem, work.copy_of(b, a));
+    } else {
+      work.run(problem);
+    }
+    work.fail_unless_finite(result.status, result.values, {result.right});
+    work.settle(result.status, result.values);
+    return result;
+  });
 }
 
 Decomposition eig(Context& context, const Operand& a, Vectors vectors) {
-  return drive(
-      context, vectors == Vectors::none ? "eigvals" : "eig", ops::Geev{a}, [&](const Driver& work) {
-        work.expect(rules::square, a);
-        Decomposition result;
-        const Array destroyed = work.copy_of(a);
-        result.values = work.make(complex_of(a.type), shapes::diagonal, destroyed);
-        if (vectors == Vectors::compute)
-          result.right = work.make(complex_of(a.type), same_shape, destroyed);
-        geev(context,
-             {destroyed, result.values, result.right, result.status.prepare(context, destroyed)});
-        work.fail_unless_finite(result.status, result.values, {result.right});
-        work.settle(result.status, result.values);
-        return result;
-      });
+  const char* name = vectors == Vectors::none ? "eigvals" : "eig";
+  return drive(context, name, ops::Geev{a}, [&](const Driver& work) {
+    work.expect(rules::square, a);
+    Decomposition result;
+    const Array destroyed = work.copy_of(a);
+    result.values = work.make(complex_of(a.type), shapes::diagonal, destroyed);
+    if (vectors == Vectors::compute)
+      result.right = work.make(complex_of(a.type), same_shape, destroyed);
+    geev(context,
+         {destroyed, result.values, result.right, result.status.prepare(context, destroyed)});
+    work.fail_unless_finite(result.status, result.values, {result.right});
+    work.settle(result.status, result.values);
+    return result;
+  });
 }
 
 Decomposition decompose(const Driver& work, const Operand& destroyed, SvdVectors vectors) {
@@ -173,12 +174,12 @@ Decomposition decompose(const Driver& work, const Operand& destroyed, SvdVectors
 }
 
 Decomposition svd(Context& context, const Operand& a, SvdVectors vectors) {
-  return drive(context, vectors == SvdVectors::none ? "svdvals" : "svd", ops::Gesvd{a},
-               [&](const Driver& work) {
-                 Decomposition result = decompose(work, work.copy_of(a), vectors);
-                 work.settle(result.status, result.values);
-                 return result;
-               });
+  const char* name = vectors == SvdVectors::none ? "svdvals" : "svd";
+  return drive(context, name, ops::Gesvd{a}, [&](const Driver& work) {
+    Decomposition result = decompose(work, work.copy_of(a), vectors);
+    work.settle(result.status, result.values);
+    return result;
+  });
 }
 
 }  // namespace plinalg::detail
