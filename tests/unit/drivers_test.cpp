@@ -96,6 +96,43 @@ TEST_P(Drivers, LstsqKeepsATinyColumnApartFromADependencyAmongOthers) {
   }
 }
 
+TEST_P(Drivers, LstsqKeepsAHugeColumnApartFromADependencyAmongTinyOnes) {
+  const auto fit =
+      lstsq(ctx, Host{{1e-200, 3e-200, 0}, {0, 0, 1e200}, {0, 0, 0}}, Host{{0}, {5e200}, {0}});
+  EXPECT_EQ(fit.rank, 2);
+  EXPECT_NEAR(fit.x.to_host()(2, 0), 5, 1e-13);
+}
+
+TEST_P(Drivers, LstsqGivesZeroForAColumnOfZeros) {
+  for (const Index rows : {3, 9}) {
+    for (const Index empty : {0, 1, 3}) {
+      for (const double unit : {1e-300, 1e3, 1e300}) {
+        SCOPED_TRACE(testing::Message() << rows << " rows, column " << empty << ", unit " << unit);
+        Host a = random_matrix(rows, 4);
+        for (Index i = 0; i < rows; ++i) a(i, empty) = 0;
+        const auto fit = lstsq(ctx, a, matmul(ctx, a, Host(4, 1, unit)));
+        EXPECT_EQ(fit.rank, 3);
+        const Host x = fit.x.to_host();
+        for (Index j = 0; j < 4; ++j) EXPECT_NEAR(x(j, 0) / unit, j != empty, 1e-12);
+      }
+    }
+  }
+}
+
+// From a side of 192 the GPU tries a routine that gives up on some of these and perturbs others.
+TEST_P(Drivers, FindTheRankOfLargeSingularMatrices) {
+  constexpr Index n = 200;
+  Host nilpotent(n, n);
+  Host repeats = random_matrix(n, n);
+  for (Index i = 0; i + 1 < n; ++i) nilpotent(i, i + 1) = 1;
+  for (Index i = 0; i < n; ++i) repeats(i, n - 1) = repeats(i, 0);
+  for (const Host* a : {&nilpotent, &repeats}) {
+    EXPECT_EQ(lstsq(ctx, *a, Host(n, 1, 1)).rank, n - 1);
+    const Host values = svd(ctx, *a).values.to_host();
+    EXPECT_LT(values(n - 1, 0), 1e-14 * values(0, 0));
+  }
+}
+
 TEST_P(Drivers, LstsqSolvesAWideSystemWithOneHugeColumn) {
   Host a = random_matrix(3, 5);
   for (Index i = 0; i < 3; ++i) a(i, 0) *= 1e200;

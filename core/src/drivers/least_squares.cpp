@@ -14,6 +14,9 @@
 namespace plinalg::detail {
 namespace {
 
+/// For each item, the factors by which the solution's norm weighs its columns.
+using Weights = std::vector<std::vector<double>>;
+
 /// The fraction of the largest singular value up to which the others count as zero.
 class Cutoff {
  public:
@@ -55,6 +58,19 @@ void divide_rows(const Driver& work, const Operand& x, const Operand& divisors) 
   work.run(ops::Multiply{number_like(x, 1), x, divisors, x, true});
 }
 
+Array column_scales(const Driver& work, const Operand& a) {
+  Array scales = work.make(real_of(a.type), shapes::per_column, a);
+  work.run(ops::ColumnScales{a, scales});
+  return scales;
+}
+
+/// Divides the columns by their scales, and returns these.
+Array equilibrate(const Driver& work, const Operand& a) {
+  Array scales = column_scales(work, a);
+  divide_rows(work, a.t(), scales);
+  return scales;
+}
+
 Array product(const Driver& work, const Operand& a, const Operand& b) {
   Array result = work.make(a.type, shapes::product, a, b);
   work.run(ops::Gemm{number_like(a, 1), a, b, number_like(a, 0), result});
@@ -74,21 +90,25 @@ void level_independent(std::vector<double>& weights, const Numbers& vh, Index ra
   for (Index j = 0; j < n; ++j) {
     if (!is_independent(j)) largest = std::max(largest, weights[j]);
   }
-  for (Index j = 0; j < n && largest > 0; ++j) {
-    if (is_independent(j)) weights[j] = largest;
+  for (Index j = 0; j < n; ++j) {
+    if (weights[j] > 0 && is_independent(j)) weights[j] = largest > 0 ? largest : 1;
   }
 }
 
-/// A backend's QR may take a row for zero if its squares underflow beside the largest row's. Any
-/// weights give a least-squares solution, so the smallest are raised out of that range.
-void limit_spread(std::vector<double>& weights, DType type) {
+/// Only the weights' ratios matter, so the largest becomes 1. A backend's QR may take a row for
+/// zero if its squares underflow beside the largest row's. Any weights give a least-squares
+/// solution, so the smallest are raised out of that range.
+void normalize(std::vector<double>& weights, DType type) {
   if (weights.empty()) return;
-  const double least = std::ranges::max(weights) * (is_single(type) ? 0x1p-42 : 0x1p-450);
-  for (double& weight : weights) weight = std::max(weight, least);
+  const double largest = std::ranges::max(weights);
+  const double least = is_single(type) ? 0x1p-42 : 0x1p-450;
+  for (double& weight : weights) {
+    if (weight > 0) weight = std::max(weight / largest, least);
+  }
 }
 
 /// Householder QR keeps small rows accurate only if they come after the large ones.
-std::vector<std::vector<Index>> descending_orders(const std::vector<std::vector<double>>& items) {
+std::vector<std::vector<Index>> descending_orders(const Weights& items) {
   std::vector<std::vector<Index>> orders;
   for (const std::vector<double>& weights : items) {
     std::vector<Index>& order = orders.emplace_back(weights.size());
@@ -104,11 +124,9 @@ class LeastSquaresProblem {
   LeastSquaresProblem(const Driver& work, const Operand& a, const Operand& b)
       : work_(work),
         factor_(work.copy_of(a)),
-        scales_(work.make(real_of(a.type), shapes::per_column, factor_)),
+        scales_(equilibrate(work, factor_)),
         tau_(work.make(a.type, shapes::diagonal, factor_)),
         rotated_(work.copy_of(b, a)) {
-    work.run(ops::ColumnScales{factor_, scales_});
-    divide_rows(work, factor_.operand.t(), scales_);
     work.run(ops::Geqrf{factor_, tau_, status_.prepare(work.context(), factor_)});
     work.run(ops::Ormqr{factor_, tau_, rotated_, Side::left, true});
   }
@@ -123,12 +141,16 @@ class LeastSquaresProblem {
 
     const Array r = work_.triangle_of(factor_, ops::Part::upper, shapes::thin_right);
     work_.run(ops::Poison{status_.operand(), r});
+    Weights weights = column_weights(r);
     Decomposition svd = decompose(work_, r, SvdVectors::thin);
     status_ = std::move(svd.status);
-    const std::vector<Index> ranks = ranks_of(work_, svd.values, cutoff);
-    return finish(
-        ranks == full && all_tall() ? full_rank_solution() : least_norm_solution(svd, ranks),
-        ranks);
+    std::vector<Index> ranks = ranks_of(work_, svd.values, cutoff);
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+      ranks[i] = std::min(ranks[i], std::ssize(weights[i]) - std::ranges::count(weights[i], 0));
+    }
+    if (ranks == full && all_tall()) return finish(full_rank_solution(), ranks);
+    make_safe(weights, svd, ranks);
+    return finish(least_norm_solution(svd, ranks, weights), ranks);
   }
 
  private:
@@ -162,40 +184,51 @@ class LeastSquaresProblem {
     return x;
   }
 
-  /// The scales by which the norm weighs the columns.
-  [[nodiscard]] std::vector<std::vector<double>> weights(const Decomposition& svd,
-                                                         const std::vector<Index>& ranks) const {
+  /// The scales, but 0 for a column of zeros, whose coefficient is then exactly 0.
+  [[nodiscard]] Weights column_weights(const Operand& r) const {
     const std::vector<Numbers> scales = work_.read_items(scales_);
+    const std::vector<Numbers> scaled = work_.read_items(column_scales(work_, r));
+    // Even a subnormal column has been scaled to epsilon or more.
+    const double negligible = epsilon_of(r.type) * epsilon_of(r.type);
+    Weights weights(scales.size());
+    for (std::size_t i = 0; i < scales.size(); ++i) {
+      for (std::size_t j = 0; j < scales[i].size(); ++j) {
+        weights[i].push_back(scaled[i][j].real() < negligible ? 0 : scales[i][j].real());
+      }
+    }
+    return weights;
+  }
+
+  void make_safe(Weights& weights, const Decomposition& svd,
+                 const std::vector<Index>& ranks) const {
     const std::vector<Numbers> values = work_.read_items(svd.values);
     const std::vector<Numbers> vh = work_.read_items(svd.right);
-    std::vector<std::vector<double>> all(scales.size());
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      for (const std::complex<double> scale : scales[i]) all[i].push_back(scale.real());
+    for (std::size_t i = 0; i < weights.size(); ++i) {
       // The thin SVD of a wide matrix lacks part of the null space.
-      if (ranks[i] == 0 || values[i].size() < scales[i].size()) continue;
+      if (ranks[i] == 0 || values[i].size() < weights[i].size()) continue;
       const double condition = values[i].front().real() / values[i][ranks[i] - 1].real();
       constexpr double rounding_errors = 16;
       const double epsilon = epsilon_of(factor_.operand.type);
-      level_independent(all[i], vh[i], ranks[i],
+      level_independent(weights[i], vh[i], ranks[i],
                         std::min(rounding_errors * epsilon * condition, std::sqrt(epsilon)));
     }
-    for (std::vector<double>& item : all) limit_spread(item, factor_.operand.type);
-    return all;
+    for (std::vector<double>& item : weights) normalize(item, factor_.operand.type);
   }
 
-  [[nodiscard]] Array least_norm_solution(const Decomposition& svd,
-                                          const std::vector<Index>& ranks) const {
+  [[nodiscard]] Array least_norm_solution(const Decomposition& svd, const std::vector<Index>& ranks,
+                                          const Weights& weights) const {
     const DType type = factor_.operand.type;
     const Array rank = work_.guide(ranks, factor_);
     const Array u = work_.part(svd.left, parts::first_cols, rank);
     const Array c = product(work_, u.operand.h(), work_.part(rotated_, parts::first_rows, tau_));
     divide_rows(work_, c, work_.part(svd.values, parts::first_rows, rank));
+    // Near 1, it can be divided by any of the weights.
+    const Array magnitudes = equilibrate(work_, c);
 
     const Array w = work_.copy_of(work_.part(svd.right, parts::first_rows, rank).operand.h());
-    const auto column_weights = weights(svd, ranks);
-    const Array weighing = work_.columns(column_weights, scales_);
+    const Array weighing = work_.columns(weights, scales_);
     multiply_rows(work_, w, weighing);
-    const auto orders = descending_orders(column_weights);
+    const auto orders = descending_orders(weights);
     work_.permute_rows(w, orders, scales_);
     const Array tau = work_.make(type, shapes::diagonal, w);
     work_.run(
@@ -208,6 +241,7 @@ class LeastSquaresProblem {
     work_.run(ops::Ormqr{w, tau, x, Side::left, false});
     work_.permute_rows(x, orders, scales_, true);
     multiply_rows(work_, x, weighing);
+    multiply_rows(work_, x.operand.t(), magnitudes);
     divide_rows(work_, x, scales_);
     return x;
   }
