@@ -90,7 +90,8 @@ endif()
 set(backends ${PROJECT_SOURCE_DIR}/backends)
 file(GLOB_RECURSE planners CONFIGURE_DEPENDS ${backends}/*_plan.cpp)
 add_test_folder(planning INCLUDES ${backends} SOURCES ${planners}
-  ${backends}/cuda_kernels/buckets.cpp ${backends}/cuda/vendor/emulation/moduli.cpp)
+  ${backends}/cuda_device/chunks.cpp ${backends}/cuda_kernels/buckets.cpp
+  ${backends}/cuda/vendor/emulation/moduli.cpp)
 
 find_package(Eigen3 NO_MODULE QUIET)
 find_path(PLINALG_DLPACK_INCLUDE_DIR dlpack/dlpack.h)

@@ -3,10 +3,11 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <cstring>
-#include <optional>
+#include <deque>
+#include <thread>
 
 #include "couriers.hpp"
+#include "relay.hpp"
 #include "rounding.hpp"
 
 namespace plinalg::gpu {
@@ -14,183 +15,136 @@ namespace {
 
 using backend::Transfer;
 
-/// The driver takes about 20 us over each chunk, whichever thread's, so smaller ones starve the
-/// link.
-constexpr Index least_chunk_bytes = Courier::buffer_bytes / 2;
-/// Less is copied as fast without waking anyone.
-constexpr Index least_bytes = 4 * least_chunk_bytes;
+/// The link loses a few microseconds over each chunk.
+constexpr Index least_chunk_bytes = Index{256} << 10U;
+/// It also idles for as long as the first chunk or the last is carried.
+constexpr Index least_chunks = 4;
 
-void enqueue(const Transfer& transfer, cudaStream_t stream) {
-  // The device's side may be pinned host memory, and a direction that is not true is undefined.
-  constexpr cudaMemcpyKind kind = cudaMemcpyDefault;
-  const Index widest_pitch = std::max(transfer.to_pitch, transfer.from_pitch);
-  if (transfer.runs == 1 || widest_pitch == transfer.run_bytes) {
-    check(cudaMemcpyAsync(transfer.to, transfer.from, transfer.run_bytes * transfer.runs, kind,
-                          stream),
-          "cudaMemcpyAsync");
-  } else if (widest_pitch <= std::numeric_limits<std::int32_t>::max()) {
-    check(cudaMemcpy2DAsync(transfer.to, transfer.to_pitch, transfer.from, transfer.from_pitch,
-                            transfer.run_bytes, transfer.runs, kind, stream),
-          "cudaMemcpy2DAsync");
-  } else {
-    for (Index run = 0; run < transfer.runs; ++run) {
-      check(cudaMemcpyAsync(static_cast<char*>(transfer.to) + run * transfer.to_pitch,
-                            static_cast<const char*>(transfer.from) + run * transfer.from_pitch,
-                            transfer.run_bytes, kind, stream),
-            "cudaMemcpyAsync");
-    }
-  }
-}
+Index bytes_of(const Transfer& transfer) { return transfer.run_bytes * transfer.runs; }
 
-void copy_on_host(const Transfer& transfer) {
-  for (Index run = 0; run < transfer.runs; ++run) {
-    std::memcpy(static_cast<char*>(transfer.to) + run * transfer.to_pitch,
-                static_cast<const char*>(transfer.from) + run * transfer.from_pitch,
-                transfer.run_bytes);
-  }
-}
-
-/// Hands out a transfer in chunks of whole runs, or of parts of one run.
-class Chunks {
- public:
-  explicit Chunks(const Transfer& transfer) : whole_(transfer) {
-    // With few chunks to a thread, the first and the last would leave the link idle for long.
-    constexpr Index ample_bytes = 8 * Courier::most_per_transfer * Courier::buffer_bytes;
-    chunk_bytes_ =
-        whole_.run_bytes * whole_.runs < ample_bytes ? least_chunk_bytes : Courier::buffer_bytes;
-    if (std::max(whole_.to_pitch, whole_.from_pitch) == whole_.run_bytes) {
-      whole_.run_bytes *= std::exchange(whole_.runs, 1);
-    }
-    parts_per_run_ = ceil_div(whole_.run_bytes, chunk_bytes_);
-    runs_per_chunk_ = std::max<Index>(1, chunk_bytes_ / whole_.run_bytes);
-  }
-
-  /// Each chunk goes to one caller, from any thread.
-  std::optional<Transfer> next() {
-    const Index number = next_++;
-    const Index run = number / parts_per_run_ * runs_per_chunk_;
-    if (run >= whole_.runs) return std::nullopt;
-    const Index offset = number % parts_per_run_ * chunk_bytes_;
-    Transfer chunk = whole_;
-    chunk.to = static_cast<char*>(whole_.to) + run * whole_.to_pitch + offset;
-    chunk.from = static_cast<const char*>(whole_.from) + run * whole_.from_pitch + offset;
-    chunk.run_bytes = std::min(chunk_bytes_, whole_.run_bytes - offset);
-    chunk.runs = std::min(runs_per_chunk_, whole_.runs - run);
-    return chunk;
-  }
-
- private:
-  Transfer whole_;
-  Index chunk_bytes_;
-  Index parts_per_run_;
-  Index runs_per_chunk_;
-  std::atomic<Index> next_ = 0;
-};
-
-/// A pinned buffer, through which a chunk passes in two steps.
-class Relay {
- public:
-  Relay(char* buffer, cudaStream_t stream) : buffer_(buffer), stream_(stream) {
-    check(cudaEventCreateWithFlags(&crossed_, cudaEventDisableTiming), "cudaEventCreate");
-  }
-  Relay(const Relay&) = delete;
-  Relay& operator=(const Relay&) = delete;
-  // After a failure the link may still be using the buffer.
-  ~Relay() {
-    cudaEventSynchronize(crossed_);
-    cudaEventDestroy(crossed_);
-  }
-
-  void start(const Transfer& chunk) {
-    finish();
-    Transfer in = chunk;
-    Transfer out = chunk;
-    out.from = in.to = buffer_;
-    out.from_pitch = in.to_pitch = chunk.run_bytes;
-    const bool uploading = chunk.destination == Location::device;
-    if (uploading) {
-      copy_on_host(in);
-    } else {
-      arrival_ = out;
-    }
-    enqueue(uploading ? out : in, stream_);
-    check(cudaEventRecord(crossed_, stream_), "cudaEventRecord");
-  }
-
-  void finish() {
-    check(cudaEventSynchronize(crossed_), "waiting for a copy");
-    copy_on_host(std::exchange(arrival_, {}));
-  }
-
- private:
-  char* buffer_;
-  cudaStream_t stream_;
-  cudaEvent_t crossed_ = nullptr;
-  /// What is left to do of a download.
-  Transfer arrival_;
-};
-
-void relay_chunks(Chunks& chunks, char* pair, cudaStream_t stream, int ordinal) {
-  check(cudaSetDevice(ordinal), "cudaSetDevice");
-  std::array<Relay, 2> relays{Relay(pair, stream), Relay(pair + Courier::buffer_bytes, stream)};
-  std::size_t turn = 0;
-  while (const std::optional<Transfer> chunk = chunks.next()) relays.at(turn++ % 2).start(*chunk);
-  relays.at(turn % 2).finish();
-  relays.at(1 - turn % 2).finish();
-}
-
-/// No courier may outlast the transfer, even if another has failed.
-struct Errands {
-  ~Errands() {
-    for (const std::future<void>& errand : started) {
-      if (errand.valid()) errand.wait();
-    }
-  }
-
-  std::vector<std::future<void>> started;
-};
-
-bool is_pageable(const void* address) {
+bool repays_relaying(const Crossing& crossing) {
+  const Transfer& transfer = crossing.transfer;
+  if (bytes_of(transfer) < least_chunks * least_chunk_bytes) return false;
   cudaPointerAttributes found{};
-  check(cudaPointerGetAttributes(&found, address), "cudaPointerGetAttributes");
+  check(cudaPointerGetAttributes(
+            &found, transfer.destination == Location::device ? transfer.from : transfer.to),
+        "cudaPointerGetAttributes");
   return found.type == cudaMemoryTypeUnregistered;
 }
 
-Index threads_for(const Transfer& transfer) {
-  const Index bytes = transfer.run_bytes * transfer.runs;
-  const Index wanted = std::min(Courier::most_per_transfer, bytes / least_chunk_bytes);
-  const bool uploading = transfer.destination == Location::device;
-  if (bytes < least_bytes || !is_pageable(uploading ? transfer.from : transfer.to)) return 0;
+/// The caller keeps a core for itself.
+std::vector<Courier::Loan> borrow_couriers(Index bytes) {
+  Index wanted = std::min(Courier::most_per_transfer, bytes / least_chunk_bytes);
   cpu_set_t cores;
-  const bool known = sched_getaffinity(0, sizeof cores, &cores) == 0;
-  return known ? std::min<Index>(wanted, CPU_COUNT(&cores)) : wanted;
-}
-
-}  // namespace
-
-void copy_directly(const Transfer& transfer, cudaStream_t stream) {
-  enqueue(transfer, stream);
-  check(cudaStreamSynchronize(stream), "waiting for a copy");
-}
-
-void copy_quickly(const Transfer& transfer, cudaStream_t stream, int ordinal) {
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) {
+    wanted = std::min<Index>(wanted, CPU_COUNT(&cores) - 1);
+  }
   std::vector<Courier::Loan> couriers;
-  for (const Index wanted = threads_for(transfer); wanted > 1 && std::ssize(couriers) < wanted;) {
+  while (std::ssize(couriers) < wanted) {
     Courier::Loan courier = Courier::borrow();
     if (!courier) break;
     couriers.push_back(std::move(courier));
   }
-  if (couriers.size() < 2) return copy_directly(transfer, stream);
-  // Queued work of the program's own may still be writing the source.
-  check(cudaStreamSynchronize(stream), "waiting for a copy");
-  Chunks chunks(transfer);
-  Errands errands;
-  errands.started.reserve(couriers.size());
-  for (const Courier::Loan& courier : couriers) {
-    errands.started.push_back(courier->start(
-        [&, pair = courier->buffers()] { relay_chunks(chunks, pair, stream, ordinal); }));
+  return couriers;
+}
+
+Index chunk_bytes_for(const Transfer& transfer) {
+  return std::min(round_up(bytes_of(transfer) / least_chunks, least_chunk_bytes),
+                  Courier::buffer_bytes);
+}
+
+/// Relays under way, and the couriers that carry their pieces. None outlasts it, even on a failure.
+class Convoy {
+ public:
+  Convoy(std::span<const Crossing> crossings, std::span<const Courier::Loan> couriers)
+      : couriers_(couriers) {
+    std::vector<char*> buffers;
+    for (const Courier::Loan& courier : couriers) {
+      for (const Index i : {0, 1})
+        buffers.push_back(courier->buffers() + i * Courier::buffer_bytes);
+    }
+    const std::size_t share = buffers.size() / crossings.size();
+    for (const auto& [transfer, stream] : crossings) {
+      relays_.emplace_back(transfer, stream,
+                           std::span(buffers).subspan(relays_.size() * share, share),
+                           chunk_bytes_for(transfer));
+    }
+    errands_.reserve(couriers.size());
   }
-  for (std::future<void>& errand : errands.started) errand.get();
+  Convoy(const Convoy&) = delete;
+  Convoy& operator=(const Convoy&) = delete;
+  ~Convoy() {
+    abandoned_ = true;
+    for (const std::future<void>& errand : errands_) errand.wait();
+  }
+
+  void run() {
+    // A download can be on its way while the couriers wake.
+    drive();
+    for (const Courier::Loan& courier : couriers_) {
+      errands_.push_back(courier->start([this] { carry_all(); }));
+    }
+    while (!drive()) {
+      if (!carry()) std::this_thread::yield();
+    }
+    carry_all();
+  }
+
+ private:
+  bool drive() {
+    bool crossed = true;
+    for (Relay& relay : relays_) crossed = relay.drive() && crossed;
+    return crossed;
+  }
+
+  bool carry() {
+    bool carried = false;
+    for (Relay& relay : relays_) carried = relay.carry() || carried;
+    return carried;
+  }
+
+  void carry_all() {
+    while (!abandoned_ && std::ranges::any_of(relays_, &Relay::has_pieces)) {
+      if (!carry()) std::this_thread::yield();
+    }
+  }
+
+  std::span<const Courier::Loan> couriers_;
+  std::deque<Relay> relays_;
+  std::vector<std::future<void>> errands_;
+  std::atomic<bool> abandoned_ = false;
+};
+
+/// False, with nothing done, if no courier is to be had.
+bool relay(std::span<const Crossing> crossings) {
+  Index bytes = 0;
+  for (const auto& [transfer, stream] : crossings) {
+    // Queued work of the program's own may still be using the host's side.
+    check(cudaStreamSynchronize(stream), "waiting for a copy");
+    bytes += bytes_of(transfer);
+  }
+  const std::vector<Courier::Loan> couriers = borrow_couriers(bytes);
+  if (couriers.empty()) return false;
+  Convoy(crossings, couriers).run();
+  return true;
+}
+
+}  // namespace
+
+void copy_directly(const Crossing& crossing) {
+  enqueue(crossing.transfer, crossing.stream);
+  check(cudaStreamSynchronize(crossing.stream), "waiting for a copy");
+}
+
+void copy_quickly(const Crossing& crossing) {
+  if (!repays_relaying(crossing) || !relay({&crossing, 1})) copy_directly(crossing);
+}
+
+void exchange_quickly(const Crossing& upload, const Crossing& download) {
+  if (repays_relaying(upload) && repays_relaying(download) && relay(std::array{upload, download}))
+    return;
+  copy_quickly(upload);
+  copy_quickly(download);
 }
 
 }  // namespace plinalg::gpu

@@ -13,10 +13,10 @@ namespace plinalg::gpu {
 
 class Courier {
  public:
-  /// Larger chunks leave a core's cache.
+  /// With less, a core still holds a buffer when the link comes to fill it again, which is slow.
   static constexpr Index buffer_bytes = Index{2} << 20U;
-  /// Enough to fill the link at 3 GB/s each.
-  static constexpr Index most_per_transfer = 16;
+  /// Enough to fill the link at 4 GB/s each.
+  static constexpr Index most_per_transfer = 12;
 
   using Loan = std::unique_ptr<Courier, void (*)(Courier*)>;
 

@@ -130,6 +130,7 @@ Device::~Device() {
     if (lane != nullptr) cudaStreamDestroy(lane);
   }
   cudaStreamDestroy(setup_stream_);
+  if (download_stream_ != nullptr) cudaStreamDestroy(download_stream_);
   if (owns_stream_) cudaStreamDestroy(stream_);
   cudaMemPoolDestroy(pool_);
   cudaGetLastError();
@@ -212,11 +213,23 @@ void Device::release(void* memory) noexcept {
   if (cudaFreeAsync(memory, stream_) != cudaSuccess) cudaGetLastError();
 }
 
+cudaStream_t Device::stream_after(cudaEvent_t after, cudaStream_t beside) const {
+  if (after == nullptr) return stream_;
+  check(cudaStreamWaitEvent(beside, after), "cudaStreamWaitEvent");
+  return beside;
+}
+
 void Device::transfer(const backend::Transfer& transfer, cudaEvent_t after) {
   // While capturing, the core sends nothing but shape tables, which must arrive now.
-  if (capturing_) return copy_directly(transfer, setup_stream_);
-  if (after != nullptr) check(cudaStreamWaitEvent(setup_stream_, after), "cudaStreamWaitEvent");
-  copy_quickly(transfer, after != nullptr ? setup_stream_ : stream_, ordinal_);
+  if (capturing_) return copy_directly({transfer, setup_stream_});
+  copy_quickly({transfer, stream_after(after, setup_stream_)});
+}
+
+void Device::exchange(const backend::Transfer& upload, cudaEvent_t upload_after,
+                      const backend::Transfer& download, cudaEvent_t download_after) {
+  if (download_stream_ == nullptr) download_stream_ = create_stream();
+  exchange_quickly({upload, stream_after(upload_after, setup_stream_)},
+                   {download, stream_after(download_after, download_stream_)});
 }
 
 void Device::wait() {

@@ -55,6 +55,9 @@ class PLINALG_API Device {
   void release(void* memory) noexcept;
   /// With an event, the copy waits for it and not for the work that is queued after it.
   void transfer(const backend::Transfer& transfer, cudaEvent_t after = nullptr);
+  /// Both at once.
+  void exchange(const backend::Transfer& upload, cudaEvent_t upload_after,
+                const backend::Transfer& download, cudaEvent_t download_after);
   /// In the checked mode it also throws if a workspace's guard has been written.
   void wait();
 
@@ -93,6 +96,8 @@ class PLINALG_API Device {
   friend class Lanes;
 
   void* allocate_on(cudaStream_t stream, std::size_t bytes);
+  /// `beside`, made to wait for the event; without one, `stream()`.
+  cudaStream_t stream_after(cudaEvent_t after, cudaStream_t beside) const;
   void trim_pool();
   Buffer reserve_guarded(std::size_t bytes);
 
@@ -107,6 +112,8 @@ class PLINALG_API Device {
   bool owns_stream_ = false;
   /// Serves allocations and uploads that must take effect at once, even during a capture.
   cudaStream_t setup_stream_ = nullptr;
+  /// Made at the first exchange.
+  cudaStream_t download_stream_ = nullptr;
   cudaMemPool_t pool_ = nullptr;
   Quota quota_;
   std::array<cudaStream_t, max_lanes> lanes_{};

@@ -29,6 +29,12 @@ auto handle_of(void* object) {
   return static_cast<Object*>(static_cast<backend::Prepared*>(object))->handle;
 }
 
+cudaEvent_t event_before(const backend::Transfer& transfer) {
+  const bool has_one =
+      transfer.size > offsetof(backend::Transfer, after) && transfer.after != nullptr;
+  return has_one ? handle_of<Event>(transfer.after) : nullptr;
+}
+
 /// The runtime does not tell where an allocation ends. The driver is asked through it, so that
 /// this library still loads on a machine without one.
 Index bytes_to_end_of_range(const void* address) {
@@ -78,10 +84,13 @@ void DeviceBackend::release(MemoryKind kind, void* memory) noexcept {
 }
 
 Code DeviceBackend::transfer(const backend::Transfer* transfer) noexcept {
-  const bool overlaps =
-      transfer->size > offsetof(backend::Transfer, after) && transfer->after != nullptr;
+  return attempt_run([&] { device_->transfer(*transfer, event_before(*transfer)); });
+}
+
+Code DeviceBackend::exchange(const backend::Transfer* upload,
+                             const backend::Transfer* download) noexcept {
   return attempt_run([&] {
-    device_->transfer(*transfer, overlaps ? handle_of<Event>(transfer->after) : nullptr);
+    device_->exchange(*upload, event_before(*upload), *download, event_before(*download));
   });
 }
 

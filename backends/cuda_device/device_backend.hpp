@@ -34,6 +34,7 @@ class PLINALG_API DeviceBackend : public backend::HostBackend {
   void discard(void* object) noexcept final;
   Code locate(const void* address, Index* bytes) noexcept final;
   void mark(const char* name) noexcept final;
+  Code exchange(const backend::Transfer* upload, const backend::Transfer* download) noexcept final;
 
   template <Glue Op, class T>
   void execute(const Op& op, Type<T> /*type*/, const backend::Call& call) {

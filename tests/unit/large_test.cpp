@@ -117,9 +117,29 @@ TEST_P(Large, AProductOfHostMatricesMovesEachOnce) {
   EXPECT_EQ(usage.bytes_to_host, 8 * 70 * 40000);
 }
 
+TEST_P(Large, AProductAddsToHostMatricesWhileOtherTilesCross) {
+  const Host a = integers<double>(70, 70, 1);
+  const Host b = integers<double>(70, 70001, 2);
+  const Host start = integers<double>(73, 70001, 3);
+  Context cpu("cpu");
+  for (const bool by_rows : {false, true}) {
+    Host found = start;
+    Host expected = start;
+    const auto add = [&](Context& runner, Host& whole) {
+      const MatrixView<double> c = whole.block(2, 0, 70, 70001);
+      by_rows ? gemm(runner, 2, b.t(), a, -1, c.t()) : gemm(runner, 2, a, b, -1, c);
+    };
+    add(ctx, found);
+    add(cpu, expected);
+    EXPECT_TRUE(found == expected) << by_rows;
+  }
+}
+
 TEST_P(Large, TransfersKeepEveryByteOfAnyBlock) {
-  // Runs that are longer than a pinned buffer, and runs of which many share one.
-  for (const Shape shape : {Shape{700001, 3}, Shape{3, 300001}, Shape{1501, 1001}}) {
+  // Runs that are longer than a pinned buffer, runs of which many share one, the least that is
+  // relayed, and enough to use each buffer twice.
+  for (const Shape shape :
+       {Shape{700001, 3}, Shape{3, 300001}, Shape{363, 362}, Shape{3001, 4301}}) {
     const Host whole = random_matrix(shape.rows + 2, shape.cols);
     Matrix<double> resident = ctx.zeros<double>(shape.rows + 5, shape.cols);
     Host back(shape.rows + 2, shape.cols);

@@ -32,7 +32,7 @@ void copy_in_place(Engine& engine, const char* operation, const Operand& from, c
 }
 
 /// Both are dense, and so differ at most in the pitch of their columns.
-void transfer_dense(Memory& memory, const Operand& from, const Operand& to, void* after = nullptr) {
+backend::Transfer dense_transfer(const Operand& from, const Operand& to, void* after = nullptr) {
   backend::Transfer transfer{
       .destination = to.location, .to = to.data, .from = from.data, .after = after};
   if (from.table != nullptr) {
@@ -45,7 +45,7 @@ void transfer_dense(Memory& memory, const Operand& from, const Operand& to, void
     transfer.to_pitch = to.ld() * size;
     transfer.from_pitch = from.ld() * size;
   }
-  memory.transfer(transfer);
+  return transfer;
 }
 
 /// A stand-in elsewhere that is as acceptable to a backend as the operand itself.
@@ -76,10 +76,18 @@ void transfer(Engine& engine, const char* operation, const Operand& from, const 
   Memory& memory = engine.arrays().device_memory();
   // The event says nothing of a twin on the device.
   if (!uploading && source.storage) after = nullptr;
-  if (is_dense(to)) return transfer_dense(memory, source, to, after);
+  if (is_dense(to)) return memory.transfer(dense_transfer(source, to, after));
   const Array arrived = column_major_twin(engine, operation, to, to.location);
-  transfer_dense(memory, source, arrived, uploading ? nullptr : after);
+  memory.transfer(dense_transfer(source, arrived, uploading ? nullptr : after));
   copy_in_place(engine, operation, arrived, to);
+}
+
+std::optional<backend::Transfer> direct_transfer(const Operand& from, const Operand& to,
+                                                 void* after) {
+  if (from.conjugated) return std::nullopt;
+  if (is_dense(from) && is_dense(to)) return dense_transfer(from, to, after);
+  if (is_dense(from.t()) && is_dense(to.t())) return dense_transfer(from.t(), to.t(), after);
+  return std::nullopt;
 }
 
 StagedRequest::StagedRequest(Engine& engine, const Request& original, Location location,
@@ -115,10 +123,10 @@ void read_back(const Array& array, std::span<const Operand> items) {
   Operand source = array.operand;
   std::shared_ptr<Storage> downloaded;
   if (source.location == Location::device) {
-    if (source.table == nullptr) return transfer_dense(memory, source, items.front());
+    if (source.table == nullptr) return memory.transfer(dense_transfer(source, items.front()));
     downloaded = memory.allocate(Location::host, span_bytes(source));
     source = batch_operand(*array.table, downloaded->data(), source.type, Location::host);
-    transfer_dense(memory, array.operand, source);
+    memory.transfer(dense_transfer(array.operand, source));
   }
   for (Index i = 0; i < std::ssize(items); ++i) copy_on_host(source.item(i), items[i]);
 }

@@ -10,6 +10,10 @@ namespace plinalg::detail {
 void transfer(Engine& engine, const char* operation, const Operand& from, const Operand& to,
               void* after = nullptr);
 
+/// That copy, between the host and the device, if it needs no rearranging on either side.
+std::optional<backend::Transfer> direct_transfer(const Operand& from, const Operand& to,
+                                                 void* after);
+
 /// A request whose operands are stand-ins, wherever the user's own will not do.
 class StagedRequest {
  public:

@@ -43,11 +43,43 @@ struct Buffer {
   Operand origin;
 };
 
+/// A product's copies. A download waits for the next upload, so that the link works both ways.
+class Traffic {
+ public:
+  Traffic(Engine& engine, const char* operation) : engine_(engine), operation_(operation) {}
+
+  void upload(const Operand& from, const Operand& to, const Event& after) {
+    const std::optional<backend::Transfer> direct = direct_transfer(from, to, after.get());
+    if (!direct || !waiting_) return transfer(engine_, operation_, from, to, after.get());
+    engine_.arrays().device_memory().exchange(*direct, *waiting_);
+    waiting_.reset();
+  }
+
+  /// The buffer is in use until `flush`.
+  void download(const Buffer& buffer) {
+    flush();
+    computed_ = buffer.idle;
+    waiting_ = direct_transfer(buffer.tile, buffer.origin, computed_.get());
+    if (!waiting_) transfer(engine_, operation_, buffer.tile, buffer.origin, computed_.get());
+  }
+
+  void flush() {
+    if (waiting_) engine_.arrays().device_memory().transfer(*waiting_);
+    waiting_.reset();
+  }
+
+ private:
+  Engine& engine_;
+  const char* operation_;
+  std::optional<backend::Transfer> waiting_;
+  Event computed_;
+};
+
 /// One operand's tiles, which take turns in two buffers. A resident operand needs none.
 class Tiles {
  public:
   Tiles(Engine& engine, const char* operation, const Operand& whole, Shape most, bool plain)
-      : engine_(engine), operation_(operation), whole_(whole), most_(most), plain_(plain) {
+      : whole_(whole), most_(most), plain_(plain) {
     if (whole.location == Location::device) return;
     for (std::size_t i = 0; i < (most == whole.shape() ? 1 : buffers_.size()); ++i) {
       buffers_.at(i).memory = engine.arrays().make(
@@ -70,7 +102,7 @@ class Tiles {
   }
 
   /// That tile, uploaded if `read` and not there yet.
-  Operand at(Index row, Index col, bool read = true) {
+  Operand at(Index row, Index col, Traffic& traffic, bool read = true) {
     const Operand part = part_at(row, col);
     if (whole_.location == Location::device) return part;
     if (current().origin.data == part.data && current().origin.shape() == part.shape()) {
@@ -80,7 +112,7 @@ class Tiles {
     Buffer& buffer = current();
     buffer.origin = part;
     buffer.tile = outline(row, col);
-    if (read) transfer(engine_, operation_, stored(part), stored(buffer.tile), buffer.idle.get());
+    if (read) traffic.upload(stored(part), stored(buffer.tile), buffer.idle);
     return buffer.tile;
   }
 
@@ -100,8 +132,6 @@ class Tiles {
     return part;
   }
 
-  Engine& engine_;
-  const char* operation_;
   Operand whole_;
   Shape most_;
   bool plain_;
@@ -177,29 +207,34 @@ class TiledProduct {
     const Event allocated = mark();
     for (Tiles& each : tiles) each.set_all_idle(allocated);
 
+    Traffic traffic(engine_, request_.caller.name);
     Buffer finished;
     for (Index row = 0; row < whole.m; row += tile.m) {
       for (Index col = 0; col < whole.n; col += tile.n) {
         for (Index depth = 0; depth < whole.k; depth += tile.k) {
-          const Request part = product_of(a.at(row, depth), b.at(depth, col),
-                                          c.at(row, col, !op_.beta.is_number(0)), depth);
+          const Operand left = a.at(row, depth, traffic);
+          const Operand right = b.at(depth, col, traffic);
+          traffic.flush();
+          const Request part =
+              product_of(left, right, c.at(row, col, traffic, !op_.beta.is_number(0)), depth);
           changed_c_ = changed_c_ || op_.c.location == Location::device;
           run_(part);
           const Event done = mark();
           for (Tiles& each : tiles) each.current().idle = done;
-          download(std::exchange(finished, {}));
+          download(std::exchange(finished, {}), traffic);
         }
         finished = c.current();
       }
     }
-    download(finished);
+    download(finished, traffic);
+    traffic.flush();
     return true;
   }
 
-  void download(const Buffer& buffer) {
+  void download(const Buffer& buffer, Traffic& traffic) {
     if (!buffer.origin.present()) return;
     changed_c_ = true;
-    transfer(engine_, request_.caller.name, buffer.tile, buffer.origin, buffer.idle.get());
+    traffic.download(buffer);
   }
 
   /// Null if the device has no events, and then its copies wait for all that is queued.

@@ -35,10 +35,25 @@ std::shared_ptr<Storage> Memory::allocate(Location location, Index bytes) {
 }
 
 void Memory::transfer(const backend::Transfer& transfer) {
-  const Index bytes = transfer.run_bytes * transfer.runs;
-  if (bytes == 0) return;
+  if (transfer.run_bytes * transfer.runs == 0) return;
   const auto start = std::chrono::steady_clock::now();
   copy_uncounted(Location::device, transfer);
+  tally(transfer, start);
+}
+
+void Memory::exchange(const backend::Transfer& upload, const backend::Transfer& download) {
+  if (device->file().plugin->minor < 1) {
+    transfer(upload);
+    return transfer(download);
+  }
+  const auto start = std::chrono::steady_clock::now();
+  device->check(device->abi().exchange(&upload, &download), "upload and download");
+  tally(upload, start);
+  tally(download, start);
+}
+
+void Memory::tally(const backend::Transfer& transfer, std::chrono::steady_clock::time_point start) {
+  const Index bytes = transfer.run_bytes * transfer.runs;
   ++usage.transfers;
   (transfer.destination == Location::device ? usage.bytes_to_device : usage.bytes_to_host) += bytes;
   if (on_transfer) on_transfer(transfer, start);

@@ -17,6 +17,8 @@ class Memory : public std::enable_shared_from_this<Memory> {
   /// Device memory needs `device` to be set.
   std::shared_ptr<Storage> allocate(Location location, Index bytes);
   void transfer(const backend::Transfer& transfer);
+  /// See `LinAlgBackend::exchange`. Neither may be empty.
+  void exchange(const backend::Transfer& upload, const backend::Transfer& download);
   /// A transfer that no statistics see, or a plain copy if the other side is the host too.
   void copy_uncounted(Location other_side, const backend::Transfer& transfer) const;
   /// Throws if a recording is under way, which `operation` would need the results of.
@@ -30,6 +32,9 @@ class Memory : public std::enable_shared_from_this<Memory> {
   std::shared_ptr<Guards> guards;
   /// Set while tracing. It hears of a finished transfer, and when that began.
   std::function<void(const backend::Transfer&, std::chrono::steady_clock::time_point)> on_transfer;
+
+ private:
+  void tally(const backend::Transfer& transfer, std::chrono::steady_clock::time_point start);
 };
 
 /// One allocation. `Operand::owner` points to it.

@@ -145,6 +145,8 @@ class LinAlgBackend {
   virtual Code locate(const void* address, Index* bytes) noexcept = 0;
   /// Opens a named range for a profiler, or with null closes the latest.
   virtual void mark(const char* name) noexcept = 0;
+  /// Makes both transfers, in either order or at once. Neither writes what the other reads.
+  virtual Code exchange(const Transfer* upload, const Transfer* download) noexcept = 0;
 
  protected:
   ~LinAlgBackend() = default;

@@ -81,6 +81,10 @@ class HostBackend : public LinAlgBackend {
   Code allocate(MemoryKind, Index, void**) noexcept override { return Code::unsupported; }
   void release(MemoryKind, void*) noexcept override {}
   Code transfer(const Transfer*) noexcept override { return Code::unsupported; }
+  Code exchange(const Transfer* upload, const Transfer* download) noexcept override {
+    const Code code = transfer(upload);
+    return code == Code::ok ? transfer(download) : code;
+  }
   Code wait() noexcept override { return Code::ok; }
   Code record_event(void**) noexcept override { return Code::unsupported; }
   Code seconds_between(void*, void*, double*) noexcept override { return Code::unsupported; }
