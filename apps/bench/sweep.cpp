@@ -16,9 +16,20 @@ constexpr std::array names{"gemm",  "gemv",  "syrk", "trsm",  "potrf", "potrs", 
                            "getrf", "getrs", "gesv", "geqrf", "orgqr", "ormqr",        "syevd",
                            "gesvd", "spmm",  "symm", "syr2k", "trmm",  "refined_posv", "geev"};
 
-/// Of each operation: single matrices, batches of equal and of mixed sizes, and host data.
-enum class Kind { single, equal, mixed, host };
-constexpr std::array draws_of_kind{10, 6, 6, 2};
+enum class Items { one, equal, mixed };
+
+struct Kind {
+  Items items;
+  bool on_host;
+  /// For each operation.
+  int draws;
+};
+constexpr std::array<Kind, 6> kinds{{{Items::one, false, 10},
+                                     {Items::equal, false, 6},
+                                     {Items::mixed, false, 6},
+                                     {Items::one, true, 2},
+                                     {Items::equal, true, 1},
+                                     {Items::mixed, true, 1}}};
 
 /// Keeps a call to a few milliseconds.
 constexpr double most_volume = 2e10;
@@ -32,10 +43,10 @@ class Drawer {
     for (;;) {
       Draw drawn{.operation = operation,
                  .type = type_for(operation, kind),
-                 .mixed = kind == Kind::mixed,
+                 .mixed = kind.items == Items::mixed,
                  .turned = (operation <= trsm) && one_in(2),
-                 .on_host = kind == Kind::host};
-      if (kind == Kind::equal || kind == Kind::mixed) drawn.count = between(2, most_items(drawn));
+                 .on_host = kind.on_host};
+      if (kind.items != Items::one) drawn.count = between(2, most_items(drawn));
       draw_sides(drawn);
       const double m = drawn.m, n = drawn.n, k = drawn.k;
       const double share = drawn.on_host ? 0.1 : 1;
@@ -60,9 +71,8 @@ class Drawer {
   /// Our orthogonal factorizations are real, so complex ones have a choice only from the host.
   DType type_for(Swept operation, Kind kind) {
     constexpr std::array types{DType::f64, DType::f32, DType::c128, DType::c64};
-    return operation == spmm
-               ? DType::f64
-               : types.at(engine_() % (operation >= geqrf && kind != Kind::host ? 2 : 4));
+    return operation == spmm ? DType::f64
+                             : types.at(engine_() % (operation >= geqrf && !kind.on_host ? 2 : 4));
   }
 
   /// Where the vendor can only loop, more items would add nothing but time.
@@ -84,7 +94,7 @@ class Drawer {
       draw_product(drawn);
     } else {
       // A little past our kernels' limits.
-      drawn.m = drawn.k = between(3, operation >= syevd && !drawn.on_host ? 72 : 560);
+      drawn.m = drawn.k = between(3, operation >= syevd && !(single && drawn.on_host) ? 72 : 560);
       const bool solves = operation == trsm || operation == potrs || operation == posv ||
                           operation == getrs || operation == gesv || operation == ormqr;
       drawn.n = !solves || one_in(3) ? 1 : between(1, single ? 2000 : 200);
@@ -135,11 +145,11 @@ std::vector<Draw> draw_sweep(unsigned seed) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     const auto operation = static_cast<Swept>(i);
     int number = 0;
-    for (const Kind kind : {Kind::single, Kind::equal, Kind::mixed, Kind::host}) {
+    for (const Kind kind : kinds) {
       // A sparse matrix is neither batched nor staged.
-      if (operation == spmm && kind != Kind::single) continue;
-      if (operation > spmm && kind != Kind::host) continue;
-      for (int turn = 0; turn < draws_of_kind.at(static_cast<int>(kind)); ++turn) {
+      if (operation >= spmm && (kind.items != Items::one || kind.on_host == (operation == spmm)))
+        continue;
+      for (int turn = 0; turn < kind.draws; ++turn) {
         draws.push_back(drawer.draw(shaped_like(operation), kind));
         draws.back().operation = operation;
         draws.back().name = fmt::format("auto.{}.{}", names.at(i), ++number);
@@ -147,6 +157,21 @@ std::vector<Draw> draw_sweep(unsigned seed) {
     }
   }
   return draws;
+}
+
+std::vector<ItemSides> sides_of(const Draw& draw) {
+  std::mt19937 engine(1);
+  const auto side = [&](int most) {
+    return draw.mixed ? 1 + static_cast<int>(engine() % most) : most;
+  };
+  std::vector<ItemSides> items(draw.count);
+  for (auto& [m, n, k] : items) {
+    k = side(draw.k);
+    m = side(draw.m);
+    n = side(draw.n);
+    if (shaped_like(draw.operation) > syrk) k = draw.k == draw.m ? m : std::min(k, m);
+  }
+  return items;
 }
 
 std::string in_words(const Draw& draw) {

@@ -58,7 +58,15 @@ struct Draw {
   bool on_host = false;
 };
 
+struct ItemSides {
+  int m = 0;
+  int n = 0;
+  int k = 0;
+};
+
 std::vector<Draw> draw_sweep(unsigned seed);
+/// Of each item.
+std::vector<ItemSides> sides_of(const Draw& draw);
 std::string in_words(const Draw& draw);
 
 }  // namespace plinalg::bench

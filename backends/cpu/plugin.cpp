@@ -1,7 +1,6 @@
 // The cpu backend: every operation, on OpenBLAS and LAPACKE.
 #include <strings.h>
 
-#include "cost.hpp"
 #include "libraries.hpp"
 #include "sparse.hpp"
 #include "threads.hpp"
@@ -74,7 +73,7 @@ class CpuBackend final : public backend::TypedBackend<CpuBackend> {
 
   template <class Op>
   static void amend(Op& op, const backend::Call& call, backend::Offer& offer) {
-    offer.seconds = seconds_for(call, ops::lead_shape(op));
+    offer.seconds = plan_sharing(detail::work_of(op, call), thread_count()).seconds;
     offer.reason = workspace_refusal(op);
     ops::for_each_operand(op, [&](const Operand& operand, const ops::Slot& slot) {
       if (slot.layouts != backend::layout::any && exceeds_integers(operand, call.count)) {
@@ -86,7 +85,9 @@ class CpuBackend final : public backend::TypedBackend<CpuBackend> {
 
   template <class Op, class T>
   static void execute(const Op& op, Type<T> /*type*/, const backend::Call& call) {
-    run_items(call, ItemsOf<Op>(op));
+    const Sharing sharing =
+        call.count > 1 ? plan_sharing(detail::work_of(op, call), thread_count()) : Sharing{};
+    run_items(call, sharing, ItemsOf<Op>(op));
   }
   template <class T>
   static void execute(const ops::Spmm& op, Type<T> /*type*/, const backend::Call& call) {

@@ -36,8 +36,11 @@ class SparseProduct final : public Items {
 
   void compute(backend::Call call) const {
     call.count = chunks_;
-    call.extent = 0;
-    run_items(call, *this);
+    // Waking the threads takes about as long as this much work.
+    constexpr double worth_sharing = 1e6;
+    const bool shared =
+        chunks_ > 1 && thread_count() > 1 && call.flops + call.bytes > worth_sharing;
+    run_items(call, {.workers = shared ? thread_count() : 0}, *this);
     const Index side = pattern_.form.block;
     for (Index n = 0; side > 0 && n < pattern_.form.long_rows; ++n) {
       const LongRow row = pattern_.long_row(n);

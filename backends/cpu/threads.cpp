@@ -7,8 +7,10 @@
 #include <condition_variable>
 #include <functional>
 #include <mutex>
+#include <plinalg/detail/spread.hpp>
 #include <shared_mutex>
 #include <thread>
+#include <vector>
 
 namespace plinalg::cpu {
 namespace {
@@ -19,11 +21,13 @@ class Crew {
   /// Runs `work` on `threads` threads, this one among them.
   void run(int threads, const std::function<void()>& work) {
     std::unique_lock lock(mutex_);
-    for (; hired_ < threads - 1; ++hired_) std::thread([this] { serve(); }).detach();
+    while (std::ssize(hired_) < threads - 1) hired_.emplace_back([this] { serve(); });
+    spread_ = {};
+    for (std::thread& helper : hired_) spread_.place(helper.native_handle());
     work_ = &work;
     openings_ = threads - 1;
     called_.notify_all();
-    take_part(lock);
+    take_part(lock, false);
     openings_ = 0;
     finished_.wait(lock, [&] { return working_ == 0; });
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
@@ -38,13 +42,14 @@ class Crew {
     while (true) {
       called_.wait(lock, [&] { return openings_ > 0; });
       --openings_;
-      take_part(lock);
+      take_part(lock, true);
     }
   }
 
-  void take_part(std::unique_lock<std::mutex>& lock) {
+  void take_part(std::unique_lock<std::mutex>& lock, bool was_placed) {
     ++working_;
     lock.unlock();
+    if (was_placed) spread_.release();
     std::exception_ptr failure;
     try {
       (*work_)();
@@ -61,7 +66,8 @@ class Crew {
   std::condition_variable finished_;
   const std::function<void()>* work_ = nullptr;
   std::exception_ptr failure_;
-  int hired_ = 0;
+  std::vector<std::thread> hired_;
+  detail::Spread spread_;
   int openings_ = 0;
   int working_ = 0;
 };
@@ -87,12 +93,12 @@ class SerialOpenBlas {
 
 /// False, with nothing done, if other contexts are computing and so have a use for the cores.
 template <class Wanted>
-bool run_side_by_side(Index count, const Items& items, Wanted wanted) {
+bool run_side_by_side(Index count, int workers, const Items& items, Wanted wanted) {
   const std::unique_lock alone(crew().openblas, std::try_to_lock);
   if (!alone) return false;
   const SerialOpenBlas serial;
   constexpr Index turns_per_thread = 32;
-  const Index turn = std::max<Index>(1, count / (turns_per_thread * thread_count()));
+  const Index turn = std::max<Index>(1, count / (turns_per_thread * workers));
   std::atomic<Index> next = 0;
   const auto work = [&] {
     for (Index first = next.fetch_add(turn); first < count; first = next.fetch_add(turn)) {
@@ -101,7 +107,7 @@ bool run_side_by_side(Index count, const Items& items, Wanted wanted) {
       }
     }
   };
-  crew().run(static_cast<int>(std::min<Index>(thread_count(), count)), std::cref(work));
+  workers > 1 ? crew().run(workers, std::cref(work)) : work();
   return true;
 }
 
@@ -112,19 +118,16 @@ int thread_count() {
   return count;
 }
 
-void run_items(const backend::Call& call, const Items& items) {
-  // Waking the threads takes about as long as this much work.
-  constexpr double worth_sharing = 1e6;
-  constexpr double work_per_item = 2e3;
-  constexpr Index least_threaded_extent = 256;
-  const bool has_large = call.extent >= least_threaded_extent;
+void run_items(const backend::Call& call, const Sharing& sharing, const Items& items) {
   // An item's own count takes a complex product for a real one.
   const double share = call.flops / (is_complex(call.type) ? 4 : 1) / thread_count();
-  const auto is_large = [&](Index i) { return has_large && items.flops(i) > share; };
-  const double work = call.flops + call.bytes + work_per_item * static_cast<double>(call.count);
-  const bool shared = call.count > 1 && thread_count() > 1 && work > worth_sharing &&
-                      run_side_by_side(call.count, items, std::not_fn(is_large));
-  if (shared && !has_large) return;
+  const auto is_large = [&](Index i) { return sharing.sets_large_apart && items.flops(i) > share; };
+  Index small = call.count;
+  for (Index i = 0; sharing.sets_large_apart && i < call.count; ++i) small -= is_large(i) ? 1 : 0;
+  const auto workers = static_cast<int>(std::min<Index>(sharing.workers, small));
+  const bool shared =
+      workers > 0 && run_side_by_side(call.count, workers, items, std::not_fn(is_large));
+  if (shared && small == call.count) return;
   const std::shared_lock unchanged(crew().openblas);
   for (Index i = 0; i < call.count; ++i) {
     if (!shared || is_large(i)) items.run(i);

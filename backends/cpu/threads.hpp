@@ -1,7 +1,7 @@
 // Shares the cores between a batch's items and OpenBLAS's own threads.
 #pragma once
 
-#include <plinalg/backend/abi.hpp>
+#include "cost_plan.hpp"
 
 namespace plinalg::cpu {
 
@@ -18,8 +18,8 @@ class Items {
 /// As many threads as OpenBLAS was given, by OPENBLAS_NUM_THREADS or else by the machine.
 int thread_count();
 
-/// Runs every item, and rethrows the first exception. Small items go side by side while OpenBLAS
-/// is held to one thread; an item that outweighs a thread's share has all threads to itself.
-void run_items(const backend::Call& call, const Items& items);
+/// Runs every item, and rethrows the first exception. They run in turn after all if other contexts
+/// are computing.
+void run_items(const backend::Call& call, const Sharing& sharing, const Items& items);
 
 }  // namespace plinalg::cpu

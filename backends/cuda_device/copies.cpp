@@ -1,7 +1,5 @@
 #include "copies.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <deque>
 #include <thread>
@@ -35,10 +33,8 @@ bool repays_relaying(const Crossing& crossing) {
 /// The caller keeps a core for itself.
 std::vector<Courier::Loan> borrow_couriers(Index bytes) {
   Index wanted = std::min(Courier::most_per_transfer, bytes / least_chunk_bytes);
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) {
-    wanted = std::min<Index>(wanted, CPU_COUNT(&cores) - 1);
-  }
+  if (const int cores = detail::Spread().cores(); cores > 0)
+    wanted = std::min<Index>(wanted, cores - 1);
   std::vector<Courier::Loan> couriers;
   while (std::ssize(couriers) < wanted) {
     Courier::Loan courier = Courier::borrow();
@@ -75,6 +71,7 @@ class Convoy {
   Convoy& operator=(const Convoy&) = delete;
   ~Convoy() {
     abandoned_ = true;
+    for (const Courier::Loan& courier : couriers_) courier->recall();
     for (const std::future<void>& errand : errands_) errand.wait();
   }
 
@@ -82,7 +79,7 @@ class Convoy {
     // A download can be on its way while the couriers wake.
     drive();
     for (const Courier::Loan& courier : couriers_) {
-      errands_.push_back(courier->start([this] { carry_all(); }));
+      errands_.push_back(courier->start([this] { carry_all(); }, spread_));
     }
     while (!drive()) {
       if (!carry()) std::this_thread::yield();
@@ -110,6 +107,7 @@ class Convoy {
   }
 
   std::span<const Courier::Loan> couriers_;
+  detail::Spread spread_;
   std::deque<Relay> relays_;
   std::vector<std::future<void>> errands_;
   std::atomic<bool> abandoned_ = false;

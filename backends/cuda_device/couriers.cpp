@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 
 #include <csignal>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -58,7 +57,7 @@ Courier* Courier::hire() {
     return nullptr;
   }
   try {
-    std::thread(&Courier::serve, courier.get()).detach();
+    courier->thread_ = std::thread(&Courier::serve, courier.get());
   } catch (const std::system_error&) {
     cudaHostUnregister(memory);
     return nullptr;
@@ -66,11 +65,20 @@ Courier* Courier::hire() {
   return courier.release();
 }
 
-std::future<void> Courier::start(std::function<void()> work) {
+std::future<void> Courier::start(std::function<void()> work, detail::Spread& spread) {
+  spread.place(thread_.native_handle());
   const std::lock_guard lock(mutex_);
-  task_ = std::packaged_task<void()>(std::move(work));
+  task_ = std::packaged_task<void()>([&spread, work = std::move(work)] {
+    spread.release();
+    work();
+  });
   woken_.notify_one();
   return task_.get_future();
+}
+
+void Courier::recall() {
+  const std::lock_guard lock(mutex_);
+  task_ = {};
 }
 
 void Courier::serve() {

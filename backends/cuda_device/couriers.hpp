@@ -7,7 +7,9 @@
 #include <functional>
 #include <future>
 #include <memory>
+#include <plinalg/detail/spread.hpp>
 #include <plinalg/types.hpp>
+#include <thread>
 
 namespace plinalg::gpu {
 
@@ -25,14 +27,17 @@ class Courier {
 
   /// Two of them, end to end.
   [[nodiscard]] char* buffers() const { return buffers_.get(); }
-  /// Runs `work` on the courier's thread. The loan must last until it is done.
-  std::future<void> start(std::function<void()> work);
+  /// Runs `work` on the courier's thread. The loan and `spread` must last until it is done.
+  std::future<void> start(std::function<void()> work, detail::Spread& spread);
+  /// Takes back work that has not begun, whose future is then ready.
+  void recall();
 
  private:
   static Courier* hire();
   [[noreturn]] void serve();
 
   std::unique_ptr<char, void (*)(void*)> buffers_{nullptr, std::free};
+  std::thread thread_;
   std::mutex mutex_;
   std::condition_variable woken_;
   std::packaged_task<void()> task_;

@@ -10,9 +10,8 @@
 
 namespace plinalg::gpu {
 
-/// The `Plugin` fields that describe the memory both plugins work in.
+/// The memory that both plugins work in.
 inline constexpr const char* domain = "cuda";
-inline constexpr double transfer_bytes_per_second = 4e10;
 
 class PLINALG_API DeviceBackend : public backend::HostBackend {
  public:
@@ -42,8 +41,8 @@ class PLINALG_API DeviceBackend : public backend::HostBackend {
   }
 
   template <Glue Op>
-  static void amend(const Op& /*op*/, const backend::Call& call, backend::Offer& offer) {
-    offer.seconds = Cost(call).own_seconds();
+  static void amend(const Op& op, const backend::Call& call, backend::Offer& offer) {
+    offer.seconds = own_seconds(detail::work_of(op, call));
   }
 
  protected:

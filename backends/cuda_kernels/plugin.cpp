@@ -29,9 +29,10 @@ class KernelBackend final : public backend::TypedBackend<KernelBackend, gpu::Dev
     if (!stated.covers_type) offer.answer = backend::Answer::unknown;
     if (stated.any_layout) offer.repack = 0;
     offer.max_extent = stated.max_extent;
-    offer.seconds = vendor_is_faster(call, device().properties())
+    const gpu::Work work = detail::work_of(op, call);
+    offer.seconds = vendor_is_faster(call, work, device().properties())
                         ? std::numeric_limits<double>::infinity()
-                        : gpu::Cost(call, ops::lead_shape(op)).own_seconds();
+                        : gpu::own_seconds(work);
   }
 
   template <HasKernel Op, class T>

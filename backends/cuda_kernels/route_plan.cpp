@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cmath>
-#include <cuda_device/cost.hpp>
 
 namespace plinalg::kernels {
 namespace {
@@ -16,11 +15,15 @@ using backend::Call;
 using Sides = std::array<double, 4>;
 constexpr double never = std::numeric_limits<double>::infinity();
 
+/// How many single calls the vendor's loop over so many items takes as long as. Its streams overlap
+/// them only in part.
+constexpr double vendor_turns(Index count) { return 1 + 0.4 * static_cast<double>(count - 1); }
+
 /// Our solvers give an item one multiprocessor, and the vendor spreads it over all.
 bool is_large(Index side, const Sides& crossovers, const Call& call) {
   const double crossover =
       crossovers.at(static_cast<int>(call.type) - static_cast<int>(DType::f32));
-  return static_cast<double>(side) > crossover * std::sqrt(gpu::vendor_turns(call.count));
+  return static_cast<double>(side) > crossover * std::sqrt(vendor_turns(call.count));
 }
 
 bool is_large_substitution(Index right_sides, const Call& call) {
@@ -121,8 +124,8 @@ bool trails(const auto& /*op*/, const Call& /*call*/) { return false; }
 
 }  // namespace
 
-bool vendor_is_faster(const Call& call, const gpu::Properties& gpu) {
-  if (!gpu.measured && call.count == 1) return true;
+bool vendor_is_faster(const Call& call, const gpu::Work& work, const gpu::Properties& gpu) {
+  if (!gpu.measured && gpu::is_one_vendor_call(work)) return true;
   bool faster = false;
   ops::with_operation(ops::All{}, call.operation,
                       [&]<class Op>(Type<Op>) { faster = trails(ops::decode<Op>(call), call); });

@@ -1,31 +1,20 @@
 #include <gmock/gmock.h>
 
-#include <cuda_device/cost.hpp>
 #include <cuda_kernels/route_plan.hpp>
-#include <plinalg/detail/submit.hpp>
+
+#include "planning/posed.hpp"
 
 namespace plinalg::kernels {
 namespace {
 
 namespace ops = backend::ops;
 
-backend::Operand matrix(Index rows, Index cols) {
-  return {.rows = rows, .cols = cols, .col_stride = rows, .kind = backend::OperandKind::memory};
-}
+using test::matrix;
 
 template <class Op>
-bool goes_to_vendor(Op op, DType type, Index count = 1, bool measured = true) {
-  const detail::Request request(op);
-  const Shape lead = ops::lead_shape(op);
-  return vendor_is_faster({.operation = Op::id,
-                           .type = type,
-                           .extent = std::max(lead.rows, lead.cols),
-                           .operand_count = request.operand_count,
-                           .option_count = request.option_count,
-                           .operands = request.operands.data(),
-                           .options = request.options.data(),
-                           .count = count},
-                          {.measured = measured});
+bool goes_to_vendor(Op op, DType type, Index count = 1, bool measured = true, double fill = 1) {
+  const test::Posed posed(op, type, count, fill);
+  return vendor_is_faster(posed.call, posed.work, {.measured = measured});
 }
 
 TEST(RoutePlan, AFewLargeFactorizationsGoToTheVendor) {
@@ -53,26 +42,19 @@ TEST(RoutePlan, ATallQrStaysIfItRepaysItsLaunches) {
   EXPECT_FALSE(goes_to_vendor(ops::Geqrf{matrix(1000000, 500)}, DType::f32));
 }
 
-TEST(RoutePlan, AGpuThatWasNotMeasuredKeepsToTheVendorButForBatches) {
+TEST(RoutePlan, AGpuThatWasNotMeasuredKeepsToTheVendorButForRaggedBatches) {
   const ops::Gemm product{.a = matrix(50, 50), .b = matrix(50, 50)};
   EXPECT_FALSE(goes_to_vendor(product, DType::f64));
   EXPECT_TRUE(goes_to_vendor(product, DType::f64, 1, false));
-  EXPECT_FALSE(goes_to_vendor(product, DType::f64, 1000, false));
+  EXPECT_TRUE(goes_to_vendor(product, DType::f64, 1000, false));
+  EXPECT_FALSE(goes_to_vendor(product, DType::f64, 1000, false, 0.3));
 }
 
-template <class... Ops>
-std::vector<std::uint32_t> ids_of(ops::List<Ops...> /*list*/) {
-  return {Ops::id...};
-}
-
-TEST(RoutePlan, WhatIsNotLeftToTheVendorIsOfferedForNoMore) {
-  for (const std::uint32_t id : ids_of(ops::All{})) {
-    for (const DType type : {DType::f32, DType::c128}) {
-      const backend::Call call{.operation = id, .type = type, .flops = 1e8, .bytes = 1e6};
-      const gpu::Cost cost(call, {400, 400});
-      EXPECT_LE(cost.own_seconds(), cost.vendor_seconds()) << id;
-    }
-  }
+TEST(RoutePlan, AnEqualBatchThatTheVendorWouldLoopOverStaysOnAnyGpu) {
+  EXPECT_FALSE(goes_to_vendor(ops::Gesvd{matrix(8, 8)}, DType::f64, 1000, false));
+  ops::Gemm scaled{.alpha = matrix(1, 1), .a = matrix(50, 50), .b = matrix(50, 50)};
+  scaled.alpha.item_stride = 1;
+  EXPECT_FALSE(goes_to_vendor(scaled, DType::f64, 1000, false));
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 // functions submit them, but without their types, so that this is compiled once.
 #include <plinalg/plinalg.hpp>
 #include <plinalg/sparse.hpp>
-#include <random>
 
 #include "operand.hpp"
 #include "runner.hpp"
@@ -15,18 +14,26 @@ namespace ops = backend::ops;
 using View = backend::Operand;
 
 std::vector<Problem> problems_of(const Draw& draw) {
-  std::mt19937 engine(1);
-  const auto side = [&](int most) {
-    return draw.mixed ? 1 + static_cast<int>(engine() % most) : most;
-  };
   std::vector<Problem> problems;
-  for (int id = 0; id < draw.count; ++id) {
-    Extent extent{side(draw.k), side(draw.m), side(draw.n)};
-    if (shaped_like(draw.operation) > Swept::syrk)
-      extent.k = draw.k == draw.m ? extent.m : std::min(extent.k, extent.m);
-    problems.push_back({id, extent, extent});
+  for (const auto [m, n, k] : sides_of(draw)) {
+    const Extent extent{k, m, n};
+    problems.push_back({static_cast<int>(problems.size()), extent, extent});
   }
   return problems;
+}
+
+/// A batch of what `replace` makes of each item. Its table goes into `kept`.
+View gathered(Context& context, const View& batch, std::vector<std::shared_ptr<void>>& kept,
+              const std::function<View(const View&)>& replace) {
+  const auto gather = [&]<class T>(Type<T>) {
+    std::vector<MatrixView<T>> items;
+    items.reserve(batch.table->count);
+    for (Index i = 0; i < batch.table->count; ++i) items.emplace_back(replace(batch.item(i)));
+    const auto made = std::make_shared<BatchView<T>>(context.batch(items));
+    kept.push_back(made);
+    return made->operand();
+  };
+  return batch.type == DType::i32 ? gather(Type<std::int32_t>{}) : with_element(batch.type, gather);
 }
 
 /// A drawn call's operands. All contenders share them, so that their place in memory favours none.
@@ -147,6 +154,10 @@ class Posed {
 
   View downloaded(const View& x) {
     if (x.kind != backend::OperandKind::memory) return x;
+    if (x.table != nullptr) {
+      return gathered(gpu_.context("cpu"), x, kept_,
+                      [&](const View& item) { return downloaded(item); });
+    }
     const auto memory = std::make_shared<std::vector<std::byte>>(x.elements() * size_of(x.type));
     kept_.push_back(memory);
     const bool by_rows = !x.is_plain();
@@ -216,17 +227,7 @@ class DenseCall final : public Contender {
   View borrowed(View operand) {
     operand.owner = nullptr;
     if (operand.table == nullptr) return operand;
-    const auto gather = [&]<class T>(Type<T>) {
-      std::vector<MatrixView<T>> items;
-      items.reserve(operand.table->count);
-      for (Index i = 0; i < operand.table->count; ++i)
-        items.emplace_back(borrowed(operand.item(i)));
-      const auto batch = std::make_shared<BatchView<T>>(context_.batch(items));
-      batches_.push_back(batch);
-      return batch->operand();
-    };
-    return operand.type == DType::i32 ? gather(Type<std::int32_t>{})
-                                      : with_element(operand.type, gather);
+    return gathered(context_, operand, batches_, [&](const View& item) { return borrowed(item); });
   }
 
   std::shared_ptr<const Posed> posed_;

@@ -5,7 +5,9 @@
 #include <atomic>
 #include <cstdio>
 
+#include "memory/table.hpp"
 #include "routing/choice.hpp"
+#include "routing/transfer_cost.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -56,28 +58,13 @@ std::string refusal_of(const Backend& refuser, const backend::Offer& offer, cons
       offer.answer == Answer::declined);
 }
 
-/// The figures are fitted to the benchmark's auto suite.
-double transfer_seconds(const PluginFile& file, const Call& call, const Need& need) {
+double moving_seconds(const PluginFile& file, const Call& call, const Need& need) {
   if (file.on_host()) return 0;
-  constexpr double seconds_per_transfer = 8e-6;
-  // Until a copy is large enough for many threads, it reaches a quarter of the rate.
-  constexpr double slow_bytes = 16e6;
-  double transfers = 0;
-  double held = 0;
-  double moved = 0;
-  for (std::size_t i = 0; i < call.operand_count; ++i) {
-    const backend::Operand& operand = call.operands[i];
-    if (operand.kind != backend::OperandKind::memory) continue;
-    const bool both_ways = need.slots != nullptr && need.slots[i].role == backend::ops::Role::both;
-    const double size = backend::ops::volume(operand.largest().rows, operand.largest().cols);
-    transfers += both_ways ? 2 : 1;
-    held += size;
-    moved += both_ways ? 2 * size : size;
-  }
-  const double bytes = held > 0 ? call.bytes * moved / held : 0;
-  const double rate = file.plugin->transfer_bytes_per_second;
-  return transfers * seconds_per_transfer +
-         (rate > 0 ? (bytes + 3 * std::min(bytes, slow_bytes)) / rate : 0);
+  const bool scattered =
+      std::any_of(call.operands, call.operands + call.operand_count, [](const Operand& operand) {
+        return operand.table != nullptr && (!table_of(operand).packed || operand.transposed);
+      });
+  return transfer_seconds(call, need.slots, file.plugin->transfer_bytes_per_second, scattered);
 }
 
 }  // namespace
@@ -276,7 +263,7 @@ Route Router::cheapest_for_host_data(const Call& call, const Need& need) {
   if (best && best.offer.seconds < staging_seconds) return best;
   double best_seconds = best ? best.offer.seconds : std::numeric_limits<double>::infinity();
   for (const PluginFile* file : plugins()) {
-    const double moving = transfer_seconds(*file, call, need);
+    const double moving = moving_seconds(*file, call, need);
     if (file == &cpu_->file() || moving >= best_seconds ||
         !repays_starting(*file, best_seconds - moving)) {
       continue;

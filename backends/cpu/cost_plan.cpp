@@ -1,0 +1,173 @@
+// The limits and counts are those of OpenBLAS 0.3.26, as its times show them on 16 Xeon cores.
+#include "cost_plan.hpp"
+
+#include "fitted_costs.hpp"
+
+namespace plinalg::cpu {
+namespace {
+
+namespace ops = backend::ops;
+using detail::Fit;
+using detail::Terms;
+
+/// LAPACK works on panels of this many columns.
+constexpr double panel = 32;
+
+/// How OpenBLAS shares one item.
+struct Split {
+  double parts = 1;
+  /// Its threads meet for each column that is factored, or each block of right-hand sides.
+  bool factors = false;
+  bool substitutes = false;
+};
+
+Split split_of(const Work& item) {
+  constexpr double all = std::numeric_limits<double>::infinity();
+  const bool complex = is_complex(item.type);
+  const auto rows = static_cast<double>(item.lead.rows);
+  const double elements = ops::volume(item.lead.rows, item.lead.cols);
+  const double strips = std::max(rows, item.width) / (item.type == DType::f32 ? 8 : 4);
+  const bool shares_vectors = elements >= (complex ? 4096 : 9216);
+  const auto when = [](bool shared, double parts) { return Split{shared ? parts : 1}; };
+  const auto solving = [&](double least_factored) {
+    const bool factors = elements >= least_factored * (item.type == DType::f32 ? 4 : 1);
+    const bool substitutes = item.width > 1 && rows * item.width >= (complex ? 512 : 1024);
+    return Split{factors ? all : substitutes ? item.width / 4 : 1, factors, substitutes};
+  };
+  switch (item.operation) {
+    case ops::Gemm::id:
+      if (std::min(rows, item.width) <= 1) return when(shares_vectors, all);
+      return when(elements * item.width > (complex ? 32768 : 262144), strips);
+    case ops::Symm::id:
+      return when(item.width > 1 || rows >= 200, strips);
+    case ops::Syrk::id:
+      return when(rows >= 100, all);
+    case ops::Syr2k::id:
+      return when(elements >= 1000, strips);
+    case ops::Trmm::id:
+      return item.width <= 1 ? when(shares_vectors, all) : solving(all);
+    case ops::Trsm::id:
+    case ops::Potrs::id:
+    case ops::Getrs::id:
+      return solving(all);
+    case ops::Potrf::id:
+    case ops::Posv::id:
+    case ops::RefinedPosv::id:
+      return solving(4096);
+    case ops::Getrf::id:
+    case ops::Gesv::id:
+      return solving(10000);
+    case ops::Ormqr::id:
+      if (item.largest_side() > panel) return {all, false, true};
+      return {rows * item.width >= (complex ? 4096 : 9216) ? item.width : 1, true};
+    case ops::Geqrf::id:
+    case ops::Orgqr::id:
+    case ops::Gesvd::id:
+    case ops::Geev::id:
+      return {elements >= (complex ? 4608 : 8192) ? all : 1, true};
+    case ops::Syevd::id:
+      return {all, true};
+    default:
+      return {};
+  }
+}
+
+/// How often an item borrows one of OpenBLAS's buffers, which one lock guards.
+double borrowings(const Work& work) {
+  // Products with short vectors use the stack.
+  const auto vector_bytes =
+      static_cast<double>((work.lead.rows + work.lead.cols) * size_of(work.type));
+  const double reflections = vector_bytes * std::sqrt(work.fill) > 1900 ? work.side() : 0;
+  switch (work.operation) {
+    case ops::Gemm::id:
+      return work.width > 1 ? 1 : 0;
+    case ops::Symm::id:
+    case ops::Syrk::id:
+    case ops::Syr2k::id:
+    case ops::Trmm::id:
+    case ops::Trsm::id:
+    case ops::Potrf::id:
+    case ops::Getrf::id:
+      return 1;
+    case ops::Potrs::id:
+    case ops::Getrs::id:
+      return 2;
+    case ops::Posv::id:
+    case ops::RefinedPosv::id:
+    case ops::Gesv::id:
+      return 3;
+    case ops::Geqrf::id:
+    case ops::Orgqr::id:
+      return reflections;
+    case ops::Ormqr::id:
+      return work.side() > panel ? work.side() : reflections;
+    case ops::Syevd::id:
+    case ops::Gesvd::id:
+    case ops::Geev::id:
+      return work.side();
+    default:
+      return 0;
+  }
+}
+
+double serial_seconds(const Work& work) {
+  const Fit* fit = find_fit(serial_fits, work);
+  if (fit != nullptr) return fit->seconds(serial_terms(work), work.type);
+  return 1e-7 * work.items + (work.flops + work.bytes) / 1e10;
+}
+
+double side_by_side_seconds(const Work& work, double serial, double largest_serial, int threads) {
+  const double busy = std::min<double>(threads, work.items);
+  const double waking = 2e-5 + 3e-6 * threads;
+  const double computing = 1.3 * std::max(serial / threads, largest_serial) + work.bytes / 1e11;
+  const double locking = work.items * borrowings(work) * 2.8e-7 * std::sqrt(busy);
+  return waking + std::hypot(computing, locking);
+}
+
+}  // namespace
+
+Terms serial_terms(const Work& work) {
+  const auto uncached = [](double bytes) { return std::max(0.0, bytes / 1e6 - 2); };
+  const double inputs = work.inputs / 1e3;
+  const double outputs = work.outputs / 1e3;
+  const double depth = std::min(work.side(), panel);
+  // A batch streams through the cache once, but a panel that outgrows it does for every column.
+  return {{work.items, work.items * work.side(), uncached(work.bytes),
+           work.items * uncached(work.bytes / work.items) * depth},
+          {inputs, outputs, work.flops / 1e6, inputs * depth, outputs * depth}};
+}
+
+std::optional<Terms> threaded_terms(const Work& item, double serial_seconds, int threads) {
+  const Split split = split_of(item);
+  const double parts = std::floor(std::min<double>(split.parts, threads));
+  if (parts <= 1) return std::nullopt;
+  const double side = item.largest_side();
+  const double serial = 1e6 * serial_seconds;
+  const double inputs = item.inputs / 1e3;
+  return Terms{{1, split.factors ? side : 0, split.substitutes ? side : 0,
+                static_cast<double>(item.lead.cols), serial, serial / parts},
+               {inputs, item.outputs / 1e3, item.flops / 1e6 / parts, inputs / parts}};
+}
+
+Sharing plan_sharing(const Work& work, int threads) {
+  const Work item = work.largest_item();
+  const double item_serial = serial_seconds(item);
+  const std::optional<Terms> terms = threaded_terms(item, item_serial, threads);
+  const Fit* fit = terms ? find_fit(threaded_fits, item) : nullptr;
+  const double item_seconds = terms && fit != nullptr
+                                  ? std::max(fit->seconds(*terms, item.type), item_serial / threads)
+                                  : item_serial;
+  if (work.items == 1) return {.seconds = item_seconds};
+
+  const double serial = serial_seconds(work);
+  Sharing best{.workers = terms ? 1 : 0, .seconds = serial};
+  const double shared = side_by_side_seconds(work, serial, item_serial, threads);
+  if (threads > 1 && shared < serial) best = {.workers = threads, .seconds = shared};
+  if (item_seconds < item_serial) {
+    const double in_turn = item_seconds * std::max(1.0, serial / item_serial);
+    if (in_turn < best.seconds) best = {threads, true, in_turn};
+  }
+  return best;
+}
+
+}  // namespace plinalg::cpu
