@@ -116,12 +116,13 @@ double serial_seconds(const Work& work) {
   return 1e-7 * work.items + (work.flops + work.bytes) / 1e10;
 }
 
+double waking_seconds(int threads) { return 1.5e-5 + 6e-6 * threads; }
+
 double side_by_side_seconds(const Work& work, double serial, double largest_serial, int threads) {
   const double busy = std::min<double>(threads, work.items);
-  const double waking = 2e-5 + 3e-6 * threads;
-  const double computing = 1.3 * std::max(serial / threads, largest_serial) + work.bytes / 1e11;
-  const double locking = work.items * borrowings(work) * 2.8e-7 * std::sqrt(busy);
-  return waking + std::hypot(computing, locking);
+  const double computing = 1.55 * std::max(serial / threads, largest_serial) + work.bytes / 1.6e11;
+  const double locking = work.items * borrowings(work) * 3.6e-7 * std::sqrt(busy);
+  return waking_seconds(threads) + std::hypot(computing, locking);
 }
 
 }  // namespace
@@ -160,12 +161,15 @@ Sharing plan_sharing(const Work& work, int threads) {
   if (work.items == 1) return {.seconds = item_seconds};
 
   const double serial = serial_seconds(work);
-  Sharing best{.workers = terms ? 1 : 0, .seconds = serial};
+  // Items in turn find less in the cache than a repeated call does.
+  constexpr double colder = 1.2;
+  Sharing best{.workers = terms ? 1 : 0, .seconds = colder * serial};
   const double shared = side_by_side_seconds(work, serial, item_serial, threads);
-  if (threads > 1 && shared < serial) best = {.workers = threads, .seconds = shared};
+  if (threads > 1 && shared < best.seconds) best = {.workers = threads, .seconds = shared};
   if (item_seconds < item_serial) {
-    const double in_turn = item_seconds * std::max(1.0, serial / item_serial);
-    if (in_turn < best.seconds) best = {threads, true, in_turn};
+    const double apart = colder * item_seconds * std::max(1.0, serial / item_serial) +
+                         (work.fill < 1 ? waking_seconds(threads) : 0);
+    if (apart < best.seconds) best = {threads, true, apart};
   }
   return best;
 }

@@ -13,6 +13,8 @@ inline constexpr double transfer_bytes_per_second = 4e10;
 
 /// From this many rows on, our QR of one matrix works in panels.
 inline constexpr Index least_tall_rows = 2048;
+/// From this side on, `cuda` tries the SVD by the polar decomposition first.
+inline constexpr Index least_polar_side = 192;
 
 /// The largest side for which `cuda` has a batched routine that beats a loop; 0 if it has none.
 constexpr Index batched_extent(std::uint32_t operation) {
@@ -62,9 +64,11 @@ inline detail::Terms waiting_terms(const Work& work, bool loops) {
   // Only a small problem leaves the GPU idle, so past the fitted sides waiting grows with the side.
   const double scale = 1e-3 * 560 / std::max(560.0, side);
   const double inputs = scale * work.inputs;
-  // cuSOLVER has other routines up to 128.
-  return {{1, side, side <= 128 ? side : 0, turns, turns * work.side(), is_tall ? 1.0 : 0.0,
-           is_update ? static_cast<double>(work.lead.cols) : 0},
+  // Other routines take over here.
+  const bool is_large = side >= (work.operation == ops::Gesvd::id ? least_polar_side : 129);
+  const bool is_long = is_tall || (is_large && work.operation >= ops::Syevd::id);
+  return {{1, is_large ? side : 0, is_large ? 0 : side, turns, turns * work.side(),
+           is_long ? 1.0 : 0.0, is_update ? static_cast<double>(work.lead.cols) : 0},
           {inputs, scale * work.outputs, std::min(work.flops, 1e9) / 1e6,
            inputs * std::min(work.side(), 32.0), is_tall ? side : 0}};
 }

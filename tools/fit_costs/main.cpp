@@ -111,8 +111,12 @@ namespace plinalg::{0} {{
   if (!file.flush()) throw std::runtime_error(path + " cannot be written");
 }
 
-std::string cpu_tables(const std::vector<Timing>& one_thread, const std::vector<Timing>& timings,
+std::string cpu_tables(std::vector<Timing> one_thread, const std::vector<Timing>& timings,
                        int threads) {
+  std::ranges::copy_if(timings, std::back_inserter(one_thread), [&](const Timing& timing) {
+    const Work& work = timing.outline.work;
+    return work.items == 1 && !cpu::threaded_terms(work, 0, threads);
+  });
   const auto serial = fit_backend(one_thread, "cpu", [](Sample& sample, const Outline&) {
     sample.amounts = cpu::serial_terms(sample.work);
     return true;
