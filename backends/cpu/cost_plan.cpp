@@ -58,7 +58,7 @@ Split split_of(const Work& item) {
     case ops::Gesv::id:
       return solving(10000);
     case ops::Ormqr::id:
-      if (item.largest_side() > panel) return {all, false, true};
+      if (item.side() > panel) return {all, false, true};
       return {rows * item.width >= (complex ? 4096 : 9216) ? item.width : 1, true};
     case ops::Geqrf::id:
     case ops::Orgqr::id:
@@ -112,8 +112,30 @@ double borrowings(const Work& work) {
 
 double serial_seconds(const Work& work) {
   const Fit* fit = find_fit(serial_fits, work);
-  if (fit != nullptr) return fit->seconds(serial_terms(work), work.type);
-  return 1e-7 * work.items + (work.flops + work.bytes) / 1e10;
+  if (fit == nullptr) return 1e-7 * work.items + (work.flops + work.bytes) / 1e10;
+  const double most_flops_per_second = is_single(work.type) ? 2e11 : 1e11;
+  return std::max(fit->seconds(serial_terms(work), work.type), work.flops / most_flops_per_second);
+}
+
+double parts_on(const Split& split, int threads) {
+  return std::max(1.0, std::floor(std::min<double>(split.parts, threads)));
+}
+
+/// Nothing if OpenBLAS keeps the item on one thread.
+std::optional<double> threaded_seconds(const Work& item, double serial, int threads) {
+  const Split split = split_of(item);
+  const double parts = parts_on(split, threads);
+  const std::optional<Terms> terms = threaded_terms(item, serial, fitted_threads);
+  const Fit* fit = terms && parts > 1 ? find_fit(threaded_fits, item) : nullptr;
+  if (!terms || fit == nullptr) return std::nullopt;
+  // What the threads lose in meeting is taken to be the same for any number of them.
+  const double fitted = fit->seconds(*terms, item.type);
+  double seconds = std::min(fitted + serial * (1 / parts - 1 / parts_on(split, fitted_threads)),
+                            std::max(fitted, serial));
+  if (item.side() > detail::most_fitted_side) {
+    seconds = std::min(seconds, serial * std::max(0.25, detail::most_fitted_side / item.side()));
+  }
+  return std::max(seconds, serial / parts);
 }
 
 double waking_seconds(int threads) { return 1.5e-5 + 6e-6 * threads; }
@@ -134,15 +156,16 @@ Terms serial_terms(const Work& work) {
   const double depth = std::min(work.side(), panel);
   // A batch streams through the cache once, but a panel that outgrows it does for every column.
   return {{work.items, work.items * work.side(), uncached(work.bytes),
-           work.items * uncached(work.bytes / work.items) * depth},
+           work.items * uncached(work.bytes / work.items) * depth,
+           work.items * work.side() * work.side() / 1e3},
           {inputs, outputs, work.flops / 1e6, inputs * depth, outputs * depth}};
 }
 
 std::optional<Terms> threaded_terms(const Work& item, double serial_seconds, int threads) {
   const Split split = split_of(item);
-  const double parts = std::floor(std::min<double>(split.parts, threads));
+  const double parts = parts_on(split, threads);
   if (parts <= 1) return std::nullopt;
-  const double side = item.largest_side();
+  const double side = item.side();
   const double serial = 1e6 * serial_seconds;
   const double inputs = item.inputs / 1e3;
   return Terms{{1, split.factors ? side : 0, split.substitutes ? side : 0,
@@ -153,17 +176,14 @@ std::optional<Terms> threaded_terms(const Work& item, double serial_seconds, int
 Sharing plan_sharing(const Work& work, int threads) {
   const Work item = work.largest_item();
   const double item_serial = serial_seconds(item);
-  const std::optional<Terms> terms = threaded_terms(item, item_serial, threads);
-  const Fit* fit = terms ? find_fit(threaded_fits, item) : nullptr;
-  const double item_seconds = terms && fit != nullptr
-                                  ? std::max(fit->seconds(*terms, item.type), item_serial / threads)
-                                  : item_serial;
+  const std::optional<double> threaded = threaded_seconds(item, item_serial, threads);
+  const double item_seconds = threaded.value_or(item_serial);
   if (work.items == 1) return {.seconds = item_seconds};
 
   const double serial = serial_seconds(work);
   // Items in turn find less in the cache than a repeated call does.
   constexpr double colder = 1.2;
-  Sharing best{.workers = terms ? 1 : 0, .seconds = colder * serial};
+  Sharing best{.workers = threaded ? 1 : 0, .seconds = colder * serial};
   const double shared = side_by_side_seconds(work, serial, item_serial, threads);
   if (threads > 1 && shared < best.seconds) best = {.workers = threads, .seconds = shared};
   if (item_seconds < item_serial) {

@@ -21,8 +21,10 @@ class Crew {
   /// Runs `work` on `threads` threads, this one among them.
   void run(int threads, const std::function<void()>& work) {
     std::unique_lock lock(mutex_);
+    // The cores are those of the first caller, since a later one may be bound to its own.
+    if (hired_.empty()) spread_ = {};
+    spread_.restart();
     while (std::ssize(hired_) < threads - 1) hired_.emplace_back([this] { serve(); });
-    spread_ = {};
     for (std::thread& helper : hired_) spread_.place(helper.native_handle());
     work_ = &work;
     openings_ = threads - 1;

@@ -56,13 +56,13 @@ inline double least_seconds(const Work& work) {
 /// What is fitted to the rest of the time, which is mostly waiting for launches and for columns.
 inline detail::Terms waiting_terms(const Work& work, bool loops) {
   namespace ops = backend::ops;
-  const double side = work.largest_side();
+  const double side = work.largest_item().side();
   const double turns = loops ? work.items - 1 : 0;
   const bool is_tall = work.lead.rows >= least_tall_rows && work.operation >= ops::Geqrf::id &&
                        work.operation <= ops::Ormqr::id;
   const bool is_update = work.operation == ops::Syrk::id || work.operation == ops::Syr2k::id;
   // Only a small problem leaves the GPU idle, so past the fitted sides waiting grows with the side.
-  const double scale = 1e-3 * 560 / std::max(560.0, side);
+  const double scale = 1e-3 * detail::most_fitted_side / std::max(detail::most_fitted_side, side);
   const double inputs = scale * work.inputs;
   // Other routines take over here.
   const bool is_large = side >= (work.operation == ops::Gesvd::id ? least_polar_side : 129);

@@ -59,7 +59,7 @@ TEST(Abi, KeepsTheLayoutOfCalls) {
   using C = Call;
   EXPECT_EQ(layout_of(&C::size, &C::operation, &C::type, &C::operand_size, &C::extent,
                       &C::operand_count, &C::option_count, &C::operands, &C::options, &C::count,
-                      &C::flops, &C::bytes, &C::plan),
+                      &C::flops, &C::bytes, &C::plan, &C::largest_flops, &C::largest_bytes),
             (Layout{{0, 4},
                     {4, 4},
                     {8, 4},
@@ -72,7 +72,9 @@ TEST(Abi, KeepsTheLayoutOfCalls) {
                     {48, 8},
                     {56, 8},
                     {64, 8},
-                    {72, 8}}));
+                    {72, 8},
+                    {80, 8},
+                    {88, 8}}));
   using O = Offer;
   EXPECT_EQ(layout_of(&O::size, &O::answer, &O::seconds, &O::max_extent, &O::reason, &O::repack,
                       &O::waits),

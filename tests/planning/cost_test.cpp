@@ -66,6 +66,56 @@ TEST(Costs, OfferOurKernelsForNoMoreThanTheVendor) {
   }
 }
 
+TEST(Costs, AreTheSameBeforeAFunctionHasMadeItsResults) {
+  for (const Index side : {100, 400, 2000}) {
+    const backend::Operand a = matrix(side, side);
+    const backend::Operand column = matrix(side, 1);
+    const auto compare = [&](const auto& probe, const auto& call) {
+      const Posed early(probe, DType::f64);
+      const Posed late(call, DType::f64);
+      EXPECT_NEAR(
+          cpu::plan_sharing(early.work, 16).seconds / cpu::plan_sharing(late.work, 16).seconds, 1,
+          0.3)
+          << label(late);
+      EXPECT_NEAR(gpu::vendor_seconds(early.work) / gpu::vendor_seconds(late.work), 1, 0.3)
+          << label(late);
+    };
+    compare(ops::Gemm{.a = a, .b = a}, ops::Gemm{.a = a, .b = a, .c = a});
+    compare(ops::Getrf{a}, ops::Getrf{a, column});
+    compare(ops::Geqrf{a}, ops::Geqrf{a, column});
+    compare(ops::Syevd{a}, ops::Syevd{a, column});
+    compare(ops::Gesvd{a}, ops::Gesvd{a, column, a, a});
+    compare(ops::Geev{a}, ops::Geev{a, column, a});
+  }
+}
+
+TEST(Sharing, GivesAllThreadsToOneLargeItemAmongTinyOnes) {
+  for_each_call(2000, [](const Posed& posed) {
+    detail::Work batch = posed.work;
+    batch.items = 20;
+    batch.fill = 1 / batch.items;
+    for (const int threads : {2, 4, 16, 64}) {
+      EXPECT_TRUE(cpu::plan_sharing(batch, threads).sets_large_apart)
+          << label(posed) << " on " << threads;
+    }
+  });
+}
+
+TEST(Sharing, TakesTallAndWideItemsSideBySide) {
+  const ops::Gesvd envelope{matrix(2000, 2000)};
+  const Posed tall(ops::Gesvd{matrix(2000, 8)}, DType::f64, 200);
+  backend::Call call = tall.call;
+  call.largest_flops = call.flops / 200;
+  call.largest_bytes = call.bytes / 200;
+  const detail::Work work = detail::work_of(envelope, call);
+  EXPECT_NEAR(work.side(), 8, 1e-9);
+  for (const int threads : {2, 16}) {
+    const cpu::Sharing sharing = cpu::plan_sharing(work, threads);
+    EXPECT_EQ(sharing.workers, threads);
+    EXPECT_FALSE(sharing.sets_large_apart);
+  }
+}
+
 TEST(Sharing, KeepsItemsThatWouldQueueForOpenBlasOnOneThread) {
   for (const int threads : {4, 16}) {
     const Posed tiny(ops::Potrf{matrix(4, 4)}, DType::f64, 5000);

@@ -49,10 +49,17 @@ Outline outline(const Op& op, const bench::Draw& draw) {
                      .count = draw.count};
   for (Index i = 0; i < call.count; ++i) {
     Op item = ops::item_of(op, i);
-    call.flops += item.flops() * (is_complex(call.type) ? 4 : 1);
+    const double flops = item.flops() * (is_complex(call.type) ? 4 : 1);
+    double bytes = 0;
     ops::for_each_operand(item, [&](const Operand& operand, const ops::Slot&) {
-      call.bytes += ops::volume(operand.rows, operand.cols, size_of(operand.type));
+      bytes += ops::volume(operand.rows, operand.cols, size_of(operand.type));
     });
+    call.flops += flops;
+    call.bytes += bytes;
+    if (flops + bytes > call.largest_flops + call.largest_bytes) {
+      call.largest_flops = flops;
+      call.largest_bytes = bytes;
+    }
   }
   return {
       detail::work_of(op, call),

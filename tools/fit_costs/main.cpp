@@ -130,7 +130,8 @@ std::string cpu_tables(std::vector<Timing> one_thread, const std::vector<Timing>
     if (terms) sample.amounts = *terms;
     return terms.has_value();
   });
-  return definition("serial_fits", serial) + '\n' + definition("threaded_fits", threaded);
+  return fmt::format("inline constexpr int fitted_threads = {};\n\n", threads) +
+         definition("serial_fits", serial) + '\n' + definition("threaded_fits", threaded);
 }
 
 std::string gpu_tables(const std::vector<Timing>& timings) {

@@ -60,10 +60,17 @@ Workload inspect(const Request& request, std::optional<Index> length, bool valid
   ops::with_operation(ops::Every{}, request.operation, [&]<class Op>(Type<Op>) {
     const auto add = [&](Op& item, Shape shape, std::optional<Index> number) {
       if (validating) check_item(request, item, number);
-      workload.flops += item.flops();
+      const double flops = item.flops() * (is_complex(workload.type) ? 4 : 1);
+      double bytes = 0;
       ops::for_each_operand(item, [&](const Operand& operand, const ops::Slot&) {
-        workload.bytes += ops::volume(operand.rows, operand.cols, size_of(operand.type));
+        bytes += ops::volume(operand.rows, operand.cols, size_of(operand.type));
       });
+      workload.flops += flops;
+      workload.bytes += bytes;
+      if (flops + bytes > workload.largest_flops + workload.largest_bytes) {
+        workload.largest_flops = flops;
+        workload.largest_bytes = bytes;
+      }
       workload.extent = std::max({workload.extent, shape.rows, shape.cols});
       workload.least_extent = std::min(workload.least_extent, std::max(shape.rows, shape.cols));
     };
@@ -74,7 +81,6 @@ Workload inspect(const Request& request, std::optional<Index> length, bool valid
       add(item, lead.item(i).shape(), i);
     }
   });
-  if (is_complex(workload.type)) workload.flops *= 4;
   return workload;
 }
 
@@ -130,7 +136,9 @@ backend::Call as_call(const Request& request, const Workload& workload) {
           .options = request.options.data(),
           .count = workload.count,
           .flops = workload.flops,
-          .bytes = workload.bytes};
+          .bytes = workload.bytes,
+          .largest_flops = workload.largest_flops,
+          .largest_bytes = workload.largest_bytes};
 }
 
 Workload validate(const Request& request, std::optional<Index> length) {

@@ -14,6 +14,8 @@ struct Workload {
   Index extent = 0;
   double flops = 0;
   double bytes = 0;
+  double largest_flops = 0;
+  double largest_bytes = 0;
 };
 
 inline bool in_memory(const Operand& operand) {

@@ -42,7 +42,7 @@ void Memory::transfer(const backend::Transfer& transfer) {
 }
 
 void Memory::exchange(const backend::Transfer& upload, const backend::Transfer& download) {
-  if (device->file().plugin->minor < 1) {
+  if (device->file().plugin->minor < 2) {
     transfer(upload);
     return transfer(download);
   }

@@ -7,7 +7,7 @@
 namespace plinalg::backend {
 
 inline constexpr std::uint32_t abi_major = 1;
-inline constexpr std::uint32_t abi_minor = 1;
+inline constexpr std::uint32_t abi_minor = 2;
 
 /// The memory domain that the core supplies itself.
 inline constexpr const char* host_domain = "host";
@@ -51,6 +51,9 @@ struct Call {
   /// call with the same shape tables and options, and in the end hands its content to `discard`.
   /// A plan may rely on layouts but never on addresses. Null for single matrices.
   void** plan = nullptr;
+  /// Since minor 2, so read them only if `size` covers them. Those of the item with the most work.
+  double largest_flops = 0;
+  double largest_bytes = 0;
 };
 
 enum class Answer : std::int32_t {
@@ -145,6 +148,8 @@ class LinAlgBackend {
   virtual Code locate(const void* address, Index* bytes) noexcept = 0;
   /// Opens a named range for a profiler, or with null closes the latest.
   virtual void mark(const char* name) noexcept = 0;
+
+  // Since minor 2.
   /// Makes both transfers, in either order or at once. Neither writes what the other reads.
   virtual Code exchange(const Transfer* upload, const Transfer* download) noexcept = 0;
 

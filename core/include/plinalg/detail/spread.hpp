@@ -18,6 +18,9 @@ class Spread {
   /// 0 if the system does not tell.
   [[nodiscard]] int cores() const { return cores_; }
 
+  /// Deals the same cores again, starting after this thread's.
+  void restart() { latest_ = sched_getcpu(); }
+
   /// Makes a sleeping thread wake on the next core.
   void place(pthread_t sleeper) {
     if (cores_ == 0) return;

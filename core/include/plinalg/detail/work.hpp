@@ -3,44 +3,70 @@
 
 #include <array>
 #include <cmath>
+#include <cstddef>
 #include <numeric>
 #include <plinalg/backend/operations.hpp>
 #include <span>
 
 namespace plinalg::detail {
 
+/// A batch is measured against its envelope: an item with the most rows and the most columns.
 struct Work {
   std::uint32_t operation = 0;
   DType type = DType::f64;
-  /// Of the largest item: its first matrix, and the columns of its result if that is as tall.
+  bool has_scalars_per_item = false;
+  /// The envelope's first matrix, and the columns of its result if that is as tall.
   Shape lead;
   double width = 0;
-  double largest_flops = 0;
+  double envelope_flops = 0;
 
   double items = 1;
-  /// The mean item's size over the largest one's.
+  /// The mean item's size over the envelope's.
   double fill = 1;
-  /// Over all items: the elements of the first matrix and the other inputs, and of the rest.
+  /// Over all items: the elements of the factors or the system, and of a result apart from those.
   double inputs = 0;
   double outputs = 0;
   double flops = 0;
   double bytes = 0;
-  bool has_scalars_per_item = false;
 
-  [[nodiscard]] double largest_side() const {
-    return static_cast<double>(std::min(lead.rows, lead.cols));
+  double largest_fill = 1;
+  double largest_flops = 0;
+
+  /// About the mean of the first matrices' shorter sides. Tall and wide items have a square
+  /// envelope, but little work for their size.
+  [[nodiscard]] double side() const {
+    const double density = envelope_flops > 0 ? flops / (items * fill * envelope_flops) : 1;
+    return static_cast<double>(std::min(lead.rows, lead.cols)) * std::min(std::sqrt(fill), density);
   }
-  /// About the mean of the first matrices' shorter sides.
-  [[nodiscard]] double side() const { return largest_side() * std::sqrt(fill); }
 
   [[nodiscard]] Work largest_item() const {
     Work item = *this;
-    item.items = item.fill = 1;
+    item.items = 1;
+    item.fill = largest_fill;
     item.flops = largest_flops;
-    for (double* sum : {&item.inputs, &item.outputs, &item.bytes}) *sum /= items * fill;
+    for (double* sum : {&item.inputs, &item.outputs, &item.bytes}) {
+      *sum *= largest_fill / (items * fill);
+    }
     return item;
   }
 };
+
+/// It goes by the inputs alone, since a function asks where to run before it makes its results.
+template <class Op>
+double result_elements(const Op& op, Shape lead) {
+  namespace ops = backend::ops;
+  if constexpr (std::same_as<Op, ops::Gemm>) {
+    return ops::volume(lead.rows, op.b.cols);
+  } else if constexpr (std::same_as<Op, ops::Syrk> || std::same_as<Op, ops::Syr2k>) {
+    return ops::volume(lead.rows, lead.rows);
+  } else if constexpr (std::same_as<Op, ops::Ormqr>) {
+    return ops::volume(op.c.rows, op.c.cols);
+  } else if constexpr (requires { op.b.rows; }) {
+    return ops::volume(op.b.rows, op.b.cols);
+  } else {
+    return 0;
+  }
+}
 
 /// It takes the same time for a batch of any length.
 template <class Op>
@@ -52,8 +78,7 @@ Work work_of(Op op, const backend::Call& call) {
             .items = static_cast<double>(std::max<Index>(call.count, 1)),
             .flops = call.flops,
             .bytes = call.bytes};
-  double largest_bytes = 0;
-  bool is_lead = true;
+  double envelope_bytes = 0;
   ops::for_each_operand(op, [&](backend::Operand& operand, const ops::Slot& slot) {
     if (slot.scalar) {
       work.has_scalars_per_item |= operand.table != nullptr || operand.item_stride != 0;
@@ -62,20 +87,29 @@ Work work_of(Op op, const backend::Call& call) {
     const Shape shape = operand.largest();
     operand.rows = shape.rows;
     operand.cols = shape.cols;
-    const double elements = ops::volume(shape.rows, shape.cols);
-    largest_bytes += elements * static_cast<double>(size_of(operand.type));
-    const bool is_input = std::exchange(is_lead, false) || slot.role == ops::Role::read;
-    (is_input ? work.inputs : work.outputs) += elements;
-    if (!is_input && operand.type != DType::i32 && work.width == 0 && work.lead.rows > 0) {
-      work.width = elements / static_cast<double>(work.lead.rows);
-    }
+    envelope_bytes += ops::volume(shape.rows, shape.cols, size_of(operand.type));
   });
-  work.largest_flops = op.flops() * (is_complex(call.type) ? 4 : 1);
-  if (call.bytes > 0) work.fill = std::min(1.0, call.bytes / (work.items * largest_bytes));
-  work.inputs *= work.items * work.fill;
-  work.outputs *= work.items * work.fill;
+  work.largest_flops = work.envelope_flops = op.flops() * (is_complex(call.type) ? 4 : 1);
+  if (call.bytes > 0 && envelope_bytes > 0) {
+    work.fill = std::min(1.0, call.bytes / (work.items * envelope_bytes));
+    if (call.size > offsetof(backend::Call, largest_bytes) && call.largest_bytes > 0) {
+      work.largest_fill = std::min(1.0, call.largest_bytes / envelope_bytes);
+      work.largest_flops = call.largest_flops;
+    }
+  }
+  double inputs = ops::volume(work.lead.rows, work.lead.cols);
+  if constexpr (std::same_as<Op, ops::Gemm> || std::same_as<Op, ops::Syr2k>) {
+    inputs += ops::volume(op.b.rows, op.b.cols);
+  }
+  const double outputs = result_elements(op, work.lead);
+  work.width = outputs / static_cast<double>(std::max<Index>(work.lead.rows, 1));
+  work.inputs = inputs * work.items * work.fill;
+  work.outputs = outputs * work.items * work.fill;
   return work;
 }
+
+/// The benchmark's factorizations have no longer short side, so the weights say little beyond it.
+inline constexpr double most_fitted_side = 560;
 
 /// Amounts of work, or the microseconds that a unit of each takes.
 struct Terms {
