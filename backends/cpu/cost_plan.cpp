@@ -133,7 +133,11 @@ std::optional<double> threaded_seconds(const Work& item, double serial, int thre
   double seconds = std::min(fitted + serial * (1 / parts - 1 / parts_on(split, fitted_threads)),
                             std::max(fitted, serial));
   if (item.side() > detail::most_fitted_side) {
-    seconds = std::min(seconds, serial * std::max(0.25, detail::most_fitted_side / item.side()));
+    // Large problems of any kind ran four to six times as fast on those threads as on one.
+    const double fitted_share = detail::most_fitted_side / item.side();
+    seconds =
+        std::clamp(seconds / serial, 0.25 * (1 - fitted_share), std::max(0.25, fitted_share)) *
+        serial;
   }
   return std::max(seconds, serial / parts);
 }
@@ -189,7 +193,11 @@ Sharing plan_sharing(const Work& work, int threads) {
   if (item_seconds < item_serial) {
     const double apart = colder * item_seconds * std::max(1.0, serial / item_serial) +
                          (work.fill < 1 ? waking_seconds(threads) : 0);
-    if (apart < best.seconds) best = {threads, true, apart};
+    // Real cores gain far more on a large product or triangular factor than virtual ones did.
+    const bool scales = item.side() > detail::most_fitted_side &&
+                        (work.operation < ops::Geqrf::id || work.operation == ops::RefinedPosv::id);
+    if (apart < best.seconds || (scales && serial < item_serial * threads / 2))
+      best = {threads, true, apart};
   }
   return best;
 }

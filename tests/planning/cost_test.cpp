@@ -126,12 +126,14 @@ TEST(Sharing, KeepsItemsThatWouldQueueForOpenBlasOnOneThread) {
 }
 
 TEST(Sharing, GivesAllThreadsToAnItemOnlyIfItCanUseThem) {
-  const auto sets_apart = [](Index side, Index count) {
+  const auto sets_apart = [](Index side, Index count, int threads = 16) {
     const Posed batch(ops::Potrf{matrix(side, side)}, DType::f32, count);
-    return cpu::plan_sharing(batch.work, 16).sets_large_apart;
+    return cpu::plan_sharing(batch.work, threads).sets_large_apart;
   };
   EXPECT_FALSE(sets_apart(330, 8));
   EXPECT_TRUE(sets_apart(6000, 2));
+  EXPECT_TRUE(sets_apart(4000, 8, 64));
+  EXPECT_FALSE(sets_apart(4000, 64));
 }
 
 }  // namespace
