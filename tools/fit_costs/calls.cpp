@@ -2,8 +2,8 @@
 
 #include <cuda_device/cost.hpp>
 #include <list>
-#include <plinalg/detail/submit.hpp>
 
+#include "calls/inspect.hpp"
 #include "routing/transfer_cost.hpp"
 
 namespace plinalg::fit {
@@ -40,27 +40,9 @@ class Shapes {
 };
 
 template <class Op>
-Outline outline(const Op& op, const bench::Draw& draw) {
+Outline outline(const Op& op) {
   const detail::Request request(op);
-  backend::Call call{.operation = Op::id,
-                     .type = draw.type,
-                     .operand_count = request.operand_count,
-                     .operands = request.operands.data(),
-                     .count = draw.count};
-  for (Index i = 0; i < call.count; ++i) {
-    Op item = ops::item_of(op, i);
-    const double flops = item.flops() * (is_complex(call.type) ? 4 : 1);
-    double bytes = 0;
-    ops::for_each_operand(item, [&](const Operand& operand, const ops::Slot&) {
-      bytes += ops::volume(operand.rows, operand.cols, size_of(operand.type));
-    });
-    call.flops += flops;
-    call.bytes += bytes;
-    if (flops + bytes > call.largest_flops + call.largest_bytes) {
-      call.largest_flops = flops;
-      call.largest_bytes = bytes;
-    }
-  }
+  const backend::Call call = as_call(request, measure(request, batch_length(request)));
   return {
       detail::work_of(op, call),
       detail::transfer_seconds(call, request.slots.data(), gpu::transfer_bytes_per_second, true)};
@@ -81,47 +63,47 @@ Outline outline_of(const bench::Draw& draw) {
   const Operand pivots = shapes.make(&ItemSides::k, nullptr, DType::i32);
   const Operand status{.rows = 1, .cols = 1, .type = DType::i32, .kind = a.kind};
   const Side side = draw.turned ? Side::right : Side::left;
-  const auto of = [&](const auto& op) { return outline(op, draw); };
   switch (draw.operation) {
     case Swept::syrk:
-      return of(ops::Syrk{one, a, zero, square});
+      return outline(ops::Syrk{one, a, zero, square});
     case Swept::syr2k:
-      return of(ops::Syr2k{one, a, a, zero, square});
+      return outline(ops::Syr2k{one, a, a, zero, square});
     case Swept::symm:
-      return of(ops::Symm{one, a, b, zero, b, side});
+      return outline(ops::Symm{one, a, b, zero, b, side});
     case Swept::trmm:
-      return of(ops::Trmm{{one, a, b, side}});
+      return outline(ops::Trmm{{one, a, b, side}});
     case Swept::trsm:
-      return of(ops::Trsm{{one, a, b, side}});
+      return outline(ops::Trsm{{one, a, b, side}});
     case Swept::potrf:
-      return of(ops::Potrf{a, status});
+      return outline(ops::Potrf{a, status});
     case Swept::potrs:
-      return of(ops::Potrs{a, b, status});
+      return outline(ops::Potrs{a, b, status});
     case Swept::posv:
-      return of(ops::Posv{a, b, status});
+      return outline(ops::Posv{a, b, status});
     case Swept::refined_posv:
-      return of(ops::RefinedPosv{a, b, b, status, status});
+      return outline(ops::RefinedPosv{a, b, b, status, status});
     case Swept::getrf:
-      return of(ops::Getrf{a, pivots, status});
+      return outline(ops::Getrf{a, pivots, status});
     case Swept::getrs:
-      return of(ops::Getrs{a, pivots, b, status});
+      return outline(ops::Getrs{a, pivots, b, status});
     case Swept::gesv:
-      return of(ops::Gesv{a, pivots, b, status});
+      return outline(ops::Gesv{a, pivots, b, status});
     case Swept::geqrf:
-      return of(ops::Geqrf{a, values, status});
+      return outline(ops::Geqrf{a, values, status});
     case Swept::orgqr:
-      return of(ops::Orgqr{a, values});
+      return outline(ops::Orgqr{a, values});
     case Swept::ormqr:
-      return of(ops::Ormqr{a, values, b});
+      return outline(ops::Ormqr{a, values, b});
     case Swept::syevd:
-      return of(ops::Syevd{a, values, status});
+      return outline(ops::Syevd{a, values, status});
     case Swept::gesvd:
-      return of(ops::Gesvd{a, values, a, shapes.make(&ItemSides::k, &ItemSides::k, type), status});
+      return outline(
+          ops::Gesvd{a, values, a, shapes.make(&ItemSides::k, &ItemSides::k, type), status});
     case Swept::geev:
-      return of(ops::Geev{a, values, shapes.make(&ItemSides::m, &ItemSides::m, complex_of(type)),
-                          status});
+      return outline(ops::Geev{
+          a, values, shapes.make(&ItemSides::m, &ItemSides::m, complex_of(type)), status});
     default:
-      return of(ops::Gemm{one, a, shapes.make(&ItemSides::k, &ItemSides::n, type), zero, c});
+      return outline(ops::Gemm{one, a, shapes.make(&ItemSides::k, &ItemSides::n, type), zero, c});
   }
 }
 

@@ -32,14 +32,20 @@ struct Timing {
   }
 };
 
-/// The cases on host data in a file of any number of outputs of `plinalg bench auto --json`.
-std::vector<Timing> read_timings(const std::string& path) {
+/// By their words, which are all that a recorded run has of them.
+std::map<std::string, bench::Draw> host_draws() {
   std::map<std::string, bench::Draw> draws;
   for (unsigned seed = 0; seed <= most_seed; ++seed) {
     for (const bench::Draw& draw : bench::draw_sweep(seed)) {
       if (draw.on_host) draws.emplace(in_words(draw), draw);
     }
   }
+  return draws;
+}
+
+/// The cases on host data in a file of any number of outputs of `plinalg bench auto --json`.
+std::vector<Timing> read_timings(const std::string& path) {
+  static const std::map<std::string, bench::Draw> draws = host_draws();
   std::ifstream file(path);
   std::vector<Timing> timings;
   for (nlohmann::json run; (file >> std::ws).peek() != EOF;) {
