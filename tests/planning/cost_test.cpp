@@ -58,7 +58,19 @@ TEST(Costs, KeepTinyAndEmptyHostProblemsOnTheCpu) {
   }
 }
 
+template <class... Ops>
+std::vector<std::uint32_t> ids_of(ops::List<Ops...> /*list*/) {
+  return {Ops::id...};
+}
+
 TEST(Costs, OfferOurKernelsForNoMoreThanTheVendor) {
+  for (const std::uint32_t id : ids_of(ops::All{})) {
+    for (const DType type : {DType::f32, DType::c128}) {
+      const detail::Work work{
+          .operation = id, .type = type, .lead = {400, 400}, .flops = 1e8, .bytes = 1e6};
+      EXPECT_LE(gpu::own_seconds(work), gpu::vendor_seconds(work)) << id;
+    }
+  }
   for (const Index side : {0, 5, 400, 5000}) {
     for_each_call(side, [](const Posed& posed) {
       EXPECT_LE(gpu::own_seconds(posed.work), gpu::vendor_seconds(posed.work)) << label(posed);
