@@ -135,6 +135,10 @@ void add_own_options(CLI::App& command, ComputeOptions& options) {
   const Kind kind = options.operation->kind;
   if (options.operation->sparse || kind == Kind::solve)
     add_sparse_options(command, options.sparse, kind == Kind::solve);
+  if (kind == Kind::solve || kind == Kind::inv) {
+    command.add_flag("--allow-near-singular", options.allow_near_singular,
+                     "Give a result even if A is singular to working precision");
+  }
   if (kind == Kind::qr || kind == Kind::svd) {
     command.add_flag("--full", options.full, "Make the orthogonal factors square, not thin");
   }
@@ -143,7 +147,7 @@ void add_own_options(CLI::App& command, ComputeOptions& options) {
   }
   if (kind == Kind::lstsq) {
     add_amount(command, "--rcond", options.rcond,
-               "Drop singular values up to this times the largest (default: up to max(m, n) eps)");
+               "Drop A's singular values up to this times the largest; 0 keeps all");
   }
 }
 

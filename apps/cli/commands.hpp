@@ -41,6 +41,7 @@ struct ComputeOptions {
   bool json = false;
   bool full = false;
   bool logarithm = false;
+  bool allow_near_singular = false;
 
   [[nodiscard]] ContextOptions context() const {
     return {.backend = backend, .strict = strict, .math = math, .on_warning = warn};
