@@ -112,8 +112,9 @@ TEST(Abi, KeepsTheOrderOfTheVirtualTable) {
   EXPECT_THAT(
       slots(&B::destroy, &B::identify, &B::last_error, &B::allocate, &B::release, &B::transfer,
             &B::offer, &B::run, &B::wait, &B::record_event, &B::seconds_between, &B::begin_capture,
-            &B::end_capture, &B::replay, &B::discard, &B::locate, &B::mark, &B::exchange),
-      ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17));
+            &B::end_capture, &B::replay, &B::discard, &B::locate, &B::mark, &B::exchange,
+            &B::program_capture, &B::graph_lives),
+      ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19));
 }
 
 TEST(Abi, KeepsTheNumbersOfEnumerations) {

@@ -7,7 +7,7 @@
 namespace plinalg::backend {
 
 inline constexpr std::uint32_t abi_major = 1;
-inline constexpr std::uint32_t abi_minor = 2;
+inline constexpr std::uint32_t abi_minor = 3;
 
 /// The memory domain that the core supplies itself.
 inline constexpr const char* host_domain = "host";
@@ -152,6 +152,13 @@ class LinAlgBackend {
   // Since minor 2.
   /// Makes both transfers, in either order or at once. Neither writes what the other reads.
   virtual Code exchange(const Transfer* upload, const Transfer* download) noexcept = 0;
+
+  // Since minor 3.
+  /// A number for the graph that the program itself is capturing from the context's stream, or 0.
+  /// Meanwhile the core sends only what it could record.
+  virtual std::uint64_t program_capture() noexcept = 0;
+  /// Whether that graph can still run. Until it cannot, the core keeps what its calls used.
+  virtual bool graph_lives(std::uint64_t graph) noexcept = 0;
 
  protected:
   ~LinAlgBackend() = default;

@@ -93,6 +93,8 @@ class HostBackend : public LinAlgBackend {
   Code replay(void*) noexcept override { return Code::unsupported; }
   Code locate(const void*, Index*) noexcept override { return Code::unsupported; }
   void mark(const char*) noexcept override {}
+  std::uint64_t program_capture() noexcept override { return 0; }
+  bool graph_lives(std::uint64_t) noexcept override { return false; }
 
  protected:
   /// Runs `work`, keeping what it throws for `last_error`.
