@@ -34,6 +34,18 @@ void fail_if_overflowed(Problem& problem, DType type) {
   }
 }
 
+/// The library's words, with the command's options as the way out.
+std::string explain(ItemStatus status, DType type) {
+  if (status.failure == Failure::out_of_range) {
+    return fmt::format("{} cannot hold the determinant; --log gives its logarithm", name_of(type));
+  }
+  if (status.failure == Failure::negligible_column) return status.message() + " (see --rcond)";
+  if (status == ItemStatus{Failure::singular}) {
+    return status.message() + ", and --allow-near-singular goes on all the same";
+  }
+  return status.message();
+}
+
 /// Runs the operation on one matrix or on a batch, and hands each problem its results.
 class Computation {
  public:
@@ -66,21 +78,21 @@ class Computation {
         return keep(0, matmul(context_, a, b));
       case Kind::solve:
         if (options_.sparse.method == Method::cholesky) return solve_definite(a, b);
-        return solve_or_invert(a, &b);
+        return keep(0, solve(context_, a, b, near_singular(), &status_));
       case Kind::lstsq:
         return least_squares(a, b);
       case Kind::inv:
-        return solve_or_invert(a, nullptr);
+        return keep(0, inverse(context_, a, near_singular(), &status_));
       case Kind::det:
         return determinant(a);
       case Kind::cholesky:
-        return keep(0, noted(cholesky(context_, a)).l());
+        return keep(0, noted(cholesky(context_, a, Triangle::lower)).l());
       case Kind::lu:
-        return keep_lu(noted(lu(context_, a)));
+        return keep_lu(lu(context_, a));
       case Kind::qr:
         return keep_qr(noted(qr(context_, a)));
       case Kind::eigh:
-        if (job_.has_vectors()) return keep_eigenpairs(eigh(context_, a));
+        if (job_.has_vectors()) return keep_eigenpairs(eigh(context_, a, Triangle::lower));
         return keep(0, eigvalsh(context_, a, Triangle::lower, &status_));
       case Kind::eig:
         if (job_.has_vectors()) return keep_eigenpairs(eig(context_, a));
@@ -93,6 +105,10 @@ class Computation {
 
   [[nodiscard]] Extent extent() const { return options_.full ? Extent::full : Extent::thin; }
 
+  [[nodiscard]] NearSingular near_singular() const {
+    return options_.allow_near_singular ? NearSingular::allow : NearSingular::fail;
+  }
+
   template <class Result>
   void keep(std::size_t index, const Result& result) {
     auto matrices = per_problem(result.to_host());
@@ -102,10 +118,11 @@ class Computation {
     if (status_.size() > 0) note(status_);
   }
 
-  void note(const Status& status) {
+  void note(const Status& status, Failure harmless = Failure::none) {
     const std::vector<ItemStatus> outcomes = status.read();
     for (std::size_t i = 0; i < outcomes.size(); ++i) {
-      if (!outcomes[i].ok()) problems_[i]->failure = outcomes[i].message();
+      if (outcomes[i].ok() || outcomes[i].failure == harmless) continue;
+      problems_[i]->failure = explain(outcomes[i], job_.type);
     }
   }
 
@@ -115,35 +132,9 @@ class Computation {
     return factors;
   }
 
-  template <class T>
-  void solve_or_invert(const MatrixView<T>& a, const std::type_identity_t<MatrixView<T>>* b) {
-    keep(0, b != nullptr ? solve(context_, a, *b) : inverse(context_, a));
-  }
-
-  /// The library would warn once of a batch, and by an item's number, not its name.
-  template <class T>
-  void solve_or_invert(const BatchView<T>& a, const std::type_identity_t<BatchView<T>>* b) {
-    const auto factors = noted(lu(context_, a));
-    keep(0, b != nullptr ? factors.solve(*b) : factors.inverse());
-    name_nearly_singular(factors.rcond());
-  }
-
-  void name_nearly_singular(const auto& rconds) {
-    for (std::size_t i = 0; i < problems_.size(); ++i) {
-      const Problem& problem = *problems_[i];
-      if (problem.ok() && rconds[i] < epsilon_of(job_.type) &&
-          !find_not_finite(problem.results[0])) {
-        warn(
-            fmt::format("{}: A is singular to working precision (reciprocal condition number "
-                        "{:.2g}), so the result may have no correct digit",
-                        problem.name, rconds[i]));
-      }
-    }
-  }
-
   template <class X>
   void solve_definite(const X& a, const X& b) {
-    const auto solution = solve_spd(context_, a, b);
+    const auto solution = solve_spd(context_, a, b, Triangle::lower, near_singular());
     note(solution.status);
     keep(0, solution.x);
     const auto errors = per_problem(solution.backward_error);
@@ -152,7 +143,6 @@ class Computation {
       problems_[i]->backward_error = errors[i];
       if (steps[i] > 0) problems_[i]->iterations = steps[i];
     }
-    if constexpr (Batched<X>) name_nearly_singular(solution.rcond);
   }
 
   template <class X>
@@ -167,45 +157,25 @@ class Computation {
   template <class X>
   void determinant(const X& a) {
     using T = ElementOf<X>;
-    for (Problem* problem : problems_) keep_determinant<T>(*problem, 0, 0, -HUGE_VALF);
-    try {
-      const auto factors = lu(context_, a);
-      const auto outcomes = factors.status().read();
-      const auto values = per_problem(factors.det());
-      const auto logarithm = factors.slogdet();
-      const auto signs = per_problem(logarithm.sign);
-      const auto sizes = per_problem(logarithm.log_abs);
+    if (options_.logarithm) {
+      const auto found = slogdet(context_, a, &status_);
+      const auto signs = per_problem(found.sign);
+      const auto sizes = per_problem(found.log_abs);
       for (std::size_t i = 0; i < problems_.size(); ++i) {
-        if (outcomes[i].ok()) {
-          keep_determinant<T>(*problems_[i], values[i], signs[i], sizes[i]);
-        } else if (outcomes[i].failure != Failure::singular) {
-          problems_[i]->failure = outcomes[i].message();
-        }
+        problems_[i]->results[0] = HostMatrix<T>{{signs[i], sizes[i]}};
       }
-    } catch (const NumericalError& error) {
-      if (error.status().failure != Failure::singular) throw;
+    } else {
+      const auto values = per_problem(det(context_, a, &status_));
+      for (std::size_t i = 0; i < problems_.size(); ++i) {
+        problems_[i]->results[0] = HostMatrix<T>{{values[i]}};
+      }
     }
-  }
-
-  template <class T>
-  void keep_determinant(Problem& problem, T value, T sign, Real<T> log_abs) const {
-    problem.sign = sign;
-    problem.log_abs = log_abs;
-    problem.results[0] =
-        options_.logarithm ? HostMatrix<T>{{sign, log_abs}} : HostMatrix<T>{{value}};
-    if (sign == T{0}) return;
-    if (!std::isfinite(log_abs)) {
-      problem.failure = overflow_in(job_.type);
-    } else if (!options_.logarithm && !std::isnormal(std::abs(value))) {
-      warn(
-          fmt::format("{}: the determinant's size is about 1e{:+.0f}, which {} cannot hold; --log "
-                      "gives its logarithm",
-                      problem.name, log_abs / std::log(10.0), name_of(job_.type)));
-    }
+    note(status_);
   }
 
   template <class Factors>
   void keep_lu(const Factors& factors) {
+    note(factors.status(), Failure::singular);
     keep(0, copy(context_, factors.packed()));
     keep(1, factors.l());
     keep(2, factors.u());
@@ -272,9 +242,9 @@ void compute(Job& job, Context& context) {
     with_element(job.type, [&]<class T>(Type<T>) { computation.run<T>(); });
   } catch (const NumericalError& error) {
     if (job.batch) throw;
-    job.problems.front().failure = error.what();
+    job.problems.front().failure = explain(error.status(), job.type);
   }
-  // A determinant may be infinite where its logarithm is right, and is judged by that.
+  // The logarithm of a singular matrix's determinant is infinite.
   if (job.operation().kind == Kind::det) return;
   for (Problem& problem : job.problems) {
     if (problem.ok()) fail_if_overflowed(problem, job.type);

@@ -51,21 +51,11 @@ void check_symmetry(const Job& job, Problem& problem) {
   };
   const double epsilon = epsilon_of(job.type);
   problem.failure = find(std::sqrt(epsilon), static_cast<double>(shape_of(a).rows) * epsilon);
-  if (problem.ok()) {
-    // A Cholesky factor is accurate in each row's own scale, eigenvalues only in the largest.
-    constexpr double leading_digits = 0.01;
-    const std::string among_small = find(leading_digits, 0);
-    if (job.operation().kind != Kind::eigh) {
-      problem.failure = among_small;
-    } else if (!among_small.empty()) {
-      warn(
-          fmt::format("{}: {}; that is rounding beside A's largest element, so the lower triangle "
-                      "is used",
-                      problem.name, among_small));
-    }
-  }
-  if (problem.ok()) return mirror_lower_triangle(a);
   const Kind kind = job.operation().kind;
+  // A Cholesky factor is accurate in each row's own scale, eigenvalues only in the largest.
+  constexpr double leading_digits = 0.01;
+  if (problem.ok() && kind != Kind::eigh) problem.failure = find(leading_digits, 0);
+  if (problem.ok()) return mirror_lower_triangle(a);
   problem.failure += kind == Kind::eigh    ? "; eig takes any square matrix"
                      : kind == Kind::solve ? "; the default method takes any square matrix"
                                            : "; lu takes any matrix";

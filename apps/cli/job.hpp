@@ -30,9 +30,6 @@ struct Problem {
   std::vector<AnyMatrix> results;
   /// For lu: row i was swapped with row pivots(i, 0) - 1.
   HostMatrix<std::int32_t> pivots;
-  /// For det: its sign and the logarithm of its size.
-  std::complex<double> sign;
-  double log_abs = 0;
   std::optional<Index> rank;
   std::optional<Index> iterations;
   std::optional<double> backward_error;

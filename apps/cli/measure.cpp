@@ -36,13 +36,15 @@ class Judge {
       case Kind::matmul:
         return product(widen(*problem_.inputs.back()), result(0));
       case Kind::solve:
+        doubt_if_near_singular();
         return solution(widen(*problem_.inputs.back()), result(0));
       case Kind::lstsq:
         return least_squares(widen(*problem_.inputs.back()), result(0));
       case Kind::inv:
+        doubt_if_near_singular();
         return inverse(result(0));
       case Kind::det:
-        return determinant();
+        return determinant(result(0));
       case Kind::cholesky:
         return cholesky_factor(result(0));
       case Kind::lu:
@@ -74,6 +76,31 @@ class Judge {
   /// A first-order bound says nothing once it reaches 1.
   void check_forward_error(const char* name, double value, double bound) {
     if (bound < 1) return check(fmt::format("error in the {}", name), value, bound / (1 - bound));
+    doubt(name);
+  }
+
+  /// A small residual says nothing of what `--allow-near-singular` has let through.
+  void doubt_if_near_singular() {
+    if (!verifying() || !job_.options.allow_near_singular) return;
+    try {
+      with_inputs([&](const auto& a, const auto& /*b*/) {
+        solve(cpu_, a, std::remove_cvref_t<decltype(a)>(a.rows(), 1));
+      });
+    } catch (const NumericalError&) {
+      doubt("result");
+    }
+  }
+
+  /// Calls `function(a, b)` with the inputs in the job's own type.
+  template <class Function>
+  void with_inputs(Function function) const {
+    with_element(job_.type, [&]<class T>(Type<T>) {
+      function(std::get<HostMatrix<T>>(*problem_.inputs.front()),
+               std::get<HostMatrix<T>>(*problem_.inputs.back()));
+    });
+  }
+
+  void doubt(const char* name) {
     problem_.beyond_checking = true;
     warn(fmt::format("{}: A is too ill-conditioned in {} for the {} to be verified", problem_.name,
                      name_of(job_.type), name));
@@ -160,47 +187,65 @@ class Judge {
     for (Index j = 0; j < r.cols(); ++j)
       worst = worse(worst, relative(size_of(gradient, j), a_size_));
     check("residual of the normal equations", worst, bound_ + std::sqrt(order_) * rcond);
-    if (problem_.rank != a_.cols()) least_norm(b, x, r_size, rcond);
+    if (problem_.rank != a_.cols()) return least_norm(x, r_size, rcond);
+    // A small `--rcond` can keep a column that depends on the others but for rounding.
+    if (job_.options.rcond &&
+        rank_at(svdvals(cpu_, with_unit_columns(a_)).to_host(), epsilon_) < a_.cols()) {
+      doubt("solution");
+    }
+  }
+
+  static Index rank_at(const HostMatrix<double>& values, double fraction) {
+    return std::count_if(values.data(), values.data() + values.rows(),
+                         [&](double value) { return value > fraction * values(0, 0); });
   }
 
   /// Many X solve the normal equations here, so the rank and X itself are held to the CPU's.
-  void least_norm(const Dense& b, const Dense& x, Size r_size, double rcond) {
+  void least_norm(const Dense& x, Size r_size, double rcond) {
     const Index rank = problem_.rank.value_or(0);
-    const auto reference = lstsq(cpu_, a_, b, rcond);
-    if (rank != reference.rank) {
+    Index best_rank = 0;
+    Size best = 0;
+    with_inputs([&](const auto& a, const auto& b) {
+      const auto reference = lstsq(cpu_, a, b, job_.options.rcond);
+      best_rank = reference.rank;
+      best = norm(cpu_, reference.x);
+    });
+    const HostMatrix<double> s = svdvals(cpu_, a_).to_host();
+    if (rank != best_rank) {
       // A singular value near the threshold may fall on either side of it.
-      const Index fewest = lstsq(cpu_, a_, b, rcond * lapack_threshold).rank;
-      const Index most = lstsq(cpu_, a_, b, rcond / lapack_threshold).rank;
-      const Index off = std::abs(rank - std::clamp(rank, fewest, std::max(fewest, most)));
+      const HostMatrix<double> judged =
+          job_.options.rcond ? s : svdvals(cpu_, with_unit_columns(a_)).to_host();
+      const Index off = std::abs(rank - std::clamp(rank, rank_at(judged, rcond * lapack_threshold),
+                                                   rank_at(judged, rcond / lapack_threshold)));
       return check("distance from the CPU's rank", static_cast<double>(off), 0);
     }
-    const Dense best = reference.x.to_host();
-    if (size_of(best) == 0) return;
-    const HostMatrix<double> s = svdvals(cpu_, a_).to_host();
+    if (best == 0) return;
     const double condition = s(0, 0) / (s(rank - 1, 0) - (rank < s.rows() ? s(rank, 0) : 0));
     // Wedin's bound.
-    check_forward_error(
-        "solution's norm", relative(std::abs(size_of(x) - size_of(best)), size_of(best)),
-        bound_ * condition * (1 + condition * relative(r_size, s(0, 0) * size_of(best))));
+    check_forward_error("solution's norm", relative(std::abs(size_of(x) - best), best),
+                        bound_ * condition * (1 + condition * relative(r_size, s(0, 0) * best)));
   }
 
-  void determinant() {
+  void determinant(const Dense& found) {
     if (!verifying()) return;
-    try {
-      const auto reference = lu(cpu_, a_);
-      const auto [sign, log_abs] = reference.slogdet();
-      double error = std::abs(problem_.sign * std::exp(problem_.log_abs - log_abs) - sign);
-      const std::complex<double> value = element_of(problem_.results[0], 0, 0);
-      if (!job_.options.logarithm && std::abs(log_abs) < -std::log(smallest_of(job_.type))) {
-        error = worse(error, std::abs(value * std::exp(-log_abs) - sign));
-      }
-      check_forward_error(
-          "determinant", error,
-          bound_ / reference.rcond() + lapack_threshold * epsilon_ * std::abs(log_abs));
-    } catch (const NumericalError&) {
-      if (problem_.sign != 0.0) check_forward_error("determinant", 0, HUGE_VAL);
-      if (problem_.sign == 0.0) check("determinant", 0, 0);
+    const auto [sign, log_abs] = slogdet(cpu_, a_);
+    const W first = found(0, 0);
+    if (sign == 0.0) {
+      return first == 0.0 ? check("determinant", 0, 0) : doubt("determinant");
     }
+    double rounding = lapack_threshold * epsilon_ * std::abs(log_abs);
+    W ratio = 0;
+    if (job_.options.logarithm) {
+      ratio = first * std::exp(std::real(found(0, 1)) - log_abs);
+    } else if (first != 0.0) {
+      ratio = first / std::abs(first) * std::exp(std::log(std::abs(first)) - log_abs);
+      rounding += epsilon_ * (smallest_of(job_.type) / std::abs(first));
+    }
+    // Scaling changes a determinant by a known factor, and so leaves its relative error as it is.
+    const Dense scaled =
+        with_unit_columns(cpu_.download(with_unit_columns(cpu_.download(a_.t())).t()));
+    check_forward_error("determinant", std::abs(ratio - sign),
+                        bound_ / lu(cpu_, scaled).rcond() + rounding);
   }
 
   void cholesky_factor(const Dense& l) { factors(a_, l, l.h()); }

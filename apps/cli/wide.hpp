@@ -54,6 +54,20 @@ HostMatrix<W> with_scaled_columns(HostMatrix<W> a, const HostMatrix<W>& d) {
   return a;
 }
 
+/// A with each column that is not zero scaled to length 1.
+template <class W>
+HostMatrix<W> with_unit_columns(HostMatrix<W> a) {
+  for (Index j = 0; j < a.cols(); ++j) {
+    const Size length = size_of(a, j);
+    const int half = length > 0 ? std::ilogb(length) / 2 : 0;
+    // In two steps, since the length may be beyond a double's range.
+    const double first = std::ldexp(1.0, half);
+    const auto second = static_cast<double>(length / first);
+    for (Index i = 0; i < a.rows() && length > 0; ++i) a(i, j) = a(i, j) / first / second;
+  }
+  return a;
+}
+
 template <class W>
 HostMatrix<double> magnitudes(const HostMatrix<W>& a) {
   HostMatrix<double> result(a.rows(), a.cols());

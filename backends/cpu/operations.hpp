@@ -22,6 +22,7 @@ void run(const ops::Iamax& op);
 void run(const ops::CheckFinite& op);
 void run(const ops::ColumnScales& op);
 void run(const ops::Determinant& op);
+void run(const ops::CheckHermitian& op);
 
 void run(const ops::Gemm& op);
 void run(const ops::Symm& op);

@@ -24,6 +24,7 @@ PLINALG_API void run(const ops::Iamax& op, Index count, const Queue& queue);
 PLINALG_API void run(const ops::CheckFinite& op, Index count, const Queue& queue);
 PLINALG_API void run(const ops::ColumnScales& op, Index count, const Queue& queue);
 PLINALG_API void run(const ops::Determinant& op, Index count, const Queue& queue);
+PLINALG_API void run(const ops::CheckHermitian& op, Index count, const Queue& queue);
 
 template <class Op>
 concept Glue = requires(const Op& op, const Queue& queue) {

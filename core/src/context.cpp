@@ -2,7 +2,6 @@
 #include <cstring>
 
 #include "calls/staging.hpp"
-#include "layers/layers.hpp"
 
 namespace plinalg {
 
@@ -45,6 +44,7 @@ Context::Context(ContextOptions options) {
 }
 
 Array Context::copy_to(Location location, const Operand& source) {
+  const detail::Turn turn = engine_->take_turn();
   const char* name = location == Location::host ? "download" : "upload";
   engine_->arrays().memory().refuse_while_recording(name);
   engine_->check_reachable(name, "the source", source);
@@ -54,12 +54,14 @@ Array Context::copy_to(Location location, const Operand& source) {
 }
 
 void Context::copy_into(const Operand& source, const Operand& destination) {
+  const detail::Turn turn = engine_->take_turn();
   engine_->arrays().memory().refuse_while_recording("download");
   engine_->check_reachable("download", "the source", source);
   detail::transfer(*engine_, "download", source, destination);
 }
 
 Array Context::upload_items(DType type, std::span<const Operand> items) {
+  const detail::Turn turn = engine_->take_turn();
   engine_->arrays().memory().refuse_while_recording("upload");
   std::vector<Shape> shapes;
   bool all_on_host = true;
@@ -77,16 +79,12 @@ Array Context::upload_items(DType type, std::span<const Operand> items) {
 }
 
 Array Context::gather_views(DType type, std::span<const Operand> items) {
-  if (detail::Layers* layers = engine_->layers()) {
-    // Gathering reads the owners. Borrowed items are tested by the calls that use them.
-    for (const Operand& item : items) {
-      if (item.owner != nullptr && !item.empty()) layers->admit("batch", "an item", item);
-    }
-  }
+  const detail::Turn turn = engine_->take_turn();
   return engine_->arrays().gather(type, items);
 }
 
 Array Context::filled(DType type, Shape shape, double diagonal) {
+  const detail::Turn turn = engine_->take_turn();
   const char* name = diagonal == 0 ? "zeros" : "identity";
   engine_->arrays().memory().refuse_while_recording(name);
   Array result = engine_->arrays().make({name, location(), type}, shape);
@@ -96,6 +94,7 @@ Array Context::filled(DType type, Shape shape, double diagonal) {
 }
 
 Array Context::filled(DType type, std::span<const Shape> shapes) {
+  const detail::Turn turn = engine_->take_turn();
   engine_->arrays().memory().refuse_while_recording("zeros");
   Array result = engine_->arrays().make({"zeros", location(), type}, shapes);
   clear(*engine_, "zeros", result);
@@ -103,6 +102,7 @@ Array Context::filled(DType type, std::span<const Shape> shapes) {
 }
 
 void Context::wait() {
+  const detail::Turn turn = engine_->take_turn();
   engine_->arrays().memory().refuse_while_recording("wait");
   if (const detail::Backend* device = engine_->router().started_device()) {
     device->check(device->abi().wait(), "wait");
@@ -110,16 +110,23 @@ void Context::wait() {
 }
 
 double Context::time(const std::function<void()>& work) {
+  detail::Turn turn = engine_->take_turn();
   wait();
   detail::Backend* device = engine_->router().started_device();
+  const auto run = [&] {
+    // The work may wait for other threads that use this context.
+    turn.unlock();
+    work();
+    turn.lock();
+  };
   if (device == nullptr) {
     const auto start = std::chrono::steady_clock::now();
-    work();
+    run();
     wait();
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
   const auto start = record_event(*device);
-  work();
+  run();
   const auto end = record_event(*device);
   double seconds = 0;
   device->check(device->abi().seconds_between(start.get(), end.get(), &seconds), "time");
@@ -127,26 +134,34 @@ double Context::time(const std::function<void()>& work) {
 }
 
 Location Context::location() const {
+  const detail::Turn turn = engine_->take_turn();
   return engine_->router().device() != nullptr ? Location::device : Location::host;
 }
 
 void* Context::stream() const {
+  const detail::Turn turn = engine_->take_turn();
   const detail::Backend* device = engine_->router().device();
   return device != nullptr ? device->identity().stream : nullptr;
 }
 
 std::optional<int> Context::device() const {
+  const detail::Turn turn = engine_->take_turn();
   const detail::Backend* started = engine_->router().device();
   return started != nullptr ? std::optional<int>(started->identity().ordinal) : std::nullopt;
 }
 
-std::string Context::backend() const { return engine_->router().name(); }
+std::string Context::backend() const {
+  const detail::Turn turn = engine_->take_turn();
+  return engine_->router().name();
+}
 
 std::string Context::last_backend() const {
+  const detail::Turn turn = engine_->take_turn();
   return engine_->last_backend() != nullptr ? engine_->last_backend()->name() : "";
 }
 
 Usage Context::usage() const {
+  const detail::Turn turn = engine_->take_turn();
   Usage usage = engine_->arrays().memory().usage;
   for (const detail::Backend* started : engine_->router().started()) {
     if (started->calls > 0)

@@ -5,6 +5,7 @@
 namespace plinalg::detail {
 
 Location placement(Context& context, const Request& request) {
+  const Turn turn = context.engine().take_turn();
   return context.engine().place(request);
 }
 

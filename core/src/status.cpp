@@ -2,38 +2,73 @@
 
 #include <plinalg/status.hpp>
 
-#include "calls/engine.hpp"
+#include "calls/tape.hpp"
 
 namespace plinalg {
+namespace {
+
+ItemStatus decode(std::int32_t code, Failure pivot_failure) {
+  if (code > 0) return {pivot_failure, code};
+  switch (code) {
+    case backend::status::ok:
+      return {};
+    case backend::status::not_finite:
+      return {Failure::not_finite};
+    case backend::status::not_hermitian:
+      return {Failure::not_symmetric};
+    case backend::status::near_singular:
+      return {Failure::singular};
+    case backend::status::out_of_range:
+      return {Failure::out_of_range};
+    default:
+      return {Failure::not_converged};
+  }
+}
+
+[[noreturn]] void refuse_unwritten() {
+  throw ArgumentError(
+      "the status belongs to a recorded call that has not run yet; replay it first");
+}
+
+}  // namespace
 
 std::string ItemStatus::message() const {
   switch (failure) {
     case Failure::none:
       break;
     case Failure::singular:
-      return fmt::format("the matrix is singular at column {}; lstsq takes a matrix of any rank",
-                         column);
+      return fmt::format("the matrix is singular {}; lstsq takes a matrix of any rank",
+                         column > 0 ? fmt::format("at column {}", column)
+                                    : "to working precision, so no digit of a solution is sure");
     case Failure::not_positive_definite:
       return fmt::format("the matrix is not positive definite at column {}", column);
     case Failure::not_finite:
       return "the input is not finite (it holds a NaN or an infinity), or the result overflowed";
     case Failure::not_converged:
       return "the iteration did not converge";
+    case Failure::not_symmetric:
+      return "the matrix is not symmetric (if complex, Hermitian); to use one triangle alone, name "
+             "it, as in Triangle::lower";
+    case Failure::negligible_column:
+      return fmt::format(
+          "column {} is no larger than rounding errors; give an rcond: 0 if the column is data in "
+          "tiny units, or one above its relative size to drop it",
+          column);
+    case Failure::out_of_range:
+      return "the result is beyond the range of its type; use a wider type, or slogdet for a "
+             "determinant";
   }
   return "ok";
 }
 
 std::vector<ItemStatus> Status::read() const {
+  if (size() == 0) return {};
+  if (state_->awaits_replay) refuse_unwritten();
   HostMatrix<std::int32_t> codes(size(), 1);
   const detail::Operand destination = detail::operand_of(codes);
-  detail::read_back(codes_, {&destination, 1});
+  detail::read_back(state_->codes, {&destination, 1});
   std::vector<ItemStatus> items(size());
-  for (Index i = 0; i < size(); ++i) {
-    const std::int32_t code = codes(i, 0);
-    if (code > 0) items[i] = {pivot_failure_, code};
-    if (code == backend::status::not_finite) items[i] = {Failure::not_finite};
-    if (code < backend::status::not_finite) items[i] = {Failure::not_converged};
-  }
+  for (Index i = 0; i < size(); ++i) items[i] = decode(codes(i, 0), state_->pivot_failure);
   return items;
 }
 
@@ -50,25 +85,43 @@ void Status::check(const std::string& operation) const {
   throw NumericalError(fmt::format("{}: {}{}", operation, item, failed->message()), *failed);
 }
 
+detail::StatusState& Status::state() {
+  if (!state_) state_ = std::make_shared<detail::StatusState>();
+  return *state_;
+}
+
 const detail::Operand& Status::prepare(Context& context, const detail::Operand& a,
                                        Failure pivot_failure) {
   detail::Engine& engine = context.engine();
+  const detail::Turn turn = engine.take_turn();
   // The call itself refuses an operand that the context cannot reach, under its own name.
   const Location location = a.location == Location::host ? a.location : context.location();
   const Index count = detail::count_of(a);
-  if (!codes_.storage || size() != count || codes_.operand.location != location ||
-      &codes_.storage->memory() != &engine.arrays().memory()) {
-    codes_ = engine.arrays().make({"status", location, DType::i32}, Shape{count, 1});
+  detail::StatusState& own = state();
+  if (!own.codes.storage || size() != count || own.codes.operand.location != location ||
+      &own.codes.storage->memory() != &engine.arrays().memory()) {
+    own.codes = engine.arrays().make({"status", location, DType::i32}, Shape{count, 1});
+    own.awaits_replay = true;
   }
-  pivot_failure_ = pivot_failure;
-  return codes_.operand;
+  own.pivot_failure = pivot_failure;
+  if (engine.tape() != nullptr) {
+    engine.tape()->watch(state_);
+  } else {
+    own.awaits_replay = false;
+  }
+  return own.codes.operand;
 }
 
 const detail::Operand& Status::operand() const {
-  if (!codes_.storage) {
+  if (!state_ || !state_->codes.storage) {
     throw ArgumentError("the status is empty; pass the one that the factorization filled");
   }
-  return codes_.operand;
+  if (state_->awaits_replay && !state_->codes.storage->memory().recording) refuse_unwritten();
+  return state_->codes.operand;
+}
+
+void Status::adopt(const Status& other) {
+  state() = other.state_ ? *other.state_ : detail::StatusState{};
 }
 
 }  // namespace plinalg

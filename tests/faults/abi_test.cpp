@@ -177,6 +177,7 @@ TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
                   "23 check_finite A,status,0",
                   "24 column_scales A,the scales",
                   "25 determinant the factor,pivots,status,the logarithm,the sign,the determinant",
+                  "26 check_hermitian A,status,0",
                   "30 cg_step q,the weights,p,r,x,the state",
                   "40 gemm alpha,A,B,beta,C",
                   "41 symm alpha,A,B,beta,C,0,0,0",

@@ -15,7 +15,9 @@ using Clock = std::chrono::steady_clock;
 /// What all the threads meet in.
 class Commons {
  public:
-  explicit Commons(const std::string& backend) : guarded_({.backend = backend, .strict = true}) {}
+  explicit Commons(const std::string& backend)
+      : guarded_({.backend = backend, .strict = true}),
+        shared_({.backend = backend, .strict = true}) {}
 
   /// Any number of contexts may read one matrix on the host, even as it builds its transpose.
   void read_from(Context& ctx) {
@@ -36,6 +38,19 @@ class Commons {
     mixed_calls(guarded_, round);
   }
 
+  /// Threads that use one context at once take turns by themselves.
+  void share_context(Index round) {
+    Context ctx = shared_;
+    for (Index n = 1 + round % 5; n < 30; n += 5) {
+      const Batch<double> a = ctx.upload(std::vector<Host>(3, scaled_identity(n, 4)));
+      Matrix<double> x = solve(ctx, a[1], Host(n, 1, 2));
+      scal(ctx, 6.0, x);
+      EXPECT_EQ(x.to_host(), Host(n, 1, 3));
+      EXPECT_EQ(cholesky(ctx, a).solve(x).to_host().back(), Host(n, 1, 0.75));
+      EXPECT_EQ(matmul(ctx, chain(ctx, n).t(), x).to_host()(0, 0), n == 1 ? 6 : 3);
+    }
+  }
+
  private:
   static constexpr Index side = 40;
   Context cpu_{"cpu"};
@@ -45,6 +60,7 @@ class Commons {
   Matrix<double> bin_;
   std::mutex turn_mutex_;
   Context guarded_;
+  const Context shared_;
 };
 
 /// Enough work for the cpu backend to share among its own threads.
@@ -63,6 +79,7 @@ Index work_with(const ContextOptions& options, Index first_round, Commons& commo
   multiply_many(ctx);
   commons.read_from(ctx);
   commons.take_turn(first_round);
+  commons.share_context(first_round);
   return calls_of(ctx);
 }
 

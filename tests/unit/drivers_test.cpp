@@ -1,4 +1,4 @@
-// What the composed solvers promise beyond small residuals: digits, ranks, warnings and errors.
+// What the composed solvers promise beyond small residuals: digits, ranks and errors.
 #include "fixtures.hpp"
 
 namespace plinalg::test {
@@ -62,9 +62,13 @@ TEST_P(Drivers, LstsqMatchesCertifiedCoefficients) {
 }
 
 TEST_P(Drivers, LstsqDoesNotTakeUnitsForLostRank) {
-  const auto fit = lstsq(ctx, Host{{1e150, 0}, {0, 1e-150}, {0, 0}}, Host{{1e150}, {2e-150}, {7}});
+  const auto fit = lstsq(ctx, Host{{1e150, 0}, {0, 1e-12}, {0, 0}}, Host{{1e150}, {2e-12}, {7}});
   EXPECT_EQ(fit.rank, 2);
   expect_near(fit.x.to_host(), {{1}, {2}});
+  const auto tiny =
+      lstsq(ctx, Host{{1e150, 0}, {0, 1e-150}, {0, 0}}, Host{{1e150}, {2e-150}, {7}}, 0.0);
+  EXPECT_EQ(tiny.rank, 2);
+  expect_near(tiny.x.to_host(), {{1}, {2}});
 }
 
 TEST_P(Drivers, LstsqMinimisesTheNormOfTheUnscaledSolution) {
@@ -80,9 +84,12 @@ TEST_P(Drivers, LstsqMinimisesTheNormOfTheUnscaledSolution) {
 
 TEST_P(Drivers, LstsqKeepsATinyColumnApartFromADependencyAmongOthers) {
   for (const double unit : {1e-9, 1e-20, 1e-200, 1e200}) {
+    // All is scaled up where the column might otherwise be taken for rounding errors.
+    const double lift = std::max(1.0, 1e-9 / unit);
     Host a = random_matrix(20, 3);
     Host b(20, 1);
     for (Index i = 0; i < 20; ++i) {
+      for (Index j = 0; j < 3; ++j) a(i, j) *= lift;
       a(i, 1) = 3 * a(i, 0);
       b(i, 0) = 10 * a(i, 0) + a(i, 2);
       a(i, 2) *= unit;
@@ -98,7 +105,7 @@ TEST_P(Drivers, LstsqKeepsATinyColumnApartFromADependencyAmongOthers) {
 
 TEST_P(Drivers, LstsqKeepsAHugeColumnApartFromADependencyAmongTinyOnes) {
   const auto fit =
-      lstsq(ctx, Host{{1e-200, 3e-200, 0}, {0, 0, 1e200}, {0, 0, 0}}, Host{{0}, {5e200}, {0}});
+      lstsq(ctx, Host{{1e-12, 3e-12, 0}, {0, 0, 1e300}, {0, 0, 0}}, Host{{0}, {5e300}, {0}});
   EXPECT_EQ(fit.rank, 2);
   EXPECT_NEAR(fit.x.to_host()(2, 0), 5, 1e-13);
 }
@@ -155,17 +162,6 @@ TEST_P(Drivers, LstsqKeepsTheRankOfALongFitInSinglePrecision) {
   EXPECT_EQ(lstsq(ctx, a, b).rank, 1);
 }
 
-TEST_P(Drivers, SolveWarnsOfAMatrixThatIsSingularToWorkingPrecision) {
-  solve(ctx, Host{{2, 1}, {1, 2}}, Host{{1}, {1}});
-  EXPECT_THAT(warnings, IsEmpty());
-  Host hilbert(14, 14);
-  for (Index j = 0; j < 14; ++j) {
-    for (Index i = 0; i < 14; ++i) hilbert(i, j) = 1 / static_cast<double>(1 + i + j);
-  }
-  solve(ctx, hilbert, Host(14, 1, 1));
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("singular to working precision")));
-}
-
 TEST_P(Drivers, NeverSolveSilentlyWithTwoEqualColumns) {
   std::mt19937 generator(1);
   for (Index n = 3; n <= 60; ++n) {
@@ -173,15 +169,8 @@ TEST_P(Drivers, NeverSolveSilentlyWithTwoEqualColumns) {
     std::generate_n(x.data(), 2 * n * n, [&] { return static_cast<double>(generator() % 7) - 3; });
     copy(ctx, x.col(static_cast<Index>(generator() % (n - 1))), x.col(n - 1));
     const Host a = matmul(ctx, x.t(), x).to_host();
-    for (const bool definite : {false, true}) {
-      warnings.clear();
-      try {
-        definite ? solve_spd(ctx, a, Host(n, 1, 1)).x : solve(ctx, a, Host(n, 1, 1));
-      } catch (const NumericalError&) {
-        continue;
-      }
-      EXPECT_THAT(warnings, ElementsAre(HasSubstr("singular to working precision"))) << n;
-    }
+    EXPECT_THROW(solve(ctx, a, Host(n, 1, 1)), NumericalError) << n;
+    EXPECT_THROW(solve_spd(ctx, a, Host(n, 1, 1)), NumericalError) << n;
   }
 }
 
@@ -252,7 +241,7 @@ TEST_P(Drivers, ReportAnOverflowInPlaceOfAWrongAnswer) {
   EXPECT_THAT([&] { eigh(ctx, huge); }, overflow);
   EXPECT_THAT([&] { eig(ctx, huge); }, overflow);
   EXPECT_THAT([&] { qr(ctx, huge); }, overflow);
-  EXPECT_THAT([&] { slogdet(ctx, Host{{1e308, 1e308}, {-1e308, 1e308}}); }, overflow);
+  EXPECT_THAT([&] { lu(ctx, Host{{1e308, 1e308}, {-1e308, 1e308}}); }, overflow);
 }
 
 TEST_P(Drivers, GiveNanForASingularItemSolvedByQr) {

@@ -72,8 +72,8 @@ class Posed {
   }
   /// A copy that `restore` renews.
   View renewed(const View& master) {
-    const auto copy = std::make_shared<detail::Array>(
-        detail::converted(maker_, master, master.type, ops::Part::all, "bench"));
+    const auto copy =
+        std::make_shared<detail::Array>(detail::copied(maker_, master, ops::Part::all, "bench"));
     kept_.push_back(copy);
     const View working = *copy;
     masters_.emplace_back(master, working);

@@ -9,6 +9,7 @@ namespace plinalg {
 /// A Matrix, HostMatrix, MatrixView, Batch or BatchView.
 template <class X>
 concept Input = requires(const X& x) {
+  { x.operand() } -> std::convertible_to<detail::Operand>;
   { x.view().operand() } -> std::same_as<const detail::Operand&>;
 };
 
@@ -38,7 +39,7 @@ namespace detail {
 
 template <Input X>
 Operand operand_of(const X& x) {
-  return x.view().operand();
+  return x.operand();
 }
 
 template <class X, class T>

@@ -4,7 +4,7 @@
 
 namespace plinalg {
 
-/// Matrices of any sizes, taken as one operand, in memory that something else owns.
+/// Matrices of any sizes, taken as one operand, in memory that it shares as a `MatrixView` does.
 /// `Context::batch` makes one from views.
 template <class T>
 requires Storable<std::remove_const_t<T>>
@@ -14,10 +14,16 @@ class BatchView {
 
   BatchView() : array_(detail::empty_batch(dtype_of<value_type>)) {}
   BatchView(std::shared_ptr<const detail::Table> table, const detail::Operand& operand)
-      : array_{.table = std::move(table), .operand = operand} {}
+      : array_{.table = std::move(table),
+               .operand = operand,
+               .viewed = detail::share_owner(operand)} {}
   template <class Mutable>
   requires std::same_as<const Mutable, T> BatchView(const BatchView<Mutable>& other)
       : array_(other.array_) {}
+  // With no move, a view never loses its items.
+  BatchView(const BatchView&) = default;
+  BatchView& operator=(const BatchView&) = default;
+  ~BatchView() = default;
 
   [[nodiscard]] Index size() const { return operand().table->count; }
   [[nodiscard]] Location location() const { return operand().location; }
@@ -91,11 +97,14 @@ class Batch {
     result.reserve(size());
     destinations.reserve(size());
     for (const Shape shape : shapes()) {
-      destinations.push_back(result.emplace_back(shape.rows, shape.cols).view().operand());
+      destinations.push_back(result.emplace_back(shape.rows, shape.cols).operand());
     }
     detail::read_back(array_, destinations);
     return result;
   }
+
+  /// For the library's own use.
+  [[nodiscard]] const detail::Operand& operand() const { return array_.operand; }
 
  private:
   detail::Array array_ = detail::empty_batch(dtype_of<T>);

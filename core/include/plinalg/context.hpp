@@ -60,7 +60,7 @@ struct Usage {
 };
 
 /// In-place calls that can be run again: a CUDA graph on a GPU, plain calls on the CPU. It keeps
-/// their matrices alive, though not borrowed memory, and rereads resident scalars.
+/// their matrices alive, though not memory that the program has lent, and rereads resident scalars.
 class PLINALG_API Recording {
  public:
   explicit Recording(std::shared_ptr<detail::Tape> tape) : tape_(std::move(tape)) {}
@@ -73,8 +73,7 @@ class PLINALG_API Recording {
 };
 
 /// Chooses backends, and owns their handles, stream and workspaces. Copies of a context are that
-/// same context. One thread at a time may use it, or what it has put on the GPU; different contexts
-/// run in parallel. Any thread may destroy a matrix.
+/// same context. Threads that share one take turns, and different contexts run in parallel.
 class PLINALG_API Context {
  public:
   Context() : Context(ContextOptions{}) {}
@@ -97,19 +96,16 @@ class PLINALG_API Context {
   /// A resident batch from a range of matrices or views of any sizes, in one transfer.
   template <class Range, Input X = std::iter_value_t<decltype(std::declval<Range&>().begin())>>
   requires(!Batched<X>) Batch<ElementOf<X>> upload(const Range& items) {
-    return Batch<ElementOf<X>>(upload_items(dtype_of<ElementOf<X>>, operands_of(items)));
+    return Batch<ElementOf<X>>(upload_items(dtype_of<ElementOf<X>>, operands_of(items).list));
   }
 
   /// A batch of existing matrices or views, all on the host or all on the GPU. No element is
-  /// copied. Keep it for repeated calls: it is what their plan is remembered by.
+  /// copied, and the batch keeps them alive. Keep it for repeated calls: it is what their plan is
+  /// remembered by.
   template <class Range, class View = ViewOf<decltype(*std::declval<Range&>().begin())>>
   auto batch(Range&& items) {
-    constexpr bool is_temporary_container = requires { typename Range::allocator_type; };
-    static_assert(
-        !is_temporary_container || std::same_as<std::iter_value_t<decltype(items.begin())>, View>,
-        "the batch would outlive these matrices; keep them in a variable, or upload them");
     using T = std::remove_pointer_t<decltype(std::declval<View>().data())>;
-    const detail::Array array = gather_views(dtype_of<ElementOf<View>>, operands_of(items));
+    const detail::Array array = gather_views(dtype_of<ElementOf<View>>, operands_of(items).list);
     return BatchView<T>(array.table, array.operand);
   }
 
@@ -162,14 +158,22 @@ class PLINALG_API Context {
   [[nodiscard]] detail::Engine& engine() const { return *engine_; }
 
  private:
+  struct Operands {
+    std::vector<detail::Operand> list;
+    /// A range may make each of its items on the spot.
+    std::vector<std::shared_ptr<const detail::Owner>> owners;
+  };
+
   template <class Range>
-  static std::vector<detail::Operand> operands_of(Range& items) {
-    using Reference = decltype(*items.begin());
-    static_assert(std::is_reference_v<Reference> || std::same_as<Reference, ViewOf<Reference>>,
-                  "the range must hold its matrices, or yield views");
-    std::vector<detail::Operand> operands;
-    if constexpr (requires { items.size(); }) operands.reserve(items.size());
-    for (const auto& item : items) operands.push_back(detail::operand_of(item));
+  static Operands operands_of(Range& items) {
+    constexpr bool holds_items = std::is_reference_v<decltype(*items.begin())> &&
+                                 std::forward_iterator<decltype(items.begin())>;
+    Operands operands;
+    if constexpr (requires { items.size(); }) operands.list.reserve(items.size());
+    for (const auto& item : items) {
+      operands.list.push_back(detail::operand_of(item));
+      if (!holds_items) operands.owners.push_back(detail::share_owner(operands.list.back()));
+    }
     return operands;
   }
 

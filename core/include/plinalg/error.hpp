@@ -55,12 +55,22 @@ class PLINALG_API UnsupportedError : public BackendError {
   bool declared_;
 };
 
-enum class Failure { none, singular, not_positive_definite, not_finite, not_converged };
+enum class Failure {
+  none,
+  singular,
+  not_positive_definite,
+  not_finite,
+  not_converged,
+  not_symmetric,
+  negligible_column,
+  out_of_range,
+};
 
 /// The outcome of one matrix's factorization.
 struct ItemStatus {
   Failure failure = Failure::none;
-  /// Where a singular or indefinite matrix failed, counted from 1; otherwise 0.
+  /// The column at fault, counted from 1, or 0. It is 0 for a matrix that has no zero pivot and is
+  /// singular to working precision.
   Index column = 0;
 
   [[nodiscard]] bool ok() const { return failure == Failure::none; }
@@ -69,7 +79,7 @@ struct ItemStatus {
   friend bool operator==(const ItemStatus&, const ItemStatus&) = default;
 };
 
-/// The input is singular, indefinite or not finite, or an iteration did not converge.
+/// The input has no result that can be trusted; `status()` says why.
 class PLINALG_API NumericalError : public Error {
  public:
   NumericalError(const std::string& message, ItemStatus status) : Error(message), status_(status) {}

@@ -22,14 +22,29 @@ class Factorization {
 
   explicit Factorization(detail::Factors factors) : factors_(std::move(factors)) {}
 
-  /// The X with A X = B; for the QR of a tall A, in the least-squares sense.
+  /// The X with A X = B; for the QR of a tall A, in the least-squares sense. It fails if A is
+  /// singular to working precision. `status` receives that, and any failure that is due to B.
   template <detail::Holding<T> B>
-  [[nodiscard]] Result<T, M, B> solve(const B& b) const {
-    return Result<T, M, B>(factors_.solve(detail::operand_of(b), Apply::plain));
+  [[nodiscard]] Result<T, M, B> solve(const B& b, Status* status = nullptr) const {
+    return solve(b, NearSingular::fail, status);
   }
-  [[nodiscard]] M inverse() const { return M(factors_.inverse()); }
+  template <detail::Holding<T> B>
+  [[nodiscard]] Result<T, M, B> solve(const B& b, NearSingular near_singular,
+                                      Status* status = nullptr) const {
+    return Result<T, M, B>(
+        factors_.solve(detail::operand_of(b), Apply::plain, near_singular, status));
+  }
+  [[nodiscard]] M inverse(Status* status = nullptr) const {
+    return inverse(NearSingular::fail, status);
+  }
+  [[nodiscard]] M inverse(NearSingular near_singular, Status* status = nullptr) const {
+    return M(factors_.inverse(near_singular, status));
+  }
 
-  [[nodiscard]] PerItem<T, M> det() const { return part<T>(detail::DeterminantPart::value); }
+  /// It fails if T cannot hold it; `slogdet` can.
+  [[nodiscard]] PerItem<T, M> det(Status* status = nullptr) const {
+    return detail::per_item<T, M>(factors_.determinant(detail::DeterminantPart::value, status));
+  }
   /// log |det A|.
   [[nodiscard]] PerItem<Real<T>, M> logdet() const {
     return part<Real<T>>(detail::DeterminantPart::log_abs);
@@ -42,7 +57,14 @@ class Factorization {
     return detail::per_item<Real<T>, M>(factors_.rcond());
   }
 
-  [[nodiscard]] const Status& status() const { return factors_.status(); }
+  /// The factorization's outcome. After a solve or an inverse, it also has the items that were too
+  /// near to singular for that.
+  [[nodiscard]] const Status& status() const& { return factors_.status(); }
+  [[nodiscard]] Status status() const&& {
+    Status kept;
+    kept.adopt(factors_.status());
+    return kept;
+  }
   /// The factors as LAPACK stores them.
   [[nodiscard]] auto packed() const { return read_only<T>(factors_.packed()); }
 
@@ -76,7 +98,8 @@ class Cholesky : public Factorization<M> {
   [[nodiscard]] M l() const { return M(this->factors().lower()); }
 };
 
-/// P A = L U. For an m x n A with k = min(m, n), L is m x k and U is k x n.
+/// P A = L U. For an m x n A with k = min(m, n), L is m x k and U is k x n. A singular A has
+/// these factors too; only a solve with them fails.
 template <class M>
 class Lu : public Factorization<M> {
  public:
@@ -86,8 +109,11 @@ class Lu : public Factorization<M> {
 
   /// Solves with A's transpose or adjoint.
   template <detail::Holding<T> B>
-  [[nodiscard]] Result<T, M, B> solve(const B& b, Apply apply) const {
-    return Result<T, M, B>(this->factors().solve(detail::operand_of(b), apply));
+  [[nodiscard]] Result<T, M, B> solve(const B& b, Apply apply,
+                                      NearSingular near_singular = NearSingular::fail,
+                                      Status* status = nullptr) const {
+    return Result<T, M, B>(
+        this->factors().solve(detail::operand_of(b), apply, near_singular, status));
   }
 
   [[nodiscard]] M l() const { return M(this->factors().lower()); }
@@ -122,7 +148,7 @@ namespace detail {
 
 template <template <class> class Kind, class A>
 auto factor(Context& context, Method method, const A& a, const char* name,
-            Triangle triangle = Triangle::lower) {
+            std::optional<Triangle> triangle = {}) {
   Factors factors(context, method, operand_of(a), name, triangle);
   factors.check();
   return Kind<Result<ElementOf<A>, A>>(std::move(factors));
@@ -130,9 +156,10 @@ auto factor(Context& context, Method method, const A& a, const char* name,
 
 }  // namespace detail
 
-/// Reads one triangle of the positive definite A.
+/// Of a positive definite A, which must be Hermitian or zero above its diagonal. If a triangle is
+/// named, it alone is read.
 template <Input A>
-auto cholesky(Context& context, const A& a, Triangle triangle = Triangle::lower) {
+auto cholesky(Context& context, const A& a, std::optional<Triangle> triangle = {}) {
   return detail::factor<Cholesky>(context, detail::Method::cholesky, a, "cholesky", triangle);
 }
 

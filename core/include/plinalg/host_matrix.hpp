@@ -22,19 +22,26 @@ std::vector<T> room_for(std::size_t count) {
   return result;
 }
 
+template <class T>
+struct HostElements : Owner {
+  explicit HostElements(std::vector<T> given) : values(std::move(given)) {}
+
+  std::vector<T> values;
+};
+
 }  // namespace detail
 
-/// A column-major matrix in ordinary memory, with element access. It needs no context.
+/// A column-major matrix in ordinary memory, with element access. It needs no context. A copy has
+/// its own elements, and an assignment leaves the old ones to the views that still show them.
 template <Storable T>
 class HostMatrix : public detail::Viewable<HostMatrix<T>> {
  public:
   using value_type = T;
 
   HostMatrix() = default;
-  HostMatrix(Index rows, Index cols, T value = T{})
-      : shape_{rows, cols},
-        elements_(detail::room_for<T>(detail::host_elements(shape_, dtype_of<T>))) {
-    elements_.resize(static_cast<std::size_t>(rows * cols), value);
+  HostMatrix(Index rows, Index cols, T value = T{}) {
+    std::vector<T>& values = allocate({rows, cols});
+    values.resize(static_cast<std::size_t>(rows * cols), value);
   }
 
   /// From its rows: `HostMatrix<double> a{{1, 2}, {3, 4}}`.
@@ -51,8 +58,15 @@ class HostMatrix : public detail::Viewable<HostMatrix<T>> {
     }
   }
 
-  HostMatrix(const HostMatrix&) = default;
-  HostMatrix& operator=(const HostMatrix&) = default;
+  HostMatrix(const HostMatrix& other) {
+    allocate(other.shape_).assign(other.data(), other.data() + other.size());
+  }
+  HostMatrix& operator=(const HostMatrix& other) {
+    if (this == &other) return *this;
+    if (shape_ != other.shape_ || elements_.use_count() != 1) return *this = HostMatrix(other);
+    std::copy_n(other.data(), size(), data());
+    return *this;
+  }
   HostMatrix(HostMatrix&& other) noexcept { *this = std::move(other); }
   HostMatrix& operator=(HostMatrix&& other) noexcept {
     shape_ = std::exchange(other.shape_, {});
@@ -64,25 +78,49 @@ class HostMatrix : public detail::Viewable<HostMatrix<T>> {
   [[nodiscard]] Index rows() const { return shape_.rows; }
   [[nodiscard]] Index cols() const { return shape_.cols; }
   [[nodiscard]] Shape shape() const { return shape_; }
-  [[nodiscard]] T* data() { return elements_.data(); }
-  [[nodiscard]] const T* data() const { return elements_.data(); }
+  [[nodiscard]] T* data() { return elements_ ? elements_->values.data() : nullptr; }
+  [[nodiscard]] const T* data() const { return elements_ ? elements_->values.data() : nullptr; }
 
   /// The bounds are not checked.
-  T& operator()(Index row, Index col) { return data()[row + col * shape_.rows]; }
-  const T& operator()(Index row, Index col) const { return data()[row + col * shape_.rows]; }
+  T& operator()(Index row, Index col) { return elements_->values[row + col * shape_.rows]; }
+  const T& operator()(Index row, Index col) const {
+    return elements_->values[row + col * shape_.rows];
+  }
 
-  [[nodiscard]] MatrixView<T> view() { return col_major(data(), rows(), cols()); }
-  [[nodiscard]] MatrixView<const T> view() const { return col_major(data(), rows(), cols()); }
+  [[nodiscard]] MatrixView<T> view() { return MatrixView<T>(operand()); }
+  [[nodiscard]] MatrixView<const T> view() const { return MatrixView<const T>(operand()); }
   operator MatrixView<T>() { return view(); }
   operator MatrixView<const T>() const { return view(); }
 
   friend bool operator==(const HostMatrix& first, const HostMatrix& second) {
-    return first.shape_ == second.shape_ && first.elements_ == second.elements_;
+    return first.shape_ == second.shape_ &&
+           std::equal(first.data(), first.data() + first.size(), second.data());
+  }
+
+  /// For the library's own use.
+  [[nodiscard]] detail::Operand operand() const {
+    return {.data = const_cast<T*>(data()),
+            .rows = shape_.rows,
+            .cols = shape_.cols,
+            .col_stride = shape_.rows,
+            .owner = static_cast<detail::Owner*>(elements_.get()),
+            .type = dtype_of<T>,
+            .kind = backend::OperandKind::memory};
   }
 
  private:
+  [[nodiscard]] Index size() const { return shape_.rows * shape_.cols; }
+
+  /// Gives an empty vector with room for the elements.
+  std::vector<T>& allocate(Shape shape) {
+    elements_ = std::make_shared<detail::HostElements<T>>(
+        detail::room_for<T>(detail::host_elements(shape, dtype_of<T>)));
+    shape_ = shape;
+    return elements_->values;
+  }
+
   Shape shape_;
-  std::vector<T> elements_;
+  std::shared_ptr<detail::HostElements<T>> elements_;
 };
 
 }  // namespace plinalg

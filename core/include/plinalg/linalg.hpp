@@ -7,11 +7,17 @@
 
 namespace plinalg {
 
-/// The X with A X = B, by LU. Warns if A is singular to working precision.
+/// The X with A X = B. It fails if A, with its rows and columns scaled alike, is singular to
+/// working precision.
+template <Input A, detail::Holding<ElementOf<A>> B>
+auto solve(Context& context, const A& a, const B& b, NearSingular near_singular,
+           Status* status = nullptr) {
+  return Result<ElementOf<A>, A, B>(
+      detail::solve(context, detail::operand_of(a), detail::operand_of(b), near_singular, status));
+}
 template <Input A, detail::Holding<ElementOf<A>> B>
 auto solve(Context& context, const A& a, const B& b, Status* status = nullptr) {
-  return Result<ElementOf<A>, A, B>(
-      detail::solve(context, detail::operand_of(a), detail::operand_of(b), status));
+  return solve(context, a, b, NearSingular::fail, status);
 }
 
 template <class Solution, class Error, class Count>
@@ -26,40 +32,56 @@ struct SpdSolution {
   Status status;
 };
 
-/// The X with A X = B, for the positive definite matrix in one triangle of A. Under
+/// The X with A X = B, for an A as `cholesky` takes it. It fails where `solve` would. Under
 /// `Math::emulated` a GPU factors a large A in low precision, and refines X to full accuracy.
-/// Otherwise it warns if A is singular to working precision.
 template <Input A, detail::Holding<ElementOf<A>> B>
 SpdSolution<Result<ElementOf<A>, A, B>, PerItem<Real<ElementOf<A>>, A, B>, PerItem<Index, A, B>>
-solve_spd(Context& context, const A& a, const B& b, Triangle triangle = Triangle::lower) {
-  auto result = detail::solve_spd(context, detail::operand_of(a), detail::operand_of(b), triangle);
+solve_spd(Context& context, const A& a, const B& b, std::optional<Triangle> triangle = {},
+          NearSingular near_singular = NearSingular::fail) {
+  auto result = detail::solve_spd(context, detail::operand_of(a), detail::operand_of(b), triangle,
+                                  near_singular);
   return {Result<ElementOf<A>, A, B>(result.x),
           detail::per_item<Real<ElementOf<A>>, A, B>(result.errors),
           detail::per_item<Index, A, B>(result.steps),
           detail::per_item<Real<ElementOf<A>>, A, B>(result.rconds), std::move(result.status)};
 }
 
-/// Warns if A is singular to working precision.
+/// It fails where `solve` would.
+template <Input A>
+auto inverse(Context& context, const A& a, NearSingular near_singular, Status* status = nullptr) {
+  return Result<ElementOf<A>, A>(
+      detail::inverse(context, detail::operand_of(a), near_singular, status));
+}
 template <Input A>
 auto inverse(Context& context, const A& a, Status* status = nullptr) {
-  return Result<ElementOf<A>, A>(detail::inverse(context, detail::operand_of(a), status));
+  return inverse(context, a, NearSingular::fail, status);
+}
+template <Input A>
+auto inv(Context& context, const A& a, NearSingular near_singular, Status* status = nullptr) {
+  return inverse(context, a, near_singular, status);
 }
 template <Input A>
 auto inv(Context& context, const A& a, Status* status = nullptr) {
   return inverse(context, a, status);
 }
 
-/// 0 for a singular matrix, which is no failure here.
+/// 0 for a singular matrix. It fails if the element type cannot hold it; `slogdet` can.
 template <Input A>
-auto det(Context& context, const A& a) {
-  const detail::Factors factors(context, detail::Method::lu, detail::operand_of(a), "det");
-  return detail::per_item<ElementOf<A>, A>(factors.determinant(detail::DeterminantPart::value));
+auto det(Context& context, const A& a, Status* status = nullptr) {
+  return detail::per_item<ElementOf<A>, A>(
+      detail::determinant(context, detail::operand_of(a), {detail::DeterminantPart::value}, status)
+          .front());
 }
 
-/// The determinant where it would overflow or underflow. A singular matrix is a failure.
+/// For a singular matrix the sign is 0, and the logarithm minus infinity.
 template <Input A>
-auto slogdet(Context& context, const A& a) {
-  return detail::factor<Lu>(context, detail::Method::lu, a, "slogdet").slogdet();
+SignedLogarithm<PerItem<ElementOf<A>, A>, PerItem<Real<ElementOf<A>>, A>> slogdet(
+    Context& context, const A& a, Status* status = nullptr) {
+  using detail::DeterminantPart;
+  const auto parts = detail::determinant(context, detail::operand_of(a),
+                                         {DeterminantPart::sign, DeterminantPart::log_abs}, status);
+  return {detail::per_item<ElementOf<A>, A>(parts.front()),
+          detail::per_item<Real<ElementOf<A>>, A>(parts.back())};
 }
 
 template <class Solution, class Rank>
@@ -69,9 +91,10 @@ struct LeastSquares {
   Status status;
 };
 
-/// The X of least norm that minimises |A X - B|, for any shape and rank. The rank counts the
-/// singular values above `rcond` times the largest, once every column of A has been scaled to a
-/// like size. With N = max(m, n), the default is min(N, 16 sqrt(N)) epsilon.
+/// The X of least norm that minimises |A X - B|, for any shape and rank. The rank counts A's
+/// singular values above `rcond` times the largest. Without `rcond` the columns are first scaled
+/// alike, the fraction is min(N, 16 sqrt(N)) epsilon for N = max(m, n), and a column that is no
+/// larger than rounding errors is a failure.
 template <Input A, detail::Holding<ElementOf<A>> B>
 LeastSquares<Result<ElementOf<A>, A, B>, PerItem<Index, A>> lstsq(
     Context& context, const A& a, const B& b, std::optional<double> rcond = {}) {
@@ -80,8 +103,8 @@ LeastSquares<Result<ElementOf<A>, A, B>, PerItem<Index, A>> lstsq(
           std::move(result.status)};
 }
 
-/// The pseudo-inverse. Singular values up to `rcond` (by default `lstsq`'s) times the largest
-/// count as zero.
+/// The pseudo-inverse. Singular values up to `rcond` (by default `lstsq`'s fraction) times the
+/// largest count as zero.
 template <Input A>
 auto pinv(Context& context, const A& a, std::optional<double> rcond = {},
           Status* status = nullptr) {
@@ -107,29 +130,31 @@ Eigenpairs<Result<Value, Inputs...>, Result<Entry, Inputs...>> eigenpairs(Decomp
 
 }  // namespace detail
 
-/// The ascending eigenvalues and orthonormal eigenvectors of the Hermitian matrix in one triangle.
+/// The ascending eigenvalues and orthonormal eigenvectors of A, which must be Hermitian or zero
+/// above its diagonal. If a triangle is named, it alone is read.
 template <Input A>
-auto eigh(Context& context, const A& a, Triangle triangle = Triangle::lower) {
+auto eigh(Context& context, const A& a, std::optional<Triangle> triangle = {}) {
   return detail::eigenpairs<Real<ElementOf<A>>, ElementOf<A>, A>(
       detail::eigh(context, detail::operand_of(a), {}, Vectors::compute, triangle));
 }
 
-/// A z = lambda B z for a positive definite B, with Z^H B Z = I.
+/// A z = lambda B z for a positive definite B, with Z^H B Z = I. It fails if B is singular to
+/// working precision.
 template <Input A, detail::Holding<ElementOf<A>> B>
-auto eigh(Context& context, const A& a, const B& b, Triangle triangle = Triangle::lower) {
+auto eigh(Context& context, const A& a, const B& b, std::optional<Triangle> triangle = {}) {
   return detail::eigenpairs<Real<ElementOf<A>>, ElementOf<A>, A, B>(detail::eigh(
       context, detail::operand_of(a), detail::operand_of(b), Vectors::compute, triangle));
 }
 
 template <Input A>
-auto eigvalsh(Context& context, const A& a, Triangle triangle = Triangle::lower,
+auto eigvalsh(Context& context, const A& a, std::optional<Triangle> triangle = {},
               Status* status = nullptr) {
   return Result<Real<ElementOf<A>>, A>(detail::values_of(
       detail::eigh(context, detail::operand_of(a), {}, Vectors::none, triangle), status));
 }
 
 template <Input A, detail::Holding<ElementOf<A>> B>
-auto eigvalsh(Context& context, const A& a, const B& b, Triangle triangle = Triangle::lower,
+auto eigvalsh(Context& context, const A& a, const B& b, std::optional<Triangle> triangle = {},
               Status* status = nullptr) {
   return Result<Real<ElementOf<A>>, A, B>(detail::values_of(
       detail::eigh(context, detail::operand_of(a), detail::operand_of(b), Vectors::none, triangle),

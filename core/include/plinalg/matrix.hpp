@@ -27,8 +27,8 @@ class Matrix : public detail::Viewable<Matrix<T>> {
   [[nodiscard]] Index cols() const { return array_.operand.cols; }
   [[nodiscard]] Shape shape() const { return array_.operand.shape(); }
   [[nodiscard]] Location location() const { return array_.operand.location; }
-  [[nodiscard]] T* data() { return view().data(); }
-  [[nodiscard]] const T* data() const { return view().data(); }
+  [[nodiscard]] T* data() { return static_cast<T*>(array_.operand.data); }
+  [[nodiscard]] const T* data() const { return static_cast<const T*>(array_.operand.data); }
 
   [[nodiscard]] MatrixView<T> view() { return MatrixView<T>(array_.operand); }
   [[nodiscard]] MatrixView<const T> view() const { return MatrixView<const T>(array_.operand); }
@@ -38,10 +38,13 @@ class Matrix : public detail::Viewable<Matrix<T>> {
   /// Waits for the work queued so far.
   [[nodiscard]] HostMatrix<T> to_host() const {
     HostMatrix<T> result(rows(), cols());
-    const detail::Operand destination = result.view().operand();
+    const detail::Operand destination = result.operand();
     detail::read_back(array_, {&destination, 1});
     return result;
   }
+
+  /// For the library's own use.
+  [[nodiscard]] const detail::Operand& operand() const { return array_.operand; }
 
  private:
   detail::Array array_ = detail::empty_matrix<T>();

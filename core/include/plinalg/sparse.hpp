@@ -150,6 +150,8 @@ struct IterativeOptions {
   Index restart = 30;
   /// Called every few iterations with an estimate for the current column. It may throw to stop.
   std::function<void(const Convergence&)> on_progress;
+  /// Whether to accept an X so large that rounding hides its residual.
+  NearSingular near_singular = NearSingular::fail;
 };
 
 /// An iterative solver broke down or did not converge; `status()` tells which.

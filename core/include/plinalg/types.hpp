@@ -35,6 +35,9 @@ enum class Norm : std::int32_t { one = 0, infinity = 1, frobenius = 2, max = 3 }
 /// Which matrix a stored factorization stands for.
 enum class Apply : std::int32_t { plain = 0, transpose = 1, adjoint = 2 };
 enum class Vectors : std::int32_t { none = 0, compute = 1 };
+/// What a solve does with a matrix that is singular to working precision. `allow` is for inverse
+/// iteration and its like, where only the solution's direction matters.
+enum class NearSingular : std::int32_t { fail = 0, allow = 1 };
 /// The arithmetic that a GPU may use.
 enum class Math : std::int32_t {
   full = 0,

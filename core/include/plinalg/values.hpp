@@ -33,39 +33,40 @@ auto multiply(Context& context, const A& a, const B& b) {
       detail::multiply(context, detail::operand_of(a), detail::operand_of(b)));
 }
 
-/// A column-major copy with elements of type T. A complex matrix cannot become real.
+/// A column-major copy with elements of type T. A complex matrix cannot become real, and a finite
+/// element that T cannot hold is a failure.
 template <Element T, Input A>
 requires Element<ElementOf<A>> &&
-    (ComplexElement<T> || RealElement<ElementOf<A>>)auto astype(Context& context, const A& a) {
-  return Result<T, A>(detail::converted(context, detail::operand_of(a), dtype_of<T>,
-                                        detail::ops::Part::all, "astype"));
+    (ComplexElement<T> || RealElement<ElementOf<A>>)auto astype(Context& context, const A& a,
+                                                                Status* status = nullptr) {
+  return Result<T, A>(detail::astype(context, detail::operand_of(a), dtype_of<T>, status));
 }
 
 /// A column-major copy.
 template <Input A>
 auto copy(Context& context, const A& a) {
-  return Result<ElementOf<A>, A>(detail::converted(
-      context, detail::operand_of(a), dtype_of<ElementOf<A>>, detail::ops::Part::all, "copy"));
+  return Result<ElementOf<A>, A>(
+      detail::copied(context, detail::operand_of(a), detail::ops::Part::all, "copy"));
 }
 
 /// The lower or the upper triangle, with zeros elsewhere.
 template <Input A>
 auto tril(Context& context, const A& a) {
-  return Result<ElementOf<A>, A>(detail::converted(
-      context, detail::operand_of(a), dtype_of<ElementOf<A>>, detail::ops::Part::lower, "tril"));
+  return Result<ElementOf<A>, A>(
+      detail::copied(context, detail::operand_of(a), detail::ops::Part::lower, "tril"));
 }
 template <Input A>
 auto triu(Context& context, const A& a) {
-  return Result<ElementOf<A>, A>(detail::converted(
-      context, detail::operand_of(a), dtype_of<ElementOf<A>>, detail::ops::Part::upper, "triu"));
+  return Result<ElementOf<A>, A>(
+      detail::copied(context, detail::operand_of(a), detail::ops::Part::upper, "triu"));
 }
 
 /// The diagonal, as a column.
 template <Input A>
 auto diagonal(Context& context, const A& a) {
-  return Result<ElementOf<A>, A>(
-      detail::converted(context, detail::diagonal_of(context, detail::operand_of(a)),
-                        dtype_of<ElementOf<A>>, detail::ops::Part::all, "diagonal"));
+  return Result<ElementOf<A>, A>(detail::copied(context,
+                                                detail::diagonal_of(context, detail::operand_of(a)),
+                                                detail::ops::Part::all, "diagonal"));
 }
 
 template <Input A>

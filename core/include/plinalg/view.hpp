@@ -1,6 +1,6 @@
 #pragma once
 
-#include <plinalg/backend/operand.hpp>
+#include <plinalg/detail/owner.hpp>
 #include <plinalg/error.hpp>
 
 namespace plinalg {
@@ -15,7 +15,9 @@ PLINALG_API Operand checked_block(const Operand& matrix, Index row, Index col, S
 
 }  // namespace detail
 
-/// A matrix in memory that something else owns. `MatrixView<const T>` is read-only.
+/// A matrix in memory that it shares. A view of one of plinalg's matrices keeps those elements
+/// alive; memory that the program has lent is the program's to keep. `MatrixView<const T>` is
+/// read-only.
 template <class T>
 requires Storable<std::remove_const_t<T>>
 class MatrixView {
@@ -23,10 +25,15 @@ class MatrixView {
   using value_type = std::remove_const_t<T>;
 
   MatrixView() : operand_{.type = dtype_of<value_type>, .kind = backend::OperandKind::memory} {}
-  explicit MatrixView(const detail::Operand& operand) : operand_(operand) {}
+  explicit MatrixView(const detail::Operand& operand)
+      : operand_(operand), owner_(detail::share_owner(operand)) {}
   template <class Mutable>
   requires std::same_as<const Mutable, T> MatrixView(const MatrixView<Mutable>& other)
-      : operand_(other.operand()) {}
+      : MatrixView(other.operand()) {}
+  // With no move, a view never loses its elements.
+  MatrixView(const MatrixView&) = default;
+  MatrixView& operator=(const MatrixView&) = default;
+  ~MatrixView() = default;
 
   [[nodiscard]] Index rows() const { return operand_.rows; }
   [[nodiscard]] Index cols() const { return operand_.cols; }
@@ -57,6 +64,7 @@ class MatrixView {
 
  private:
   detail::Operand operand_;
+  std::shared_ptr<const detail::Owner> owner_;
 };
 
 /// Borrows memory in which element (i, j) is `data[i * row_stride + j * col_stride]`.
@@ -80,7 +88,7 @@ MatrixView<T> col_major(T* data, Index rows, Index cols, Location location = Loc
 namespace detail {
 
 /// Gives a class that has `view()` the view's own ways of being looked at.
-template <class Owner>
+template <class Derived>
 class Viewable {
  public:
   [[nodiscard]] auto block(Index row, Index col, Index rows, Index cols) {
@@ -101,8 +109,8 @@ class Viewable {
   [[nodiscard]] auto conj() const { return whole().conj(); }
 
  private:
-  auto whole() { return static_cast<Owner&>(*this).view(); }
-  [[nodiscard]] auto whole() const { return static_cast<const Owner&>(*this).view(); }
+  auto whole() { return static_cast<Derived&>(*this).view(); }
+  [[nodiscard]] auto whole() const { return static_cast<const Derived&>(*this).view(); }
 };
 
 }  // namespace detail

@@ -79,9 +79,13 @@ void Engine::report(const std::string& finding) const {
   modes_.from_environment ? print_warning(finding) : router_.warn(finding);
 }
 
-void submit(Context& context, Request& request) { context.engine().submit(request); }
+void submit(Context& context, Request& request) {
+  const Turn turn = context.engine().take_turn();
+  context.engine().submit(request);
+}
 
 void preflight(Context& context, const Request& request) {
+  const Turn turn = context.engine().take_turn();
   if (Layers* layers = context.engine().layers()) layers->admit(request);
   context.engine().check(request);
 }
@@ -92,9 +96,9 @@ void Engine::check_reachable(const char* operation, const char* name, const Oper
 }
 
 void Engine::check_owner(const char* operation, const char* name, const Operand& operand) {
-  const Storage* owner =
+  const Owner* owner =
       operand.table != nullptr ? table_of(operand).resident.get() : owner_of(operand);
-  if (owner != nullptr && &owner->memory() != &arrays_.memory()) {
+  if (owner != nullptr && owner->context_memory != &arrays_.memory()) {
     throw ArgumentError(fmt::format(
         "{}: {} is in the GPU memory of another context; pass its to_host() or use that context",
         operation, name));
@@ -217,8 +221,8 @@ void Engine::run(Backend& runner, const Request& request, const Workload& worklo
   if (plan == nullptr) {
     backend::Call call = as_call(request, workload);
     for (const Operand& operand : operands_of(request)) {
-      if (operand.type != DType::i32 || operand.owner == nullptr) continue;
-      if (const auto& plans = owner_of(operand)->plans) call.plan = plans->slot_of(runner);
+      if (operand.type != DType::i32 || storage_of(operand) == nullptr) continue;
+      if (const auto& plans = storage_of(operand)->plans) call.plan = plans->slot_of(runner);
     }
     return launch(runner, call, request);
   }
@@ -302,6 +306,8 @@ Location Engine::place(const Request& probe) {
 }
 
 void Engine::record_to(Tape* tape) {
+  const Turn turn = take_turn();
+  arrays_.memory().lock.reserve_for_this_thread(tape != nullptr);
   tape_ = tape;
   arrays_.memory().recording = tape != nullptr;
 }

@@ -17,6 +17,9 @@ class Engine : public std::enable_shared_from_this<Engine> {
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
+  /// Whatever the program calls holds this while it uses the engine.
+  [[nodiscard]] Turn take_turn() const { return Turn(arrays_.memory().lock); }
+
   /// An internal request is the core's own copy or fill: see `Need::internal`.
   void submit(Request& request, bool internal = false);
   /// `submit` without the layers.
@@ -48,6 +51,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   /// Calls go to `tape` until it is set to null again.
   void record_to(Tape* tape);
+  [[nodiscard]] Tape* tape() const { return tape_; }
 
  private:
   /// Gives the backend if it ran the whole call on resident operands as they lie; or else null.

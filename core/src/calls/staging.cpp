@@ -119,6 +119,7 @@ void StagedRequest::write_back() const {
 void read_back(const Array& array, std::span<const Operand> items) {
   if (!array.storage) return;
   Memory& memory = array.storage->memory();
+  const Turn turn(memory.lock);
   memory.refuse_while_recording("to_host");
   Operand source = array.operand;
   std::shared_ptr<Storage> downloaded;

@@ -5,14 +5,18 @@
 namespace plinalg {
 namespace detail {
 
-Tape::Tape(Engine& engine, const std::function<void()>& work)
-    : engine_(engine.shared_from_this()), device_(engine.router().device()) {
+Tape::Tape(Engine& engine, const std::function<void()>& work) : engine_(engine.shared_from_this()) {
+  Turn turn = engine.take_turn();
   engine.arrays().memory().refuse_while_recording("record");
+  device_ = engine.router().device();
   if (on_device()) device_->check(device_->abi().begin_capture(), "record");
   engine.record_to(this);
+  // Another thread is now refused. If it waited instead, `work` might be waiting for it.
+  turn.unlock();
   try {
     work();
   } catch (...) {
+    turn.lock();
     engine.record_to(nullptr);
     void* abandoned = nullptr;
     if (on_device() && device_->abi().end_capture(&abandoned) == backend::Code::ok) {
@@ -20,6 +24,7 @@ Tape::Tape(Engine& engine, const std::function<void()>& work)
     }
     throw;
   }
+  turn.lock();
   engine.record_to(nullptr);
   if (on_device()) graph_ = end_capture();
 }
@@ -33,16 +38,17 @@ std::shared_ptr<void> Tape::end_capture() {
 void Tape::retain(const Request& request, const std::shared_ptr<const void>& plan) {
   retained_.insert(plan);
   for (const Operand& operand : std::span(request.operands.data(), request.operand_count)) {
-    if (operand.owner != nullptr) retained_.insert(owner_of(operand)->shared_from_this());
-    if (operand.table == nullptr) continue;
-    const Table& table = table_of(operand);
-    if (!retained_.insert(table.shared_from_this()).second) continue;
-    for (const auto& owner : table.owners) retained_.insert(owner.lock());
+    retained_.insert(share_owner(operand));
+    if (operand.table != nullptr) retained_.insert(table_of(operand).shared_from_this());
   }
 }
 
 void Tape::replay() {
+  const Turn turn = engine_->take_turn();
   engine_->arrays().memory().refuse_while_recording("replay");
+  for (const auto& [status, recorded] : statuses_) {
+    *status = {recorded.codes, recorded.pivot_failure};
+  }
   const auto launch = [this] { device_->check(device_->abi().replay(graph_.get()), "replay"); };
   if (on_device())
     return engine_->layers() != nullptr ? engine_->layers()->replay(launch) : launch();

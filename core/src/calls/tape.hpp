@@ -1,6 +1,8 @@
 // What a Recording is: a graph on a device, or a list of requests on the host.
 #pragma once
 
+#include <map>
+#include <plinalg/status.hpp>
 #include <set>
 
 #include "calls/engine.hpp"
@@ -15,6 +17,8 @@ class Tape {
   [[nodiscard]] bool on_device() const { return device_ != nullptr; }
   /// Keeps alive the request's matrices, tables and plan.
   void retain(const Request& request, const std::shared_ptr<const void>& plan);
+  /// Each replay gives the status back the codes that it has now.
+  void watch(const std::shared_ptr<StatusState>& status) { statuses_[status] = *status; }
   void append(const Request& request) { requests_.push_back(request); }
   void replay();
 
@@ -22,8 +26,9 @@ class Tape {
   std::shared_ptr<void> end_capture();
 
   std::shared_ptr<Engine> engine_;
-  Backend* device_;
+  Backend* device_ = nullptr;
   std::set<std::shared_ptr<const void>> retained_;
+  std::map<std::shared_ptr<StatusState>, StatusState> statuses_;
   std::vector<Request> requests_;
   std::shared_ptr<void> graph_;
 };

@@ -3,64 +3,91 @@
 #include <cmath>
 #include <limits>
 
+#include "drivers/scaling.hpp"
 #include "layers/speculation.hpp"
 
 namespace plinalg::detail {
+namespace {
 
-std::vector<double> estimate_norm(const Driver& driver, const Operand& like, const Operator& apply,
-                                  int ascents) {
-  const Speculation may_overflow(driver.context());
+/// Infinite after an overflow.
+Numbers estimate_norm(const Driver& work, const Operand& like, const Operator& apply,
+                      Effort effort) {
+  const Speculation may_overflow(work.context());
   const Index count = count_of(like);
-  const Array x = driver.make(like.type, shapes::per_column, like);
+  const int ascents = static_cast<int>(effort);
+  const Array x = work.make(like.type, shapes::per_column, like);
   // The uniform vector alone is blind to the null vector of two equal columns.
   constexpr std::array starts{ops::ProbeStep::uniform, ops::ProbeStep::alternating};
-  const Array trials = driver.scalars(real_of(like.type), like, std::ssize(starts) * (ascents + 1));
+  const Array trials = work.scalars(real_of(like.type), like, std::ssize(starts) * (ascents + 1));
   Index trial = 0;
   const auto attempt = [&](ops::ProbeStep start) {
-    driver.run(ops::Probe{x, start});
+    work.run(ops::Probe{x, start});
     apply(x, false);
-    driver.run(ops::Nrm{x, trials.operand.block(0, trial++, count, 1), ops::NormKind::one});
+    work.run(ops::Nrm{x, trials.operand.block(0, trial++, count, 1), ops::NormKind::one});
   };
   for (const ops::ProbeStep start : starts) {
     attempt(start);
     for (int ascent = 0; ascent < ascents; ++ascent) {
-      driver.run(ops::Probe{x, ops::ProbeStep::signs});
+      work.run(ops::Probe{x, ops::ProbeStep::signs});
       apply(x, true);
       attempt(ops::ProbeStep::peak);
     }
   }
 
-  std::vector<double> estimates(count);
-  const Numbers found = driver.read(trials);
+  Numbers estimates(count);
+  const Numbers found = work.read(trials);
   for (Index i = 0; i < std::ssize(found); ++i) {
     const double norm = found[i].real();
-    double& estimate = estimates[i % count];
-    estimate =
-        std::isnan(norm) ? std::numeric_limits<double>::infinity() : std::max(estimate, norm);
+    std::complex<double>& estimate = estimates[i % count];
+    estimate = std::isnan(norm) ? HUGE_VAL : std::max(estimate.real(), norm);
   }
   return estimates;
 }
 
-double reciprocal_condition(double norm, double inverse_norm, Index size) {
-  if (size == 0) return 1;
-  const double condition = norm * inverse_norm;
-  return condition > 0 ? std::min(1.0, 1 / condition) : 0;
-}
+}  // namespace
 
-std::vector<double> triangular_rcond(const Driver& driver, const Operand& r, int ascents) {
-  const Array norms = driver.scalars(real_of(r.type), r);
-  driver.run(
-      ops::Nrm{driver.triangle_of(r, ops::Part::upper, same_shape), norms, ops::NormKind::one});
-  const auto solve = [&](const Operand& x, bool adjoint) {
-    driver.run(ops::Trsm{{number_like(r, 1), adjoint ? r.h() : r, x, Side::left,
-                          adjoint ? Triangle::lower : Triangle::upper}});
-  };
-  std::vector<double> rconds = estimate_norm(driver, r, solve, ascents);
-  const Numbers sizes = driver.read(norms);
+std::vector<double> estimate_rcond(const Driver& work, const Operand& like, const Numbers& norms,
+                                   const Operator& inverse, Effort effort) {
+  const Numbers inverse_norms = estimate_norm(work, like, inverse, effort);
+  std::vector<double> rconds(norms.size());
   for (Index i = 0; i < std::ssize(rconds); ++i) {
-    rconds[i] = reciprocal_condition(sizes[i].real(), rconds[i], r.item(i).cols);
+    const double condition = norms[i].real() * inverse_norms[i].real();
+    rconds[i] = like.item(i).empty() ? 1 : condition > 0 ? std::min(1.0, 1 / condition) : 0;
   }
   return rconds;
+}
+
+std::vector<double> triangular_rcond(const Driver& work, const Operand& r, Effort effort) {
+  const auto solve = [&](const Operand& x, bool adjoint) {
+    work.run(ops::Trsm{{number_like(r, 1), adjoint ? r.h() : r, x, Side::left,
+                        adjoint ? Triangle::lower : Triangle::upper}});
+  };
+  return estimate_rcond(work, r, work.read(work.norms(r, ops::NormKind::one)), solve, effort);
+}
+
+std::vector<double> cholesky_rcond(const Driver& work, const Operand& factor, const Operand& status,
+                                   bool scaled, Effort effort) {
+  const Speculation failed_items_hold_anything(work.context());
+  const Array l = work.triangle_of(factor, ops::Part::lower, same_shape);
+  // A common scale changes no condition number, and keeps the norms in range.
+  divide_rows(work, l, scaled ? column_scales(work, l.operand.t()) : common_scale(work, l));
+  // Estimated from L L^H, which spares every factorization a pass over both triangles.
+  const Array half = work.make(factor.type, shapes::per_column, l);
+  const auto multiply = [&](const Operand& x, bool /*adjoint*/) {
+    work.run(ops::Gemm{number_like(l, 1), l.operand.h(), x, number_like(l, 0), half});
+    work.run(ops::Gemm{number_like(l, 1), l, half, number_like(l, 0), x});
+  };
+  const auto solve = [&](const Operand& x, bool /*adjoint*/) {
+    work.run(ops::Potrs{l, x, status});
+  };
+  return estimate_rcond(work, l, estimate_norm(work, l, multiply, effort), solve, effort);
+}
+
+double rank_cutoff(Shape shape, DType type) {
+  // NumPy's default is the side alone, which in single precision reaches 1 at 8 million rows.
+  const auto side = static_cast<double>(std::max(shape.rows, shape.cols));
+  constexpr double rounding_errors = 16;
+  return std::min(side, rounding_errors * std::sqrt(side)) * epsilon_of(type);
 }
 
 }  // namespace plinalg::detail

@@ -1,4 +1,5 @@
-// Hager and Higham's estimate of an operator's 1-norm, from below, by a few products with it.
+// Reciprocal condition numbers in the 1-norm, by Hager and Higham's estimate of an operator's norm
+// from a few products with it. The norms are estimated from below.
 #pragma once
 
 #include "drivers/driver.hpp"
@@ -8,16 +9,24 @@ namespace plinalg::detail {
 /// Overwrites x with the operator, or its adjoint, times x.
 using Operator = std::function<void(const Operand& x, bool adjoint)>;
 
-/// The operator has as many columns as `like`. Every item takes the same `ascents` from each of
-/// two starts, where LAPACK would stop each by itself, so that a batch needs one wait in all.
-/// Infinite after an overflow.
-std::vector<double> estimate_norm(const Driver& driver, const Operand& like, const Operator& apply,
-                                  int ascents);
+/// How many steps an estimate takes. One finds the order of magnitude.
+enum class Effort { rough = 1, close = 2 };
 
-/// 1 / (|R| |inv(R)|) for the upper triangle of the square `r`.
-std::vector<double> triangular_rcond(const Driver& driver, const Operand& r, int ascents);
+/// For the square matrices shaped as `like`, with these norms and this inverse. Every item takes
+/// the same steps, where LAPACK would stop each by itself, so that a batch needs one wait in all.
+std::vector<double> estimate_rcond(const Driver& work, const Operand& like, const Numbers& norms,
+                                   const Operator& inverse, Effort effort);
 
-/// 1 / (norm * inverse_norm), and 0 where that has no meaning.
-double reciprocal_condition(double norm, double inverse_norm, Index size);
+/// Of the upper triangular `r`, which has zeros below its diagonal.
+std::vector<double> triangular_rcond(const Driver& work, const Operand& r, Effort effort);
+
+/// Of L L^H, for the factor and the status of `ops::Potrf`. With `scaled`, its rows and columns
+/// are first scaled to a like diagonal.
+std::vector<double> cholesky_rcond(const Driver& work, const Operand& factor, const Operand& status,
+                                   bool scaled, Effort effort);
+
+/// The fraction of the largest singular value up to which a matrix of this shape may owe the others
+/// to rounding.
+double rank_cutoff(Shape shape, DType type);
 
 }  // namespace plinalg::detail

@@ -44,13 +44,25 @@ double epsilon_of(DType type) {
                          : std::numeric_limits<double>::epsilon();
 }
 
+bool all_items(PairRule rule, const Operand& a) {
+  for (Index i = 0; i < count_of(a); ++i) {
+    if (rule(a.item(i), {})) return false;
+  }
+  return true;
+}
+
 Array diagonal_of(Context& context, const Operand& a) {
+  const Turn turn = context.engine().take_turn();
   context.engine().check_reachable("diagonal", "A", a);
   return context.engine().arrays().part(a, [](const Operand& x, Shape) { return x.diagonal(); });
 }
 
 Driver::Driver(Context& context, const char* name, Location location, Lifetime lifetime)
-    : context_(context), name_(name), location_(location), lifetime_(lifetime) {
+    : context_(context),
+      turn_(context.engine().take_turn()),
+      name_(name),
+      location_(location),
+      lifetime_(lifetime) {
   if (lifetime == Lifetime::result) context.engine().arrays().memory().refuse_while_recording(name);
 }
 
@@ -90,6 +102,15 @@ void Driver::fail_unless_finite(const Status& status, const Operand& result,
   }
 }
 
+void Driver::fail_unless_hermitian(const Status& status, const Operand& a, bool definite) const {
+  const Operand& codes = status.operand();
+  if (codes.rows == count_of(a)) return run(ops::CheckHermitian{a, codes, definite});
+  Status shared;
+  write_codes(shared, a, {backend::status::ok}, Failure::none);
+  run(ops::CheckHermitian{a, shared.operand(), definite});
+  if (!shared.ok()) run(ops::Fill{shared.operand(), shared.operand(), codes});
+}
+
 void Driver::settle(const Status& status, const Operand& result) const {
   if (result.table == nullptr) status.check(name_);
 }
@@ -111,6 +132,24 @@ Array Driver::copy_of(const Operand& a, const Operand& other) const {
     run(ops::Copy{a, copy});
   }
   return copy;
+}
+
+Array Driver::placed(const Operand& a) const {
+  return a.location == location_ ? Array{.operand = a} : copy_of(a);
+}
+
+Array Driver::select(const Operand& a, const Items& items) const {
+  if (std::ssize(items) == count_of(a)) return {.operand = a};
+  std::vector<Operand> views;
+  views.reserve(items.size());
+  for (const Index i : items) views.push_back(a.item(i));
+  return context_.engine().arrays().gather(a.type, views);
+}
+
+Array Driver::norms(const Operand& a, ops::NormKind kind) const {
+  Array result = scalars(real_of(a.type), a);
+  run(ops::Nrm{a, result, kind});
+  return result;
 }
 
 Array Driver::filled(double diagonal, DType type, ShapeFrom rule, const Operand& a,
@@ -159,6 +198,19 @@ void Driver::inherit_status(Status& status, const Operand& result, const Operand
   } else {
     run(ops::Fill{source, source, codes});
   }
+}
+
+void Driver::write_codes(Status& status, const Operand& result, const Codes& codes,
+                         Failure pivot_failure) const {
+  transfer(context_.engine(), name_, col_major(codes.data(), std::ssize(codes), 1).operand(),
+           status.prepare(context_, result, pivot_failure));
+}
+
+Codes Driver::read_codes(const Status& status) const {
+  Codes codes(status.size());
+  transfer(context_.engine(), name_, status.operand(),
+           col_major(codes.data(), status.size(), 1).operand());
+  return codes;
 }
 
 void Driver::permute_rows(const Operand& x, const std::vector<std::vector<Index>>& orders,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <plinalg/detail/drivers.hpp>
+#include <plinalg/detail/placement.hpp>
 
 #include "calls/engine.hpp"
 
@@ -54,14 +55,21 @@ inline ops::Mismatch square_pair(const Operand& a, const Operand& b) {
 }
 }  // namespace rules
 
+/// Whether every item of A keeps the rule.
+bool all_items(PairRule rule, const Operand& a);
+
+/// Some of a batch's items, in ascending order.
+using Items = std::vector<Index>;
+/// A status on the host.
+using Codes = std::vector<std::int32_t>;
+
 class Driver {
  public:
   /// For a value function. Its results go where `probe`, its main step with inputs alone, would
   /// run.
   template <class Op>
   Driver(Context& context, const char* name, const Op& probe)
-      : Driver(context, name, context.engine().place(probe_request(name, probe)),
-               Lifetime::result) {}
+      : Driver(context, name, placement(context, probe_request(name, probe)), Lifetime::result) {}
   /// For work on data that is already placed.
   Driver(Context& context, const char* name, Location location, Lifetime lifetime);
 
@@ -83,6 +91,9 @@ class Driver {
   /// `result` and in those `others` that are present.
   void fail_unless_finite(const Status& status, const Operand& result,
                           std::initializer_list<Operand> others = {}) const;
+  /// Fails each item whose A is not the Hermitian matrix that its lower triangle stands for. One A
+  /// may stand for all. See `ops::CheckHermitian`.
+  void fail_unless_hermitian(const Status& status, const Operand& a, bool definite) const;
   /// Throws `NumericalError` if `result` is a single matrix whose status is a failure.
   void settle(const Status& status, const Operand& result) const;
 
@@ -92,6 +103,12 @@ class Driver {
   [[nodiscard]] Array scalars(DType type, const Operand& like, Index columns = 1) const;
   /// A copy of `a`, for every item if `other` is a batch.
   [[nodiscard]] Array copy_of(const Operand& a, const Operand& other = {}) const;
+  /// `a` itself, or a copy if it is elsewhere, for an input that several steps read.
+  [[nodiscard]] Array placed(const Operand& a) const;
+  /// A view of some items of a batch; of a single matrix, itself.
+  [[nodiscard]] Array select(const Operand& a, const Items& items) const;
+  /// A row per item.
+  [[nodiscard]] Array norms(const Operand& a, ops::NormKind kind) const;
   /// Zeros, with `diagonal` on the diagonal.
   [[nodiscard]] Array filled(double diagonal, DType type, ShapeFrom rule, const Operand& a,
                              const Operand& b = {}) const;
@@ -108,6 +125,8 @@ class Driver {
   /// items, or of the one matrix that served them all.
   void inherit_status(Status& status, const Operand& result, const Operand& source,
                       Failure pivot_failure) const;
+  void write_codes(Status& status, const Operand& result, const Codes& codes,
+                   Failure pivot_failure) const;
   /// Reorders the rows of each item of `x`, so that row i is what row `orders[item][i]` was; or
   /// the other way round. `like` has an item per order, of as many rows.
   void permute_rows(const Operand& x, const std::vector<std::vector<Index>>& orders,
@@ -116,6 +135,7 @@ class Driver {
   /// The elements of each item by columns, or of a single matrix. These wait.
   [[nodiscard]] std::vector<Numbers> read_items(const Operand& x) const;
   [[nodiscard]] Numbers read(const Operand& x) const { return read_items(x).front(); }
+  [[nodiscard]] Codes read_codes(const Status& status) const;
 
  private:
   /// A probe holds its inputs in any slots that suit it, so they are named by their order.
@@ -130,6 +150,7 @@ class Driver {
   }
 
   Context& context_;
+  Turn turn_;
   const char* name_;
   Location location_;
   Lifetime lifetime_;

@@ -1,78 +1,61 @@
-// Factoring, and what is read off the factors: their matrices and determinants.
+// The factorizations that programs keep, and what is read off them.
 #include <cmath>
 
-#include "drivers/driver.hpp"
+#include "drivers/solve.hpp"
 
 namespace plinalg::detail {
 namespace {
 
-Factors factored(Context& context, Method method, const Operand& a, const char* name,
-                 Triangle triangle) {
-  const auto steps = [&](const Driver& work) { return Factors(work, method, a, triangle); };
+std::shared_ptr<const Solver> factored(Context& context, Method method, const Operand& a,
+                                       const char* name, std::optional<Triangle> triangle) {
+  const auto steps = [&](const Driver& work) {
+    if (method != Method::cholesky) return std::make_shared<Solver>(work, a, Solver::Plan{method});
+    work.expect(rules::square, a);
+    const Array whole = triangle ? Array{.operand = a} : work.placed(a);
+    auto solver = std::make_shared<Solver>(
+        work, triangle == Triangle::upper ? a.h() : whole.operand, Solver::Plan{method});
+    if (!triangle) work.fail_unless_hermitian(solver->status(), whole, true);
+    return solver;
+  };
   if (method == Method::cholesky) return drive(context, name, ops::Potrf{a}, steps);
   if (method == Method::lu) return drive(context, name, ops::Getrf{a}, steps);
   return drive(context, name, ops::Geqrf{a}, steps);
 }
 
-void require_factors(const Array& packed, const char* name) {
-  if (packed.storage) return;
-  throw ArgumentError(std::string(name) + ": the factorization has been moved from");
-}
-
 }  // namespace
 
 Factors::Factors(Context& context, Method method, const Operand& a, const char* name,
-                 Triangle triangle)
-    : Factors(factored(context, method, a, name, triangle)) {}
-
-Factors::Factors(const Driver& work, Method method, const Operand& a, Triangle triangle)
-    : context_(work.context()), method_(method), name_(work.name()) {
-  if (method == Method::cholesky) work.expect(rules::square, a);
-  packed_ = work.copy_of(triangle == Triangle::lower ? a : a.h());
-  const Operand& codes = status_.prepare(context_, packed_, pivot_failure());
-  if (method == Method::cholesky) {
-    work.run(ops::Potrf{packed_, codes});
-  } else if (method == Method::lu) {
-    norms_ = work.scalars(real_of(a.type), a);
-    work.run(ops::Nrm{packed_, norms_, ops::NormKind::one});
-    reflectors_or_pivots_ = work.make(DType::i32, shapes::diagonal, packed_);
-    work.run(ops::Getrf{packed_, reflectors_or_pivots_, codes});
-  } else {
-    reflectors_or_pivots_ = work.make(a.type, shapes::diagonal, packed_);
-    work.run(ops::Geqrf{packed_, reflectors_or_pivots_, codes});
-  }
-  // Unlike Cholesky, these can overflow and still succeed.
-  if (method != Method::cholesky) work.run(ops::CheckFinite{packed_, codes, true});
+                 std::optional<Triangle> triangle)
+    : context_(context), name_(name), solver_(factored(context, method, a, name, triangle)) {
+  status_.adopt(solver_->status());
 }
 
-Factors::Factors(const Driver& work, Array lower, const Operand& codes)
-    : context_(work.context()),
-      method_(Method::cholesky),
-      name_(work.name()),
-      packed_(std::move(lower)) {
-  work.inherit_status(status_, packed_, codes, pivot_failure());
+const Solver& Factors::solver(const char* name) const {
+  if (solver_) return *solver_;
+  throw ArgumentError(std::string(name) + ": the factorization has been moved from");
 }
 
 Driver Factors::driver(const char* name) const {
-  require_factors(packed_, name);
-  return {context_, name, packed_.operand.location, Lifetime::result};
+  return {context_, name, solver(name).packed().operand.location, Lifetime::result};
 }
 
-Failure Factors::pivot_failure() const {
-  return method_ == Method::cholesky ? Failure::not_positive_definite : Failure::singular;
-}
+const Array& Factors::packed() const { return solver("packed").packed(); }
+const Array& Factors::pivots() const { return solver("pivots").pivots_or_tau(); }
 
-void Factors::check() const { driver(name_).settle(status_, packed_); }
+void Factors::check() const {
+  const Driver work = driver(name_);
+  work.settle(solver_->failures(), packed());
+}
 
 Array Factors::poisoned(Array result) const {
-  driver(name_).run(ops::Poison{status_.operand(), result});
+  driver(name_).run(ops::Poison{solver_->failures().operand(), result});
   return result;
 }
 
 Array Factors::lower() const {
   const Driver work = driver(name_);
-  Array l = work.triangle_of(packed_, ops::Part::lower, shapes::thin_left);
-  if (method_ == Method::lu) {
+  Array l = work.triangle_of(packed(), ops::Part::lower, shapes::thin_left);
+  if (solver_->method() == Method::lu) {
     const Operand one = number_like(l, 1);
     work.run(ops::Fill{one, one, diagonal_of(context_, l)});
   }
@@ -80,74 +63,73 @@ Array Factors::lower() const {
 }
 
 Array Factors::upper() const {
-  return poisoned(driver(name_).triangle_of(packed_, ops::Part::upper, shapes::thin_right));
+  return poisoned(driver(name_).triangle_of(packed(), ops::Part::upper, shapes::thin_right));
 }
 
 Array Factors::permutation() const {
   const Driver work = driver(name_);
-  const Array p = work.filled(1, packed_.operand.type, shapes::square_left, packed_);
-  work.run(ops::Laswp{p, reflectors_or_pivots_});
+  const Array p = work.filled(1, packed().operand.type, shapes::square_left, packed());
+  work.run(ops::Laswp{p, pivots()});
   return poisoned(p);
 }
 
 Array Factors::q(bool full) const {
   const Driver work = driver(name_);
-  const Operand& tau = reflectors_or_pivots_;
-  const Array q = work.filled(0, tau.type, full ? shapes::square_left : shapes::thin_left, packed_);
+  const Operand& tau = solver_->pivots_or_tau();
+  const Array q =
+      work.filled(0, tau.type, full ? shapes::square_left : shapes::thin_left, packed());
   work.run(
-      ops::Copy{work.part(packed_, parts::first_cols, tau), work.part(q, parts::first_cols, tau)});
+      ops::Copy{work.part(packed(), parts::first_cols, tau), work.part(q, parts::first_cols, tau)});
   work.run(ops::Orgqr{q, tau});
   return poisoned(q);
 }
 
 void Factors::apply_q(Side side, Apply apply, const Operand& c) const {
-  require_factors(packed_, "apply_q");
+  const Solver& qr = solver("apply_q");
   if (apply == Apply::transpose && is_complex(c.type)) {
     throw ArgumentError("apply_q: a complex Q cannot be applied transposed; use Apply::adjoint");
   }
-  run(context_, ops::Ormqr{packed_, reflectors_or_pivots_, c, side, apply != Apply::plain},
+  run(context_, ops::Ormqr{qr.packed(), qr.pivots_or_tau(), c, side, apply != Apply::plain},
       {"apply_q"});
-  run(context_, ops::Poison{status_.operand(), c}, {"apply_q"});
+  run(context_, ops::Poison{qr.status().operand(), c}, {"apply_q"});
 }
 
-Numbers Factors::determinant(DeterminantPart part) const {
+Array Factors::solution(const Driver& work, const Array& b, Apply apply, NearSingular near_singular,
+                        Status* outcome) const {
+  status_.adopt(solver_->verdicts(work, near_singular));
+  return checked_solution(work, *solver_, b, apply, near_singular, outcome);
+}
+
+Array Factors::solve(const Operand& b, Apply apply, NearSingular near_singular,
+                     Status* outcome) const {
+  const Driver work = driver("solve");
+  const bool is_qr = solver_->method() == Method::qr;
+  if (is_qr) work.expect(rules::tall, packed());
+  work.expect(is_qr ? rules::same_rows : rules::square_system, packed(), b);
+  return solution(work, work.copy_of(b, packed()), apply, near_singular, outcome);
+}
+
+Array Factors::inverse(NearSingular near_singular, Status* outcome) const {
+  const Driver work = driver("inverse");
+  work.expect(rules::square, packed());
+  return solution(work, work.filled(1, packed().operand.type, same_shape, packed()), Apply::plain,
+                  near_singular, outcome);
+}
+
+Numbers Factors::determinant(DeterminantPart part, Status* outcome) const {
   const Driver work = driver(part == DeterminantPart::value ? "det" : "slogdet");
-  work.expect(rules::square, packed_);
-  if (method_ == Method::qr) return qr_determinant(part);
-  const DType type = packed_.operand.type;
-  const Array result =
-      work.scalars(part == DeterminantPart::log_abs ? real_of(type) : type, packed_);
-  ops::Determinant op{packed_, reflectors_or_pivots_, status_.operand()};
-  (part == DeterminantPart::value  ? op.value
-   : part == DeterminantPart::sign ? op.sign
-                                   : op.log_abs) = result;
-  work.run(op);
-  Numbers numbers = work.read(result);
-  if (packed_.table == nullptr && std::isnan(numbers.front().real())) check();
-  return numbers;
+  work.expect(rules::square, packed());
+  return checked_determinants(work, *solver_, part, outcome);
 }
 
-// The reflector I - tau v v^H has the determinant -tau / conj(tau), or 1 if tau is 0.
-Numbers Factors::qr_determinant(DeterminantPart part) const {
-  const Driver work = driver("det");
-  const std::vector<Numbers> diagonals = work.read_items(diagonal_of(context_, packed_));
-  const std::vector<Numbers> taus = work.read_items(reflectors_or_pivots_);
-  const std::vector<ItemStatus> statuses = status_.read();
-  Numbers result(diagonals.size());
-  for (std::size_t item = 0; item < result.size(); ++item) {
-    std::complex<double> sign = 1;
-    long double log_abs = 0;
-    for (std::size_t i = 0; i < diagonals[item].size(); ++i) {
-      const std::complex<double> r = diagonals[item][i];
-      const std::complex<double> tau = taus[item][i];
-      sign *= r == 0.0 ? 0.0 : r / std::abs(r);
-      if (tau != 0.0) sign *= -tau / std::conj(tau);
-      log_abs += std::log(static_cast<long double>(std::abs(r)));
-    }
-    result[item] = !statuses[item].ok()             ? std::nan("")
-                   : part == DeterminantPart::sign  ? sign
-                   : part == DeterminantPart::value ? sign * static_cast<double>(std::exp(log_abs))
-                                                    : static_cast<double>(log_abs);
+Numbers Factors::rcond() const {
+  const Driver work = driver("rcond");
+  work.expect(solver_->method() == Method::qr ? rules::tall : rules::square, packed());
+  const std::vector<double> rconds = solver_->rconds(work);
+  const Codes codes = work.read_codes(solver_->failures());
+  Numbers result(rconds.size());
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    result[i] = codes[i] == backend::status::ok ? rconds[i] : NAN;
   }
   return result;
 }

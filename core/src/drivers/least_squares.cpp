@@ -4,12 +4,15 @@
 // S = Q R, and for full column rank x = inv(D) inv(R) Q^H b. Otherwise R = U diag(s) V^H is cut to
 // its rank, which leaves the wide system (V^H D) x = inv(s) U^H Q^H b. Its solution of least norm,
 // by a QR of D V, is least in the unscaled x.
+//
+// A cutoff that the user gives is for A's own singular values, which are those of R D.
 #include <fmt/core.h>
 
 #include <cmath>
 #include <numeric>
 
 #include "drivers/condition.hpp"
+#include "drivers/scaling.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -27,12 +30,9 @@ class Cutoff {
   }
 
   double operator()(Index item) const {
-    const Shape shape = a_.item(item).shape();
-    // NumPy's default is the side alone, which in single precision reaches 1 at 8 million rows.
-    const auto side = static_cast<double>(std::max(shape.rows, shape.cols));
-    constexpr double rounding_errors = 16;
-    return rcond_.value_or(std::min(side, rounding_errors * std::sqrt(side)) * epsilon_of(a_.type));
+    return rcond_.value_or(rank_cutoff(a_.item(item).shape(), a_.type));
   }
+  [[nodiscard]] bool is_given() const { return rcond_.has_value(); }
 
  private:
   Operand a_;
@@ -50,31 +50,20 @@ std::vector<Index> ranks_of(const Driver& work, const Operand& values, const Cut
   return ranks;
 }
 
-void multiply_rows(const Driver& work, const Operand& x, const Operand& factors) {
-  work.run(ops::Multiply{number_like(x, 1), x, factors, x});
-}
-
-void divide_rows(const Driver& work, const Operand& x, const Operand& divisors) {
-  work.run(ops::Multiply{number_like(x, 1), x, divisors, x, true});
-}
-
-Array column_scales(const Driver& work, const Operand& a) {
-  Array scales = work.make(real_of(a.type), shapes::per_column, a);
-  work.run(ops::ColumnScales{a, scales});
-  return scales;
-}
-
-/// Divides the columns by their scales, and returns these.
-Array equilibrate(const Driver& work, const Operand& a) {
-  Array scales = column_scales(work, a);
-  divide_rows(work, a.t(), scales);
-  return scales;
-}
-
 Array product(const Driver& work, const Operand& a, const Operand& b) {
   Array result = work.make(a.type, shapes::product, a, b);
   work.run(ops::Gemm{number_like(a, 1), a, b, number_like(a, 0), result});
   return result;
+}
+
+/// inv(D) inv(R) Q^H b.
+Array triangular_solution(const Driver& work, const Operand& factor, const Operand& rotated,
+                          const Operand& scales) {
+  Array x = work.copy_of(work.part(rotated, parts::top, factor));
+  work.run(ops::Trsm{
+      {number_like(x, 1), work.part(factor, parts::top, factor), x, Side::left, Triangle::upper}});
+  divide_rows(work, x, scales);
+  return x;
 }
 
 /// A column outside every dependency has the same coefficient in all solutions, whatever its
@@ -124,7 +113,7 @@ class LeastSquaresProblem {
   LeastSquaresProblem(const Driver& work, const Operand& a, const Operand& b)
       : work_(work),
         factor_(work.copy_of(a)),
-        scales_(equilibrate(work, factor_)),
+        scales_(equilibrate_columns(work, factor_)),
         tau_(work.make(a.type, shapes::diagonal, factor_)),
         rotated_(work.copy_of(b, a)) {
     work.run(ops::Geqrf{factor_, tau_, status_.prepare(work.context(), factor_)});
@@ -132,56 +121,68 @@ class LeastSquaresProblem {
   }
 
   Decomposition solve(const Cutoff& cutoff) {
-    const std::vector<ItemStatus> statuses = status_.read();
-    std::vector<Index> full(count_of(factor_));
-    for (Index i = 0; i < std::ssize(full); ++i) {
-      full[i] = statuses[i].ok() ? factor_.operand.item(i).cols : 0;
-    }
-    if (clearly_of_full_rank(cutoff, statuses)) return finish(full_rank_solution(), full);
-
     const Array r = work_.triangle_of(factor_, ops::Part::upper, shapes::thin_right);
+    const std::vector<Range> ranges = ranges_of(work_, scales_);
+    Codes codes = work_.read_codes(status_);
+    if (!cutoff.is_given()) fail_negligible_columns(r, ranges, codes);
+    std::vector<Index> full(codes.size());
+    for (Index i = 0; i < std::ssize(full); ++i) {
+      full[i] = codes[i] == backend::status::ok ? factor_.operand.item(i).cols : 0;
+    }
+    const bool all_tall = all_items(rules::tall, factor_);
+    if (all_tall && clearly_of_full_rank(r, cutoff, ranges, full)) {
+      return finish(full_rank_solution(), full, codes);
+    }
+
     work_.run(ops::Poison{status_.operand(), r});
     Weights weights = column_weights(r);
-    Decomposition svd = decompose(work_, r, SvdVectors::thin);
-    status_ = std::move(svd.status);
+    if (cutoff.is_given()) multiply_rows(work_, r.operand.t(), scales_);
+    const Decomposition svd = decompose(work_, r, SvdVectors::thin);
+    const Codes later = work_.read_codes(svd.status);
     std::vector<Index> ranks = ranks_of(work_, svd.values, cutoff);
     for (std::size_t i = 0; i < ranks.size(); ++i) {
+      if (codes[i] == backend::status::ok) codes[i] = later[i];
       ranks[i] = std::min(ranks[i], std::ssize(weights[i]) - std::ranges::count(weights[i], 0));
     }
-    if (ranks == full && all_tall()) return finish(full_rank_solution(), ranks);
+    if (ranks == full && all_tall) return finish(full_rank_solution(), ranks, codes);
+    if (cutoff.is_given()) return finish(truncated_solution(svd, ranks), ranks, codes);
     make_safe(weights, svd, ranks);
-    return finish(least_norm_solution(svd, ranks, weights), ranks);
+    return finish(least_norm_solution(svd, ranks, weights), ranks, codes);
   }
 
  private:
-  [[nodiscard]] bool all_tall() const {
-    for (Index i = 0; i < count_of(factor_); ++i) {
-      if (rules::tall(factor_.operand.item(i), {})) return false;
+  void fail_negligible_columns(const Operand& r, const std::vector<Range>& ranges, Codes& codes) {
+    Weights weights;
+    for (std::size_t i = 0; i < codes.size(); ++i) {
+      const auto is_noise = [&](double scale) {
+        return scale > 0 && is_negligible(scale, ranges[i].most, r.type);
+      };
+      if (codes[i] != backend::status::ok || !is_noise(ranges[i].least)) continue;
+      if (weights.empty()) weights = column_weights(r);
+      const auto first = std::ranges::find_if(weights[i], is_noise);
+      if (first == weights[i].end()) continue;
+      codes[i] = static_cast<std::int32_t>(first - weights[i].begin() + 1);
     }
-    return true;
+    if (!weights.empty()) work_.write_codes(status_, factor_, codes, Failure::negligible_column);
   }
 
   /// Spares the SVD when an estimate of R's condition leaves no doubt.
-  [[nodiscard]] bool clearly_of_full_rank(const Cutoff& cutoff,
-                                          const std::vector<ItemStatus>& statuses) const {
-    if (!all_tall()) return false;
+  [[nodiscard]] bool clearly_of_full_rank(const Operand& r, const Cutoff& cutoff,
+                                          const std::vector<Range>& ranges,
+                                          const std::vector<Index>& columns) const {
     // The 1-norm condition is within n of the 2-norm's, and its estimate seldom off by 10.
     constexpr double estimate_slack = 10;
-    const std::vector<double> rconds =
-        triangular_rcond(work_, work_.part(factor_, parts::top, factor_), 1);
+    const std::vector<double> rconds = triangular_rcond(work_, r, Effort::rough);
     for (Index i = 0; i < std::ssize(rconds); ++i) {
-      const auto columns = static_cast<double>(factor_.operand.item(i).cols);
-      if (statuses[i].ok() && rconds[i] <= estimate_slack * columns * cutoff(i)) return false;
+      const double least = estimate_slack * static_cast<double>(columns[i]) * cutoff(i);
+      const double worsening = cutoff.is_given() && least > 0 ? ranges[i].ratio() : 1;
+      if (columns[i] > 0 && rconds[i] <= least * worsening) return false;
     }
     return true;
   }
 
   [[nodiscard]] Array full_rank_solution() const {
-    Array x = work_.copy_of(work_.part(rotated_, parts::top, factor_));
-    work_.run(ops::Trsm{{number_like(x, 1), work_.part(factor_, parts::top, factor_), x, Side::left,
-                         Triangle::upper}});
-    divide_rows(work_, x, scales_);
-    return x;
+    return triangular_solution(work_, factor_, rotated_, scales_);
   }
 
   /// The scales, but 0 for a column of zeros, whose coefficient is then exactly 0.
@@ -215,15 +216,40 @@ class LeastSquaresProblem {
     for (std::vector<double>& item : weights) normalize(item, factor_.operand.type);
   }
 
+  /// inv(s) U^H Q^H b, as far as the rank goes.
+  [[nodiscard]] Array coefficients(const Decomposition& svd, const Operand& rank) const {
+    const Array u = work_.part(svd.left, parts::first_cols, rank);
+    Array c = product(work_, u.operand.h(), work_.part(rotated_, parts::first_rows, tau_));
+    divide_rows(work_, c, work_.part(svd.values, parts::first_rows, rank));
+    return c;
+  }
+
+  /// From the SVD of R D. An item of full rank takes the triangular solve, which unlike that SVD
+  /// keeps the digits of small columns.
+  [[nodiscard]] Array truncated_solution(const Decomposition& svd,
+                                         const std::vector<Index>& ranks) const {
+    const Array rank = work_.guide(ranks, factor_);
+    Array x = product(work_, work_.part(svd.right, parts::first_rows, rank).operand.h(),
+                      coefficients(svd, rank));
+    Items full;
+    for (Index i = 0; i < std::ssize(ranks); ++i) {
+      if (ranks[i] > 0 && ranks[i] == factor_.operand.item(i).cols) full.push_back(i);
+    }
+    if (full.empty()) return x;
+    work_.run(
+        ops::Copy{triangular_solution(work_, work_.select(factor_, full),
+                                      work_.select(rotated_, full), work_.select(scales_, full)),
+                  work_.select(x, full)});
+    return x;
+  }
+
   [[nodiscard]] Array least_norm_solution(const Decomposition& svd, const std::vector<Index>& ranks,
                                           const Weights& weights) const {
     const DType type = factor_.operand.type;
     const Array rank = work_.guide(ranks, factor_);
-    const Array u = work_.part(svd.left, parts::first_cols, rank);
-    const Array c = product(work_, u.operand.h(), work_.part(rotated_, parts::first_rows, tau_));
-    divide_rows(work_, c, work_.part(svd.values, parts::first_rows, rank));
+    const Array c = coefficients(svd, rank);
     // Near 1, it can be divided by any of the weights.
-    const Array magnitudes = equilibrate(work_, c);
+    const Array magnitudes = equilibrate_columns(work_, c);
 
     const Array w = work_.copy_of(work_.part(svd.right, parts::first_rows, rank).operand.h());
     const Array weighing = work_.columns(weights, scales_);
@@ -246,10 +272,12 @@ class LeastSquaresProblem {
     return x;
   }
 
-  [[nodiscard]] Decomposition finish(const Array& x, const std::vector<Index>& ranks) const {
+  [[nodiscard]] Decomposition finish(const Array& x, const std::vector<Index>& ranks,
+                                     const Codes& codes) {
     Decomposition result{.values = x};
     for (const Index rank : ranks) result.ranks.emplace_back(static_cast<double>(rank));
-    work_.inherit_status(result.status, x, status_.operand(), Failure::singular);
+    work_.write_codes(status_, factor_, codes, Failure::negligible_column);
+    work_.inherit_status(result.status, x, status_.operand(), Failure::negligible_column);
     work_.run(ops::CheckFinite{rotated_, result.status.operand(), true});
     work_.fail_unless_finite(result.status, x);
     work_.settle(result.status, x);

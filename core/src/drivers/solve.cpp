@@ -1,5 +1,5 @@
-// Solving with stored factors, and judging how far the answer can be trusted.
-#include <fmt/core.h>
+// The functions that factor a matrix and use its factors once.
+#include "drivers/solve.hpp"
 
 #include <cmath>
 #include <plinalg/lapack.hpp>
@@ -7,172 +7,142 @@
 #include "drivers/condition.hpp"
 
 namespace plinalg::detail {
+namespace {
 
-void Factors::solve_in_place(const Operand& b, Apply apply) const {
-  const Driver work = driver("solve");
-  if (method_ == Method::cholesky) {
-    work.run(ops::Potrs{packed_, b, status_.operand()});
-  } else {
-    work.run(ops::Getrs{packed_, reflectors_or_pivots_, b, status_.operand(), apply});
-  }
+std::int32_t code_of(const DeterminantParts& determinant, DeterminantPart part, DType type) {
+  if (std::isnan(determinant.log_abs)) return backend::status::not_finite;
+  if (part != DeterminantPart::value || determinant.sign == 0.0) return backend::status::ok;
+  const bool in_range = with_element(type, [&]<class T>(Type<T>) {
+    const T value = narrow<T>(determinant.value);
+    return value != T{} && std::isfinite(std::real(value)) && std::isfinite(std::imag(value));
+  });
+  return in_range ? backend::status::ok : backend::status::out_of_range;
 }
 
-Array Factors::solve_least_squares(const Operand& b) const {
-  const Driver work = driver("solve");
-  const Array r = work.part(packed_, parts::top, packed_);
-  if (packed_.table == nullptr) {
-    const Numbers diagonal = work.read(r.operand.diagonal());
-    const auto zero = std::find(diagonal.begin(), diagonal.end(), 0.0);
-    if (zero != diagonal.end()) {
-      const ItemStatus singular{Failure::singular, zero - diagonal.begin() + 1};
-      throw NumericalError("solve: " + singular.message(), singular);
-    }
-    warn_if_nearly_singular();
-  }
-  work.run(ops::Ormqr{packed_, reflectors_or_pivots_, b, Side::left, true});
-  Array x = work.copy_of(work.part(b, parts::top, packed_));
-  work.run(ops::Trsm{{number_like(x, 1), r, x, Side::left, Triangle::upper}});
+}  // namespace
+
+Array checked_solution(const Driver& work, const Solver& solver, const Array& b, Apply apply,
+                       NearSingular near_singular, Status* outcome) {
+  const Status& verdicts = solver.verdicts(work, near_singular);
+  Status own;
+  Status& status = outcome != nullptr ? *outcome : own;
+  work.inherit_status(status, b, verdicts.operand(), solver.pivot_failure());
+  Array x = solver.solve(work, b, apply);
+  work.fail_unless_finite(status, x);
+  work.settle(status, x);
   return x;
 }
 
-Array Factors::finish_solve(Array b, Apply apply, const char* name, Status* outcome) const {
-  if (method_ == Method::qr) {
-    b = solve_least_squares(b);
-  } else {
-    solve_in_place(b, apply);
+void fail_near_singular(const Driver& work, const Solver& solver, Status& status,
+                        const Operand& result) {
+  const Codes verdicts = work.read_codes(solver.verdicts(work, NearSingular::fail));
+  if (std::ranges::count(verdicts, backend::status::near_singular) == 0) return;
+  Codes codes = work.read_codes(status);
+  for (std::size_t i = 0; i < codes.size(); ++i) {
+    const std::int32_t verdict = verdicts[verdicts.size() == 1 ? 0 : i];
+    if (verdict == backend::status::near_singular) codes[i] = verdict;
   }
-  // QR succeeds on a singular item, so only its solution shows the failure.
-  if (outcome == nullptr && b.table != nullptr && method_ != Method::qr) return b;
-  const Driver work = driver(name);
-  Status own;
-  Status& status = outcome != nullptr ? *outcome : own;
-  work.inherit_status(status, b, status_.operand(), pivot_failure());
-  work.fail_unless_finite(status, b);
-  work.settle(status, b);
-  return b;
+  work.write_codes(status, result, codes, solver.pivot_failure());
 }
 
-Array Factors::solve(const Operand& b, Apply apply, Status* outcome) const {
-  const Driver work = driver("solve");
-  if (method_ == Method::qr) work.expect(rules::tall, packed_);
-  work.expect(method_ == Method::qr ? rules::same_rows : rules::square_system, packed_, b);
-  return finish_solve(work.copy_of(b, packed_), apply, "solve", outcome);
-}
-
-Array Factors::inverse(Status* outcome) const {
-  const Driver work = driver("inverse");
-  work.expect(rules::square, packed_);
-  return finish_solve(work.filled(1, packed_.operand.type, same_shape, packed_), Apply::plain,
-                      "inverse", outcome);
-}
-
-Numbers Factors::estimate_rcond(int ascents) const {
-  const Driver work = driver("rcond");
-  work.expect(method_ == Method::qr ? rules::tall : rules::square, packed_);
-  const Operand& factor = packed_;
-  std::vector<double> rconds;
-  if (method_ == Method::qr) {
-    rconds = triangular_rcond(work, work.part(factor, parts::top, factor), ascents);
-  } else {
-    const auto solve = [&](const Operand& x, bool adjoint) {
-      solve_in_place(x, adjoint ? Apply::adjoint : Apply::plain);
-    };
-    rconds = estimate_norm(work, factor, solve, ascents);
-    const std::vector<double> norms = original_norms(ascents);
-    for (Index i = 0; i < std::ssize(rconds); ++i) {
-      rconds[i] = reciprocal_condition(norms[i], rconds[i], factor.item(i).cols);
+Numbers checked_determinants(const Driver& work, const Solver& solver, DeterminantPart part,
+                             Status* outcome) {
+  const Operand& factor = solver.packed();
+  Numbers numbers;
+  Codes codes;
+  for (const DeterminantParts& found : solver.determinants(work)) {
+    codes.push_back(code_of(found, part, factor.type));
+    numbers.push_back(codes.back() != backend::status::ok ? NAN
+                      : part == DeterminantPart::value    ? found.value
+                      : part == DeterminantPart::sign     ? found.sign
+                                                          : found.log_abs);
+  }
+  const bool throws = factor.table == nullptr && codes.front() != backend::status::ok;
+  if (outcome == nullptr && !throws) return numbers;
+  if (solver.method() == Method::cholesky) {
+    const Codes causes = work.read_codes(solver.status());
+    for (std::size_t i = 0; i < codes.size(); ++i) {
+      if (causes[i] != backend::status::ok) codes[i] = causes[i];
     }
   }
-  Numbers result(rconds.begin(), rconds.end());
-  const std::vector<ItemStatus> statuses = status_.read();
-  for (std::size_t i = 0; i < result.size(); ++i) {
-    if (!statuses[i].ok()) result[i] = std::nan("");
-  }
-  return result;
+  Status own;
+  Status& status = outcome != nullptr ? *outcome : own;
+  work.write_codes(status, factor, codes, solver.pivot_failure());
+  work.settle(status, factor);
+  return numbers;
 }
 
-std::vector<double> Factors::original_norms(int ascents) const {
-  const Driver work = driver("rcond");
-  if (method_ == Method::lu) {
-    std::vector<double> norms;
-    for (const std::complex<double> norm : work.read(norms_)) norms.push_back(norm.real());
-    return norms;
-  }
-  // Estimated from L L^H, which spares every factorization a pass over both triangles.
-  const Operand& l = packed_;
-  const auto multiply = [&](const Operand& x, bool /*adjoint*/) {
-    work.run(ops::Trmm{{number_like(l, 1), l.h(), x, Side::left, Triangle::upper}});
-    work.run(ops::Trmm{{number_like(l, 1), l, x, Side::left, Triangle::lower}});
-  };
-  return estimate_norm(work, l, multiply, ascents);
-}
-
-Numbers Factors::rcond() const { return estimate_rcond(2); }
-
-Numbers Factors::warn_if_nearly_singular() const {
-  // One ascent finds the order of magnitude, which is all that a warning needs.
-  Numbers rconds = estimate_rcond(1);
-  const auto is_low = [&](std::complex<double> rcond) {
-    return rcond.real() < epsilon_of(packed_.operand.type);
-  };
-  const auto first = std::find_if(rconds.begin(), rconds.end(), is_low);
-  if (first == rconds.end()) return rconds;
-  const std::string which = packed_.table == nullptr
-                                ? "A is"
-                                : fmt::format("{} of {} items, first item {}, are",
-                                              std::count_if(first, rconds.end(), is_low),
-                                              rconds.size(), first - rconds.begin());
-  context_.engine().router().warn(fmt::format(
-      "{}: {} singular to working precision (reciprocal condition number {:.2g}), so the result "
-      "may have no correct digit; lstsq takes a matrix of any rank",
-      name_, which, first->real()));
-  return rconds;
-}
-
-Array solve(Context& context, const Operand& a, const Operand& b, Status* outcome) {
+Array solve(Context& context, const Operand& a, const Operand& b, NearSingular near_singular,
+            Status* outcome) {
   return drive(context, "solve", ops::Gesv{.a = a, .b = b}, [&](const Driver& work) {
     work.expect(rules::square_system, a, b);
-    const Factors factors(work, Method::lu, a);
-    Array x = factors.solve(b, Apply::plain, outcome);
-    factors.warn_if_nearly_singular();
-    return x;
+    const Solver solver(work, a, {Method::lu, Scaling::rows_first, near_singular});
+    return checked_solution(work, solver, work.copy_of(b, a), Apply::plain, near_singular, outcome);
   });
 }
 
-Refinement solve_spd(Context& context, const Operand& a, const Operand& b, Triangle triangle) {
-  return drive(context, "solve_spd", ops::RefinedPosv{.a = a, .b = b}, [&](const Driver& work) {
-    work.expect(rules::square_system, a, b);
-    Refinement result{.x = work.make(a.type, same_shape, b, a)};
-    const Array errors = work.scalars(real_of(a.type), result.x);
+Array inverse(Context& context, const Operand& a, NearSingular near_singular, Status* outcome) {
+  return drive(context, "inverse", ops::Gesv{.a = a, .b = a}, [&](const Driver& work) {
+    work.expect(rules::square, a);
+    const Solver solver(work, a, {Method::lu, Scaling::rows_first, near_singular});
+    return checked_solution(work, solver, work.filled(1, a.type, same_shape, a), Apply::plain,
+                            near_singular, outcome);
+  });
+}
+
+std::vector<Numbers> determinant(Context& context, const Operand& a,
+                                 std::initializer_list<DeterminantPart> parts, Status* outcome) {
+  const char* name = *parts.begin() == DeterminantPart::value ? "det" : "slogdet";
+  return drive(context, name, ops::Getrf{a}, [&](const Driver& work) {
+    work.expect(rules::square, a);
+    const Solver solver(work, a, {Method::lu, Scaling::none, NearSingular::allow});
+    std::vector<Numbers> found;
+    for (const DeterminantPart part : parts) {
+      found.push_back(checked_determinants(work, solver, part, outcome));
+    }
+    return found;
+  });
+}
+
+Refinement solve_spd(Context& context, const Operand& given, const Operand& b,
+                     std::optional<Triangle> named, NearSingular near_singular) {
+  return drive(context, "solve_spd", ops::RefinedPosv{.a = given, .b = b}, [&](const Driver& work) {
+    work.expect(rules::square_system, given, b);
+    const Array a = work.placed(given);
+    const Triangle triangle = named.value_or(Triangle::lower);
+    Refinement result{.x = work.make(b.type, same_shape, b, a)};
+    const Array errors = work.scalars(real_of(b.type), result.x);
     const Array steps = work.scalars(DType::i32, result.x);
     const Operand& codes = result.status.prepare(context, result.x, Failure::not_positive_definite);
     // A refined item keeps the identity, and a shared A gets no factor per item.
-    const bool is_shared = a.table == nullptr && b.table != nullptr;
-    const Array factor = is_shared ? Array{} : work.filled(1, a.type, same_shape, a);
+    const bool is_shared = given.table == nullptr && b.table != nullptr;
+    const Array factor = is_shared ? Array{} : work.filled(1, b.type, same_shape, a);
     work.run(ops::RefinedPosv{a, b, result.x, codes, errors, steps, factor, triangle});
+    if (!named) work.fail_unless_hermitian(result.status, a, true);
+    result.steps = work.read(steps);
+    result.rconds.assign(result.steps.size(), NAN);
+    if (std::ranges::count(result.steps, 0.0) > 0) {
+      const Solver solver =
+          is_shared ? Solver(work, triangle == Triangle::lower ? a.operand : a.operand.h(),
+                             {Method::cholesky})
+                    : Solver(work, factor, codes);
+      const std::vector<double> rconds =
+          cholesky_rcond(work, solver.packed(), solver.status().operand(), false, Effort::rough);
+      for (std::size_t i = 0; i < result.steps.size(); ++i) {
+        if (result.steps[i] == 0.0) result.rconds[i] = rconds[is_shared ? 0 : i];
+      }
+      if (near_singular == NearSingular::fail) {
+        fail_near_singular(work, solver, result.status, result.x);
+      }
+    }
     work.fail_unless_finite(result.status, result.x);
     work.settle(result.status, result.x);
     result.errors = work.read(errors);
-    result.steps = work.read(steps);
-    result.rconds.assign(result.steps.size(), std::nan(""));
-    if (std::ranges::count(result.steps, 0.0) == 0) return result;
-    const Factors factors =
-        is_shared ? Factors(work, Method::cholesky, a, triangle) : Factors(work, factor, codes);
-    const Numbers rconds = factors.warn_if_nearly_singular();
-    for (std::size_t i = 0; i < result.steps.size(); ++i) {
-      if (result.steps[i] == 0.0) result.rconds[i] = rconds[is_shared ? 0 : i];
+    const Codes outcomes = work.read_codes(result.status);
+    for (std::size_t i = 0; i < outcomes.size(); ++i) {
+      if (outcomes[i] != backend::status::ok) result.errors[i] = result.rconds[i] = NAN;
     }
     return result;
-  });
-}
-
-Array inverse(Context& context, const Operand& a, Status* outcome) {
-  return drive(context, "inverse", ops::Gesv{.a = a, .b = a}, [&](const Driver& work) {
-    work.expect(rules::square, a);
-    const Factors factors(work, Method::lu, a);
-    Array x = factors.inverse(outcome);
-    factors.warn_if_nearly_singular();
-    return x;
   });
 }
 

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <plinalg/lapack.hpp>
 
-#include "drivers/driver.hpp"
+#include "drivers/solve.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -70,8 +70,8 @@ Decomposition decompose_wide(const Driver& work, const Operand& a, SvdVectors ve
 }  // namespace
 
 void geev(Context& context, const ops::Geev& op) {
-  context.engine().arrays().memory().refuse_while_recording("geev");
   const Driver work(context, "geev", op.a.location, Lifetime::temporary);
+  context.engine().arrays().memory().refuse_while_recording("geev");
   work.run(op);
   std::vector<std::vector<Index>> orders;
   for (const Numbers& values : work.read_items(op.values)) {
@@ -116,23 +116,32 @@ void sygvd(Context& context, ops::Syevd problem, const Operand& b) {
   }
 }
 
-Decomposition eigh(Context& context, const Operand& a, const Operand& b, Vectors vectors,
-                   Triangle triangle) {
+Decomposition eigh(Context& context, const Operand& given_a, const Operand& given_b,
+                   Vectors vectors, std::optional<Triangle> named) {
   const char* name = vectors == Vectors::none ? "eigvalsh" : "eigh";
-  const ops::Syevd probe{.a = a, .values = b, .vectors = vectors};
+  const ops::Syevd probe{.a = given_a, .values = given_b, .vectors = vectors};
   return drive(context, name, probe, [&](const Driver& work) {
-    work.expect(b.present() ? rules::square_pair : rules::square, a, b);
+    const bool is_generalized = given_b.present();
+    work.expect(is_generalized ? rules::square_pair : rules::square, given_a, given_b);
+    const Array a = named ? Array{.operand = given_a} : work.placed(given_a);
+    const Array b = named || !is_generalized ? Array{.operand = given_b} : work.placed(given_b);
     Decomposition result;
     result.right = work.copy_of(a, b);
-    result.values = work.make(real_of(a.type), shapes::diagonal, result.right);
+    result.values = work.make(real_of(given_a.type), shapes::diagonal, result.right);
     const Operand& codes =
         result.status.prepare(context, result.right, Failure::not_positive_definite);
-    const ops::Syevd problem{result.right, result.values, codes, triangle, vectors};
-    if (b.present()) {
-      sygvd(context, problem, work.copy_of(b, a));
+    const ops::Syevd problem{result.right, result.values, codes, named.value_or(Triangle::lower),
+                             vectors};
+    if (is_generalized) {
+      Array factor = work.copy_of(b, a);
+      sygvd(context, problem, factor);
+      if (named == Triangle::upper) factor = work.copy_of(factor.operand.h());
+      fail_near_singular(work, Solver(work, factor, codes), result.status, result.values);
+      if (!named) work.fail_unless_hermitian(result.status, b, true);
     } else {
       work.run(problem);
     }
+    if (!named) work.fail_unless_hermitian(result.status, a, false);
     work.fail_unless_finite(result.status, result.values, {result.right});
     work.settle(result.status, result.values);
     return result;

@@ -1,5 +1,8 @@
 // Value functions that are a single operation with a fresh output.
+#include <cmath>
+
 #include "drivers/driver.hpp"
+#include "layers/speculation.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -16,13 +19,51 @@ Shape broadcast(Shape a, Shape b) {
   return {a.rows == 1 ? b.rows : a.rows, a.cols == 1 ? b.cols : a.cols};
 }
 
+bool is_finite(std::complex<double> x) {
+  return std::isfinite(x.real()) && std::isfinite(x.imag());
+}
+
+/// Fails the items in which a finite element of `a` is not finite in `result`.
+void fail_overflowed(const Driver& work, const Operand& a, const Operand& result, Status& status) {
+  work.run(ops::CheckFinite{result, status.prepare(work.context(), result)});
+  Codes codes = work.read_codes(status);
+  Items suspects;
+  for (Index i = 0; i < std::ssize(codes); ++i) {
+    if (codes[i] != backend::status::ok) suspects.push_back(i);
+  }
+  if (suspects.empty()) return;
+  const std::vector<Numbers> before = work.read_items(work.select(a, suspects));
+  const std::vector<Numbers> after = work.read_items(work.select(result, suspects));
+  for (std::size_t i = 0; i < suspects.size(); ++i) {
+    const bool kept = std::ranges::equal(before[i], after[i], {}, is_finite, is_finite);
+    codes[suspects[i]] = kept ? backend::status::ok : backend::status::out_of_range;
+  }
+  work.write_codes(status, result, codes, Failure::none);
+  work.run(ops::Poison{status.operand(), result});
+  work.settle(status, result);
+}
+
 }  // namespace
 
-Array converted(Context& context, const Operand& a, DType type, ops::Part part, const char* name) {
+Array copied(Context& context, const Operand& a, ops::Part part, const char* name) {
   const Driver driver(context, name, ops::Copy{a});
   if (part != ops::Part::all) return driver.triangle_of(a, part, same_shape);
-  Array result = driver.make(type, same_shape, a);
+  Array result = driver.make(a.type, same_shape, a);
   driver.run(ops::Copy{a, result});
+  return result;
+}
+
+Array astype(Context& context, const Operand& a, DType type, Status* outcome) {
+  const Driver work(context, "astype", ops::Copy{a});
+  const Speculation may_overflow(context);
+  Array result = work.make(type, same_shape, a);
+  work.run(ops::Copy{a, result});
+  Status own;
+  if (is_single(type) && !is_single(a.type)) {
+    fail_overflowed(work, a, result, outcome != nullptr ? *outcome : own);
+  } else if (outcome != nullptr) {
+    work.write_codes(*outcome, result, Codes(count_of(result)), Failure::none);
+  }
   return result;
 }
 
@@ -87,9 +128,7 @@ Numbers dot(Context& context, const Operand& x, const Operand& y, const char* na
 
 Numbers norm(Context& context, const Operand& a, ops::NormKind kind) {
   const Driver driver(context, "norm", ops::Nrm{a});
-  const Array result = driver.scalars(real_of(a.type), a);
-  driver.run(ops::Nrm{a, result, kind});
-  return driver.read(result);
+  return driver.read(driver.norms(a, kind));
 }
 
 Numbers iamax(Context& context, const Operand& x) {

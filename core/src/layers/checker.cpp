@@ -133,21 +133,8 @@ void Checker::admit(const char* operation, const char* name, const Operand& oper
   const auto refuse = [&](const std::string& item, const std::string& fault) {
     throw ArgumentError(fmt::format("{}: {}{} {}", operation, item, name, fault));
   };
-  if (operand.owner != nullptr) {
-    // A view of a Matrix cannot leave it.
-    if (guards_.holder_of(operand.data) == operand.owner) return;
-    if (guards_.was_freed(operand.owner)) refuse("", "is in a matrix that has been destroyed");
-    // On the host that matrix may be any context's.
-    if (operand.location == Location::host) return;
-    refuse("", "is in a matrix that has been destroyed, or in the GPU memory of another context");
-  }
-  if (operand.table != nullptr) {
-    const auto& owners = table_of(operand).owners;
-    if (std::any_of(owners.begin(), owners.end(),
-                    [](const auto& owner) { return owner.expired(); })) {
-      refuse("", "has an item in a matrix that has been destroyed");
-    }
-  }
+  // A view of a Matrix cannot leave it.
+  if (storage_of(operand) != nullptr) return;
   for (Index i = 0; i < count_of(operand); ++i) {
     const std::string fault = fault_of_borrowed(operand.item(i));
     if (!fault.empty())
@@ -161,7 +148,7 @@ std::string Checker::damage(const Request& request) const {
   for (std::size_t i = request.operand_count; i-- > 0;) {
     const Operand& operand = request.operands[i];
     if (!in_memory(operand)) continue;
-    const Index parts = operand.owner != nullptr ? 1 : count_of(operand);
+    const Index parts = storage_of(operand) != nullptr ? 1 : count_of(operand);
     for (Index part = 0; part < parts; ++part) {
       const Storage* holder = guards_.holder_of(operand.item(part).data);
       if (!seen.insert(holder).second) continue;

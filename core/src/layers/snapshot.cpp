@@ -45,7 +45,7 @@ void fetch(Memory& memory, const Operand& from, const Operand& packed) {
   std::vector<std::byte> buffer;
   // Only within one allocation may the gaps between items be read.
   constexpr Index most_waste = 16;
-  if (from.table != nullptr && from.owner != nullptr &&
+  if (from.table != nullptr && storage_of(from) != nullptr &&
       span_bytes(from) <= most_waste * span_bytes(packed)) {
     return copy_on_host(fetch_span(memory, from, buffer), packed);
   }

@@ -30,6 +30,12 @@ struct RememberedTable {
   std::shared_ptr<const Table> owned;
 };
 
+/// The owner of a batch of views.
+struct GatheredOwners : Owner {
+  std::vector<std::shared_ptr<const Owner>> items;
+  std::shared_ptr<const Table> table;
+};
+
 Index address_of(const void* pointer) { return reinterpret_cast<Index>(pointer); }
 
 ItemLayout layout_of(const Operand& item, const void* base) {
@@ -127,7 +133,7 @@ std::shared_ptr<Table> Arrays::table_of_views(std::vector<ItemLayout> layouts, D
 Array Arrays::over(const Spec& spec, std::shared_ptr<const Table> table) {
   Array array{allocate(spec, table->span_bytes), std::move(table)};
   array.operand = batch_operand(*array.table, array.storage->data(), spec.type, spec.location);
-  array.operand.owner = array.storage.get();
+  array.operand.owner = array.storage->as_owner();
   return array;
 }
 
@@ -135,7 +141,7 @@ Array Arrays::make(const Spec& spec, Shape shape) {
   Array array =
       explained(spec, shape, [&] { return Array{allocate(spec, bytes_of(shape, spec.type))}; });
   array.operand = borrow(array.storage->data(), spec.type, shape, 1, shape.rows, spec.location);
-  array.operand.owner = array.storage.get();
+  array.operand.owner = array.storage->as_owner();
   return array;
 }
 
@@ -204,15 +210,16 @@ Array Arrays::pack_and_upload(DType type, std::span<const Operand> items) {
   table->device = reinterpret_cast<const ItemLayout*>(storage->data());
   Array array{storage, table,
               batch_operand(*table, storage->data() + head, type, Location::device)};
-  array.operand.owner = storage.get();
+  array.operand.owner = storage->as_owner();
   return array;
 }
 
 Array Arrays::gather(DType type, std::span<const Operand> items) {
   const Operand* model = nullptr;
   void* base = nullptr;
-  std::vector<std::weak_ptr<Storage>> owners;
-  const Storage* last_owner = nullptr;
+  const auto gathered = std::make_shared<GatheredOwners>();
+  gathered->context_memory = memory_.get();
+  const Owner* last_owner = nullptr;
   for (const Operand& item : items) {
     if (item.empty()) continue;
     if (model == nullptr) model = &item;
@@ -225,12 +232,13 @@ Array Arrays::gather(DType type, std::span<const Operand> items) {
     if (item.conjugated != model->conjugated) {
       refuse("differs from the earlier items in being conjugated; all or none must be");
     }
-    Storage* owner = owner_of(item);
+    const Owner* owner = owner_of(item);
     if (item.location == Location::device &&
-        (router_.device() == nullptr || (owner != nullptr && &owner->memory() != memory_.get()))) {
+        (router_.device() == nullptr ||
+         (owner != nullptr && owner->context_memory != memory_.get()))) {
       refuse("is in GPU memory that is not this context's");
     }
-    if (owner != nullptr && owner != last_owner) owners.push_back(owner->weak_from_this());
+    if (owner != nullptr && owner != last_owner) gathered->items.push_back(share_owner(item));
     last_owner = owner;
     if (base == nullptr || address_of(item.data) < address_of(base)) base = item.data;
   }
@@ -243,18 +251,17 @@ Array Arrays::gather(DType type, std::span<const Operand> items) {
       model != nullptr && model->location == Location::device && router_.device() != nullptr;
   const Location location = resident ? Location::device : Location::host;
   const auto table = table_of_views(std::move(layouts), type, location);
-  table->owners = std::move(owners);
-  Array array{nullptr, table, batch_operand(*table, base, type, location)};
+  // A resident table keeps `context_memory` from dangling, and nothing reads it for a host batch.
+  gathered->table = table;
+  Array array{nullptr, table, batch_operand(*table, base, type, location), gathered};
+  array.operand.owner = static_cast<Owner*>(gathered.get());
   array.operand.conjugated = model != nullptr && model->conjugated;
   return array;
 }
 
 std::shared_ptr<Table> Arrays::table_within(const Operand& whole, std::vector<ItemLayout> layouts) {
   auto table = table_of_views(std::move(layouts), whole.type, whole.location);
-  if (whole.table != nullptr) {
-    table->disjoint = table_of(whole).disjoint;
-    table->owners = table_of(whole).owners;
-  }
+  if (whole.table != nullptr) table->disjoint = table_of(whole).disjoint;
   return table;
 }
 

@@ -50,13 +50,6 @@ void Guards::enter(const Storage& storage) {
 void Guards::leave(const Storage& storage) noexcept {
   const std::lock_guard lock(mutex_);
   living_.erase(storage.data());
-  freed_[times_freed_++ % freed_.size()] = {&storage, storage.weak_from_this()};
-}
-
-bool Guards::was_freed(const void* owner) const {
-  const std::lock_guard lock(mutex_);
-  return std::any_of(freed_.begin(), freed_.end(),
-                     [&](const Freed& freed) { return freed.address == owner; });
 }
 
 const Storage* Guards::holder_of(const void* address) const {

@@ -19,8 +19,6 @@ class Guards {
   void leave(const Storage& storage) noexcept;
   /// The living allocation that `address` lies in or at the end of, or null.
   [[nodiscard]] const Storage* holder_of(const void* address) const;
-  /// Whether `owner`, which is not read, is among the allocations that were freed last.
-  [[nodiscard]] bool was_freed(const void* owner) const;
 
   static void poison(const Storage& storage);
   /// Whether the element at this host address still holds the poison.
@@ -29,17 +27,9 @@ class Guards {
   static std::string mend(const Storage& storage);
 
  private:
-  struct Freed {
-    const Storage* address = nullptr;
-    /// Keeps the record's own few bytes, so that no later allocation's record gets that address.
-    std::weak_ptr<const Storage> record;
-  };
-
   /// Any thread may destroy a matrix.
   mutable std::mutex mutex_;
   std::map<const void*, const Storage*> living_;
-  std::array<Freed, 4096> freed_;
-  std::size_t times_freed_ = 0;
 };
 
 }  // namespace plinalg::detail

@@ -84,6 +84,8 @@ Storage::Storage(std::shared_ptr<Memory> memory, Location location, Index bytes)
       location_(location),
       bytes_(bytes),
       margin_(memory_->guards ? Guards::width : 0) {
+  context_memory = memory_.get();
+  is_storage = true;
   bytes += 2 * margin_;
   if (location == Location::device) {
     const Backend& device = *memory_->device;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <plinalg/context.hpp>
 
+#include "memory/context_lock.hpp"
 #include "routing/backend.hpp"
 
 namespace plinalg::detail {
@@ -24,6 +25,8 @@ class Memory : public std::enable_shared_from_this<Memory> {
   /// Throws if a recording is under way, which `operation` would need the results of.
   void refuse_while_recording(const char* operation) const;
 
+  /// It is here because a matrix that has outlived its context can still be read.
+  ContextLock lock;
   std::shared_ptr<Backend> device;
   bool recording = false;
   /// The transfers, and the allocations on the host.
@@ -37,8 +40,8 @@ class Memory : public std::enable_shared_from_this<Memory> {
   void tally(const backend::Transfer& transfer, std::chrono::steady_clock::time_point start);
 };
 
-/// One allocation. `Operand::owner` points to it.
-class Storage : public std::enable_shared_from_this<Storage> {
+/// One allocation.
+class Storage : public Owner {
  public:
   Storage(std::shared_ptr<Memory> memory, Location location, Index bytes);
   Storage(const Storage&) = delete;
@@ -49,6 +52,9 @@ class Storage : public std::enable_shared_from_this<Storage> {
   [[nodiscard]] Location location() const { return location_; }
   [[nodiscard]] Index bytes() const { return bytes_; }
   [[nodiscard]] char* data() const { return static_cast<char*>(data_) + margin_; }
+
+  /// For `Operand::owner`.
+  [[nodiscard]] Owner* as_owner() { return this; }
 
   /// Set for a sparse matrix's pattern on a GPU. Whatever keeps the pattern so keeps its plans.
   std::shared_ptr<PlanSlots> plans;
@@ -62,7 +68,13 @@ class Storage : public std::enable_shared_from_this<Storage> {
   void* data_ = nullptr;
 };
 
-inline Storage* owner_of(const Operand& operand) { return static_cast<Storage*>(operand.owner); }
+inline Owner* owner_of(const Operand& operand) { return static_cast<Owner*>(operand.owner); }
+
+/// Null unless all of the operand lies in one allocation of a context's.
+inline Storage* storage_of(const Operand& operand) {
+  Owner* owner = owner_of(operand);
+  return owner != nullptr && owner->is_storage ? static_cast<Storage*>(owner) : nullptr;
+}
 
 /// The size of a packed matrix. Throws for a shape that no memory could hold.
 Index bytes_of(Shape shape, DType type);

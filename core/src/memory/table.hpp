@@ -32,8 +32,6 @@ class Table : public backend::ShapeTable, public std::enable_shared_from_this<Ta
   std::shared_ptr<Storage> resident;
   /// The device copy is the head of one batch's allocation, which other batches must not pin.
   bool embedded = false;
-  /// For a batch of views, the allocations that they lie in.
-  std::vector<std::weak_ptr<Storage>> owners;
 
  private:
   std::vector<ItemLayout> layouts_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "calls/overlap.hpp"
 #include "calls/staging.hpp"
 
@@ -80,6 +82,28 @@ double Iteration::norm(const Operand& x) const {
   return work_.read(result).front().real();
 }
 
+bool Iteration::rounding_hides(const Operand& x, double size) const {
+  const double limit = size / (64 * epsilon_of(x.type));
+  // Nearly always a bound settles it, with no look at A's pattern.
+  const double bound = norm(a_.matrix->stored(false).values) * norm(x);
+  if (bound < limit) return false;
+  const Sparse::Contents own = a_.matrix->contents(work_.name());
+  const Numbers entries = work_.read(x);
+  std::vector<double> sums(entries.size());
+  with_element(x.type, [&]<class T>(Type<T>) {
+    const auto* values = reinterpret_cast<const T*>(own.values.data());
+    for (Index i = 0; i < x.rows; ++i) {
+      for (Index at = own.structure.offsets[i]; at < own.structure.offsets[i + 1]; ++at) {
+        const Index j = own.structure.columns[at];
+        sums[a_.transposed ? j : i] +=
+            std::abs(values[at]) * std::abs(entries[a_.transposed ? i : j]);
+      }
+    }
+  });
+  return std::accumulate(sums.begin(), sums.end(), 0.0,
+                         [](double total, double sum) { return std::hypot(total, sum); }) >= limit;
+}
+
 void Iteration::fail(Index column, const Convergence& reached, Failure failure,
                      const std::string& cause) const {
   throw ConvergenceError(
@@ -112,7 +136,12 @@ Convergence Iteration::solve_column(
     const double length = norm(r);
     reached.residual = length / size;
     if (!std::isfinite(length) || !std::isfinite(size)) fail(column, reached, Failure::not_finite);
-    if (reached.residual <= options_.tolerance) return reached;
+    if (reached.residual <= options_.tolerance) {
+      if (options_.near_singular == NearSingular::allow || !rounding_hides(x, size)) return reached;
+      fail(column, reached, Failure::singular,
+           "that is by chance: A is singular to working precision, and X so large that rounding "
+           "hides its residual");
+    }
     if (last.breakdown != Failure::none) fail(column, reached, last.breakdown, last.cause);
     stalls = reached.residual < least ? 0 : stalls + 1;
     least = std::min(least, reached.residual);
@@ -146,8 +175,7 @@ Convergence Iteration::solve_column(
 Convergence Iteration::solve(const std::function<Corrected(const Correction&)>& correct) const {
   const auto placed = [&](const Operand& whole, Index j) {
     const Operand column = whole.block(0, j, whole.rows, 1);
-    return column.location == a_.matrix->location() ? Array{.operand = column}
-                                                    : work_.copy_of(column);
+    return work_.placed(column);
   };
   Convergence worst;
   for (Index j = 0; j < b_.cols; ++j) {

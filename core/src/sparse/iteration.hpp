@@ -55,6 +55,8 @@ class Iteration {
   Convergence solve_column(Index column, const Operand& b, const Operand& x,
                            const std::function<Corrected(const Correction&)>& correct) const;
   [[nodiscard]] double norm(const Operand& x) const;
+  /// Whether the rounding errors of A x, about epsilon |A| |x|, come near to a b of this `size`.
+  [[nodiscard]] bool rounding_hides(const Operand& x, double size) const;
   [[noreturn]] void fail(Index column, const Convergence& reached, Failure failure,
                          const std::string& cause = {}) const;
 

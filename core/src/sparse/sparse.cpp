@@ -125,6 +125,7 @@ void multiply(Context& context, const char* name, const Operand& alpha, const Sp
 Sparse::Sparse(Context& context, Assembly assembly, const Operand& given, SparseFormat format)
     : wanted_(format), given_(given.rows), entry_of_(std::move(assembly.entry_of)) {
   Arrays& arrays = context.engine().arrays();
+  const Turn turn = context.engine().take_turn();
   arrays.memory().refuse_while_recording("SparseMatrix");
   const Location place = context.location();
   memory_ =
@@ -152,7 +153,7 @@ Array Sparse::upload(const void* data, Index count, DType type, Location locatio
                                        name_of(type), error.what()));
   }
   array.operand = borrow(array.storage->data(), type, {count, 1}, 1, count, location);
-  array.operand.owner = array.storage.get();
+  array.operand.owner = array.storage->as_owner();
   if (location == Location::host) prefer_huge_pages(array.operand.data, count * size_of(type));
   move_bytes(array, array.operand.data, data);
   return array;
@@ -178,7 +179,12 @@ Sparse::Stored Sparse::store(const Structure& structure, const std::byte* values
   return stored;
 }
 
+Turn Sparse::take_turn() const {
+  return location() == Location::device ? Turn(memory_->lock) : Turn();
+}
+
 Sparse::Contents Sparse::contents(const char* operation) const {
+  const Turn turn = take_turn();
   memory_->refuse_while_recording(operation);
   Unpacked unpacked = unpack(own_);
   Bytes stored(span_bytes(own_.values));
@@ -192,6 +198,7 @@ Sparse::Contents Sparse::contents(const char* operation) const {
 
 const Sparse::Stored& Sparse::stored(bool transposed) {
   if (!transposed) return own_;
+  const Turn turn = take_turn();
   const std::lock_guard lock(making_);
   if (transpose_) return *transpose_;
   const char* name = "the first product with a sparse matrix's transpose";
@@ -230,6 +237,7 @@ void Sparse::set_values(const Operand& given) {
     throw ArgumentError(fmt::format(
         "set_values: there are {} values, but the matrix was made from {}", given.rows, given_));
   }
+  const Turn turn(memory_->lock);
   memory_->refuse_while_recording("set_values");
   const Bytes summed =
       scatter(type(), given.data, entry_of_, entry_of_.empty() ? 0 : info_.entries);
@@ -263,6 +271,7 @@ Array matmul(Context& context, const SparseOperand& a, const Operand& x) {
   Sparse& matrix = matrix_of(a, "matmul");
   expect_product("matmul", a, x, {});
   Engine& engine = context.engine();
+  const Turn turn = engine.take_turn();
   engine.arrays().memory().refuse_while_recording("matmul");
   engine.check_reachable("matmul", "A", matrix.stored(false).values);
   Array y =

@@ -45,6 +45,8 @@ class Sparse {
   [[nodiscard]] Contents contents(const char* operation) const;
 
  private:
+  /// A matrix on the host is no part of its context, since any context may read it.
+  [[nodiscard]] Turn take_turn() const;
   [[nodiscard]] Stored store(const Structure& structure, const std::byte* values, DType type,
                              Location location) const;
   [[nodiscard]] Array upload(const void* data, Index count, DType type, Location location) const;

@@ -28,6 +28,10 @@ namespace status {
 inline constexpr std::int32_t ok = 0;
 inline constexpr std::int32_t not_finite = -1;
 inline constexpr std::int32_t not_converged = -2;
+inline constexpr std::int32_t not_hermitian = -3;
+// The core alone writes these.
+inline constexpr std::int32_t near_singular = -4;
+inline constexpr std::int32_t out_of_range = -5;
 }  // namespace status
 
 /// A validated operation. Everything it points to is borrowed until the function returns.

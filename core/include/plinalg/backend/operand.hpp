@@ -54,7 +54,7 @@ struct Operand {
   /// Without a table, elements from one item to the next; 0 when one matrix stands for all.
   Index item_stride = 0;
   const ShapeTable* table = nullptr;
-  /// The core's record of the allocation; opaque to plugins.
+  /// The core's record of who keeps the elements alive; opaque to plugins.
   void* owner = nullptr;
   double number[2] = {0, 0};
   DType type = DType::f64;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <plinalg/backend/ops/elementwise.hpp>
 #include <plinalg/backend/ops/factorizations.hpp>
+#include <plinalg/backend/ops/hermitian.hpp>
 #include <plinalg/backend/ops/products.hpp>
 #include <plinalg/backend/ops/reductions.hpp>
 #include <plinalg/backend/ops/spectral.hpp>
@@ -16,8 +17,8 @@ struct List {};
 
 using All =
     List<Gemm, Copy, Fill, Add, Multiply, Poison, Laswp, Probe, Dot, Nrm, Iamax, CheckFinite,
-         ColumnScales, Determinant, Symm, Syrk, Syr2k, Trmm, Trsm, Potrf, Potrs, Posv, RefinedPosv,
-         Getrf, Getrs, Gesv, Geqrf, Orgqr, Ormqr, Syevd, Gesvd, Geev>;
+         ColumnScales, Determinant, CheckHermitian, Symm, Syrk, Syr2k, Trmm, Trsm, Potrf, Potrs,
+         Posv, RefinedPosv, Getrf, Getrs, Gesv, Geqrf, Orgqr, Ormqr, Syevd, Gesvd, Geev>;
 
 namespace detail {
 

@@ -17,6 +17,8 @@ struct Array {
   /// Empty for a single matrix.
   std::shared_ptr<const Table> table;
   Operand operand;
+  /// For a view that must keep its elements alive: what `operand.owner` points to.
+  std::shared_ptr<const Owner> viewed;
 
   operator const Operand&() const { return operand; }
 };

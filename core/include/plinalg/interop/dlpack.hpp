@@ -111,8 +111,8 @@ MatrixView<T> from_dlpack(const Context& context, const Managed& managed) {
   return from_dlpack<T>(context, managed.dl_tensor);
 }
 
-/// A new tensor of two dimensions, whose receiver calls its deleter. A matrix that is moved in
-/// lives until then; anything else is borrowed. Throws `ArgumentError` for a conjugated view, and
+/// A new tensor of two dimensions, whose receiver calls its deleter. It keeps the elements of
+/// plinalg's matrices alive until then. Throws `ArgumentError` for a conjugated view, and
 /// for GPU memory if the context has no GPU.
 template <class Managed = DLManagedTensor, detail::OneMatrix X>
 [[nodiscard]] Managed* to_dlpack(const Context& context, X&& x) {

@@ -205,7 +205,7 @@ void pose_triangle(Problem& p) {
 
 template <Triangle Which>
 void call_triangle(Invocation& c) {
-  c.give(detail::converted(c.context, c[0], c.type, part_of(Which), "triangle"));
+  c.give(detail::copied(c.context, c[0], part_of(Which), "triangle"));
 }
 
 constexpr Family family = Family::elementwise;
@@ -273,8 +273,7 @@ constexpr Function functions[] = {
        expect_returned(p, rounded(add_source(p), converted_type(p.trial, p.type)));
      },
      [](Invocation& c) {
-       c.give(detail::converted(c.context, c[0], converted_type(c.trial, c.type), Part::all,
-                                "astype"));
+       c.give(detail::astype(c.context, c[0], converted_type(c.trial, c.type)));
      }},
     {"tril", Family::driver, returns_values, pose_triangle<Triangle::lower>,
      call_triangle<Triangle::lower>},
@@ -283,8 +282,8 @@ constexpr Function functions[] = {
     {"diagonal", Family::driver, returns_values | only_copies,
      [](Problem& p) { expect_returned(p, diagonal(add_source(p))); },
      [](Invocation& c) {
-       c.give(detail::converted(c.context, detail::diagonal_of(c.context, c[0]), c.type, Part::all,
-                                "diagonal"));
+       c.give(
+           detail::copied(c.context, detail::diagonal_of(c.context, c[0]), Part::all, "diagonal"));
      }},
 };
 

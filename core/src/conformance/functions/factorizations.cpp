@@ -33,6 +33,16 @@ Factors factor(Invocation& c) {
   return factors;
 }
 
+/// For what a singular matrix has too: LU factors, a determinant and a condition number.
+template <Method Kind>
+Factors factor_even_if_singular(Invocation& c) {
+  Factors factors = factor<Kind>(c);
+  if (!c.trial.count) c.reported.clear();
+  return factors;
+}
+
+bool is_singular(const Problem& p) { return p.status.failure == Failure::singular; }
+
 void pose_cholesky(Problem& p) {
   add_matrix<Method::cholesky>(p, p.m, p.m);
   p.returns("L", p.m, p.m);
@@ -55,7 +65,7 @@ void pose_lu(Problem& p) {
 }
 
 void call_lu(Invocation& c) {
-  const Factors factors = factor<Method::lu>(c);
+  const Factors factors = factor_even_if_singular<Method::lu>(c);
   for (const auto& part :
        {factors.permutation(), factors.lower(), factors.upper(), factors.pivots()}) {
     c.give(part);
@@ -63,7 +73,7 @@ void call_lu(Invocation& c) {
 }
 
 void check_lu(const Problem& p) {
-  if (p.failed()) {
+  if (p.failed() && !is_singular(p)) {
     for (const char* name : {"P", "L", "U"}) require_nan(p, name);
     return;
   }
@@ -130,19 +140,27 @@ void pose_det(Problem& p) {
 
 template <Method Kind>
 void call_det(Invocation& c) {
-  const Factors factors = factor<Kind>(c);
-  for (const auto part :
-       {DeterminantPart::value, DeterminantPart::sign, DeterminantPart::log_abs}) {
-    c.give(factors.determinant(part));
+  const Factors factors = factor_even_if_singular<Kind>(c);
+  try {
+    c.give(factors.determinant(DeterminantPart::value));
+  } catch (const NumericalError& error) {
+    if (c.trial.count || error.status().failure != Failure::out_of_range) throw;
+    c.give(detail::Numbers{not_a_number});
   }
+  c.give(factors.determinant(DeterminantPart::sign));
+  c.give(factors.determinant(DeterminantPart::log_abs));
 }
 
 template <Method Kind>
 void check_det(const Problem& p) {
+  if (is_singular(p)) {
+    return require(p.found("det") == scalar(0) && p.found("sign") == scalar(0) &&
+                       p.found("log_abs") == scalar(-HUGE_VAL),
+                   "a singular matrix's determinant is not 0");
+  }
   if (p.failed()) {
-    for (const char* name : {"sign", "log_abs"}) require_nan(p, name);
-    if (p.status.failure != Failure::singular) return require_nan(p, "det");
-    return require(p.found("det") == scalar(0), "a singular matrix's determinant is not 0");
+    for (const char* name : {"det", "sign", "log_abs"}) require_nan(p, name);
+    return;
   }
   const Elimination truth(matrix_of<Kind>(p));
   // A backward error E changes log det A by trace(inv(A) E), and the logarithms are rounded too.
@@ -152,6 +170,8 @@ void check_det(const Problem& p) {
   require_small(p, "the error of the sign", p.found("sign") - scalar(truth.sign), truth.condition,
                 n);
   const double in_range = is_single(p.type) ? 80 : 700;
+  const double out_of_range = is_single(p.type) ? 110 : 750;
+  if (std::abs(truth.log_abs) > out_of_range) require_nan(p, "det");
   if (std::abs(truth.log_abs) > in_range) return;
   const Number value = truth.sign * std::exp(truth.log_abs);
   require_small(p, "the error of det", p.found("det") - scalar(value), change * std::abs(value), n);
@@ -166,7 +186,7 @@ void pose_rcond(Problem& p) {
 
 template <Method Kind>
 void call_rcond(Invocation& c) {
-  const Factors factors = factor<Kind>(c);
+  const Factors factors = factor_even_if_singular<Kind>(c);
   c.give(factors.rcond());
   if (Kind == Method::qr) c.give(factors.upper());
 }
@@ -174,6 +194,7 @@ void call_rcond(Invocation& c) {
 // LAPACK's test: the estimate is within a factor of the threshold.
 template <Method Kind>
 void check_rcond(const Problem& p) {
+  if (is_singular(p)) return require(p.found("rcond") == scalar(0), "a singular rcond is not 0");
   if (p.failed()) return require_nan(p, "rcond");
   const double truth =
       1 / Elimination(Kind == Method::qr ? p.found("R") : matrix_of<Kind>(p)).condition;
@@ -222,13 +243,13 @@ constexpr Function functions[] = {
     rcond_by<Method::qr>("qr.rcond"),
     {"solve", Family::driver, object | shares, pose_solve<Method::lu>,
      [](Invocation& c) {
-       c.give(detail::solve(c.context, c[0], c[1], &c.status));
+       c.give(detail::solve(c.context, c[0], c[1], NearSingular::fail, &c.status));
        c.reported = c.status.read();
      },
      [](const Problem& p) { require_solved<Method::lu>(p, p.given("B"), Apply::plain); }},
     {"inverse", Family::driver, object, pose_inverse<Method::lu>,
      [](Invocation& c) {
-       c.give(detail::inverse(c.context, c[0], &c.status));
+       c.give(detail::inverse(c.context, c[0], NearSingular::fail, &c.status));
        c.reported = c.status.read();
      },
      check_inverse<Method::lu>},

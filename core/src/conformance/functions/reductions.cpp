@@ -100,6 +100,27 @@ void pose_column_scales(Problem& p) {
   p.expect_exactly("scales", scales);
 }
 
+/// An item flawed as singular has one pair that differs. The others mirror to within rounding, or
+/// have only zeros above the diagonal.
+void pose_check_hermitian(Problem& p) {
+  Dense a = mirrored(p.uniform(p.m, p.m), Triangle::lower, true);
+  for (Index j = 1; j < p.m; ++j) a(0, j) *= 1 + 4 * p.eps();
+  if (p.trial.flag()) a = triangle_of(a, Triangle::lower);
+  if (p.flaw == Flaw::singular && p.m > 1) {
+    const Index j = p.random.between(1, p.m - 1);
+    a(p.random.between(0, j - 1), j) += 4 * p.scale();
+    p.status = {Failure::not_symmetric};
+  }
+  p.input("A", p.with_non_finite(a));
+}
+
+void call_check_hermitian(Invocation& c) {
+  const detail::Operand& codes = c.status.operand();
+  const detail::Operand ok = detail::number_like(codes, backend::status::ok);
+  detail::run(c.context, backend::ops::Fill{ok, ok, codes});
+  detail::run(c.context, backend::ops::CheckHermitian{c[0], codes, c.trial.variant % 2 == 0});
+}
+
 constexpr unsigned robust = flawed | scaled;
 
 constexpr Function functions[] = {
@@ -120,6 +141,8 @@ constexpr Function functions[] = {
      })},
     {"check_finite", Family::elementwise, robust | writes_status, pose_check_finite,
      typed([](auto c) { check_finite(c.context, c[0], c.status); })},
+    {"check_hermitian", Family::elementwise, internal | robust | writes_status,
+     pose_check_hermitian, call_check_hermitian},
     {"column_scales", Family::elementwise, internal | robust, pose_column_scales,
      [](Invocation& c) {
        detail::run(c.context, backend::ops::ColumnScales{c[0], c[1]});

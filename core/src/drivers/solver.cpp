@@ -1,0 +1,251 @@
+// Factoring, and deciding which factors to trust.
+#include "drivers/solver.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "drivers/condition.hpp"
+#include "layers/speculation.hpp"
+
+namespace plinalg::detail {
+namespace {
+
+namespace status = backend::status;
+
+/// Random matrices grow by about side^(2/3) (Trefethen and Schreiber).
+double most_growth(Index side) { return 16 * std::cbrt(ops::volume(side, side)); }
+
+/// Whether elimination on elements of these sizes stays clear of underflow and overflow.
+bool in_safe_range(Range rows, Range cols, DType type) {
+  const double epsilon = epsilon_of(type);
+  const double least =
+      is_single(type) ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+  return rows.least * cols.least >= least / (epsilon * epsilon) && rows.most <= epsilon / least;
+}
+
+bool is_singular(std::int32_t code) { return code > 0 || code == status::near_singular; }
+
+}  // namespace
+
+Solver::Solver(const Driver& work, const Operand& a, const Plan& plan)
+    : plan_(plan), packed_(work.copy_of(a)) {
+  if (plan.scaling != Scaling::none) scales_ = equilibrate(work, packed_, plan.scaling);
+  if (method() == Method::cholesky || !all_items(rules::square, packed_)) {
+    factor(work);
+  } else if (method() == Method::lu) {
+    factor_square_lu(work, a);
+  } else {
+    factor_square_qr(work, a);
+  }
+}
+
+Solver::Solver(const Driver& work, Array lower, const Operand& codes)
+    : plan_{Method::cholesky}, packed_(std::move(lower)) {
+  work.inherit_status(status_, packed_, codes, pivot_failure());
+}
+
+Failure Solver::pivot_failure() const {
+  return method() == Method::cholesky ? Failure::not_positive_definite : Failure::singular;
+}
+
+void Solver::factor(const Driver& work) {
+  const Operand& codes = status_.prepare(work.context(), packed_, pivot_failure());
+  if (method() == Method::cholesky) return work.run(ops::Potrf{packed_, codes});
+  const bool is_lu = method() == Method::lu;
+  pivots_or_tau_ = work.make(is_lu ? DType::i32 : packed_.operand.type, shapes::diagonal, packed_);
+  const bool shows_lu = is_lu && plan_.scaling == Scaling::none;
+  if (shows_lu) work.run(ops::CheckFinite{packed_, not_finite_.prepare(work.context(), packed_)});
+  is_lu ? work.run(ops::Getrf{packed_, pivots_or_tau_, codes})
+        : work.run(ops::Geqrf{packed_, pivots_or_tau_, codes});
+  // Unlike Cholesky, these can overflow and still succeed. Scaled LU shows that as growth.
+  if (shows_lu) work.run(ops::CheckFinite{packed_, not_finite_.operand(), true});
+  if (shows_lu || !is_lu) work.run(ops::CheckFinite{packed_, codes, true});
+}
+
+void Solver::factor_square_lu(const Driver& work, const Operand& a) {
+  const Speculation growth_may_overflow(work.context());
+  const DType type = packed_.operand.type;
+  const bool is_scaled = plan_.scaling != Scaling::none;
+  // Unscaled factors are measured by the scales that A would have had.
+  Array measured = is_scaled ? packed_ : work.copy_of(packed_);
+  if (!is_scaled && plan_.near_singular == NearSingular::fail) {
+    units_ = common_scale(work, measured);
+    divide_rows(work, measured, units_);
+    norms_ = work.norms(measured, ops::NormKind::one);
+    work.run(ops::Copy{packed_, measured});
+  }
+  const Scales unapplied = is_scaled ? Scales{} : equilibrate(work, measured, Scaling::rows_first);
+  const Array resident_norms = work.norms(measured, ops::NormKind::one);
+  factor(work);
+  std::vector<Range> rows;
+  std::vector<Range> cols;
+  if (!is_scaled) {
+    work.run(ops::Fill{number_like(a, 0), number_like(a, 0), measured});
+    work.run(ops::Copy{packed_, measured, ops::Part::upper});
+    divide_rows(work, measured.operand.t(), unapplied.cols);
+    rows = ranges_of(work, unapplied.rows);
+    cols = ranges_of(work, unapplied.cols);
+  }
+  const Numbers largest = work.read(work.norms(measured, ops::NormKind::max));
+  measured = {};
+  const Numbers norms = work.read(resident_norms);
+  judge_lu(work, unapplied, norms);
+
+  Items unstable;
+  for (Index i = 0; i < std::ssize(norms); ++i) {
+    const Index side = packed_.operand.item(i).rows;
+    if (side == 0 || !std::isfinite(norms[i].real())) continue;
+    const double growth = largest[i].real() / (is_scaled ? 1 : rows[i].least);
+    const bool safe = is_scaled || in_safe_range(rows[i], cols[i], type);
+    if (!safe || !(growth <= most_growth(side))) unstable.push_back(i);
+  }
+  Plan stable = plan_;
+  if (is_scaled) {
+    stable.method = Method::qr;
+  } else {
+    stable.scaling = Scaling::rows_first;
+  }
+  try_other_scaling(work, a, is_scaled ? scales_ : unapplied, unstable);
+  retry(work, a, std::move(unstable), stable, true);
+}
+
+void Solver::judge_lu(const Driver& work, const Scales& unapplied, const Numbers& norms) {
+  codes_ = work.read_codes(status_);
+  if (plan_.near_singular == NearSingular::allow) return;
+  const bool scales = unapplied.rows.operand.present();
+  const auto inverse = [&](const Operand& x, bool adjoint) {
+    if (scales) multiply_rows(work, x, adjoint ? unapplied.cols : unapplied.rows);
+    work.run(ops::Getrs{packed_, pivots_or_tau_, x, status_.operand(),
+                        adjoint ? Apply::adjoint : Apply::plain});
+    if (scales) multiply_rows(work, x, adjoint ? unapplied.rows : unapplied.cols);
+  };
+  const std::vector<double> rconds = estimate_rcond(work, packed_, norms, inverse, Effort::rough);
+  for (std::size_t i = 0; i < rconds.size(); ++i) {
+    std::int32_t& code = (*codes_)[i];
+    if (code == status::ok && rconds[i] < least_rcond()) code = status::near_singular;
+  }
+}
+
+void Solver::factor_square_qr(const Driver& work, const Operand& a) {
+  if (plan_.scaling != Scaling::none) {
+    factor(work);
+    codes_ = own_codes(work);
+    return try_other_scaling(work, a, scales_, {});
+  }
+  // Householder's method keeps the accuracy of each column, but not of a small row.
+  const Array row_scales = column_scales(work, packed_.operand.t());
+  factor(work);
+  const std::vector<Range> rows = ranges_of(work, row_scales);
+  Items graded;
+  for (Index i = 0; i < std::ssize(rows); ++i) {
+    const Index side = packed_.operand.item(i).rows;
+    if (side > 0 && (rows[i].ratio() > most_growth(side) ||
+                     !in_safe_range(rows[i], {}, packed_.operand.type))) {
+      graded.push_back(i);
+    }
+  }
+  retry(work, a, std::move(graded), {Method::lu, Scaling::rows_first, plan_.near_singular}, true);
+}
+
+/// A singular item may only have been scaled the wrong way, unless it had hardly any scales.
+void Solver::try_other_scaling(const Driver& work, const Operand& a, const Scales& tried,
+                               const Items& redone) {
+  if (plan_.scaling == Scaling::geometric || std::ranges::none_of(*codes_, is_singular)) return;
+  const std::vector<Range> rows = ranges_of(work, tried.rows);
+  const std::vector<Range> cols = ranges_of(work, tried.cols);
+  constexpr double hardly_scaled = 256;
+  Items items;
+  for (Index i = 0; i < std::ssize(rows); ++i) {
+    if (is_singular((*codes_)[i]) && rows[i].ratio() * cols[i].ratio() > hardly_scaled &&
+        !std::ranges::binary_search(redone, i)) {
+      items.push_back(i);
+    }
+  }
+  const bool is_last = plan_.scaling == Scaling::columns_first;
+  retry(work, a, std::move(items),
+        {Method::lu, is_last ? Scaling::geometric : Scaling::columns_first}, false);
+}
+
+void Solver::retry(const Driver& work, const Operand& a, Items items, Plan plan,
+                   bool always_better) {
+  if (items.empty()) return;
+  auto solver = std::make_unique<Solver>(work, work.select(a, items), plan);
+  const Codes verdicts = solver->codes(work);
+  Retry next{std::move(items), std::move(solver)};
+  for (Index place = 0; place < std::ssize(verdicts); ++place) {
+    if (!always_better && verdicts[place] != status::ok) continue;
+    next.places.push_back(place);
+    next.served.push_back(next.items[place]);
+  }
+  if (!next.served.empty()) retries_.push_back(std::move(next));
+}
+
+double Solver::least_rcond() const {
+  // Each further scaling gives a singular matrix's rounding errors another chance to pass.
+  constexpr double margin = 16;
+  return epsilon_of(packed_.operand.type) * (plan_.scaling > Scaling::rows_first ? margin : 1);
+}
+
+Codes Solver::qr_codes(const Driver& work) const {
+  const Speculation failed_items_hold_anything(work.context());
+  Codes codes = work.read_codes(status_);
+  const DType type = packed_.operand.type;
+  const Array r = work.triangle_of(packed_, ops::Part::upper, shapes::thin_right);
+  const std::vector<Range> scales = ranges_of(work, equilibrate_columns(work, r));
+  const std::vector<double> rconds = triangular_rcond(work, r, Effort::rough);
+  std::vector<Numbers> diagonals;
+  for (Index i = 0; i < std::ssize(codes); ++i) {
+    const Shape shape = packed_.operand.item(i).shape();
+    if (codes[i] != status::ok || shape.cols == 0) continue;
+    // Reflections round more than elimination does, and more the longer the columns are.
+    const double least =
+        std::max(2 * least_rcond(), rank_cutoff(shape, type) / static_cast<double>(shape.cols));
+    const bool has_noise =
+        shape.rows > shape.cols && is_negligible(scales[i].least / std::sqrt(shape.rows),
+                                                 scales[i].most / std::sqrt(shape.rows), type);
+    if (rconds[i] >= least && !has_noise) continue;
+    if (diagonals.empty()) diagonals = work.read_items(diagonal_of(work.context(), r));
+    const auto zero = std::ranges::find(diagonals[i], 0.0);
+    codes[i] = zero == diagonals[i].end()
+                   ? status::near_singular
+                   : static_cast<std::int32_t>(zero - diagonals[i].begin() + 1);
+  }
+  return codes;
+}
+
+Codes Solver::own_codes(const Driver& work) const {
+  if (method() == Method::qr) return qr_codes(work);
+  const std::vector<double> rconds =
+      cholesky_rcond(work, packed_, status_.operand(), true, Effort::rough);
+  Codes codes = work.read_codes(status_);
+  for (std::size_t i = 0; i < codes.size(); ++i) {
+    if (codes[i] == status::ok && rconds[i] < least_rcond()) codes[i] = status::near_singular;
+  }
+  return codes;
+}
+
+Codes Solver::codes(const Driver& work) const {
+  if (!codes_) codes_ = own_codes(work);
+  Codes all = *codes_;
+  for (const Retry& retry : retries_) {
+    const Codes better = retry.solver->codes(work);
+    for (const Index place : retry.places) all[retry.items[place]] = better[place];
+  }
+  return all;
+}
+
+const Status& Solver::verdicts(const Driver& work, NearSingular near_singular) const {
+  Status& known = verdicts_.at(static_cast<std::size_t>(near_singular));
+  if (known.size() == 0) {
+    Codes all = codes(work);
+    if (near_singular == NearSingular::allow) {
+      std::ranges::replace(all, status::near_singular, status::ok);
+    }
+    Status written;
+    work.write_codes(written, packed_, all, pivot_failure());
+    known = std::move(written);
+  }
+  return known;
+}
+
+}  // namespace plinalg::detail

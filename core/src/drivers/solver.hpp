@@ -1,0 +1,95 @@
+// A factorization, with the means to give right solutions and determinants or to say why not.
+//
+// LU with partial pivoting is accurate in each row's own scale if its elements have not grown far
+// beyond that row's (Wilkinson). An item whose elements have is factored again: scaled, if it was
+// not, and otherwise by QR. An item is singular to working precision if its estimated reciprocal
+// condition number is below epsilon under every scaling that is tried.
+#pragma once
+
+#include "drivers/scaling.hpp"
+
+namespace plinalg::detail {
+
+/// A determinant is `sign` exp(`log_abs`). Its `value` may have left the range of its type.
+struct DeterminantParts {
+  std::complex<double> value;
+  std::complex<double> sign;
+  double log_abs = 0;
+};
+
+class Solver {
+ public:
+  struct Plan {
+    Method method = Method::lu;
+    /// Only with `none` are the factors those of A itself.
+    Scaling scaling = Scaling::none;
+    /// With `allow` no condition number is estimated, and `verdicts` must be asked likewise.
+    NearSingular near_singular = NearSingular::fail;
+  };
+
+  /// Cholesky reads A's lower triangle. For square items LU and QR wait.
+  Solver(const Driver& work, const Operand& a, const Plan& plan);
+  /// Adopts a Cholesky factor, and the failures in `codes`.
+  Solver(const Driver& work, Array lower, const Operand& codes);
+
+  [[nodiscard]] Method method() const { return plan_.method; }
+  [[nodiscard]] Failure pivot_failure() const;
+  [[nodiscard]] const Array& packed() const { return packed_; }
+  [[nodiscard]] const Array& pivots_or_tau() const { return pivots_or_tau_; }
+  /// As LAPACK reports it.
+  [[nodiscard]] const Status& status() const { return status_; }
+  /// The items that have no factors. A zero pivot does not stop LU.
+  [[nodiscard]] const Status& failures() const {
+    return method() == Method::lu ? not_finite_ : status_;
+  }
+
+  /// Why each item has no solution. The first call waits.
+  const Status& verdicts(const Driver& work, NearSingular near_singular) const;
+  /// The solution, for which `b` may be overwritten. It means nothing where the verdict is a
+  /// failure.
+  [[nodiscard]] Array solve(const Driver& work, const Array& b, Apply apply) const;
+  /// NaN for a failed item; a singular one has the sign 0.
+  [[nodiscard]] std::vector<DeterminantParts> determinants(const Driver& work) const;
+  /// Of A as it was given; for QR, of R.
+  [[nodiscard]] std::vector<double> rconds(const Driver& work) const;
+
+ private:
+  /// Some items, factored in another way.
+  struct Retry {
+    Items items;
+    std::unique_ptr<Solver> solver;
+    /// The places among `items` for which it is the better one, and the items at those places.
+    Items places;
+    Items served;
+  };
+
+  void factor(const Driver& work);
+  void factor_square_lu(const Driver& work, const Operand& a);
+  void factor_square_qr(const Driver& work, const Operand& a);
+  void judge_lu(const Driver& work, const Scales& unapplied, const Numbers& norms);
+  void retry(const Driver& work, const Operand& a, Items items, Plan plan, bool always_better);
+  void try_other_scaling(const Driver& work, const Operand& a, const Scales& tried,
+                         const Items& redone);
+  [[nodiscard]] Codes own_codes(const Driver& work) const;
+  [[nodiscard]] Codes qr_codes(const Driver& work) const;
+  [[nodiscard]] Codes codes(const Driver& work) const;
+  [[nodiscard]] double least_rcond() const;
+  [[nodiscard]] Array solve_with_factors(const Driver& work, const Array& b, Apply apply) const;
+  [[nodiscard]] std::vector<DeterminantParts> own_determinants(const Driver& work) const;
+
+  Plan plan_;
+  Scales scales_;
+  Array packed_;
+  Array pivots_or_tau_;
+  Status status_;
+  /// These are LU's. `norms_` are those of A over `units_`, in which they cannot overflow.
+  Status not_finite_;
+  Array units_;
+  Array norms_;
+  /// The verdicts on these very factors, once they are known.
+  mutable std::optional<Codes> codes_;
+  std::vector<Retry> retries_;
+  mutable std::array<Status, 2> verdicts_;
+};
+
+}  // namespace plinalg::detail

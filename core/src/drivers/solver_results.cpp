@@ -1,0 +1,163 @@
+// What a solver computes from its factors: solutions, determinants and condition numbers.
+#include <cmath>
+#include <numbers>
+
+#include "drivers/condition.hpp"
+#include "drivers/solver.hpp"
+#include "layers/speculation.hpp"
+
+namespace plinalg::detail {
+namespace {
+
+/// A product that cannot overflow or underflow on the way.
+class Product {
+ public:
+  void multiply(std::complex<double> factor) {
+    mantissa_ = normalised(mantissa_ * normalised(factor));
+  }
+
+  [[nodiscard]] DeterminantParts parts() const {
+    if (mantissa_ == 0.0) return {0, 0, -HUGE_VAL};
+    const double size = std::abs(mantissa_);
+    return {shifted(mantissa_, exponent_), mantissa_ / size,
+            std::log(size) + static_cast<double>(exponent_) * std::numbers::ln2};
+  }
+
+ private:
+  static std::complex<double> shifted(std::complex<double> x, long places) {
+    return {std::scalbln(x.real(), places), std::scalbln(x.imag(), places)};
+  }
+  std::complex<double> normalised(std::complex<double> x) {
+    const double size = std::max(std::abs(x.real()), std::abs(x.imag()));
+    const int places = size > 0 && std::isfinite(size) ? std::ilogb(size) : 0;
+    exponent_ += places;
+    return shifted(x, -places);
+  }
+
+  std::complex<double> mantissa_ = 1;
+  long exponent_ = 0;
+};
+
+Array solve_by_qr(const Driver& work, const Operand& factor, const Operand& tau, const Array& b,
+                  Apply apply) {
+  if (apply == Apply::transpose && is_complex(factor.type)) {
+    const Array x = solve_by_qr(work, factor, tau, work.copy_of(b.operand.conj()), Apply::adjoint);
+    return work.copy_of(x.operand.conj());
+  }
+  const Operand one = number_like(factor, 1);
+  if (apply != Apply::plain) {
+    work.run(ops::Trsm{{one, factor.h(), b, Side::left, Triangle::lower}});
+    work.run(ops::Ormqr{factor, tau, b, Side::left, false});
+    return b;
+  }
+  work.run(ops::Ormqr{factor, tau, b, Side::left, true});
+  Array x = work.copy_of(work.part(b, parts::top, factor));
+  work.run(ops::Trsm{{one, work.part(factor, parts::top, factor), x, Side::left, Triangle::upper}});
+  return x;
+}
+
+}  // namespace
+
+Array Solver::solve_with_factors(const Driver& work, const Array& b, Apply apply) const {
+  const bool is_scaled = plan_.scaling != Scaling::none;
+  const bool is_plain = apply == Apply::plain;
+  if (is_scaled) divide_rows(work, b, is_plain ? scales_.rows : scales_.cols);
+  Array x = b;
+  if (method() == Method::cholesky) {
+    work.run(ops::Potrs{packed_, x, status_.operand()});
+  } else if (method() == Method::lu) {
+    work.run(ops::Getrs{packed_, pivots_or_tau_, x, status_.operand(), apply});
+  } else {
+    x = solve_by_qr(work, packed_, pivots_or_tau_, b, apply);
+  }
+  if (is_scaled) divide_rows(work, x, is_plain ? scales_.cols : scales_.rows);
+  return x;
+}
+
+Array Solver::solve(const Driver& work, const Array& b, Apply apply) const {
+  if (retries_.empty()) return solve_with_factors(work, b, apply);
+  std::vector<Array> better;
+  for (const Retry& retry : retries_) {
+    if (std::ssize(retry.served) == count_of(packed_)) return retry.solver->solve(work, b, apply);
+    better.push_back(retry.solver->solve(work, work.copy_of(work.select(b, retry.items)), apply));
+  }
+  const Speculation some_are_replaced(work.context());
+  Array x = solve_with_factors(work, b, apply);
+  for (std::size_t i = 0; i < better.size(); ++i) {
+    work.run(
+        ops::Copy{work.select(better[i], retries_[i].places), work.select(x, retries_[i].served)});
+  }
+  return x;
+}
+
+std::vector<DeterminantParts> Solver::own_determinants(const Driver& work) const {
+  const Index count = count_of(packed_);
+  std::vector<DeterminantParts> result(count);
+  if (method() != Method::qr && plan_.scaling == Scaling::none) {
+    const Speculation range_is_checked_later(work.context());
+    const DType type = packed_.operand.type;
+    const Array logarithms = work.scalars(real_of(type), packed_);
+    const Array others = work.scalars(type, packed_, 2);
+    work.run(ops::Determinant{packed_, pivots_or_tau_, status_.operand(), logarithms,
+                              others.operand.block(0, 0, count, 1),
+                              others.operand.block(0, 1, count, 1)});
+    const Numbers log_abs = work.read(logarithms);
+    const Numbers found = work.read(others);
+    for (Index i = 0; i < count; ++i) {
+      const bool is_singular = std::isnan(log_abs[i].real()) && found[count + i] == 0.0;
+      result[i] = is_singular ? DeterminantParts{0, 0, -HUGE_VAL}
+                              : DeterminantParts{found[count + i], found[i], log_abs[i].real()};
+    }
+    return result;
+  }
+
+  std::vector<Product> products(count);
+  for (const Array& factors : {diagonal_of(work.context(), packed_), scales_.rows, scales_.cols}) {
+    if (!factors.operand.present()) continue;
+    const std::vector<Numbers> items = work.read_items(factors);
+    for (Index i = 0; i < count; ++i) {
+      for (const std::complex<double> factor : items[i]) products[i].multiply(factor);
+    }
+  }
+  const std::vector<Numbers> steps = work.read_items(pivots_or_tau_);
+  const Codes codes = work.read_codes(status_);
+  for (Index i = 0; i < count; ++i) {
+    for (Index j = 0; j < std::ssize(steps[i]); ++j) {
+      const std::complex<double> step = steps[i][j];
+      if (method() == Method::lu && step != static_cast<double>(j + 1)) products[i].multiply(-1);
+      // The reflector I - tau v v^H has the determinant -tau / conj(tau), or 1 if tau is 0.
+      if (method() == Method::qr && step != 0.0) products[i].multiply(-step / std::conj(step));
+    }
+    result[i] = codes[i] < 0 ? DeterminantParts{NAN, NAN, NAN} : products[i].parts();
+  }
+  return result;
+}
+
+std::vector<DeterminantParts> Solver::determinants(const Driver& work) const {
+  std::vector<DeterminantParts> all = own_determinants(work);
+  for (const Retry& retry : retries_) {
+    const std::vector<DeterminantParts> better = retry.solver->determinants(work);
+    for (const Index place : retry.places) all[retry.items[place]] = better[place];
+  }
+  return all;
+}
+
+std::vector<double> Solver::rconds(const Driver& work) const {
+  if (method() == Method::cholesky) {
+    return cholesky_rcond(work, packed_, status_.operand(), false, Effort::close);
+  }
+  const Speculation failed_items_hold_anything(work.context());
+  if (method() == Method::qr) {
+    const Array r = work.triangle_of(packed_, ops::Part::upper, shapes::thin_right);
+    divide_rows(work, r, common_scale(work, r));
+    return triangular_rcond(work, r, Effort::close);
+  }
+  const auto inverse = [&](const Operand& x, bool adjoint) {
+    multiply_rows(work, x, units_);
+    const Array y = solve(work, {.operand = x}, adjoint ? Apply::adjoint : Apply::plain);
+    if (y.operand.data != x.data) work.run(ops::Copy{y, x});
+  };
+  return estimate_rcond(work, packed_, work.read(norms_), inverse, Effort::close);
+}
+
+}  // namespace plinalg::detail
