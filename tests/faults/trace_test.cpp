@@ -1,5 +1,6 @@
 // PLINALG_TRACE, with planted waste.
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include <csignal>
 #include <nlohmann/json.hpp>
@@ -115,6 +116,32 @@ TEST_F(Trace, WritesOneJsonFileForAllContextsWhateverTheirErrorsSay) {
               ElementsAre("upload", "upload", "download", "gemm", "upload", "upload", "gemm"));
   EXPECT_THAT(events.back().at("args").at("detail").get<std::string>(),
               HasSubstr("failed: gemm: backend faulty failed: " + awkward));
+}
+
+TEST_F(Trace, IsSharedByProcessesThatRunAtOnceAndReplacedByALaterOne) {
+  const TemporaryFolder folder;
+  constexpr int calls = 200;
+  const auto calls_by_process = [&](int processes) {
+    // Each child ends only once all have closed the pipe, which they do after their calls.
+    std::array<int, 2> ends{};
+    EXPECT_EQ(pipe(ends.data()), 0);
+    for (int i = 0; i < processes; ++i) {
+      if (fork() != 0) continue;
+      Context ctx({.backend = "cpu", .trace_file = folder / "trace.json"});
+      for (int call = 0; call < calls; ++call) multiply_on_host(ctx);
+      close(ends[1]);
+      char nothing = 0;
+      _exit(static_cast<int>(read(ends[0], &nothing, 1)));
+    }
+    for (const int end : ends) close(end);
+    for (int i = 0; i < processes; ++i) wait(nullptr);
+    std::map<int, int> counts;
+    for (const nlohmann::json& event : events_in(folder / "trace.json")) ++counts[event.at("pid")];
+    return counts;
+  };
+  const auto whole = testing::Pair(testing::_, calls);
+  EXPECT_THAT(calls_by_process(3), ElementsAre(whole, whole, whole));
+  EXPECT_THAT(calls_by_process(1), ElementsAre(whole));
 }
 
 TEST_F(Trace, NamesAFileThatCannotBeWritten) {

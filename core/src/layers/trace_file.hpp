@@ -3,7 +3,6 @@
 
 #include <chrono>
 #include <memory>
-#include <mutex>
 #include <plinalg/types.hpp>
 #include <string>
 
@@ -14,7 +13,7 @@ using Clock = std::chrono::steady_clock;
 class TraceFile {
  public:
   /// The process's one writer of that file, in whose name "%p" stands for the process's number.
-  /// Throws `FileError`.
+  /// It starts the file afresh, unless another running process writes to it. Throws `FileError`.
   static TraceFile& open(std::string name);
 
   struct Event {
@@ -26,12 +25,10 @@ class TraceFile {
     double seconds;
   };
   /// False if the file cannot take the event, and is left as it was.
-  bool add(const Event& event);
+  bool add(const Event& event) const;
 
  private:
-  std::mutex mutex_;
   int descriptor_ = -1;
-  Clock::time_point opened_ = Clock::now();
 };
 
 }  // namespace plinalg::detail

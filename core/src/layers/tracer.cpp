@@ -51,6 +51,7 @@ using Ranking = std::multimap<double, std::string, std::greater<>>;
 /// The tracers that owe a summary, which one that is never destroyed gives at exit.
 struct Living {
   static Living& all() {
+    const ForkDelay delay;
     static Living& living = *new Living;
     [[maybe_unused]] static const int registered = std::atexit([] {
       const std::lock_guard lock(living.mutex);
@@ -59,7 +60,7 @@ struct Living {
     return living;
   }
 
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::set<Tracer*> tracers;
   std::atomic<Index> started = 0;
 };

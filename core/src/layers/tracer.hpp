@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "fork_safety.hpp"
 #include "layers/trace_file.hpp"
 #include "routing/router.hpp"
 
@@ -77,7 +78,7 @@ class Tracer {
   Index context_;
   std::optional<Current> current_;
   /// A context that is still in use at exit is summarised by the exiting thread.
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   Totals totals_;
 };
 

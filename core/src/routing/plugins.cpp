@@ -11,8 +11,9 @@
 #include <fstream>
 #include <limits>
 #include <map>
-#include <mutex>
 #include <sstream>
+
+#include "fork_safety.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -104,10 +105,10 @@ std::string loader_message(const std::system_error& error) {
 }  // namespace
 
 const PluginFile& load_plugin(const fs::path& path) {
+  static constinit ForkSafeMutex mutex;
+  const std::lock_guard lock(mutex);
   // Never destroyed: a static matrix may need its plugin after main has returned.
   static auto& loaded = *new std::map<fs::path, PluginFile>;
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
   const fs::path absolute = fs::absolute(path).lexically_normal();
   PluginFile& file = loaded[absolute];
   if (!file.path.empty()) return file;
