@@ -61,13 +61,15 @@ void prefer_huge_pages(void* data, std::size_t bytes) {
   ::madvise(data, bytes / huge_page * huge_page, MADV_HUGEPAGE);
 }
 
+// Not a static in the function, whose lock a forked child could inherit.
+const double installed =
+    static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+
 std::size_t host_elements(Shape shape, DType type) {
   if (shape.rows < 0 || shape.cols < 0) {
     throw ArgumentError(
         fmt::format("HostMatrix: {}x{}; sizes must not be negative", shape.rows, shape.cols));
   }
-  static const double installed =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
   const double bytes = static_cast<double>(shape.rows) * static_cast<double>(shape.cols) *
                        static_cast<double>(size_of(type));
   if (bytes > installed) {

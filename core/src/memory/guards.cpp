@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "fork_safety.hpp"
+
 namespace plinalg::detail {
 namespace {
 
@@ -13,6 +15,7 @@ constexpr std::array<std::uint32_t, 2> poison_words{0x7fa5a5a5, 0x7ff5a5a5};
 constexpr Index chunk_bytes = Index{1} << 20U;
 
 const char* poison_chunk() {
+  const ForkDelay delay;
   static const auto& chunk = *new std::vector(chunk_bytes / sizeof poison_words, poison_words);
   return reinterpret_cast<const char*>(chunk.data());
 }

@@ -6,6 +6,8 @@
 #include <limits>
 #include <plinalg/detail/submit.hpp>
 
+#include "fork_safety.hpp"
+
 namespace plinalg::detail {
 namespace {
 
@@ -88,6 +90,7 @@ Operand as_column(const Operand& x) {
 }
 
 Array empty_batch(DType type) {
+  const ForkDelay delay;
   static const auto& table = *new std::shared_ptr<const Table>(Table::pack({}, type));
   return {nullptr, table, batch_operand(*table, nullptr, type, Location::host)};
 }

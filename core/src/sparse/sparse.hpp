@@ -1,9 +1,9 @@
 // What a SparseMatrix is, whatever its element type.
 #pragma once
 
-#include <mutex>
 #include <plinalg/sparse.hpp>
 
+#include "fork_safety.hpp"
 #include "memory/memory.hpp"
 #include "sparse/structure.hpp"
 
@@ -58,7 +58,7 @@ class Sparse {
   Stored own_;
   SparseInfo info_;
   /// Contexts on several threads may share a matrix on the host.
-  std::mutex making_;
+  ForkSafeMutex making_;
   std::optional<Stored> transpose_;
   Array inverse_diagonal_;
 };
