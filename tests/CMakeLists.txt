@@ -80,9 +80,11 @@ if(TARGET plinalg_cli)
   add_test_folder(bench SOURCES ${bench}/check.cpp ${bench}/contest.cpp INCLUDES ${bench}
     LIBRARIES plinalg NEEDS plinalg_bench ${plugins})
   # A sanitizer's runtime must be the first library of a process, and so cannot follow the drop-in.
+  # Nor does it work under a limit on address space.
   if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
     add_subdirectory(dropin)
     add_subdirectory(mpi)
+    add_subdirectory(guest)
   endif()
 endif()
 

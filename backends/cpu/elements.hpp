@@ -15,6 +15,16 @@ T conjugate(T x, bool wanted = true) {
   return x;
 }
 
+/// The standard complex product takes care over infinities, and so is never vectorized.
+template <class T>
+T times(T x, T y) {
+  if constexpr (ComplexElement<T>) {
+    return {x.real() * y.real() - x.imag() * y.imag(), x.real() * y.imag() + x.imag() * y.real()};
+  } else {
+    return x * y;
+  }
+}
+
 /// |re| + |im|, by which BLAS and LAPACK choose pivots.
 template <class T>
 Real<T> abs1(T x) {

@@ -34,39 +34,68 @@ std::int32_t getrf(const ops::Getrf& op) {
                                           op.a.ld(), pivots));
 }
 
+/// A reflection overflows on a column near the largest number, even if its result would not. Such
+/// columns are scaled down by a power of two meanwhile, which changes no digit.
+template <class T>
+class HugeColumns {
+ public:
+  explicit HugeColumns(const Operand& a) : a_(a) {
+    if (is_moderate(a)) return;
+    is_huge_ = scratch<bool>(Scratch::integer_work, a.cols);
+    for (Index col = 0; col < a.cols; ++col)
+      is_huge_[col] = !is_moderate(a.block(0, col, a.rows, 1));
+  }
+
+  /// NaN and infinities count too.
+  [[nodiscard]] bool any() const { return is_huge_ != nullptr; }
+  void scale_down() const { scale(ops::Part::all, factor); }
+  void scale_up(ops::Part part) const { scale(part, 1 / factor); }
+
+ private:
+  static constexpr Real<T> factor = std::numeric_limits<Real<T>>::epsilon();
+
+  static bool is_moderate(const Operand& operand) {
+    const Operand ordered = in_memory_order(operand);
+    constexpr Real<T> most = std::numeric_limits<Real<T>>::max() * factor;
+    bool moderate = true;
+    for_each_element(ordered, ops::Part::all, [&, a = ordered.as<T>()](Index row, Index col) {
+      moderate &= abs1(a(row, col)) <= most;
+    });
+    return moderate;
+  }
+
+  void scale(ops::Part part, Real<T> by) const {
+    if (!any()) return;
+    for_each_element(a_, part, [&, a = a_.as<T>()](Index row, Index col) {
+      if (is_huge_[col]) a(row, col) *= by;
+    });
+  }
+
+  Operand a_;
+  bool* is_huge_ = nullptr;
+};
+
 template <class T>
 std::int32_t geqrf(const ops::Geqrf& op) {
-  if (!all_finite(op.a)) {
+  if (op.a.empty()) return status::ok;
+  const HugeColumns<T> huge(op.a);
+  if (huge.any() && !all_finite(op.a)) {
     fill_with_nan(op.tau);
     return status::not_finite;
   }
-  if (op.a.empty()) return status::ok;
-  return with_workspace<T>([&](T* work, lapack_int length) {
+  huge.scale_down();
+  const lapack_int info = with_workspace<T>([&](T* work, lapack_int length) {
     return PLINALG_LAPACK(T, geqrf)(LAPACK_COL_MAJOR, op.a.rows, op.a.cols, data<T>(op.a),
                                     op.a.ld(), data<T>(op.tau), work, length);
   });
-}
-
-/// A packed matrix of A's shape in scratch memory.
-template <class T>
-Operand scratch_like(Operand a, Scratch purpose) {
-  a.data = scratch<T>(purpose, a.elements() + 1);  // see `padded`
-  a.row_stride = 1;
-  a.col_stride = a.rows;
-  return a;
-}
-
-template <class T>
-Operand scratch_copy(const Operand& a, Scratch purpose) {
-  const Operand copy = scratch_like<T>(a, purpose);
-  run(ops::Copy{a, copy});
-  return copy;
+  huge.scale_up(ops::Part::upper);
+  return info;
 }
 
 template <class T>
 Real<T> backward_error(const ops::RefinedPosv& op) {
   if (op.x.empty()) return 0;
-  const Operand residual = scratch_copy<T>(op.b, Scratch::work);
+  const Operand residual = scratch_copy(op.b, Scratch::work);
   run(ops::Symm{Operand::from_number(-1, op.a.type), op.a, op.x, Operand::from_number(1, op.a.type),
                 residual, Side::left, op.triangle, ComplexElement<T>});
   // LAPACK's norm would overflow in single precision.
@@ -99,14 +128,17 @@ template <class T>
 void ormqr(const ops::Ormqr& op) {
   // LAPACK writes to the factor and restores it, which other threads may be reading.
   const Operand copy =
-      scratch_copy<T>(op.factor.block(0, 0, op.factor.rows, op.tau.rows), Scratch::matrix);
+      scratch_copy(op.factor.block(0, 0, op.factor.rows, op.tau.rows), Scratch::matrix);
   const char adjoint = ComplexElement<T> ? 'C' : 'T';
+  const HugeColumns<T> huge(op.side == Side::left ? op.c : op.c.t());
+  huge.scale_down();
   with_workspace<T>([&](T* work, lapack_int length) {
     return PLINALG_LAPACK_AS(T, ormqr, unmqr)(
         LAPACK_COL_MAJOR, op.side == Side::left ? 'L' : 'R', op.adjoint ? adjoint : 'N', op.c.rows,
         op.c.cols, op.tau.rows, data<T>(copy), copy.ld(), data<T>(op.tau), data<T>(op.c), op.c.ld(),
         work, length);
   });
+  huge.scale_up(ops::Part::all);
 }
 
 void substitute(const Operand& a, Triangle triangle, const Operand& b,
@@ -137,7 +169,7 @@ void run(const ops::Posv& op) {
 
 void run(const ops::RefinedPosv& op) {
   with_element(op.a.type, [&]<class T>(Type<T>) {
-    const Operand factor = op.factor.present() ? op.factor : scratch_like<T>(op.a, Scratch::matrix);
+    const Operand factor = op.factor.present() ? op.factor : scratch_like(op.a, Scratch::matrix);
     run(ops::Copy{op.triangle == Triangle::lower ? op.a : op.a.h(), factor, ops::Part::lower});
     run(ops::Copy{op.b, op.x});
     run(ops::Posv{factor, op.x, op.status});

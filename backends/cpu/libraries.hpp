@@ -62,6 +62,10 @@ T* scratch(Scratch purpose, Index count) {
   return static_cast<T*>(scratch_bytes(purpose, count * static_cast<Index>(sizeof(T))));
 }
 
+/// A packed matrix of A's shape and type in scratch memory, with the room that `padded` leaves.
+Operand scratch_like(Operand a, Scratch purpose);
+Operand scratch_copy(const Operand& a, Scratch purpose);
+
 /// OpenBLAS's complex gemv reads x one stride past its end, which faults at the end of a mapping,
 /// and LAPACK passes it rows as well as columns. So a complex operand that may become such an x
 /// is copied to where one more stride follows. Any other is returned as it is.

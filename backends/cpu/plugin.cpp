@@ -1,36 +1,11 @@
 // The cpu backend: every operation, on OpenBLAS and LAPACKE.
-#include <strings.h>
-
 #include "libraries.hpp"
+#include "openblas.hpp"
 #include "sparse.hpp"
 #include "threads.hpp"
 
 namespace plinalg::cpu {
 namespace {
-
-bool kernels_are(std::initializer_list<const char*> names) {
-  return std::any_of(names.begin(), names.end(), [](const char* name) {
-    return strcasecmp(name, openblas_get_corename()) == 0;
-  });
-}
-
-/// Empty unless OpenBLAS, which goes by the CPU's model, has overlooked its widest instructions.
-std::string kernel_advice() {
-  std::string better;
-#ifdef __x86_64__
-  if (kernels_are({"SkylakeX", "Cooperlake", "SapphireRapids"})) return {};
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
-    better = "SkylakeX";
-  } else if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-             !kernels_are({"Haswell", "Zen", "Excavator"})) {
-    better = "Haswell";
-  }
-#endif
-  if (better.empty()) return {};
-  return std::string("OpenBLAS uses its ") + openblas_get_corename() +
-         " kernels, which leave much of this CPU idle; fix: export OPENBLAS_CORETYPE=" + better;
-}
 
 constexpr Index largest_integer = std::numeric_limits<lapack_int>::max();
 
@@ -63,7 +38,9 @@ class CpuBackend final : public backend::TypedBackend<CpuBackend> {
   explicit CpuBackend(const backend::StartOptions& /*options*/)
       : description_(std::string(openblas_get_config()) + ", " + std::to_string(thread_count()) +
                      " threads"),
-        advice_(kernel_advice()) {}
+        advice_(openblas::kernel_advice()) {
+    prepare_threads();
+  }
   ~CpuBackend() override { release_scratch(); }
 
   void identify(backend::Identity* identity) noexcept override {
@@ -99,6 +76,8 @@ class CpuBackend final : public backend::TypedBackend<CpuBackend> {
   struct ItemsOf final : Items {
     explicit ItemsOf(const Op& whole) : op(whole) {}
     [[nodiscard]] double flops(Index item) const override { return ops::item_of(op, item).flops(); }
+    // Operations are numbered by family, and the element-wise ones and reductions come first.
+    [[nodiscard]] bool calls_openblas() const override { return Op::id >= ops::Gemm::id; }
     void run(Index item) const override { cpu::run(ops::item_of(op, item)); }
     const Op& op;
   };

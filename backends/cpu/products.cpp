@@ -1,5 +1,6 @@
 // OpenBLAS may read its factors when alpha is zero, and skips the scaling for some empty shapes,
 // so those calls never reach it.
+#include "division.hpp"
 #include "libraries.hpp"
 
 namespace plinalg::cpu {
@@ -141,6 +142,48 @@ void triangular(const ops::Triangular& op, auto for_vector, auto for_matrix) {
              op.b.cols, blas_scalar(alpha), a.elements, a.ld, data<T>(op.b), op.b.ld());
 }
 
+/// Halves A until each part either suits OpenBLAS or is one element, by which B is divided.
+template <class T>
+void trsm(const ops::Triangular& op) {
+  const T alpha = scalar<T>(op.alpha);
+  const Index n = op.a.rows;
+  const Item<const T> a = op.a.as<const T>();
+  bool safe = true;
+  if (op.diagonal == Diagonal::stored && alpha != T(0) && !op.b.empty()) {
+    for (Index i = 0; i < n; ++i) safe &= has_safe_reciprocal(a(i, i));
+  }
+  if (safe) return triangular<T>(op, PLINALG_BLAS(T, trsv), PLINALG_BLAS(T, trsm));
+  scale<T>(alpha, op.b);
+  if (n == 1) {
+    const T pivot = scalar<T>(op.a);
+    return for_each_element(op.b, ops::Part::all, [&, b = op.b.as<T>()](Index row, Index col) {
+      b(row, col) = quotient(b(row, col), pivot);
+    });
+  }
+  struct Range {
+    Index first, size;
+  };
+  const bool left = op.side == Side::left;
+  Range early{0, n / 2};
+  Range late{n / 2, n - n / 2};
+  if (left != (op.triangle == Triangle::lower)) std::swap(early, late);
+  const auto a_block = [&](Range rows, Range cols) {
+    return op.a.block(rows.first, cols.first, rows.size, cols.size);
+  };
+  const auto b_block = [&](Range part) {
+    return left ? op.b.block(part.first, 0, part.size, op.b.cols)
+                : op.b.block(0, part.first, op.b.rows, part.size);
+  };
+  const Operand one = Operand::from_number(1, op.b.type);
+  const auto solve = [&](Range part) {
+    trsm<T>({one, a_block(part, part), b_block(part), op.side, op.triangle, op.diagonal});
+  };
+  solve(early);
+  gemm<T>({Operand::from_number(-1, op.b.type), left ? a_block(late, early) : b_block(early),
+           left ? b_block(early) : a_block(early, late), one, b_block(late)});
+  solve(late);
+}
+
 }  // namespace
 
 void run(const ops::Gemm& op) {
@@ -172,9 +215,7 @@ void run(const ops::Trmm& op) {
 }
 
 void run(const ops::Trsm& op) {
-  with_element(op.b.type, [&]<class T>(Type<T>) {
-    triangular<T>(op, PLINALG_BLAS(T, trsv), PLINALG_BLAS(T, trsm));
-  });
+  with_element(op.b.type, [&]<class T>(Type<T>) { trsm<T>(op); });
 }
 
 }  // namespace plinalg::cpu

@@ -33,15 +33,22 @@ void* scratch_bytes(Scratch purpose, Index bytes) {
   return block.memory.get();
 }
 
-Operand padded(const Operand& operand, Scratch purpose) {
-  if (!is_complex(operand.type) || operand.empty()) return operand;
-  const Index spare = operand.cols > 1 ? operand.rows : 1;
-  Operand copy = operand;
-  copy.data = scratch_bytes(purpose, (operand.elements() + spare) * size_of(operand.type));
-  copy.row_stride = 1;
-  copy.col_stride = copy.rows;
-  run(ops::Copy{operand, copy});
+Operand scratch_like(Operand a, Scratch purpose) {
+  const Index spare = a.cols > 1 ? a.rows : 1;
+  a.data = scratch_bytes(purpose, (a.elements() + spare) * size_of(a.type));
+  a.row_stride = 1;
+  a.col_stride = a.rows;
+  return a;
+}
+
+Operand scratch_copy(const Operand& a, Scratch purpose) {
+  const Operand copy = scratch_like(a, purpose);
+  run(ops::Copy{a, copy});
   return copy;
+}
+
+Operand padded(const Operand& operand, Scratch purpose) {
+  return is_complex(operand.type) && !operand.empty() ? scratch_copy(operand, purpose) : operand;
 }
 
 void unpad(const Operand& copy, const Operand& operand) {

@@ -10,16 +10,6 @@ namespace {
 
 using namespace backend::sparse;
 
-/// Without the recovery of infinities that makes std::complex's product slow.
-template <class T>
-T times(T a, T b) {
-  if constexpr (ComplexElement<T>) {
-    return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
-  } else {
-    return a * b;
-  }
-}
-
 template <class T>
 class SparseProduct final : public Items {
  public:

@@ -2,102 +2,119 @@
 
 #include <cblas.h>
 #include <pthread.h>
+#include <unistd.h>
 
-#include <atomic>
-#include <condition_variable>
-#include <functional>
-#include <mutex>
-#include <plinalg/detail/spread.hpp>
+#include <memory>
 #include <shared_mutex>
-#include <thread>
-#include <vector>
+
+#include "buffers.hpp"
+#include "openblas.hpp"
+#include "thread_pool.hpp"
 
 namespace plinalg::cpu {
 namespace {
 
-/// Threads that live as long as the process, so that their scratch memory stays warm.
-class Crew {
- public:
-  /// Runs `work` on `threads` threads, this one among them.
-  void run(int threads, const std::function<void()>& work) {
-    std::unique_lock lock(mutex_);
-    // The cores are those of the first caller, since a later one may be bound to its own.
-    if (hired_.empty()) spread_ = {};
-    spread_.restart();
-    while (std::ssize(hired_) < threads - 1) hired_.emplace_back([this] { serve(); });
-    for (std::thread& helper : hired_) spread_.place(helper.native_handle());
-    work_ = &work;
-    openings_ = threads - 1;
-    called_.notify_all();
-    take_part(lock, false);
-    openings_ = 0;
-    finished_.wait(lock, [&] { return working_ == 0; });
-    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
-  }
+/// None if the system does not tell.
+cpu_set_t allowed_cores() {
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof cores, &cores);
+  return cores;
+}
 
+/// What all contexts of a process share. A forked child inherits no threads, and perhaps locks that
+/// nobody will release, so it makes its own.
+struct Process {
+  Process() = default;
+  explicit Process(Process* parent)
+      : openblas_is_unlocked(parent->openblas_is_unlocked && parent->openblas_use.try_lock()),
+        buffers(&parent->buffers) {}
+
+  const pid_t id = getpid();
+  /// Those of the first context's thread, since the first call's may be bound to one of them.
+  const cpu_set_t cores = allowed_cores();
+  std::atomic<bool> is_inherited = false;
+  /// False after a fork in the middle of a call, which may hold the locks of OpenBLAS's threads.
+  const bool openblas_is_unlocked = true;
   /// Shared by calls that use OpenBLAS as it is, and held alone while its thread count is changed.
-  std::shared_mutex openblas;
-
- private:
-  [[noreturn]] void serve() {
-    std::unique_lock lock(mutex_);
-    while (true) {
-      called_.wait(lock, [&] { return openings_ > 0; });
-      --openings_;
-      take_part(lock, true);
-    }
-  }
-
-  void take_part(std::unique_lock<std::mutex>& lock, bool was_placed) {
-    ++working_;
-    lock.unlock();
-    if (was_placed) spread_.release();
-    std::exception_ptr failure;
-    try {
-      (*work_)();
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    lock.lock();
-    if (!failure_) failure_ = failure;
-    if (--working_ == 0) finished_.notify_one();
-  }
-
-  std::mutex mutex_;
-  std::condition_variable called_;
-  std::condition_variable finished_;
-  const std::function<void()>* work_ = nullptr;
-  std::exception_ptr failure_;
-  std::vector<std::thread> hired_;
-  detail::Spread spread_;
-  int openings_ = 0;
-  int working_ = 0;
+  std::shared_mutex openblas_use;
+  std::once_flag openblas_started;
+  BufferPool buffers;
+  ThreadPool pool;
 };
 
-Crew& crew() {
-  static Crew* current = new Crew;
-  // A forked child inherits no threads, and perhaps locks that nobody will release.
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { current = new Crew; });
-  return *current;
+// There is no function-local static here, since a child could inherit its lock.
+std::atomic<Process*> current = nullptr;
+
+[[gnu::constructor]] void watch_for_forks() {
+  pthread_atfork(nullptr, nullptr, [] {
+    if (Process* parent = current) parent->is_inherited = true;
+  });
 }
+
+void start_openblas(Process& process) {
+  const std::lock_guard alone(process.openblas_use);
+  openblas::forget_threads();
+  for (int i = 1; process.openblas_is_unlocked && i < thread_count(); ++i) {
+    if (!process.buffers.try_reserve()) return;
+    if (!openblas::add_thread(process.cores)) return process.buffers.cancel(1);
+  }
+}
+
+Process& this_process() {
+  Process* process = current;
+  if (process == nullptr || process->is_inherited) {
+    auto own =
+        process == nullptr ? std::make_unique<Process>() : std::make_unique<Process>(process);
+    if (current.compare_exchange_strong(process, own.get())) process = own.release();
+  }
+  return *process;
+}
+
+/// Buffers for the threads of one call, if it needs any.
+class Reservation {
+ public:
+  Reservation(BufferPool& buffers, const Items& items, int threads)
+      : buffers_(items.calls_openblas() ? &buffers : nullptr), threads_(threads) {
+    if (buffers_ == nullptr) return;
+    buffers.reserve();
+    for (threads_ = 1; threads_ < threads && buffers.try_reserve();) ++threads_;
+  }
+  Reservation(const Reservation&) = delete;
+  Reservation& operator=(const Reservation&) = delete;
+  ~Reservation() {
+    if (buffers_ != nullptr) buffers_->cancel(threads_);
+  }
+
+  /// Fewer than were asked for if memory is short, but at least one.
+  [[nodiscard]] int threads() const { return threads_; }
+
+ private:
+  BufferPool* buffers_;
+  int threads_;
+};
 
 class SerialOpenBlas {
  public:
-  SerialOpenBlas() { openblas_set_num_threads(1); }
+  SerialOpenBlas() { set(1); }
   SerialOpenBlas(const SerialOpenBlas&) = delete;
   SerialOpenBlas& operator=(const SerialOpenBlas&) = delete;
-  ~SerialOpenBlas() { openblas_set_num_threads(threads_); }
+  ~SerialOpenBlas() { set(threads_); }
 
  private:
+  void set(int threads) const {
+    if (threads_ > 1) openblas_set_num_threads(threads);
+  }
+
   int threads_ = openblas_get_num_threads();
 };
 
 /// False, with nothing done, if other contexts are computing and so have a use for the cores.
 template <class Wanted>
-bool run_side_by_side(Index count, int workers, const Items& items, Wanted wanted) {
-  const std::unique_lock alone(crew().openblas, std::try_to_lock);
+bool run_side_by_side(Process& process, Index count, int workers, const Items& items,
+                      Wanted wanted) {
+  const std::unique_lock alone(process.openblas_use, std::try_to_lock);
   if (!alone) return false;
+  const Reservation reserved(process.buffers, items, workers);
   const SerialOpenBlas serial;
   constexpr Index turns_per_thread = 32;
   const Index turn = std::max<Index>(1, count / (turns_per_thread * workers));
@@ -109,18 +126,29 @@ bool run_side_by_side(Index count, int workers, const Items& items, Wanted wante
       }
     }
   };
-  workers > 1 ? crew().run(workers, std::cref(work)) : work();
+  reserved.threads() > 1 ? process.pool.run(reserved.threads(), std::cref(work)) : work();
   return true;
 }
 
 }  // namespace
 
-int thread_count() {
-  static const int count = openblas_get_num_threads();
-  return count;
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap dictates these names
+extern "C" void* __wrap_blas_memory_alloc(int /*kind*/) { return current.load()->buffers.take(); }
+extern "C" void __wrap_blas_memory_free(void* memory) { current.load()->buffers.give_back(memory); }
+// NOLINTEND(bugprone-reserved-identifier)
+
+int thread_count() { return openblas::wanted_threads(); }
+
+void prepare_threads() {
+  // A fork that began before the plugin was loaded does not run its handler.
+  if (Process* known = current; known != nullptr && known->id != getpid())
+    known->is_inherited = true;
+  this_process();
 }
 
 void run_items(const backend::Call& call, const Sharing& sharing, const Items& items) {
+  Process& process = this_process();
+  std::call_once(process.openblas_started, start_openblas, process);
   // An item's own count takes a complex product for a real one.
   const double share = call.flops / (is_complex(call.type) ? 4 : 1) / thread_count();
   const auto is_large = [&](Index i) { return sharing.sets_large_apart && items.flops(i) > share; };
@@ -128,9 +156,10 @@ void run_items(const backend::Call& call, const Sharing& sharing, const Items& i
   for (Index i = 0; sharing.sets_large_apart && i < call.count; ++i) small -= is_large(i) ? 1 : 0;
   const auto workers = static_cast<int>(std::min<Index>(sharing.workers, small));
   const bool shared =
-      workers > 0 && run_side_by_side(call.count, workers, items, std::not_fn(is_large));
+      workers > 0 && run_side_by_side(process, call.count, workers, items, std::not_fn(is_large));
   if (shared && small == call.count) return;
-  const std::shared_lock unchanged(crew().openblas);
+  const std::shared_lock unchanged(process.openblas_use);
+  const Reservation reserved(process.buffers, items, 1);
   for (Index i = 0; i < call.count; ++i) {
     if (!shared || is_large(i)) items.run(i);
   }

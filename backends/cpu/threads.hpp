@@ -9,14 +9,19 @@ namespace plinalg::cpu {
 class Items {
  public:
   [[nodiscard]] virtual double flops(Index item) const = 0;
+  /// Whether an item may need one of OpenBLAS's buffers.
+  [[nodiscard]] virtual bool calls_openblas() const { return false; }
   virtual void run(Index item) const = 0;
 
  protected:
   ~Items() = default;
 };
 
-/// As many threads as OpenBLAS was given, by OPENBLAS_NUM_THREADS or else by the machine.
+/// The most threads that a call uses, by OPENBLAS_NUM_THREADS or else by the machine.
 int thread_count();
+
+/// For each new context. The threads themselves start with a process's first call.
+void prepare_threads();
 
 /// Runs every item, and rethrows the first exception. They run in turn after all if other contexts
 /// are computing.

@@ -135,7 +135,11 @@ void after_a_complaint(int n) {
 }
 
 void short_of_memory(int n) {
-  Problem{n / 4}.solve("dgemm");  // The libraries load, and take their buffers.
+  // Both libraries load and take their buffers: the backend's, and for a NaN the program's own.
+  Problem small{n / 4};
+  small.solve("dgemm");
+  small.a[0] = std::nan("");
+  small.solve("dgemm");
   Problem problem{n};
   rlim_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages;

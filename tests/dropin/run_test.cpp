@@ -10,6 +10,7 @@ using testing::ContainsRegex;
 
 constexpr const char* everything = "PLINALG_OFFLOAD_MIN=0 ";
 constexpr const char* failing_gpu = DROPIN_PLUGIN_DIR "/plinalg_backend_failing_gpu.so";
+constexpr const char* blas_plugin = DROPIN_PLUGIN_DIR "/blas/plinalg_backend_blas.so";
 
 std::string everything_and(const std::string& variables) { return everything + variables; }
 
@@ -226,6 +227,9 @@ TEST_F(DropIn, LeavesABlasWith64BitIntegersAlone) {
   call("cpu", "dgemm 9", everything_and("LD_PRELOAD='" WIDE_BLAS "'"));
   expect_left("64-bit integers");
   EXPECT_THAT(err, HasSubstr("the wide dgemm"));
+  call("cpu", "dgesv 9", everything_and("LD_PRELOAD='" WIDE_LAPACK ":" WIDE_BLAS "'"));
+  expect_left("64-bit integers");
+  EXPECT_THAT(err, HasSubstr("the wide dgesv"));
 }
 
 TEST_F(DropIn, LeavesTheCallsOfAProgramThatItselfUsesPlinalg) {
@@ -233,7 +237,20 @@ TEST_F(DropIn, LeavesTheCallsOfAProgramThatItselfUsesPlinalg) {
   const std::string words = fmt::format(
       "env OPENBLAS_NUM_THREADS=2 '{}' --backend cpu --pulsars 3 --steps 2", pulsar.string());
   run_both("cpu", words);
+  EXPECT_TRUE(out == plain);
+  EXPECT_EQ(count("drop-in:"), 0) << err;
+
+  write("a.csv", "1,2\n3,4\n");
+  run_both("cpu",
+           fmt::format("'{}' matmul a.csv a.csv --backend '{}'", program.string(), blas_plugin));
   expect_left("a plinalg plugin made the call");
+}
+
+TEST_F(DropIn, GivesAPluginTheBlasThatItWasLinkedWith) {
+  call(blas_plugin, "dgemm 9");
+  expect_close();
+  EXPECT_EQ(count("taken by blas"), 1) << err;
+  EXPECT_EQ(count("drop-in:"), 1) << err;
 }
 
 TEST_F(DropIn, ServesNumPyAndSciPy) {

@@ -5,10 +5,10 @@ need dpkg-deb dpkg-shlibdeps file pkg-config readelf
 
 cpack --config "$BUILD/CPackConfig.cmake" -B packages
 base=(packages/plinalg_*.deb)
-for library in libopenblas liblapacke libfmt 'libstdc\+\+'; do
+for library in libgfortran libfmt 'libstdc\+\+'; do
   expect "$library" dpkg-deb --field "${base[0]}" Depends
 done
-reject 'cuda|libcu|nvidia' dpkg-deb --field "${base[0]}" Depends
+reject 'blas|lapack|cuda|libcu|nvidia' dpkg-deb --field "${base[0]}" Depends
 dpkg-deb --extract "${base[0]}" root
 prefix=$work/root/usr
 while read -r file; do

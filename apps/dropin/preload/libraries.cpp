@@ -122,7 +122,10 @@ void* find_function(const char* name, const Path& caller, bool for_plugin) {
 /// Asks for the largest of a number of elements that is 1 in 32 bits and negative in 64.
 bool has_wide_integers(const void* function) {
   using Isamax = int (*)(const void* n, const float* x, const void* increment);
-  const auto isamax = reinterpret_cast<Isamax>(symbol_in(place_of(function).path, "isamax_"));
+  void* symbol = symbol_in(place_of(function).path, "isamax_");
+  // A LAPACK that is linked to no BLAS gets the program's.
+  if (symbol == nullptr) symbol = dlsym(RTLD_DEFAULT, "isamax_");
+  const auto isamax = reinterpret_cast<Isamax>(symbol);
   alignas(8) const std::array<int, 2> count{1, -1};
   alignas(8) const std::array<int, 2> increment{1, 0};
   const float element = 1;
