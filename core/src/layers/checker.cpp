@@ -25,13 +25,32 @@ bool is_finite(std::complex<double> x) {
   return std::isfinite(x.real()) && std::isfinite(x.imag());
 }
 
+bool is_rank_update(const Request& request) {
+  return request.operation == ops::Syrk::id || request.operation == ops::Syr2k::id;
+}
+
 /// The other triangle may hold anything.
 ops::Part part_used(const Request& request, std::size_t operand) {
-  const bool updates = request.operation == ops::Syrk::id || request.operation == ops::Syr2k::id;
-  if (operand != (updates ? request.operand_count - 1 : first_matrix(request)))
+  if (request.operation == ops::Copy::id) return ops::decode<ops::Copy>(as_call(request, {})).part;
+  if (operand != (is_rank_update(request) ? request.operand_count - 1 : first_matrix(request)))
     return ops::Part::all;
   const std::optional<Triangle> triangle = settings_of(request).triangle;
   return triangle ? ops::part_of(*triangle) : ops::Part::all;
+}
+
+/// Some outputs count as inputs only because their other triangle is kept.
+bool is_read(const Snapshot& before, std::size_t operand, Index item) {
+  const Request& request = before.request();
+  const ops::Role role = request.slots[operand].role;
+  if (role != ops::Role::both) return role == ops::Role::read;
+  // Beta comes just before C.
+  if (is_rank_update(request)) return element_of(before.item(operand - 1, item), 0, 0) != 0.0;
+  return request.operation != ops::Copy::id;
+}
+
+/// Whether an operand that is both read and written may be left as it was.
+bool writes_only_sometimes(const Request& request) {
+  return request.operation == ops::Poison::id || request.operation == ops::RefinedPosv::id;
 }
 
 /// "C(2, 1) is NaN", for the first element of the item that is not finite and `counts`; or nothing.
@@ -60,8 +79,11 @@ std::string new_in_outputs(const Snapshot& before, const Snapshot& after, Index 
   for (std::size_t i = 0; i < request.operand_count && found.empty(); ++i) {
     const ops::Role role = request.slots[i].role;
     if (role == ops::Role::read) continue;
+    const ops::Part part = part_used(request, i);
     found = first_not_finite(after, i, item, [&](Index row, Index col) {
-      return role == ops::Role::written || is_finite(element_of(before.item(i, item), row, col));
+      return role == ops::Role::written ||
+             (!writes_only_sometimes(request) && ops::contains(part, row, col)) ||
+             is_finite(element_of(before.item(i, item), row, col));
     });
   }
   return found;
@@ -71,7 +93,7 @@ std::string first_in_inputs(const Snapshot& before, Index item) {
   const Request& request = before.request();
   std::string found;
   for (std::size_t i = 0; i < request.operand_count && found.empty(); ++i) {
-    if (request.slots[i].role == ops::Role::written) continue;
+    if (!is_read(before, i, item)) continue;
     const ops::Part part = part_used(request, i);
     const bool unit = part != ops::Part::all && settings_of(request).diagonal == Diagonal::unit;
     found = first_not_finite(before, i, item, [&](Index row, Index col) {
