@@ -224,6 +224,33 @@ TEST_F(Check, NamesTheFirstNanOfEachOrigin) {
                   ContainsRegex("scal.*: item 1: .*.0, 1. is infinite; every input was finite")));
 }
 
+TEST_F(Check, NamesANanThatIsWrittenOverANan) {
+  Context ctx = checked();
+  Host c(2, 2, nan);
+  syrk(ctx, Triangle::lower, 1.0, Host{{1}, {1}}, 0.0, c);
+  EXPECT_THAT(warnings, IsEmpty());
+  gemm(ctx, 1.0, Host(2, 2, 1), Host(2, 2, 1), 1.0, c);
+  c = Host(2, 2, nan);
+  syrk(ctx, Triangle::lower, 1.0, Host{{1}, {1e200}}, 0.0, c);
+  EXPECT_THAT(
+      warnings,
+      ElementsAre(HasSubstr("C(0, 1) is NaN; it stems from the input, where C(0, 1) is NaN"),
+                  HasSubstr("C(1, 1) is infinite; every input was finite")));
+}
+
+TEST_F(Check, BlamesAnIndefiniteBOfSygvdOnItsStatus) {
+  Context ctx = checked();
+  Host a{{2, 1}, {1, 2}};
+  Host b{{1, 1}, {1, 1}};
+  Host values(2, 1);
+  Status status;
+  sygvd(ctx, a, b, values, status);
+  EXPECT_FALSE(status.ok());
+  ASSERT_THAT(warnings, testing::Not(IsEmpty()));
+  EXPECT_THAT(warnings.front(), HasSubstr("the item's status is a failure"));
+  EXPECT_THAT(warnings, testing::Each(testing::Not(HasSubstr("every input was finite"))));
+}
+
 TEST_F(Check, ShowsAResultThatWasNeverWritten) {
   const Variable on("PLINALG_CHECK", "1");
   Context ctx(faulty());

@@ -102,10 +102,11 @@ void sygvd(Context& context, ops::Syevd problem, const Operand& b) {
   const Operand half = number_like(a, 0.5);
   work.run(ops::Add{half, both, half, both.operand.h(), a});
 
+  // First, so that the checked mode blames the status, not the solves with a failed factor.
+  work.run(ops::Poison{status, a});
   const Operand l = problem.triangle == Triangle::lower ? b : b.h();
   work.run(ops::Trsm{{one, l, a, Side::left, Triangle::lower}});
   work.run(ops::Trsm{{one, l.h(), a, Side::right, Triangle::upper}});
-  work.run(ops::Poison{status, a});
   // A failure of the factorization must not be overwritten by the NaN that it causes here.
   const Array eigen_status = work.scalars(DType::i32, a);
   problem.status = eigen_status;
