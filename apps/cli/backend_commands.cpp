@@ -96,6 +96,9 @@ Exit run_verify(const VerifyOptions& options) {
     for (const std::string& name : cases) print(name + '\n');
     return Exit::done;
   }
+  // The jobs fill the cores already. Two threads still put a CPU backend's threaded code to the
+  // test.
+  if (suite.jobs != 1) ::setenv("OMP_NUM_THREADS", "2", 0);
   const bool plain_output = !options.json && !options.table;
   std::vector<Report> reports;
   for (const std::string& backend : backends_to_verify(options.suite.backend)) {
