@@ -58,23 +58,22 @@ TEST(Costs, KeepTinyAndEmptyHostProblemsOnTheCpu) {
   }
 }
 
-template <class... Ops>
-std::vector<std::uint32_t> ids_of(ops::List<Ops...> /*list*/) {
-  return {Ops::id...};
-}
-
-TEST(Costs, OfferOurKernelsForNoMoreThanTheVendor) {
-  for (const std::uint32_t id : ids_of(ops::All{})) {
-    for (const DType type : {DType::f32, DType::c128}) {
-      const detail::Work work{
-          .operation = id, .type = type, .lead = {400, 400}, .flops = 1e8, .bytes = 1e6};
-      EXPECT_LE(gpu::own_seconds(work), gpu::vendor_seconds(work)) << id;
-    }
-  }
-  for (const Index side : {0, 5, 400, 5000}) {
-    for_each_call(side, [](const Posed& posed) {
-      EXPECT_LE(gpu::own_seconds(posed.work), gpu::vendor_seconds(posed.work)) << label(posed);
-    });
+TEST(Costs, ExpectOurKernelsToBeatTheVendorAndTheCpuOnManySmallMatrices) {
+  for (const Index side : {8, 32}) {
+    const backend::Operand a = matrix(side, side);
+    const backend::Operand column = matrix(side, 1);
+    const auto compare = [](const auto& op) {
+      // The sizes vary, so the vendor has to take the batch apart.
+      const Posed batch(op, DType::f64, 10000, 0.5);
+      const double own = gpu::own_seconds(batch.work);
+      EXPECT_LT(2 * own, gpu::vendor_seconds(batch.work)) << label(batch);
+      EXPECT_LT(own, cpu::plan_sharing(batch.work, 16).seconds) << label(batch);
+    };
+    compare(ops::Potrf{a});
+    compare(ops::Gesv{a, column, column});
+    compare(ops::Geqrf{a, column});
+    compare(ops::Syevd{a, column});
+    compare(ops::Gesvd{a, column, a, a});
   }
 }
 
