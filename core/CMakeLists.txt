@@ -1,5 +1,6 @@
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(fmt REQUIRED)
+include(${PLINALG_SOURCE_ROOT}/cmake/FileLibraries.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(plinalg SHARED ${sources})
@@ -9,6 +10,7 @@ target_compile_definitions(plinalg PRIVATE BOOST_DLL_USE_STD_FS)
 target_link_libraries(plinalg
   PUBLIC plinalg_headers
   PRIVATE Boost::headers fmt::fmt ${CMAKE_DL_LIBS})
+plinalg_use_file_libraries(plinalg)
 target_precompile_headers(plinalg PRIVATE <fmt/core.h> <map> <mutex> <plinalg/plinalg.hpp>)
 set_target_properties(plinalg PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 

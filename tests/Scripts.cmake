@@ -22,6 +22,10 @@ else()
   add_skipped_test(interop "it needs Eigen 3.4 and DLPack")
 endif()
 
+if(TARGET plinalg_cli)
+  add_script_test(python-files io/python_files.sh)
+endif()
+
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize|-fprofile|--coverage")
   add_skipped_test(install "a plain compiler cannot link an instrumented library")
   return()

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <map>
 #include <plinalg/error.hpp>
 
 #include "commands.hpp"
@@ -16,13 +17,15 @@ constexpr const char* overview = R"(Examples:
   plinalg cholesky matrices/ -o factors/
   plinalg solve --help
 
-The extension picks a file's format: .mtx, .npy, .csv or .txt. A vector is one column.
+The extension picks a file's format: .mtx, .npy, .npz, .mat, .csv, .tsv, .txt, .dat, .rb or .tar,
+with or without .gz. FILE:NAME is one array of several, and - is standard input.
+A vector is one column.
 Exit status: 0 done; 1 a numerical failure or a failed verification; 2 bad usage or a bad file;
 3 a backend is unavailable or failed.)";
 
-constexpr const char* about_folders =
-    "Given folders, it pairs their files by name and runs them as one batch.\n"
-    "Each output is then a folder, which gets one NAME.npy per item.";
+constexpr const char* about_batches =
+    "A folder, a .npy stack or an .npz of several arrays is a batch, and two are paired by name.\n"
+    "Each output is then a .npy stack, an .npz, or a folder that gets one NAME.npy per item.";
 
 /// Reads a decimal number in full. CLI11 would take 010 for 8 and 1e99 for the largest integer.
 template <class Number>
@@ -108,6 +111,66 @@ CLI::Option* add_amount(CLI::App& command, const std::string& name, std::optiona
     value = amount;
   };
   return command.add_option_function<double>(name, set, description);
+}
+
+/// An option that is given once for all the inputs, or once for each.
+template <class Value>
+void add_per_input(CLI::App& command, const std::string& name, std::span<ReadOptions> reading,
+                   std::optional<Value> ReadOptions::*field,
+                   const std::map<std::string, Value>& words, const char* choices,
+                   const char* description) {
+  const auto set = [=](const std::vector<std::string>& given) {
+    if (given.size() > reading.size())
+      throw CLI::ValidationError(name, "it is given more often than there are inputs");
+    for (std::size_t i = 0; i < reading.size(); ++i) {
+      const std::string& word = given[std::min(i, given.size() - 1)];
+      if (words.contains(word)) {
+        reading[i].*field = words.at(word);
+      } else if (std::same_as<Value, char> && word.size() == 1) {
+        reading[i].*field = static_cast<Value>(word.front());
+      } else if (word != "auto") {
+        throw CLI::ValidationError(name, fmt::format("'{}' is not one of {}|auto", word, choices));
+      }
+    }
+  };
+  command.add_option_function<std::vector<std::string>>(name, set, description)
+      ->allow_extra_args(false)
+      ->option_text(choices)
+      ->group(reading.size() == 1
+                  ? "Tables"
+                  : "Tables (given twice: for A, then for B; auto leaves it to the file)");
+}
+
+void add_read_options(CLI::App& command, std::span<ReadOptions> reading) {
+  const std::map<std::string, bool> answers{{"yes", true}, {"no", false}};
+  add_per_input(command, "--header", reading, &ReadOptions::header, answers, "yes|no",
+                "Whether the first line names the columns");
+  add_per_input(command, "--index", reading, &ReadOptions::index, answers, "yes|no",
+                "Whether the first column labels the rows");
+  add_per_input(command, "--decimal", reading, &ReadOptions::decimal,
+                {{"point", DecimalMark::point}, {"comma", DecimalMark::comma}}, "point|comma",
+                "The decimal mark; the other may separate thousands");
+  add_per_input(command, "--separator", reading, &ReadOptions::separator,
+                {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"\\t", '\t'}, {"space", ' '}},
+                "comma|semicolon|tab|space|CHARACTER", "What stands between cells");
+  const auto set_limit = [reading](const std::string& text) {
+    for (ReadOptions& each : reading) set_natural(each.max_unpacked, "--max-unpacked", text);
+  };
+  command
+      .add_option_function<std::string>(
+          "--max-unpacked", set_limit,
+          "The most that a file may unpack to (default: 256 MiB and 100 times its size)")
+      ->type_name("BYTES");
+}
+
+/// "-" is the screen, as no path is.
+CLI::Option* add_output(CLI::App& command, const std::string& name, std::string& path,
+                        const std::string& description) {
+  const auto set = [name, &path](const std::string& text) {
+    if (text.empty()) throw CLI::ValidationError(name, "the path is empty");
+    path = text == "-" ? "" : text;
+  };
+  return command.add_option_function<std::string>(name, set, description)->type_name("FILE");
 }
 
 void add_sparse_options(CLI::App& command, SparseOptions& options, bool solves) {
@@ -203,15 +266,15 @@ class CommandLine {
     CLI::App& command =
         add(operation.name, operation.description,
             operation.sparse ? operation.example
-                             : fmt::format("{}\n\n{}", operation.example, about_folders),
+                             : fmt::format("{}\n\n{}", operation.example, about_batches),
             [held] { return run_operation(*held); });
     for (std::size_t i = 0; i < options.inputs.size(); ++i) {
       add_path(command, i == 0 ? "A" : "B", options.inputs[i],
                operation.sparse ? "A file" : "A file or a folder")
           ->required();
     }
-    add_path(command, "-o,--output", options.outputs[0],
-             "Write the result here, not to the screen");
+    add_output(command, "-o,--output", options.outputs[0],
+               "Write the result here, not to the screen");
     for (std::size_t i = 0; i < operation.extras.size(); ++i) {
       const ExtraOutput& extra = operation.extras[i];
       add_path(command, extra.option, options.outputs[i + 1], extra.description);
@@ -225,6 +288,7 @@ class CommandLine {
     add_type(command, options.type, "the files' own type, f64 for text");
     command.add_flag("--verify", options.verify, "Check the whole result with the CPU plugin");
     add_json(command, options.json);
+    add_read_options(command, {options.reading.data(), options.inputs.size()});
   }
 
   void add_file_commands() {
@@ -233,22 +297,23 @@ class CommandLine {
             "100 100 --spd --seed 7 -o A.npy", [this] { return run_random(random_); });
     add_natural(random, "ROWS", random_.shape.rows, "The number of rows")->required();
     add_natural(random, "COLS", random_.shape.cols, "The number of columns")->required();
-    add_path(random, "-o,--output", random_.output, "Write the matrix here, not to the screen");
+    add_output(random, "-o,--output", random_.output, "Write the matrix here, not to the screen");
     add_natural(random, "--seed", random_.seed, "The same seed gives the same matrix (default: 1)");
     random.add_flag("--spd", random_.positive_definite, "Make it symmetric positive definite");
     add_type(random, random_.type, "f64");
 
     CLI::App& info = add("info", "Check a file and describe its matrix", "A.mtx",
-                         [this] { return run_info(input_, json_); });
-    add_path(info, "FILE", input_, "The file to describe")->required();
-    add_json(info, json_);
+                         [this] { return run_info(file_); });
+    add_path(info, "FILE", file_.input, "The file to describe")->required();
+    add_json(info, file_.json);
+    add_read_options(info, file_.reading);
 
-    CLI::App& convert =
-        add("convert", "Write a matrix in another format or type", "A.mtx A.npy --dtype f32",
-            [this] { return run_convert(input_, output_, type_); });
-    add_path(convert, "IN", input_, "The file to read")->required();
-    add_path(convert, "OUT", output_, "The file to write")->required();
-    add_type(convert, type_, "the file's own type, f64 for text");
+    CLI::App& convert = add("convert", "Write a matrix in another format or type",
+                            "A.mtx A.npy --dtype f32", [this] { return run_convert(file_); });
+    add_path(convert, "IN", file_.input, "The file to read")->required();
+    add_output(convert, "OUT", file_.output, "The file to write, or - for the screen")->required();
+    add_type(convert, file_.type, "the file's own type, f64 for text");
+    add_read_options(convert, file_.reading);
   }
 
   void add_backend_commands() {
@@ -292,12 +357,10 @@ class CommandLine {
   CLI::App app_{"Linear algebra on the GPU or the CPU, from files.", "plinalg"};
   std::function<Exit()> action_;
   RandomOptions random_;
+  FileOptions file_;
   VerifyOptions verify_;
   std::string backend_;
   char** program_ = nullptr;
-  std::string input_;
-  std::string output_;
-  std::optional<DType> type_;
   bool json_ = false;
 };
 

@@ -1,6 +1,7 @@
 // Each command's options, and the function that runs it.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <plinalg/conformance.hpp>
 #include <plinalg/sparse.hpp>
@@ -29,6 +30,8 @@ struct ComputeOptions {
   const Operation* operation = nullptr;
   /// Files or folders.
   std::vector<std::string> inputs;
+  /// For each input.
+  std::array<ReadOptions, 2> reading;
   /// A file or a folder for each result; empty for one that was not asked for.
   std::vector<std::string> outputs;
   std::string backend = "auto";
@@ -57,6 +60,15 @@ struct RandomOptions {
   std::string output;
 };
 
+/// For info and convert.
+struct FileOptions {
+  std::string input;
+  std::array<ReadOptions, 1> reading;
+  std::string output;
+  std::optional<DType> type;
+  bool json = false;
+};
+
 struct VerifyOptions {
   /// Its backend is "auto" for all that are available.
   conformance::Options suite{.backend = "auto"};
@@ -67,8 +79,8 @@ struct VerifyOptions {
 
 Exit run_operation(const ComputeOptions& options);
 Exit run_random(const RandomOptions& options);
-Exit run_info(const std::string& file, bool json);
-Exit run_convert(const std::string& input, const std::string& output, std::optional<DType> type);
+Exit run_info(const FileOptions& options);
+Exit run_convert(const FileOptions& options);
 Exit run_backends(bool json);
 Exit run_verify(const VerifyOptions& options);
 /// Where the options of `plinalg run` end. What follows is the program's, and is not parsed.

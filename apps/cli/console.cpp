@@ -17,6 +17,12 @@ void warn(const std::string& message) { tell(fmt::format("plinalg: warning: {}",
 
 std::string text_of(Shape shape) { return fmt::format("{}x{}", shape.rows, shape.cols); }
 
+std::string text_of(const std::vector<Index>& sizes) {
+  std::string text;
+  for (const Index size : sizes) text += fmt::format("{}{}", text.empty() ? "" : "x", size);
+  return text;
+}
+
 std::string text_of(std::complex<double> value) {
   return value.imag() == 0 ? fmt::format("{}", value.real())
                            : fmt::format("{}{:+}j", value.real(), value.imag());

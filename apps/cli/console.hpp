@@ -3,6 +3,7 @@
 #include <plinalg/types.hpp>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace plinalg::cli {
 
@@ -16,6 +17,7 @@ void warn(const std::string& message);
 
 /// "3x4".
 std::string text_of(Shape shape);
+std::string text_of(const std::vector<Index>& sizes);
 /// "1.5" or "1.5-2j".
 std::string text_of(std::complex<double> value);
 

@@ -3,6 +3,7 @@
 #include "commands.hpp"
 #include "json.hpp"
 #include "matrices.hpp"
+#include "output_paths.hpp"
 #include "sparse.hpp"
 
 namespace plinalg::cli {
@@ -10,7 +11,9 @@ namespace {
 
 const char* name_of(FileFormat format) {
   if (format == FileFormat::matrix_market) return "Matrix Market";
-  if (format == FileFormat::npy) return "NumPy";
+  if (format == FileFormat::npy || format == FileFormat::npz) return "NumPy";
+  if (format == FileFormat::matlab) return "MATLAB";
+  if (format == FileFormat::rutherford_boeing) return "Rutherford-Boeing";
   return format == FileFormat::csv ? "CSV" : "text";
 }
 
@@ -43,18 +46,21 @@ Exit run_random(const RandomOptions& options) {
   return Exit::done;
 }
 
-Exit run_info(const std::string& file, bool json) {
-  const FileInfo info = describe_file(file, warn);
-  const std::optional<SparseInfo> sparse = describe_sparse(file, info);
-  if (json) {
+Exit run_info(const FileOptions& options) {
+  const std::string& file = options.input;
+  const FileInfo info = describe_file(file, options.reading[0]);
+  const std::optional<SparseInfo> sparse = describe_sparse(file, options.reading[0], info);
+  if (options.json) {
     print(json_of(file, name_of(info.format), info, sparse));
     return Exit::done;
   }
   const double elements =
-      static_cast<double>(info.shape.rows) * static_cast<double>(info.shape.cols);
+      info.items ? static_cast<double>(info.entries)
+                 : static_cast<double>(info.shape.rows) * static_cast<double>(info.shape.cols);
   print(fmt::format("file     {}\nformat   {}: {}\nshape    {}\ntype     {}\n", file,
                     name_of(info.format), info.storage, text_of(info.shape),
                     plinalg::name_of(info.type)));
+  if (info.items) print(fmt::format("items    {}\n", *info.items));
   if (info.sparse) {
     print(fmt::format("entries  {} ({} stored), {:.3g}% of the matrix\n", info.entries, info.stored,
                       100 * static_cast<double>(info.entries) / std::max(elements, 1.0)));
@@ -65,9 +71,32 @@ Exit run_info(const std::string& file, bool json) {
   return Exit::done;
 }
 
-Exit run_convert(const std::string& input, const std::string& output, std::optional<DType> type) {
-  format_of(output);
-  write_or_print(output, read_matrix(input, type, warn));
+Exit run_convert(const FileOptions& options) {
+  const std::string& output = options.output;
+  const FileFormat format = output.empty() ? FileFormat::text : format_of(output);
+  const bool takes_batches = format == FileFormat::npy || format == FileFormat::npz;
+  const bool takes_sparse = format == FileFormat::matrix_market || format == FileFormat::npz ||
+                            format == FileFormat::matlab;
+  const ReadAs as =
+      takes_sparse ? ReadAs::stored : (takes_batches ? ReadAs::batch : ReadAs::matrix);
+  FileContents contents = read_file(options.input, as, options.type, options.reading[0]);
+  check_replacement(output, options.input, contents.info.format);
+  FileBatch<AnyMatrix>& batch = contents.dense;
+  if (takes_sparse && contents.info.sparse) {
+    std::visit([&](const auto& coo) { write_matrix(output, coo); }, contents.sparse);
+  } else if (contents.info.items || format == FileFormat::npz) {
+    for (AnyMatrix& matrix : batch.matrices)
+      widen(matrix, options.type.value_or(contents.info.type));
+    // The names that the computing commands give to a stack's items.
+    for (std::size_t i = 0;
+         !batch.stack_shape.empty() && format == FileFormat::npz && i < batch.matrices.size();
+         ++i) {
+      batch.names.push_back(name_in_stack(batch.stack_shape, i));
+    }
+    write_batch(output, batch);
+  } else {
+    write_or_print(output, batch.matrices.front());
+  }
   return Exit::done;
 }
 

@@ -6,13 +6,35 @@
 #include <chrono>
 #include <cmath>
 
+#include "json.hpp"
+#include "outputs.hpp"
 #include "sparse.hpp"
 
 namespace plinalg::cli {
 namespace {
 
-std::string subject_of(const Job& job) {
-  const std::size_t count = job.problems.size();
+/// A problem takes about a kilobyte, which for a stack of small matrices is far more than they do.
+constexpr std::size_t problems_per_round = 1 << 14;
+
+/// What the summary says of all the rounds.
+struct Tally {
+  std::size_t problems = 0;
+  std::size_t failed = 0;
+  std::optional<double> worst_residual;
+  bool beyond_checking = false;
+
+  void add(const Problem& problem) {
+    ++problems;
+    failed += problem.ok() ? 0 : 1;
+    beyond_checking = beyond_checking || problem.beyond_checking;
+    if (problem.residual &&
+        (!worst_residual || std::isnan(*problem.residual) || *problem.residual > *worst_residual)) {
+      worst_residual = problem.residual;
+    }
+  }
+};
+
+std::string subject_of(const Job& job, std::size_t count) {
   if (job.batch) return fmt::format("{} item{}", count, count == 1 ? "" : "s");
   const Problem& only = job.problems.front();
   std::string shapes = only.sparse_format
@@ -25,20 +47,9 @@ std::string subject_of(const Job& job) {
   return shapes;
 }
 
-std::optional<double> worst_residual(const Job& job) {
-  std::optional<double> worst;
-  for (const Problem& problem : job.problems) {
-    if (!problem.residual) continue;
-    if (!worst || std::isnan(*problem.residual) || *problem.residual > *worst) {
-      worst = problem.residual;
-    }
-  }
-  return worst;
-}
-
-std::string summary_of(const Job& job, Index failed) {
-  std::string line =
-      fmt::format("{}: {}, {}", job.operation().name, subject_of(job), name_of(job.type));
+std::string summary_of(const Job& job, const Tally& tally) {
+  std::string line = fmt::format("{}: {}, {}", job.operation().name,
+                                 subject_of(job, tally.problems), name_of(job.type));
   const char* joint = " on";
   for (const Usage::Share& share : job.usage.backends) {
     line += fmt::format("{} {}", std::exchange(joint, " and"), share.backend);
@@ -47,29 +58,32 @@ std::string summary_of(const Job& job, Index failed) {
                           : fmt::format(" in {:.2f} s", job.seconds);
   const std::optional<Index> rank = job.problems.front().rank;
   if (rank && !job.batch) line += fmt::format(", rank {}", *rank);
-  if (const auto iterations = job.problems.front().iterations) {
+  if (const auto iterations = job.problems.front().iterations; iterations && !job.batch) {
     line += fmt::format(", {} iteration{}", *iterations, *iterations == 1 ? "" : "s");
   }
   if (const auto error = job.problems.front().backward_error; error && !job.batch) {
     line += fmt::format(", backward error {:.2g}", *error);
   }
-  if (const auto residual = worst_residual(job)) {
+  if (const auto residual = tally.worst_residual) {
     line += fmt::format(", {}residual {:.2g}", job.batch ? "worst " : "", std::abs(*residual));
   }
-  if (failed > 0) return line + fmt::format(", {} failed", failed);
-  if (std::ranges::any_of(job.problems, &Problem::beyond_checking)) return line + ", not verified";
+  if (tally.failed > 0) return line + fmt::format(", {} failed", tally.failed);
+  if (tally.beyond_checking) return line + ", not verified";
   return job.options.verify ? line + ", verified" : line;
 }
 
-void compute_dense(Job& job) {
-  read_inputs(job);
-  check_inputs(job);
+void compute_dense(Job& job, const Inputs& inputs, std::optional<Context>& context) {
+  try {
+    check_inputs(job);
+  } catch (const ArgumentError& error) {
+    throw ArgumentError(error.what() + inputs.shape_advice());
+  }
 
-  Context context(job.options.context());
+  if (!context) context.emplace(job.options.context());
   const auto start = std::chrono::steady_clock::now();
-  compute(job, context);
-  job.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  job.usage = context.usage();
+  compute(job, *context);
+  job.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  job.usage = context->usage();
 
   measure(job);
 }
@@ -77,10 +91,7 @@ void compute_dense(Job& job) {
 }  // namespace
 
 Exit run_operation(const ComputeOptions& options) {
-  Job job{.options = options};
-  find_problems(job);
-  check_outputs(job);
-  const bool sparse = job.operation().sparse || options.sparse.iterative();
+  const bool sparse = options.operation->sparse || options.sparse.iterative();
   if (options.sparse.restart && options.sparse.method != Method::gmres) {
     throw ArgumentError("solve: --restart needs --method gmres");
   }
@@ -88,16 +99,30 @@ Exit run_operation(const ComputeOptions& options) {
     throw ArgumentError(
         "solve: --format, --tol, --max-iter and --jacobi need --method cg or gmres");
   }
-  sparse ? compute_sparse(job) : compute_dense(job);
-  write_outputs(job);
-  Index failed = 0;
-  for (const Problem& problem : job.problems) {
-    if (problem.ok()) continue;
-    tell(fmt::format("plinalg: error: {}: {}", problem.name, problem.failure));
-    ++failed;
+  Inputs inputs(options, sparse);
+  Outputs outputs(options, inputs);
+  Job job{.options = options, .batch = inputs.batch(), .type = inputs.type()};
+  std::optional<Context> context;
+  Tally tally;
+  std::string items_json;
+  while (tally.problems < inputs.size()) {
+    job.problems.clear();
+    job.problems = inputs.take_problems(
+        tally.problems, std::min(problems_per_round, inputs.size() - tally.problems));
+    sparse ? compute_sparse(job, inputs.take_sparse()) : compute_dense(job, inputs, context);
+    for (const Problem& problem : job.problems) {
+      tally.add(problem);
+      if (options.json) add_json(items_json, job, problem);
+      if (problem.ok()) continue;
+      tell(fmt::format("plinalg: error: {}{}: {}", inputs.leader().is_stack() ? "item " : "",
+                       problem.name, problem.failure));
+    }
+    outputs.take(job);
   }
-  if (job.batch || failed == 0) tell(summary_of(job, failed));
-  return failed == 0 ? Exit::done : Exit::failed;
+  outputs.write(options.json ? json_of(job, tally.failed == 0, items_json) : "");
+  if (job.batch || tally.failed == 0) tell(summary_of(job, tally));
+  if (inputs.has_unreadable_items()) return Exit::bad_input;
+  return tally.failed == 0 ? Exit::done : Exit::failed;
 }
 
 }  // namespace plinalg::cli

@@ -17,11 +17,11 @@ struct Check {
   [[nodiscard]] bool passed() const { return value <= bound; }
 };
 
-/// One problem: all that a command on files has, or one name of the folders.
+/// One problem: all that a command on files has, or one item of a batch.
 struct Problem {
   std::string name;
   std::vector<std::string> paths;
-  /// A file among folders is shared by every problem.
+  /// A single matrix beside a batch is shared by every problem.
   std::vector<std::shared_ptr<AnyMatrix>> inputs;
   /// Set if A stays sparse, and then `inputs` holds B alone.
   std::optional<Shape> sparse_shape;
@@ -45,9 +45,10 @@ struct Problem {
 
 struct Job {
   const ComputeOptions& options;
-  /// Whether folders were given.
+  /// Whether an input is a folder, a stack or an .npz of several arrays.
   bool batch = false;
   DType type = DType::f64;
+  /// Those in hand. A batch of very many comes in several rounds.
   std::vector<Problem> problems;
   Usage usage;
   double seconds = 0;
@@ -62,12 +63,6 @@ struct Job {
   }
 };
 
-/// Pairs the files of folders, and sets `batch` and each problem's name and paths.
-void find_problems(Job& job);
-/// Refuses output paths that cannot work, before any time is spent.
-void check_outputs(const Job& job);
-/// Reads every input as one common type.
-void read_inputs(Job& job);
 void check_shapes(const Operation& operation, const Problem& problem);
 /// Refuses shapes that do not fit, and fails problems that are not finite or not symmetric.
 void check_inputs(Job& job);
@@ -76,7 +71,5 @@ void compute(Job& job, Context& context);
 std::string overflow_in(DType type);
 /// Sets the residuals and, with --verify, the checks, failing the problems that miss one.
 void measure(Job& job);
-/// Writes the results of the problems that have not failed, and prints what goes to the screen.
-void write_outputs(const Job& job);
 
 }  // namespace plinalg::cli

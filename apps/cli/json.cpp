@@ -59,7 +59,15 @@ void describe(Json& json, const Job& job, const Problem& problem) {
 
 }  // namespace
 
-std::string json_of(const Job& job) {
+void add_json(std::string& problems, const Job& job, const Problem& problem) {
+  Json json;
+  if (job.batch) json["name"] = problem.name;
+  describe(json, job, problem);
+  problems += (problems.empty() ? "" : ",") + text_of(json);
+  problems.pop_back();
+}
+
+std::string json_of(const Job& job, bool ok, const std::string& problems) {
   Json backends = Json::array();
   for (const Usage::Share& share : job.usage.backends) backends.push_back(share.backend);
   Json json{{"command", job.operation().name},
@@ -67,15 +75,12 @@ std::string json_of(const Job& job) {
             {"backends", backends},
             {"dtype", name_of(job.type)},
             {"ms", job.seconds * 1e3}};
-  if (!job.batch) {
-    describe(json, job, job.problems.front());
-    return text_of(json);
-  }
-  json["ok"] = std::ranges::all_of(job.problems, &Problem::ok);
-  for (const Problem& problem : job.problems) {
-    describe(json["items"].emplace_back(Json{{"name", problem.name}}), job, problem);
-  }
-  return text_of(json);
+  if (job.batch) json["ok"] = ok;
+  // The problems go in as text, since a million of them would take gigabytes as objects.
+  std::string text = text_of(json);
+  text.erase(text.rfind('}'));
+  return job.batch ? text + R"(,"items":[)" + problems + "]}\n"
+                   : text + ',' + problems.substr(1) + '\n';
 }
 
 std::string json_of(const std::string& file, const char* format, const FileInfo& info,
@@ -88,6 +93,7 @@ std::string json_of(const std::string& file, const char* format, const FileInfo&
             {"sparse", info.sparse},
             {"stored", info.stored},
             {"entries", info.entries}};
+  if (info.items) json["items"] = *info.items;
   if (sparse) {
     json.update({{"shortest_row", sparse->shortest_row},
                  {"longest_row", sparse->longest_row},

@@ -52,6 +52,18 @@ AnyMatrix widened(const AnyMatrix& matrix, DType type) {
   });
 }
 
+void widen(AnyMatrix& matrix, DType type) {
+  if (type_of(matrix) != type) matrix = widened(matrix, type);
+}
+
+AnyMatrix filled(Shape shape, DType type, double value) {
+  return with_element(type, [&]<class T>(Type<T>) {
+    T element = static_cast<Real<T>>(value);
+    if constexpr (ComplexElement<T>) element.imag(element.real());
+    return AnyMatrix(HostMatrix<T>(shape.rows, shape.cols, element));
+  });
+}
+
 double epsilon_of(DType type) {
   return is_single(type) ? std::numeric_limits<float>::epsilon()
                          : std::numeric_limits<double>::epsilon();
@@ -91,21 +103,16 @@ void mirror_lower_triangle(AnyMatrix& matrix) {
       matrix);
 }
 
-bool has_matrix_extension(const std::filesystem::path& path) {
+std::optional<FileFormat> format_if_any(const std::filesystem::path& path) {
   try {
-    format_of(path);
-    return true;
+    return format_of(path);
   } catch (const FileError&) {
-    return false;
+    return std::nullopt;
   }
 }
 
 void write_or_print(const std::string& path, const AnyMatrix& matrix) {
-  std::visit(
-      [&](const auto& held) {
-        path.empty() ? write_matrix(std::cout, FileFormat::text, held) : write_matrix(path, held);
-      },
-      matrix);
+  path.empty() ? write_matrix(std::cout, FileFormat::text, matrix) : write_matrix(path, matrix);
 }
 
 }  // namespace plinalg::cli

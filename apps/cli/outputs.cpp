@@ -1,49 +1,21 @@
+#include "outputs.hpp"
+
 #include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <set>
+#include <limits>
 
-#include "job.hpp"
-#include "json.hpp"
+#include "deferred_signals.hpp"
 
 namespace plinalg::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-void check_file(const fs::path& path) {
-  format_of(path);
-  const fs::path folder = path.parent_path();
-  if (!folder.empty() && !is_directory(folder)) {
-    throw FileError(fmt::format("{}: cannot be written: there is no folder {}", path.string(),
-                                folder.string()));
-  }
-}
-
-void check_folder(const fs::path& path, const std::vector<std::string>& inputs) {
-  for (const std::string& input : inputs) {
-    std::error_code absent;
-    if (is_directory(path) && fs::equivalent(path, input, absent)) {
-      throw ArgumentError(path.string() +
-                          " holds the inputs, which the results would replace or "
-                          "share names with; choose another folder");
-    }
-  }
-  if (!is_directory(path) && (has_matrix_extension(path) || exists(path))) {
-    throw ArgumentError(path.string() + " must be a folder, since the input is a folder");
-  }
-}
-
-fs::path place_in_folder(const std::string& folder, const Problem& problem) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) throw FileError(fmt::format("{}: cannot be created: {}", folder, error.message()));
-  return fs::path(folder) / (problem.name + ".npy");
-}
-
-/// Each pending file stays open, so this takes all the descriptors that the system allows.
-std::size_t most_pending_files() {
+/// A pending file has no name while it stays open, so that even a killed process leaves nothing
+/// behind. This takes all the descriptors that the system allows.
+std::size_t most_open_files() {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
   const rlimit raised{limit.rlim_max, limit.rlim_max};
@@ -51,46 +23,102 @@ std::size_t most_pending_files() {
   return limit.rlim_cur / 2;
 }
 
-void prepare_files(const Job& job, const Problem& problem, std::vector<PendingFile>& files) {
-  for (std::size_t i = 0; i < job.options.outputs.size(); ++i) {
-    const std::string& output = job.options.outputs[i];
-    if (output.empty()) continue;
-    const fs::path path = job.batch ? place_in_folder(output, problem) : fs::path(output);
-    std::visit([&](const auto& result) { files.emplace_back(path, result); }, problem.results[i]);
-  }
-}
-
 }  // namespace
 
-void check_outputs(const Job& job) {
-  std::set<fs::path> seen;
-  for (const std::string& output : job.options.outputs) {
-    if (output.empty()) continue;
-    job.batch ? check_folder(output, job.options.inputs) : check_file(output);
-    if (!seen.insert(fs::weakly_canonical(fs::absolute(output)) / "").second) {
-      throw ArgumentError(output + " is named for two results");
+Outputs::Outputs(const ComputeOptions& options, const Inputs& inputs)
+    : options_(options),
+      inputs_(inputs),
+      destinations_(find_destinations(options, inputs)),
+      results_(destinations_.size()) {
+  for (FileBatch<AnyMatrix>& results : results_) results.matrices.reserve(inputs.size());
+}
+
+void Outputs::take(Job& job) {
+  for (Problem& problem : job.problems) {
+    failed_.push_back(!problem.ok());
+    if (problem.ok() && !options_.wants(0) && !options_.json) {
+      if (job.batch) print(fmt::format("# {}\n", problem.name));
+      if (job.batch) write_or_print("", problem.results.front());
+      if (!job.batch) to_print_ = std::move(problem.results.front());
+    }
+    for (std::size_t i = 0; i < destinations_.size(); ++i) {
+      AnyMatrix& kept = results_[i].matrices.emplace_back();
+      if (problem.ok()) kept = std::move(problem.results[destinations_[i].result]);
     }
   }
 }
 
-void write_outputs(const Job& job) {
-  // The files replace the old ones only once all of them, and the text, are written.
-  const std::size_t most_pending = most_pending_files();
-  std::vector<PendingFile> files;
-  const auto commit = [&] {
-    for (PendingFile& file : files) file.commit();
-    files.clear();
-  };
-  for (const Problem& problem : job.problems) {
-    if (!problem.ok()) continue;
-    if (files.size() >= most_pending) commit();
-    prepare_files(job, problem, files);
-    if (job.options.wants(0) || job.options.json) continue;
-    if (job.batch) print(fmt::format("# {}\n", problem.name));
-    write_or_print("", problem.results.front());
+PendingFile Outputs::write_file(const Destination& file, FileBatch<AnyMatrix>& results) const {
+  const FileBatch<AnyMatrix>& given = inputs_.leader().items;
+  const bool named = format_of(file.path) == FileFormat::npz;
+  if (!inputs_.batch() && !named) return {file.path, results.matrices.front()};
+  results.stack_shape = given.stack_shape;
+  for (std::size_t i = 0; i < failed_.size() && named && (inputs_.batch() || !given.names.empty());
+       ++i) {
+    results.names.push_back(inputs_.leader().name_of(i));
   }
-  if (job.options.json) print(json_of(job));
-  commit();
+  // A failed item keeps its place, as NaN.
+  const AnyMatrix& sound = results.matrices[std::ranges::find(failed_, false) - failed_.begin()];
+  for (std::size_t i = 0; i < failed_.size(); ++i) {
+    if (!failed_[i]) continue;
+    results.matrices[i] = filled(named ? Shape{1, 1} : shape_of(sound), type_of(sound),
+                                 std::numeric_limits<double>::quiet_NaN());
+  }
+  return {file.path, results};
+}
+
+void Outputs::write_folder(const Destination& folder, const FileBatch<AnyMatrix>& results,
+                           std::vector<PendingFile>& files) const {
+  std::error_code error;
+  fs::create_directories(folder.path, error);
+  if (error)
+    throw FileError(
+        fmt::format("{}: cannot be created: {}", folder.path.string(), error.message()));
+  const std::size_t most_open = most_open_files();
+  for (std::size_t i = 0; i < failed_.size() && !DeferredSignals::any(); ++i) {
+    if (failed_[i]) continue;
+    files.emplace_back(folder.file_for(inputs_.leader().name_of(i)), results.matrices[i]);
+    if (files.size() > most_open) files.back().close();
+  }
+}
+
+void Outputs::set_old_files_aside(const Destination& folder) const {
+  for (std::size_t i = 0; i < failed_.size(); ++i) {
+    if (!failed_[i]) continue;
+    const fs::path old = folder.file_for(inputs_.leader().name_of(i));
+    std::error_code error;
+    if (!fs::is_regular_file(old, error)) continue;
+    fs::rename(old, set_aside(old), error);
+    warn(fmt::format("{} is from an earlier run, {}", old.string(),
+                     error ? "and cannot be moved: " + error.message()
+                           : "so it is now " + set_aside(old).string()));
+  }
+}
+
+void Outputs::write(const std::string& json) {
+  // Declared first, so that pending files are removed before a signal ends the process.
+  std::optional<DeferredSignals> deferred;
+  std::vector<PendingFile> files;
+  const bool any_result = std::ranges::count(failed_, false) > 0;
+  for (std::size_t i = 0; i < destinations_.size() && any_result; ++i) {
+    if (!destinations_[i].folder) files.push_back(write_file(destinations_[i], results_[i]));
+  }
+  // From here on, files may wait under hidden names.
+  if (std::ranges::any_of(destinations_, &Destination::folder)) deferred.emplace();
+  for (std::size_t i = 0; i < destinations_.size() && any_result; ++i) {
+    if (destinations_[i].folder) write_folder(destinations_[i], results_[i], files);
+  }
+  if (DeferredSignals::any()) return;
+  if (to_print_) write_or_print("", *to_print_);
+  print(json);
+  if (!deferred) deferred.emplace();
+  // A full disk can refuse a new name, but not the move onto an old one.
+  for (PendingFile& file : files) file.close();
+  if (DeferredSignals::any()) return;
+  for (PendingFile& file : files) file.commit();
+  for (const Destination& destination : destinations_) {
+    if (destination.folder) set_old_files_aside(destination);
+  }
 }
 
 }  // namespace plinalg::cli

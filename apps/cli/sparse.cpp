@@ -12,9 +12,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// For a file that has been read, and warned of, before.
-void silent(const std::string& /*warning*/) {}
-
 /// A line on a terminal that is rewritten as the solver goes, and cleared in the end.
 class ProgressLine {
  public:
@@ -118,12 +115,12 @@ Check compare(const Job& job, const AnyMatrix& product, const AnyMatrix& claimed
 }
 
 template <class T>
-void verify(Job& job) {
+void verify(Job& job, const CooArrays<T>& entries) {
   Problem& problem = job.problems.front();
   const bool solved = job.options.sparse.iterative();
   const AnyMatrix& x = solved ? problem.results.front() : *problem.inputs.front();
   Context cpu("cpu");
-  const auto a = SparseMatrix<T>::from_file(cpu, problem.paths.front(), SparseFormat::csr, silent);
+  const auto a = SparseMatrix<T>::from_coo(cpu, entries, SparseFormat::csr);
   const CsrArrays<T> csr = a.to_csr();
   std::vector<double> magnitudes(csr.values.size());
   std::transform(csr.values.begin(), csr.values.end(), magnitudes.begin(),
@@ -136,14 +133,33 @@ void verify(Job& job) {
     problem.failure = fmt::format("verification failed: the {} is {:.3g}", check.name, check.value);
 }
 
+/// T must hold every value.
+template <class T, class From>
+CooArrays<T> widened(CooArrays<From> a) {
+  if constexpr (std::same_as<T, From>) return a;
+  CooArrays<T> wide{a.shape, std::move(a.rows), std::move(a.columns)};
+  if constexpr (std::convertible_to<From, T>) wide.values.assign(a.values.begin(), a.values.end());
+  return wide;
+}
+
 template <class T>
-void compute_as(Job& job) {
+SparseMatrix<T> assemble(const Job& job, Context& context, const CooArrays<T>& entries) {
+  try {
+    return SparseMatrix<T>::from_coo(context, entries, job.options.sparse.format);
+  } catch (const std::bad_alloc&) {
+    throw FileError(job.options.inputs.front() +
+                    ": it takes more memory than this process may allocate");
+  }
+}
+
+template <class T>
+void compute_as(Job& job, CooArrays<T> entries) {
   Problem& problem = job.problems.front();
   const ComputeOptions& options = job.options;
   const auto& b = std::get<HostMatrix<T>>(*problem.inputs.front());
   Context context(options.context());
-  const auto a =
-      SparseMatrix<T>::from_file(context, problem.paths.front(), options.sparse.format, silent);
+  const SparseMatrix<T> a = assemble(job, context, entries);
+  if (!options.verify) entries = {};
   problem.sparse_format = a.info().format;
   const auto start = Clock::now();
   problem.results.emplace_back(options.sparse.iterative() ? iterate(job, context, a, b)
@@ -156,35 +172,28 @@ void compute_as(Job& job) {
       problem.failure = overflow_in(job.type);
     }
   }
-  if (problem.ok() && options.verify) verify<T>(job);
+  if (problem.ok() && options.verify) verify(job, entries);
 }
 
 }  // namespace
 
 const char* name_of(SparseFormat format) { return format == SparseFormat::ell ? "ell" : "csr"; }
 
-void compute_sparse(Job& job) {
-  if (job.batch) {
-    throw ArgumentError(fmt::format(
-        "{}: a sparse matrix and its vectors come from files, not folders", job.operation().name));
-  }
+void compute_sparse(Job& job, AnyCoo a) {
   Problem& problem = job.problems.front();
-  const FileInfo a = describe_file(problem.paths.front(), warn);
-  AnyMatrix b = read_matrix(problem.paths.back(), job.options.type, warn);
-  job.type = is_single(a.type) && is_single(type_of(b)) ? DType::f32 : DType::f64;
-  if (is_complex(a.type) || is_complex(type_of(b))) job.type = complex_of(job.type);
-  job.type = job.options.type.value_or(job.type);
-  problem.sparse_shape = a.shape;
-  problem.inputs = {
-      std::make_shared<AnyMatrix>(type_of(b) == job.type ? std::move(b) : widened(b, job.type))};
+  problem.sparse_shape = std::visit([](const auto& held) { return held.shape; }, a);
   check_shapes(job.operation(), problem);
-  with_element(job.type, [&]<class T>(Type<T>) { compute_as<T>(job); });
+  with_element(job.type, [&]<class T>(Type<T>) {
+    compute_as(job, std::visit([](auto& held) { return widened<T>(std::move(held)); }, a));
+  });
 }
 
-std::optional<SparseInfo> describe_sparse(const std::string& file, const FileInfo& info) {
+std::optional<SparseInfo> describe_sparse(const std::string& file, const ReadOptions& reading,
+                                          const FileInfo& info) {
   // A header alone must not make a description cost gigabytes.
   constexpr Index always_affordable = Index{1} << 25U;
-  if (!info.sparse) return {};
+  // A pipe can be read only once.
+  if (!info.sparse || file_of(file) == "-" || !is_regular_file(file_of(file))) return {};
   if (info.shape.rows > std::max(always_affordable, 16 * info.entries)) {
     warn(fmt::format("the sparse format is not shown: nearly all of the {} rows are empty",
                      info.shape.rows));
@@ -193,7 +202,7 @@ std::optional<SparseInfo> describe_sparse(const std::string& file, const FileInf
   try {
     Context cpu("cpu");
     return with_element(info.type, [&]<class T>(Type<T>) {
-      return SparseMatrix<T>::from_file(cpu, file, SparseFormat::automatic, silent).info();
+      return SparseMatrix<T>::from_file(cpu, file, SparseFormat::automatic, reading).info();
     });
   } catch (const Error& error) {
     warn(fmt::format("the sparse format is not shown: {}", error.what()));

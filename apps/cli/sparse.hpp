@@ -4,11 +4,12 @@
 
 namespace plinalg::cli {
 
-/// Takes the place of the steps from `read_inputs` to `measure`.
-void compute_sparse(Job& job);
+/// Takes the place of the steps from `check_inputs` to `measure`.
+void compute_sparse(Job& job, AnyCoo a);
 
-/// How a coordinate file would be stored; nothing for another file, or for one too large.
-std::optional<SparseInfo> describe_sparse(const std::string& file, const FileInfo& info);
+/// How a sparse file would be stored; nothing for another file, or for one too large.
+std::optional<SparseInfo> describe_sparse(const std::string& file, const ReadOptions& reading,
+                                          const FileInfo& info);
 
 const char* name_of(SparseFormat format);
 /// The lines that `info` adds.

@@ -187,15 +187,6 @@ TEST_F(Computing, SeesAsymmetryBesideAHugeElement) {
   succeed("cholesky cancelled.csv");
 }
 
-TEST_F(Computing, WarnsOfAVectorThatMayHaveDecimalCommas) {
-  write("a.csv", "1,5;0\n0;2\n");
-  write("vector.csv", "1,5\n2,25\n");
-  succeed("solve a.csv vector.csv");
-  EXPECT_THAT(err, HasSubstr("vector.csv is read as two columns"));
-  succeed("solve spd.csv vector.csv");
-  EXPECT_THAT(err, Not(HasSubstr("warning")));
-}
-
 TEST_F(Computing, WarnsOfAMatrixSingularToWorkingPrecision) {
   write("near.csv", "1,1\n1,1.0000000000000002\n");
   for (const std::string method : {"direct", "cholesky"}) {
@@ -304,14 +295,11 @@ TEST_F(Folders, RunEveryCommand) {
 }
 
 TEST_F(Folders, AreRefusedUnlessTheirFilesPairUp) {
-  expect_failure("solve a b -o x.csv", 2, "x.csv must be a folder");
+  expect_failure("solve a b -o x.csv", 2, "x.csv must be a folder, .npy or .npz");
   write("a/three.csv", "1\n");
   expect_failure("solve a b -o x", 2, "a/three.csv has no partner named three in b");
   write("a/one.txt", "1\n");
   expect_failure("inv a -o x", 2, "have the same name without extension");
-  write("loop/one.csv", "1\n");
-  std::filesystem::create_symlink("self.csv", folder / "loop/self.csv");
-  expect_failure("inv loop -o x", 2, "loop/self.csv: cannot be read");
   write("notes/readme.md", "text");
   expect_failure("inv notes -o x", 2, "the folder has no .mtx");
   EXPECT_FALSE(has("x"));

@@ -39,6 +39,27 @@ TEST_F(SparseCommands, SolveOrSayHowFarTheyCame) {
   }
 }
 
+TEST_F(SparseCommands, ReadAOnceInAnyFormat) {
+  EXPECT_EQ(run("spmv - b.csv --verify", "cat a.mtx |"), 0) << err;
+  EXPECT_EQ(out, "13\n14\n48\n");
+  write("z.csv", "4\n5\n12j\n");
+  for (const std::string name : {"a.npz", "a.mat", "a.mtx.gz", "a.csv"}) {
+    succeed("convert a.mtx " + name);
+    succeed("spmv " + name + " z.csv --verify");
+    EXPECT_EQ(out, "13+0j\n14+0j\n0+48j\n") << name;
+  }
+  expect_failure("spmv . b.csv", 2, "not folders");
+}
+
+TEST_F(SparseCommands, ConvertKeepsASparseMatrixSparse) {
+  const std::string wide = banner + "general\n5000 5000 2\n1 1 1.5\n5000 2 -3\n";
+  write("wide.mtx", wide);
+  for (const char* files : {"wide.mtx b.npz", "b.npz c.mat", "c.mat d.mtx"}) {
+    succeed(std::string("convert ") + files);
+  }
+  EXPECT_EQ(contents_of(folder / "d.mtx"), wide);
+}
+
 TEST_F(SparseCommands, AreNamedWhereAFileIsTooLargeToBeDense) {
   write("huge.mtx", banner + "general\n3000000 3000000 1\n2 1 3\n");
   expect_failure("inv huge.mtx", 2, "spmv, solve --method cg|gmres");

@@ -25,7 +25,7 @@ TEST_F(Command, RefusesBadUsage) {
   expect_failure("invert a.csv", 2, "'invert' is not a command");
   expect_failure("solve a.csv", 2, "B is required; see plinalg solve --help");
   expect_failure("inv a.csv --dtype f16", 2, "f16 is not f32, f64, c64 or c128");
-  expect_failure("inv a.csv -o x.xlsx", 2, "must be .mtx, .npy, .csv or .txt");
+  expect_failure("inv a.csv -o x.xlsx", 2, "must be .mtx, .npy, .npz");
   expect_failure("inv absent.csv", 2, "absent.csv: cannot be read");
   expect_failure("lstsq a.csv a.csv --rcond nan", 2, "--rcond");
   expect_failure("verify --table --json", 2, "excludes");

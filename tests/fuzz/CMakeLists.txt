@@ -2,18 +2,21 @@
 cmake_minimum_required(VERSION 3.25)
 project(plinalg_fuzz LANGUAGES CXX)
 include(../../cmake/Settings.cmake)
+include(../../cmake/FileLibraries.cmake)
 find_package(fmt REQUIRED)
 
 set(core ${PLINALG_SOURCE_ROOT}/core/src)
 set(sanitize -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 file(GLOB sources CONFIGURE_DEPENDS ${core}/io/*.cpp)
-add_library(readers OBJECT ${sources} ${core}/view.cpp)
+add_library(readers OBJECT ${sources} ${core}/view.cpp ${core}/sparse/structure.cpp)
 target_include_directories(readers PRIVATE ${core})
 target_compile_options(readers PUBLIC -O1 -g1 ${sanitize})
 target_link_options(readers PUBLIC ${sanitize})
 target_link_libraries(readers PUBLIC plinalg_headers fmt::fmt)
+plinalg_use_file_libraries(readers)
 
-foreach(extension mtx npy csv)
+# The seeds of txt are Octave's.
+foreach(extension mtx npy npz csv txt rb mat tar)
   add_executable(fuzz-${extension} fuzz_reader.cpp)
   target_compile_definitions(fuzz-${extension} PRIVATE PLINALG_EXTENSION="${extension}")
   target_link_libraries(fuzz-${extension} PRIVATE readers)

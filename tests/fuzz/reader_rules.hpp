@@ -24,28 +24,51 @@ bool same_numbers(const HostMatrix<T>& first, const HostMatrix<T>& second) {
 /// file must throw `FileError`, so any other exception is let through.
 inline std::string broken_rule(const std::filesystem::path& path, std::string_view bytes) {
   constexpr double most_elements = 1 << 16;
-  const auto quiet = [](const std::string& /*warning*/) {};
   std::ofstream(path, std::ios::binary) << bytes;
+  // The length picks a type to convert to, or none, and the options.
+  const std::optional<DType> types[] = {{}, {}, DType::f32, DType::c64};
+  const ReadOptions choices[] = {{},
+                                 {},
+                                 {},
+                                 {.header = true},
+                                 {.header = false, .index = true},
+                                 {.decimal = DecimalMark::comma},
+                                 {.index = false, .separator = '\t'}};
+  ReadOptions options = choices[bytes.size() % std::size(choices)];
+  options.max_unpacked = 1 << 22;
   FileInfo info;
-  AnyMatrix matrix;
+  FileContents contents;
   try {
-    info = describe_file(path, quiet);
+    info = describe_file(path, options);
     const auto [rows, cols] = info.shape;
-    if (static_cast<double>(rows) * static_cast<double>(cols) > most_elements) return "";
-    // The length picks a type to convert to, or none.
-    const std::optional<DType> types[] = {{}, {}, DType::f32, DType::c64};
-    matrix = read_matrix(path, types[bytes.size() % std::size(types)], quiet);
+    if (static_cast<double>(rows) * static_cast<double>(cols) > most_elements || info.items > 100)
+      return "";
+    contents = read_file(path, ReadAs::batch, types[bytes.size() % std::size(types)], options);
   } catch (const FileError& error) {
     const bool named = std::string_view(error.what()).starts_with(path.string());
     return named ? "" : "a refusal must name the file";
   }
-  return std::visit(
-      [&]<class T>(const HostMatrix<T>& found) {
-        if (found.shape() != info.shape) return "describe_file must give the shape that is read";
-        write_matrix(path, found);
-        return same_numbers(read_matrix<T>(path, quiet), found) ? "" : "a copy must read the same";
-      },
-      matrix);
+  if (std::ssize(contents.dense.matrices) != info.items.value_or(1))
+    return "describe_file must count the matrices";
+  // These formats are only read.
+  std::filesystem::path copy = path;
+  if (info.format == FileFormat::rutherford_boeing || format_of(path) == FileFormat::tar)
+    copy += ".mtx";
+  for (const AnyMatrix& matrix : contents.dense.matrices) {
+    const char* rule = std::visit(
+        [&]<class T>(const HostMatrix<T>& found) {
+          if (!info.items && found.shape() != info.shape)
+            return "describe_file must give the shape that is read";
+          if (std::max(found.rows(), found.cols()) > most_elements) return "";
+          std::filesystem::remove(copy);
+          write_matrix(copy, found);
+          return same_numbers(read_matrix<T>(copy), found) ? "" : "a copy must read the same";
+        },
+        matrix);
+    std::filesystem::remove(copy);
+    if (*rule != '\0') return rule;
+  }
+  return "";
 }
 
 }  // namespace plinalg::test

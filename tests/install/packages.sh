@@ -5,7 +5,7 @@ need dpkg-deb dpkg-shlibdeps file pkg-config readelf
 
 cpack --config "$BUILD/CPackConfig.cmake" -B packages
 base=(packages/plinalg_*.deb)
-for library in libgfortran libfmt 'libstdc\+\+'; do
+for library in libgfortran libfmt libarchive libmatio zlib1g 'libstdc\+\+'; do
   expect "$library" dpkg-deb --field "${base[0]}" Depends
 done
 reject 'blas|lapack|cuda|libcu|nvidia' dpkg-deb --field "${base[0]}" Depends
@@ -14,6 +14,12 @@ prefix=$work/root/usr
 while read -r file; do
   reject 'NEEDED.*libcu' readelf -d "$file"
 done < <(binaries_in "$prefix")
+# These are opened at first use.
+reject 'libarchive|libmatio|libhdf5' ldd "$prefix/bin/plinalg"
+for file in a.npz a.mat; do
+  "$prefix/bin/plinalg" random 2 3 -o $file
+  expect 2x3 "$prefix/bin/plinalg" info $file
+done
 expect_backends "$prefix" OFF
 expect_plain_compiler_solves "$prefix"
 expect_drop_in_takes_over "$prefix"

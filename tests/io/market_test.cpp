@@ -36,9 +36,14 @@ TEST_F(Market, SumsRepeatsAndAcceptsLooseSpelling) {
             (Reals{{1000.5, -2}}));
 }
 
-TEST_F(Market, WarnsOfADiagonalThatContradictsTheBanner) {
+TEST_F(Market, ReadsWhatFortranProgramsWrite) {
+  EXPECT_EQ(read(file("array float general\n3 1\n0.3125-104\n-.5+101\n0.25D+01")),
+            (Reals{{0.3125e-104}, {-0.5e101}, {2.5}}));
+  expect_refusals({{file("array real general\n1 1\n10.5-200"), ":3: '10.5-200' is not a number"}});
+}
+
+TEST_F(Market, KeepsADiagonalAsItIsWritten) {
   EXPECT_EQ(read(file("coordinate real skew-symmetric\n1 1 1\n1 1 5")), (Reals{{5}}));
-  EXPECT_THAT(warnings, HasSubstr(":3: this diagonal entry contradicts"));
 }
 
 TEST_F(Market, RefusesWithLineAndCause) {
@@ -81,8 +86,6 @@ TEST_F(Market, DescribesACoordinateFileWithoutMakingItDense) {
   EXPECT_EQ(info.storage, "coordinate real symmetric");
 }
 
-void ignore(const std::string&) {}
-
 TEST(MarketSamples, AllLoadAndEqualTheirGeneralTwins) {
   PLINALG_REQUIRE_SHARED_DATA();
   int twins = 0;
@@ -115,7 +118,7 @@ TEST(MarketSamples, EdgeCasesLoadUnlessANumberOverflows) {
     if (testing::Value(entry.path().filename().string(), overflows)) {
       EXPECT_THROW(read_matrix(entry.path()), FileError) << entry.path();
     } else {
-      EXPECT_NO_THROW(read_matrix(entry.path(), {}, ignore)) << entry.path();
+      EXPECT_NO_THROW(read_matrix(entry.path())) << entry.path();
     }
   }
   EXPECT_EQ(read_matrix<double>(shared_data("formats/edge/vector_coordinate_dupes.mtx")),

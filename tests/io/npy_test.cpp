@@ -72,7 +72,7 @@ TEST_F(Npy, RefusesWhatItCannotHold) {
        ": the header promises 40000x40000 values, but the file ends after 1"},
       {file("<f8", "(1099511627776, 1099511627776)", ""), ": the header promises"},
       {file("<f8", "(-1,)", ""), ": the header has '-1,), }"},
-      {file("<f8", "(1, 1, 1)", ""), ": holds an array of 3 dimensions"},
+      {file("<f8", "(1, 1, 1)", "12345678"), ": holds an array of 3 dimensions"},
       {file("|O", "(1,)", ""), ": holds pickled objects"},
       {file("<U3", "(1,)", ""), ": holds elements of type '<U3'"},
       {with_header("{'descr': [('a', '<f8')]}", ""), ": holds a structured array"},
@@ -85,6 +85,33 @@ TEST_F(Npy, RefusesWhatItCannotHold) {
   });
   EXPECT_THAT(refusal<float>(file("<f8", "()", bytes_of<double>({1e300}))),
               HasSubstr("1e+300 is too large for single precision"));
+}
+
+TEST_F(Npy, ReadsStacksInBothOrders) {
+  const std::string data = bytes_of<std::int16_t>({0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11});
+  auto batch = read_batch<double>(folder.write("a.npy", file("<i2", "(2, 3, 1, 2)", data)));
+  EXPECT_THAT(batch.stack_shape, testing::ElementsAre(2, 3));
+  ASSERT_EQ(batch.matrices.size(), 6);
+  EXPECT_EQ(batch.matrices[1], (Reals{{2, 3}}));
+  batch = read_batch<double>(folder.write("a.npy", file("<i2", "(2, 3, 1, 2)", data, "True")));
+  EXPECT_EQ(batch.matrices.at(1), (Reals{{2, 8}}));
+  EXPECT_EQ(batch.matrices.at(3), (Reals{{1, 7}}));
+  EXPECT_EQ(describe_file(folder / "a.npy").items, 6);
+  EXPECT_EQ(read_batch<double>(folder.write("a.npy", file("<f8", "(0, 3, 3)", ""))).matrices.size(),
+            0);
+  expect_refusals(
+      {{file("<f8", "(1000000000000, 0, 3)", ""), ": the stack has more than the limit"}});
+}
+
+TEST_F(Npy, WritesStacksThatReadBackAcrossChunks) {
+  for (const auto& [count, side] : {std::pair{3000, 10}, {2, 600}}) {
+    FileBatch<Reals> stack{.stack_shape = {count / 2, 2}};
+    for (int k = 0; k < count; ++k) stack.matrices.emplace_back(side, side + 1, k)(1, 2) = -1;
+    write_batch(folder / "a.npy", stack);
+    const FileBatch<Reals> copy = read_batch<double>(folder / "a.npy");
+    EXPECT_TRUE(copy.matrices == stack.matrices);
+    EXPECT_EQ(copy.stack_shape, stack.stack_shape);
+  }
 }
 
 TEST_F(Npy, WritesWhatNumPyWrites) {

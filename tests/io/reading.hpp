@@ -12,16 +12,14 @@ using C128 = std::complex<double>;
 using Reals = HostMatrix<double>;
 using Complexes = HostMatrix<C128>;
 
-/// Reads files that a test gives as text, and keeps the warnings.
+/// Reads files that a test gives as text.
 class Reading : public testing::Test {
  protected:
   explicit Reading(std::string name) : name_(std::move(name)) {}
 
   template <class T = double>
-  HostMatrix<T> read(std::string_view contents) {
-    warnings.clear();
-    return read_matrix<T>(folder.write(name_, contents),
-                          [&](const std::string& warning) { warnings += warning; });
+  HostMatrix<T> read(std::string_view contents, const ReadOptions& options = {}) {
+    return read_matrix<T>(folder.write(name_, contents), options);
   }
 
   FileInfo describe(std::string_view contents) {
@@ -30,9 +28,9 @@ class Reading : public testing::Test {
 
   /// The message with which the file is refused.
   template <class T = double>
-  std::string refusal(std::string_view contents) {
+  std::string refusal(std::string_view contents, const ReadOptions& options = {}) {
     try {
-      read<T>(contents);
+      read<T>(contents, options);
     } catch (const FileError& error) {
       return error.what();
     }
@@ -46,7 +44,6 @@ class Reading : public testing::Test {
   }
 
   TemporaryFolder folder;
-  std::string warnings;
 
  private:
   std::string name_;

@@ -41,8 +41,15 @@ TEST_F(Table, ReadsTheSameHoweverItWasSaved) {
            "```csv\n1.5,-2,300\n4,0.005,6\n```\n",
        }) {
     EXPECT_EQ(read(contents), expected) << contents;
-    EXPECT_EQ(warnings, "") << contents;
   }
+  EXPECT_EQ(read("\xFF\xFE\xB2\3\t\0b\0\r\0\n\0"
+                 "1\0\t\0"
+                 "2\0"s),
+            (Reals{{1, 2}}));
+  EXPECT_EQ(read("\xFE\xFF\0"
+                 "1\0,\0"
+                 "2"s),
+            (Reals{{1, 2}}));
 }
 
 TEST_F(Table, ReadsComplexValuesAsOtherProgramsWriteThem) {
@@ -74,58 +81,167 @@ TEST_F(Table, NeverTakesADamagedRowForAHeading) {
       {"1.5x\n4\n", ":1: column 1: '1.5x' is not a number"},
       {"a,1\nb,2\n", ":1: column 1: 'a' is not a number"},
       {"1,2\n3,4\nTotal,6\n", ":3: column 1: 'Total' is not a number"},
+      {"My results\noops 2 3\n4 5 6\n", ":2: column 1: 'oops' is not a number"},
+      {",a\nx,1\nTotal,1\n", ":3: this line may be totals"},
       {"x,y\n", ":1: there is no row of numbers"},
   });
 }
 
-TEST_F(Table, NeverTakesRowLabelsForValues) {
-  const std::string message = ":1: column 1 has no name, so it may label the rows";
-  expect_refusals({
-      {",a,b\n0,1.5,2\n1,3,4\n", message},
-      {"|   | a |\n|--:|--:|\n| 0 | 1.5 |\n", message},
-      {"\ta\n0\t1.5\n", message},
-      {"\"\",\"V1\"\n\"1\",1.5\n", message},
-      {"\"V1\" \"V2\"\n\"1\" 1.5 2\n", message},
-  });
-  EXPECT_EQ(read("My results\n1 2 3\n"), (Reals{{1, 2, 3}}));
+TEST_F(Table, DropsLabelsThatTheFileMarksAsSuch) {
+  for (const char* contents : {
+           ",a,b\n0,1.5,2\n1,3,4\n",
+           ",0,1\n7,1.5,2\n3,3,4\n",
+           ",2020,2021\nNew York,1.5,2\n\"Washington, \"\"D.C.\"\"\",3,4\n",
+           ",a,b\n2020-01-01,1.5,2\n2020-01-02,3,4\n",
+           ";a;b\n0.25;1,5;2\n0.75;3;4\n",
+           ",,a,b\nx,u,1.5,2\nx,v,3,4\n",
+           "Unnamed: 0,0,1\n0,1.5,2\n1,3,4\n",
+           ",Unnamed: 0,a,b\n0,0,1.5,2\n1,1,3,4\n",
+           "My report,,\n,a,b\n0,1.5,2\n1,3,4\n",
+           "|   | a | b |\n|--:|--:|--:|\n| 0 | 1.5 | 2 |\n| 1 | 3 | 4 |\n",
+           "\ta\tb c\nNew York\t1.5\t2\nRome\t3\t4\n",
+           "\"\",\"V1\",\"V2\"\n\"1\",1.5,2\n\"2\",3,4\n",
+           "\"\",\"1\",\"2\"\n\"1\",1.5,2\n\"2\",3,4\n",
+           "\"V1\" \"V2\"\n\"5\" 1.5 2\n\"9\" 3 4\n",
+           "\"2020\" \"2021\"\n\"1\" 1.5 2\n\"2\" 3 4\n",
+           "V1 V2\n1 1.5 2\n2 3 4\n",
+           "   a  b\n0  1.5  2\n1  3  4\n",
+           " 0 1\n0 1.5 2\n1 3 4\n",
+           "a,b\n7,1.5,2\n3,3,4\n",
+       }) {
+    EXPECT_EQ(read(contents), (Reals{{1.5, 2}, {3, 4}})) << contents;
+  }
+  EXPECT_EQ(read(",x\na,1\nb,2\n"), (Reals{{1}, {2}}));
+  EXPECT_EQ(read("\"x\"\n\"1\",5\n\"2\",6\n"), (Reals{{5}, {6}}));
 }
 
-TEST_F(Table, WarnsOfValuesThatMayBeLabels) {
-  for (const char* contents : {"V1 V2\n1 1.5 2\n2 3 4\n", "   a  b\n0  1.5  2\n", "a,b\n7,1.5,2\n",
-                               "\"1\" 1.5 2\n\"2\" 3 4\n"}) {
-    EXPECT_EQ(read(contents).cols(), 3);
-    EXPECT_THAT(warnings, HasSubstr("if it labels the rows")) << contents;
-  }
+TEST_F(Table, ReadsPlainNumbersWithoutAnOption) {
   for (const char* contents :
-       {"0\t1\n2.5\t3\n", "0;1\n2,5;3\n", "0,1,2\n7,8,9\n", "\"1\",\"2\"\n3,4\n"}) {
-    EXPECT_EQ(read(contents).rows(), 2);
-    EXPECT_THAT(warnings, HasSubstr("such names for columns")) << contents;
+       {"0,1\n1,0\n", "0,1,2\n3,4,5\n", "1,2,3\n0.5,0.25,7\n", "0\n0.5\n", "0,0.5\n1,0.7\n",
+        "2020,2021\n2022,2023\n", "\"1,5\",\"2,5\"\n3,4\n", "1,5\n2,25\n", "a,b\n0,1\n2.5,3\n",
+        "x,y,z\n,m,s\n1,2,3\n2,5,6\n", "a,b\n1,05\n-0,5\n"}) {
+    EXPECT_EQ(read(contents).rows(), 2) << contents;
   }
-  for (const char* contents :
-       {"0,1\n1,0\n", "0,1,2\n3,4,5\n", "0\n0.5\n", "\"1,5\",\"2,5\"\n3,4\n"}) {
-    EXPECT_EQ(read(contents).rows(), 2);
-    EXPECT_EQ(warnings, "") << contents;
+  EXPECT_EQ(read("x,y,z\n,m,s\n1,2,3\n"), (Reals{{1, 2, 3}}));
+  EXPECT_EQ(read("Title\n\"\"\nx\n2\n"), (Reals{{2}}));
+  EXPECT_EQ(read("2\n\n3\n"), (Reals{{2}, {3}}));
+  EXPECT_EQ(read("1,2\n,\n3,4\n"), (Reals{{1, 2}, {3, 4}}));
+  EXPECT_EQ(read("sep=;\nb\n1,5\n2,25\n"), (Reals{{1.5}, {2.25}}));
+}
+
+TEST_F(Table, RefusesWhatCouldMeanTwoThingsAndReadsItWithTheOptionNamed) {
+  using enum DecimalMark;
+  struct Case {
+    const char* contents;
+    const char* option;
+    ReadOptions options;
+    Reals expected;
+  };
+  for (const Case& one : std::initializer_list<Case>{
+           {"0,1,2\n7,8,9\n", "--header yes", {.header = true}, {{7, 8, 9}}},
+           {"0,1,2\n7,8,9\n", "--header no", {.header = false}, {{0, 1, 2}, {7, 8, 9}}},
+           {"0\t1\n2.5\t3\n", "--header yes", {.header = true}, {{2.5, 3}}},
+           {"0;1\n2,5;3\n", "--header no", {.header = false}, {{0, 1}, {2.5, 3}}},
+           {"0,1\n5,6\n7,8\n", "--header yes", {.header = true}, {{5, 6}, {7, 8}}},
+           {"1990,2000\n2.5,3\n", "--header yes", {.header = true}, {{2.5, 3}}},
+           {"\"1\",\"2\"\n3,4\n", "--header yes", {.header = true}, {{3, 4}}},
+           {",5,7\n0,1.5,2\n", "--header yes", {.header = true}, {{1.5, 2}}},
+           {"x,2020\n1,2\n", "--header yes", {.header = true}, {{1, 2}}},
+           {"about 1.5\n2\n", "--header yes", {.header = true}, {{2}}},
+           {"name,x\na,1\nb,2\n", "--index yes", {.index = true}, {{1}, {2}}},
+           {"a,1,2\nb,3,4\n", "--index yes", {.index = true}, {{1, 2}, {3, 4}}},
+           {"\"1\" 1.5\n\"2\" 3\n", "--index yes", {.index = true}, {{1.5}, {3}}},
+           {"My results\n1 2 3\n4 5 6\n", "--index no", {.index = false}, {{1, 2, 3}, {4, 5, 6}}},
+           {"V1 V2\n400.5 1 2\n", "--index yes", {.index = true}, {{1, 2}}},
+           {"Results, run A\n1,2,3\n5,6,7\n",
+            "--index no",
+            {.index = false},
+            {{1, 2, 3}, {5, 6, 7}}},
+           {",a,b\n-,m,s\n0,1,5.5\n", "--index yes", {.index = true}, {{1, 5.5}}},
+           {",,a\n0,1,5.5\n", "--index yes", {.index = true}, {{5.5}}},
+           {"b\n1,5\n2,25\n", "--decimal comma", {.decimal = comma}, {{1.5}, {2.25}}},
+           {"b\n1,5\n2,25\n", "--decimal point", {.decimal = point}, {{5}, {25}}},
+           {"1,5\n2,05\n", "--decimal comma", {.decimal = comma}, {{1.5}, {2.05}}},
+           {"1,5\n-0,5\n", "--separator comma", {.separator = ','}, {{1, 5}, {0, 5}}},
+           {"1,5\n2\n", "--decimal comma", {.decimal = comma}, {{1.5}, {2}}},
+           {"1.234;2.500\n3.000;12.750\n",
+            "--decimal comma",
+            {.decimal = comma},
+            {{1234, 2500}, {3000, 12750}}},
+           {"1.234;2.500\n", "--decimal point", {.decimal = point}, {{1.234, 2.5}}},
+           {"1;3.000,5\n", "--decimal comma", {.decimal = comma}, {{1, 3000.5}}},
+           {"1,5;2\n1.234;3\n", "--decimal comma", {.decimal = comma}, {{1.5, 2}, {1234, 3}}},
+           {"1,\"1,234\"\n", "--decimal point", {.decimal = point}, {{1, 1234}}},
+           {"1\t12,345\n", "--decimal comma", {.decimal = comma}, {{1, 12.345}}},
+           {"1,2;\n3,4;\n", "--decimal comma", {.decimal = comma}, {{1.2}, {3.4}}},
+           {"1 234\t6\n", "--separator space", {.separator = ' '}, {{1, 234, 6}}},
+       }) {
+    EXPECT_THAT(refusal(one.contents), HasSubstr(one.option)) << one.contents;
+    EXPECT_EQ(read(one.contents, one.options), one.expected) << one.contents;
   }
 }
 
-TEST_F(Table, RefusesOctaveFilesThatAreNotOneDenseMatrix) {
-  expect_refusals({
-      {"# type: matrix\n1 2\n\n# name: b\n# type: matrix\n3 4\n", ":5: Octave saved another"},
-      {"# type: sparse matrix\n1 1 5\n", ":1: this is Octave's list"},
-  });
+TEST_F(Table, HoldsTheFileToItsOptions) {
+  EXPECT_THAT(refusal("1.5;2\n", {.decimal = DecimalMark::comma}),
+              HasSubstr("'1.5' does not suit --decimal comma"));
+  EXPECT_THAT(refusal("oops\n2\n", {.header = false}), HasSubstr("'oops' is not a number"));
+  EXPECT_THAT(refusal("x,y\noops,2\n3,4\n", {.header = true}), HasSubstr("'oops' is not a number"));
+  EXPECT_THAT(refusal("Title\n2020,2021,2022\n1.5,2,3\n", {.header = true}),
+              HasSubstr("put # before the lines above it"));
+  EXPECT_THAT(refusal("1 234\t5\n", {.separator = '\t'}), HasSubstr("'1 234' is not a number"));
+  EXPECT_THAT(refusal("1\n", {.index = true}), HasSubstr("labels, but no values"));
+  EXPECT_EQ(read("x,y\n1,2\n", {.header = true}), (Reals{{1, 2}}));
+  EXPECT_EQ(read(",a\n1,2\n", {.index = false}), (Reals{{1, 2}}));
+  EXPECT_THROW(read("1.2\n", {.separator = '.'}), ArgumentError);
+}
+
+TEST(TableSamples, AreReadOrRefusedAsTheirAuthorsWouldWish) {
+  PLINALG_REQUIRE_SHARED_DATA();
+  const auto sample = [](const std::string& name, const ReadOptions& options = {}) {
+    return read_matrix<double>(shared_data("cases/" + name), options);
+  };
+  const Reals frame = sample("pandas_default.csv");
+  EXPECT_EQ(frame.shape(), (Shape{4, 3}));
+  EXPECT_EQ(frame(0, 0), 0.345584192064786);
+  EXPECT_EQ(sample("pandas_unnamed.csv"), frame);
+  for (const char* name : {"pandas_no_index.csv", "years_as_names.csv"}) {
+    EXPECT_THAT([&] { sample(name); }, testing::ThrowsMessage<FileError>(HasSubstr("--header")));
+    EXPECT_EQ(sample(name, {.header = true}), frame);
+  }
+  EXPECT_EQ(sample("pandas_correlation.csv").shape(), (Shape{3, 3}));
+  EXPECT_EQ(sample("r_write_csv.csv"), (Reals{{-0.626, 0.33, 0.576},
+                                              {0.184, -0.82, -0.305},
+                                              {-0.836, 0.487, 1.512},
+                                              {1.595, 0.738, 0.39}}));
+  EXPECT_EQ(sample("r_write_table.txt"), sample("r_write_csv.csv"));
+  EXPECT_THAT([&] { sample("r_write_csv2_column.csv"); },
+              testing::ThrowsMessage<FileError>(HasSubstr("--decimal")));
+  EXPECT_EQ(sample("r_write_csv2_column.csv", {.decimal = DecimalMark::comma}),
+            (Reals{{1.626}, {1.184}, {1.836}, {2.595}}));
+  EXPECT_EQ(sample("octave_diagonal.txt"), (Reals{{1, 0, 0}, {0, 2, 0}, {0, 0, 3}}));
+  EXPECT_EQ(sample("octave_permutation.txt"),
+            (Reals{{1, 0, 0, 0}, {0, 0, 0, 1}, {0, 1, 0, 0}, {0, 0, 1, 0}}));
+  EXPECT_TRUE(describe_file(shared_data("cases/octave_sparse.txt")).sparse);
+  EXPECT_EQ(sample("octave_sparse.txt")(3, 2), 0.382);
 }
 
 TEST_F(Table, RefusesMissingAndSurplusCells) {
   expect_refusals({
-      {"1,2,3\n4,5\n", ":2: the row has 2 values up to column 2, but line 1 has 3"},
+      {"1,2,3\n4,5\n", ":2: the row has 2 cells, but the table has 3 columns"},
       {"2\n3 4\n5 6\n",
-       ":2: the row has 2 values up to column 2, but line 1 has 1 up to column 1; if line 1 is a "
-       "heading"},
-      {"1 2\n3 4 5\n", ":2: the row has 3 values"},
+       ":2: the row has 2 cells, but the table has 1 column; if line 1 is a heading"},
+      {"1 2\n3 4 5\n", ":2: the row has 3 cells"},
+      {",a,b,c\n,1,2,\n", ":2: column 4: the cell is empty"},
+      {",a,b\n0,1,\n1,2,\n", ":2: column 3: the cell is empty"},
+      {"x,y\n,1\n,2\n", ":2: column 1: the cell is empty"},
+      {",a,b\nfirst,,\nsecond,1,2\n", ":2: column 2: the cell is empty"},
+      {"x\n\"\"\n2\n", ":2: column 1: the cell is empty"},
+      {"1\n2\n\"\"\n", ":3: column 1: the cell is empty"},
+      {",a\nsum,1\n% change,2\n", ":3: this line may be a comment or a row"},
       {"1,,3\n4,5,6\n", ":1: column 2: the cell is empty"},
       {"1\t\t3\n4\t5\t\n", ":1: column 2: the cell is empty"},
       {"x,y\n1,\n2,\n", ":2: column 2: the cell is empty"},
-      {",0,1\n0,1.5,2\n", ":1: column 1 is empty here, but not on line 2"},
+      {",2,1\n0,1.5,2\n", ":1: column 1 is empty here, but not on line 2"},
       {"", ": the file is empty"},
       {"\n# nothing\n", ": there are only blank lines and comments"},
   });
@@ -135,7 +251,7 @@ TEST_F(Table, RefusesNumbersThatCouldBeMisread) {
   expect_refusals({
       {"1,\"1,234\"\n", ":1: the comma in '1,234' may be a decimal mark or separate thousands"},
       {"1\t12,345\n", ":1: the comma in '12,345' may be"},
-      {"1,5;2\n1.234;3\n", ":2: line 2 has a point in a number and line 1 a comma"},
+      {"1,5;2\n1.234;3\n", ":2: '1.234' and line 1 differ in their decimal mark"},
       {"1,5;2\n1;3.000,5\n", ":2: column 2: '3.000,5' is not a number"},
       {"1;3.000,5\n", ":1: column 2: '3.000,5' is not a number; write one number"},
       {"1,(7)\n", ":1: column 2: '(7)' is not a number; write a negative number as -7"},
@@ -144,39 +260,13 @@ TEST_F(Table, RefusesNumbersThatCouldBeMisread) {
       {"1,0x10\n", ":1: column 2: '0x10' is not a number"},
       {"1,1e999\n", ":1: column 2: '1e999' is too large for double precision"},
       {"1,2+3j\n", ":1: column 2: 2+3j would lose its imaginary part as f64"},
+      {"1\0,\0"s, ":1: holds a NUL byte"},
       {"\xFF\xFE"
-       "1\0,\0"s,
-       ":1: holds a NUL byte"},
+       "1\0,"s,
+       ": it begins as UTF-16 text"},
       {"%%MatrixMarket matrix array real general\n1 1\n1\n", ":1: this is a Matrix Market file"},
   });
   EXPECT_THAT(refusal<float>("1e39\n"), HasSubstr("too large for single precision"));
-}
-
-TEST_F(Table, WarnsWhereItHadToChoose) {
-  EXPECT_EQ(read("about 1.5\n2\n"), (Reals{{2}}));
-  EXPECT_THAT(warnings, HasSubstr(":1: 'about 1.5' is skipped as a heading"));
-  for (const char* contents : {"\"\"\n2\n", "b\n\n2\n", "2\n\n3\n", "1,2\n,\n3,4\n"}) {
-    read(contents);
-    EXPECT_THAT(warnings, HasSubstr("this empty row is skipped")) << contents;
-  }
-  EXPECT_EQ(read("b\n1,5\n2,25\n"), (Reals{{1, 5}, {2, 25}}));
-  EXPECT_THAT(warnings, HasSubstr("if they are decimal commas"));
-  EXPECT_THAT(warnings, testing::Not(HasSubstr("labels")));
-  EXPECT_EQ(read("1,5\n2,05\n"), (Reals{{1, 5}, {2, 5}}));
-  EXPECT_THAT(warnings, HasSubstr(":2: the commas are read as separators"));
-  EXPECT_EQ(read("1;2\n3;4.000\n"), (Reals{{1, 2}, {3, 4}}));
-  EXPECT_THAT(warnings, HasSubstr(":2: the points are read as decimal points"));
-  EXPECT_EQ(read("sep=;\nb\n1,5\n2,25\n"), (Reals{{1.5}, {2.25}}));
-  EXPECT_EQ(read("0,1\n2.5,3\n"), (Reals{{0, 1}, {2.5, 3}}));
-  EXPECT_THAT(warnings, HasSubstr("pandas"));
-  EXPECT_EQ(read("1,5\n-0,5\n"), (Reals{{1, 5}, {0, 5}}));
-  EXPECT_THAT(warnings, HasSubstr(":2: the commas are read as separators"));
-  EXPECT_EQ(read("1,2;\n3,4;\n"), (Reals{{1.2}, {3.4}}));
-  EXPECT_THAT(warnings, HasSubstr("the commas are read as decimal commas"));
-  EXPECT_EQ(read("1 234,5\t6\n"), (Reals{{1, 234.5, 6}}));
-  EXPECT_THAT(warnings, HasSubstr("the spaces are read as separators"));
-  EXPECT_EQ(read(",a,b,c\n,1,2,\n"), (Reals{{1, 2}}));
-  EXPECT_THAT(warnings, HasSubstr("3 names, but the values fill only 2"));
 }
 
 TEST_F(Table, ReadsTheEndsOfTheRange) {
@@ -223,9 +313,9 @@ TEST_F(Table, ReadsRowsOfSingleDigitsAndOthersOfTheirLength) {
   for (const char* text : {"0,1,9\n7,0,1\n", "0 1 9\n7 0 1\n", "0\t1\t9\n7 0 1", "0;1;9\n7;0;1"}) {
     EXPECT_EQ(read(text), (Reals{{0, 1, 9}, {7, 0, 1}})) << text;
   }
-  expect_refusals({{"0,1,9\n1.5,2\n", ":2: the row has 2 values"},
+  expect_refusals({{"0,1,9\n1.5,2\n", ":2: the row has 2 cells"},
                    {"0,1,9\n1,:,2\n", ":2: column 2"},
-                   {"0 1 9\n1 2-3\n", ":2: the row has 2 values"}});
+                   {"0 1 9\n1 2-3\n", ":2: the row has 2 cells"}});
 }
 
 TEST_F(Table, TurnsComplexAtItsLastValue) {
@@ -240,7 +330,7 @@ TEST_F(Table, NamesAShortRowBeforeItAllocates) {
   std::string contents;
   for (int i = 0; i < 300'000; ++i) contents += "1 ";
   for (int i = 0; i < 300'000; ++i) contents += "\n1";
-  EXPECT_THAT(refusal(contents), HasSubstr(":2: the row has 1 value"));
+  EXPECT_THAT(refusal(contents), HasSubstr(":2: the row has 1 cell"));
 }
 
 TEST_F(Table, CountsLinesAcrossBuffers) {

@@ -32,7 +32,6 @@ R random_number(Random& random, unsigned kind) {
 
 TEST(FileProperties, EveryFormatRoundTripsBitForBit) {
   const TemporaryFolder folder;
-  const auto fail = [](const std::string& warning) { ADD_FAILURE() << warning; };
   for (unsigned seed = 0; seed < 400; ++seed) {
     Random random(seed);
     const DType types[] = {DType::f32, DType::f64, DType::c64, DType::c128};
@@ -41,12 +40,31 @@ TEST(FileProperties, EveryFormatRoundTripsBitForBit) {
       std::generate_n(reinterpret_cast<Real<T>*>(matrix.data()),
                       matrix.rows() * matrix.cols() * (ComplexElement<T> ? 2 : 1),
                       [&] { return random_number<Real<T>>(random, seed % 3); });
-      for (const char* name : {"a.mtx", "a.npy", "a.CSV", "a.txt"}) {
+      for (const char* name :
+           {"a.mtx", "a.npy", "a.CSV", "a.txt", "a.tsv", "a.npz", "a.mat", "a.npy.gz"}) {
         write_matrix(folder / name, matrix);
-        EXPECT_TRUE(same_numbers(read_matrix<T>(folder / name, fail), matrix)) << name << seed;
+        EXPECT_TRUE(same_numbers(read_matrix<T>(folder / name), matrix)) << name << seed;
         std::filesystem::remove(folder / name);
       }
     });
+  }
+}
+
+/// Small whole numbers are what the reader may take for names, labels or decimal commas.
+TEST(FileProperties, EveryTableThatIsWrittenIsRead) {
+  const TemporaryFolder folder;
+  constexpr double values[] = {0, 0, 1, 1, 2, 3, -0.0, 0.5, 2020, 2021, 1e20, 1.234};
+  Random random(1);
+  for (int trial = 0; trial < 1500; ++trial) {
+    HostMatrix<double> matrix(1 + random() % 3, 1 + random() % 4);
+    std::generate_n(matrix.data(), matrix.rows() * matrix.cols(),
+                    [&] { return values[random() % std::size(values)]; });
+    for (Index j = 0; j < matrix.cols() && trial % 4 < 2; ++j)
+      matrix(0, j) = static_cast<double>(trial % 4 * 1999 + j);
+    const auto path = folder / (trial % 3 == 0 ? "a.txt" : "a.csv");
+    write_matrix(path, matrix);
+    EXPECT_TRUE(same_numbers(read_matrix<double>(path), matrix)) << contents_of(path);
+    std::filesystem::remove(path);
   }
 }
 

@@ -3,6 +3,8 @@
 
 #include <filesystem>
 #include <plinalg/context.hpp>
+#include <plinalg/coo_arrays.hpp>
+#include <plinalg/read_options.hpp>
 
 namespace plinalg {
 
@@ -96,6 +98,8 @@ class PLINALG_API SparseMatrix : public SparseView<T> {
   static SparseMatrix from_triplets(Context& context, Shape shape,
                                     std::span<const Triplet<T>> triplets,
                                     SparseFormat format = SparseFormat::automatic);
+  static SparseMatrix from_coo(Context& context, const CooArrays<T>& coo,
+                               SparseFormat format = SparseFormat::automatic);
   static SparseMatrix from_csr(Context& context, Shape shape, std::span<const std::int32_t> offsets,
                                std::span<const std::int32_t> columns, std::span<const T> values,
                                SparseFormat format = SparseFormat::automatic);
@@ -108,11 +112,10 @@ class PLINALG_API SparseMatrix : public SparseView<T> {
   /// The values count as given tile by tile, each in the order of its memory, padding included.
   static SparseMatrix from_tiles(Context& context, Shape shape, std::span<const EllTile<T>> tiles,
                                  SparseFormat format = SparseFormat::automatic);
-  /// Any file that `read_matrix` takes, with its errors and warnings. A Matrix Market file never
-  /// becomes dense.
+  /// Any file that `read_matrix` takes, with its errors. A sparse file never becomes dense.
   static SparseMatrix from_file(Context& context, const std::filesystem::path& path,
                                 SparseFormat format = SparseFormat::automatic,
-                                const std::function<void(const std::string&)>& warn = {});
+                                const ReadOptions& options = {});
 
   SparseMatrix(const SparseMatrix&) = delete;
   SparseMatrix& operator=(const SparseMatrix&) = delete;
@@ -125,8 +128,9 @@ class PLINALG_API SparseMatrix : public SparseView<T> {
   /// Replaces the values, in the order in which they were first given, after the work queued so
   /// far. Views and recordings see the new ones.
   void set_values(std::span<const T> values);
-  /// Waits.
+  /// These wait. The second gives the same entries, in the form that `write_matrix` takes.
   [[nodiscard]] CsrArrays<T> to_csr() const;
+  [[nodiscard]] CooArrays<T> to_coo() const;
 
  private:
   explicit SparseMatrix(const std::shared_ptr<detail::Sparse>& matrix);

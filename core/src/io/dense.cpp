@@ -26,19 +26,12 @@ void assign_as(const Item<T>& target, const RowValues& values) {
 
 }  // namespace
 
-void check_fits(const InputFile& file, Shape shape, DType type, const char* advice) {
-  try {
-    detail::host_elements(shape, type);
-  } catch (const OutOfMemoryError& error) {
-    file.fail(0, fmt::format("too large to hold as a dense matrix: {}{}", error.what(), advice));
-  }
-}
-
 AnyMatrix allocate(const InputFile& file, Shape shape, DType type, const char* advice) {
-  check_fits(file, shape, type, advice);
   try {
     return with_element(
         type, [&]<class T>(Type<T>) { return AnyMatrix(HostMatrix<T>(shape.rows, shape.cols)); });
+  } catch (const OutOfMemoryError& error) {
+    file.fail(0, fmt::format("too large to hold as a dense matrix: {}{}", error.what(), advice));
   } catch (const std::bad_alloc&) {
     const auto bytes = static_cast<double>(shape.rows * shape.cols * size_of(type));
     file.fail(0, fmt::format("too large to hold as a dense matrix: a {}x{} {} matrix needs {:.3g} "
@@ -47,8 +40,26 @@ AnyMatrix allocate(const InputFile& file, Shape shape, DType type, const char* a
   }
 }
 
-detail::Operand operand_of(AnyMatrix& matrix) {
-  return std::visit([](auto& held) { return held.view().operand(); }, matrix);
+AnyMatrix as_complex(const InputFile& file, const HostMatrix<double>& real) {
+  AnyMatrix matrix = allocate(file, real.shape(), DType::c128);
+  std::copy_n(real.data(), real.rows() * real.cols(),
+              std::get<HostMatrix<std::complex<double>>>(matrix).data());
+  return matrix;
+}
+
+FileInfo describe_dense(Shape shape, DType type, std::string storage) {
+  const Index count = shape.rows * shape.cols;
+  return {.shape = shape,
+          .type = type,
+          .stored = count,
+          .entries = count,
+          .storage = std::move(storage)};
+}
+
+FileContents contents_with(FileInfo info, AnyMatrix matrix) {
+  FileContents contents{std::move(info)};
+  contents.dense.matrices.push_back(std::move(matrix));
+  return contents;
 }
 
 void assign(const detail::Operand& target, const RowValues& values) {

@@ -6,13 +6,13 @@
 namespace plinalg::io {
 namespace {
 
-constexpr Index usual_buffer = 1 << 18;
+constexpr Index usual_buffer = 1 << 16;
 constexpr std::size_t longest_line = std::size_t{1} << 29;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 }  // namespace
 
-LineReader::LineReader(InputFile& file)
+LineReader::LineReader(const InputFile& file)
     : file_(file), buffer_(static_cast<std::size_t>(std::min(file.size() + 1, usual_buffer)), 0) {
   refill();
   if (std::string_view(buffer_.data(), end_).starts_with(byte_order_mark)) {

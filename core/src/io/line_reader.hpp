@@ -10,7 +10,7 @@ namespace plinalg::io {
 /// The lines of a text file, whether they end in LF, CRLF or CR, in memory that holds one of them.
 class LineReader {
  public:
-  explicit LineReader(InputFile& file);
+  explicit LineReader(const InputFile& file);
 
   /// False at the end of the file. The line is valid until the next call.
   bool next(std::string_view& line);
@@ -23,7 +23,7 @@ class LineReader {
   void refill();
   [[nodiscard]] std::size_t find(char wanted) const;
 
-  InputFile& file_;
+  InputFile file_;
   std::string buffer_;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;

@@ -1,16 +1,16 @@
+#include "io/market_header.hpp"
+
 #include <fmt/core.h>
 
-#include <charconv>
 #include <initializer_list>
 
-#include "io/market_parser.hpp"
+#include "io/numbers.hpp"
 #include "io/text.hpp"
 
 namespace plinalg::io {
 namespace {
 
 using Field = MarketHeader::Field;
-using Symmetry = MarketHeader::Symmetry;
 
 constexpr std::string_view example = "'%%MatrixMarket matrix coordinate real general'";
 constexpr double most_values = 0x1p60;
@@ -59,6 +59,7 @@ MarketHeader read_banner(LineReader& lines) {
   header.field = take_keyword<Field>(lines, rest, "field",
                                      {{"real", Field::real},
                                       {"double", Field::real},
+                                      {"float", Field::real},
                                       {"integer", Field::integer},
                                       {"unsigned-integer", Field::integer},
                                       {"complex", Field::complex},
@@ -71,13 +72,6 @@ MarketHeader read_banner(LineReader& lines) {
   if (!trim(rest).empty()) lines.fail(excerpt(trim(rest)) + " follows the banner's symmetry");
   check_banner(lines, header);
   return header;
-}
-
-Index take_size(const LineReader& lines, std::string_view& rest, const char* what) {
-  const Index size = parse_market_integer(lines, take_word(rest), what);
-  if (size < 0) lines.fail(fmt::format("the {} is {}; it must not be negative", what, size));
-  if (size > max_extent) lines.fail(fmt::format("the {} is {}; the limit is 2^40", what, size));
-  return size;
 }
 
 Index values_in_array(const LineReader& lines, const MarketHeader& header) {
@@ -97,17 +91,6 @@ bool next_market_line(LineReader& lines, std::string_view& line) {
     if (!line.empty() && line.front() != '%') return true;
   }
   return false;
-}
-
-Index parse_market_integer(const LineReader& lines, std::string_view word, std::string_view what) {
-  if (word.empty()) lines.fail(fmt::format("the line ends before the {}", what));
-  Index value = 0;
-  const char* last = word.data() + word.size();
-  const auto [end, error] = std::from_chars(word.data() + (word[0] == '+' ? 1 : 0), last, value);
-  if (error == std::errc() && end == last) return value;
-  lines.fail(fmt::format("the {} is {}, which {}", what, excerpt(word),
-                         error == std::errc::result_out_of_range ? "does not fit in 64 bits"
-                                                                 : "is not a whole number"));
 }
 
 MarketHeader read_market_header(LineReader& lines) {

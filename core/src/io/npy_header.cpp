@@ -14,6 +14,7 @@ namespace plinalg::io {
 namespace {
 
 constexpr Index longest_header = 1 << 20;
+constexpr std::size_t most_dimensions = 64;
 constexpr auto known_types = std::to_array<std::string_view>(
     {"f2", "f4", "f8", "c8", "c16", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "b1"});
 
@@ -25,7 +26,7 @@ class DictionaryParser {
   NpyHeader parse() {
     std::optional<std::string_view> descr;
     std::optional<bool> fortran_order;
-    std::optional<Shape> shape;
+    std::optional<std::vector<Index>> shape;
     expect("{");
     while (!take("}")) {
       const std::string_view key = string();
@@ -46,7 +47,7 @@ class DictionaryParser {
     if (!descr || !fortran_order || !shape) {
       file_.fail(0, "the header lacks one of descr, fortran_order and shape");
     }
-    return {.descr = std::string(*descr), .fortran_order = *fortran_order, .shape = *shape};
+    return {.descr = std::string(*descr), .fortran_order = *fortran_order, .sizes = *shape};
   }
 
  private:
@@ -75,7 +76,7 @@ class DictionaryParser {
     return text;
   }
 
-  Shape extents() {
+  std::vector<Index> extents() {
     std::vector<Index> sizes;
     expect("(");
     while (!take(")")) {
@@ -87,13 +88,8 @@ class DictionaryParser {
       take("L");  // Python 2 wrote (3L, 4L).
       if (!take(",") && !rest_.starts_with(')')) refuse("',' or ')'");
     }
-    if (sizes.size() > 2) {
-      file_.fail(0, fmt::format("holds an array of {} dimensions, but a matrix has at most 2; for "
-                                "a batch, save each matrix as a file in one folder",
-                                sizes.size()));
-    }
-    sizes.resize(2, 1);
-    return {sizes[0], sizes[1]};
+    if (sizes.size() > most_dimensions) refuse("a shape of at most 64 dimensions");
+    return sizes;
   }
 
   const InputFile& file_;
@@ -110,8 +106,9 @@ void interpret_type(const InputFile& file, NpyHeader& header) {
                              type.starts_with('O') ? "pickled objects" : "elements",
                              excerpt(header.descr)));
   }
-  header.kind = type.front();
   std::from_chars(type.data() + 1, type.data() + type.size(), header.item_bytes);
+  const bool complex = type.front() == 'c';
+  header.type = {complex ? 'f' : type.front(), header.item_bytes / (complex ? 2 : 1), complex};
 }
 
 /// Reads the bytes ahead of the dictionary. Returns their count and the dictionary's length.
@@ -119,7 +116,7 @@ std::pair<Index, Index> read_preamble(InputFile& file) {
   std::array<char, 8> start{};
   const std::string_view seen(start.data(), file.read(start.data(), start.size()));
   if (seen.starts_with("PK")) {
-    file.fail(0, "is a ZIP archive such as numpy.savez writes; save one array with numpy.save");
+    file.fail(0, "is a ZIP archive such as numpy.savez writes; give it the extension .npz");
   }
   if (seen.size() < start.size() || !seen.starts_with(npy_magic)) {
     file.fail(0, "is not a .npy file: it begins with " + excerpt(seen));
@@ -138,7 +135,7 @@ std::pair<Index, Index> read_preamble(InputFile& file) {
 
 }  // namespace
 
-NpyHeader read_npy_header(InputFile& file) {
+NpyHeader read_npy_dictionary(InputFile& file) {
   const auto [preamble, length] = read_preamble(file);
   const Index data_bytes = file.size() - preamble - length;
   if (data_bytes < 0) file.fail(0, "the file ends inside its header");
@@ -146,14 +143,32 @@ NpyHeader read_npy_header(InputFile& file) {
   std::string text(static_cast<std::size_t>(length), ' ');
   file.read(text.data(), text.size());
   NpyHeader header = DictionaryParser(file, text).parse();
+  header.data_bytes = data_bytes;
+  return header;
+}
+
+NpyHeader read_npy_header(InputFile& file) {
+  NpyHeader header = read_npy_dictionary(file);
   interpret_type(file, header);
-  const auto [rows, cols] = header.shape;
-  const Index held = data_bytes / header.item_bytes;
-  if (cols > 0 && rows > held / cols) {
-    file.fail(0, fmt::format("the header promises {}x{} values, but the file ends after {}", rows,
-                             cols, held));
+  const Index held = header.data_bytes / header.item_bytes;
+  const bool empty = std::ranges::count(header.sizes, 0) > 0;
+  header.elements = empty ? 0 : 1;
+  for (const Index size : header.sizes) {
+    if (!empty && size > held / header.elements) header.elements = held + 1;
+    if (header.elements > held) break;
+    header.elements *= size;
+  }
+  if (header.elements > held) {
+    file.fail(0, fmt::format("the header promises {} values, but the file ends after {}",
+                             header.sizes.empty() ? "1" : joined(header.sizes, "x"), held));
   }
   return header;
+}
+
+std::string joined(std::span<const Index> sizes, std::string_view joint) {
+  std::string text;
+  for (const Index size : sizes) text += fmt::format("{}{}", text.empty() ? "" : joint, size);
+  return text;
 }
 
 }  // namespace plinalg::io

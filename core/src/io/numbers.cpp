@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <clocale>
 #include <cmath>
 #include <cstdlib>
 
-#include "io/input_file.hpp"
 #include "io/text.hpp"
 
 namespace plinalg::io {
@@ -55,29 +55,38 @@ class Scanner {
   bool real(double& value) {
     if (rest_.starts_with('+') && !rest_.starts_with("+-")) rest_.remove_prefix(1);
     const char* last = rest_.data() + rest_.size();
-    const char* end = scan_real(rest_.data(), last, single_, value);
-    if (end == nullptr) end = out_of_range(last, value);
-    if (end == nullptr) return false;
+    float narrow = 0;
+    const auto [end, error] = single_ ? std::from_chars(rest_.data(), last, narrow)
+                                      : std::from_chars(rest_.data(), last, value);
+    if (end == rest_.data()) return false;
+    if (single_) value = narrow;
+    if (error != std::errc()) value = out_of_range({rest_.data(), end});
     rest_ = trim({end, last});
     return true;
   }
 
   // from_chars does not tell overflow from underflow.
-  const char* out_of_range(const char* last, double& value) {
-    const char* end = std::from_chars(rest_.data(), last, value).ptr;
-    if (end == rest_.data()) return nullptr;
+  double out_of_range(const std::string& digits) {
     static const auto plain = newlocale(LC_ALL_MASK, "C", nullptr);
-    const std::string digits(rest_.data(), end);
-    value = single_ ? strtof_l(digits.c_str(), nullptr, plain)
-                    : strtod_l(digits.c_str(), nullptr, plain);
+    const double value = single_ ? strtof_l(digits.c_str(), nullptr, plain)
+                                 : strtod_l(digits.c_str(), nullptr, plain);
     too_large_ = too_large_ || std::isinf(value);
-    return end;
+    return value;
   }
 
   std::string_view rest_;
   bool single_;
   bool too_large_ = false;
 };
+
+/// Whether the text is like 0.3125-104: Fortran drops the E from an exponent of three digits.
+bool has_bare_exponent(std::string_view text) {
+  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
+  if (text.size() < 6 || text.find('.') > 1) return false;
+  const std::size_t sign = text.size() - 4;
+  return contains("+-", text[sign]) && text[sign + 1] != '0' &&
+         std::ranges::count_if(text, is_digit) + 2 == std::ssize(text);
+}
 
 /// Turns Fortran's exponents and a word processor's minus signs and spaces into the usual ones.
 std::string respell(std::string_view text) {
@@ -94,6 +103,7 @@ std::string respell(std::string_view text) {
       text.remove_prefix(1);
     }
   }
+  if (has_bare_exponent(plain)) plain.insert(plain.size() - 4, 1, 'e');
   return plain;
 }
 
@@ -127,9 +137,46 @@ std::string explain_refusal(std::string_view text, bool single) {
   return fmt::format("{} is not a number{}", excerpt(text), advice_on(text));
 }
 
-std::string explain_imaginary(std::complex<double> value, DType type) {
-  return fmt::format("{}{:+}j would lose its imaginary part as {}; read it as {}", value.real(),
-                     value.imag(), name_of(type), name_of(complex_of(type)));
+std::string explain_misfit(std::complex<double> value, DType type) {
+  if (!is_complex(type) && value.imag() != 0) {
+    return fmt::format("{}{:+}j would lose its imaginary part as {}; read it as {}", value.real(),
+                       value.imag(), name_of(type), name_of(complex_of(type)));
+  }
+  return fmt::format("{} is too large for single precision",
+                     fits(value.real(), type) ? value.imag() : value.real());
+}
+
+Number require_number(const LineReader& lines, std::string_view word, bool single) {
+  const Number number = parse_number(word, single);
+  if (!number.valid()) lines.fail(explain_refusal(word, single));
+  return number;
+}
+
+Index parse_integer(const LineReader& lines, std::string_view word, std::string_view what) {
+  if (word.empty()) lines.fail(fmt::format("the line ends before the {}", what));
+  Index value = 0;
+  const char* last = word.data() + word.size();
+  const auto [end, error] = std::from_chars(word.data() + (word[0] == '+' ? 1 : 0), last, value);
+  if (error == std::errc() && end == last) return value;
+  lines.fail(fmt::format("the {} is {}, which {}", what, excerpt(word),
+                         error == std::errc::result_out_of_range ? "does not fit in 64 bits"
+                                                                 : "is not a whole number"));
+}
+
+Index parse_index(const LineReader& lines, std::string_view word, std::string_view what,
+                  Index extent) {
+  const Index index = parse_integer(lines, word, what);
+  if (index < 1 || index > extent) {
+    lines.fail(fmt::format("the {} is {}, outside 1 to {}", what, index, extent));
+  }
+  return index - 1;
+}
+
+Index take_size(const LineReader& lines, std::string_view& rest, std::string_view what) {
+  const Index size = parse_integer(lines, take_word(rest), what);
+  if (size < 0) lines.fail(fmt::format("the {} is {}; it must not be negative", what, size));
+  if (size > max_extent) lines.fail(fmt::format("the {} is {}; the limit is 2^40", what, size));
+  return size;
 }
 
 }  // namespace plinalg::io

@@ -80,7 +80,8 @@ void OutputFile::finish() {
   if (::fdatasync(descriptor_) != 0) fail(errno);
 }
 
-void OutputFile::commit() {
+void OutputFile::close() {
+  if (descriptor_ < 0) return;
   if (temporary_name_.empty()) {
     const std::string source = open_files + std::to_string(descriptor_);
     std::string name = unused_name();
@@ -90,6 +91,10 @@ void OutputFile::commit() {
     temporary_name_ = std::move(name);
   }
   if (::close(std::exchange(descriptor_, -1)) != 0) fail(errno);
+}
+
+void OutputFile::commit() {
+  close();
   if (std::rename(temporary_name_.c_str(), target_.c_str()) != 0) fail(errno);
   temporary_name_.clear();
 }

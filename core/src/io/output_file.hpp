@@ -18,6 +18,8 @@ class OutputFile {
   void write(std::string_view bytes);
   /// Follows the last `write`. What can go wrong with the contents goes wrong by now.
   void finish();
+  /// Gives the file a hidden name, and frees its descriptor.
+  void close();
   void commit();
 
  private:

@@ -34,48 +34,47 @@ bool begins_letter(char c) {
   return is_letter(c) || (byte > 0xC2 && byte != 0xE2 && byte != 0xEF);
 }
 
-/// The end of the cell that begins at `begin`.
-std::size_t end_of_cell(std::string_view line, std::size_t begin, char separator) {
-  if (begin < line.size() && (line[begin] == '"' || line[begin] == '(')) {
-    const std::size_t close = line.find(line[begin] == '"' ? '"' : ')', begin + 1);
-    if (close == npos) return line.size();
-    begin = close;
-  }
-  if (separator != blanks) return std::min(line.find(separator, begin), line.size());
-  while (begin < line.size() && !is_blank(line[begin])) ++begin;
-  return begin;
-}
-
-std::string_view unquote(std::string_view cell) {
+Cell unquote(std::string_view cell) {
   cell = trim(cell);
   const bool quoted = cell.size() >= 2 && cell.front() == '"' && cell.back() == '"';
-  return quoted ? trim(cell.substr(1, cell.size() - 2)) : cell;
+  return {quoted ? trim(cell.substr(1, cell.size() - 2)) : cell, quoted};
 }
 
-void split_at_blanks(std::string_view line, Cells& cells) {
-  bool tab_means_empty = true;
-  for (std::size_t at = 0; at < line.size();) {
-    if (line[at] == '\t' && std::exchange(tab_means_empty, true)) cells.emplace_back();
-    if (is_blank(line[at])) {
+void split_at(std::string_view line, char separator, Cells& cells) {
+  for (std::size_t at = 0; at <= line.size();) {
+    while (at < line.size() && is_blank(line[at]) && (line[at] != separator || separator == blanks))
       ++at;
-      continue;
-    }
-    const std::size_t end = end_of_cell(line, at, blanks);
+    if (separator == blanks && at == line.size()) return;
+    const std::size_t end = end_of_cell(line, at, separator);
     cells.push_back(unquote(line.substr(at, end - at)));
-    tab_means_empty = false;
-    at = end;
+    at = end + 1;
   }
-  if (tab_means_empty) cells.emplace_back();
+}
+
+/// Between tabs, spaces separate numbers but not the words of a name.
+void split_at_tabs_and_spaces(std::string_view line, Cells& cells) {
+  Cells between_tabs;
+  split_at(line, '\t', between_tabs);
+  for (const Cell& cell : between_tabs) {
+    std::string_view words = cell.text;
+    bool numbers = !cell.quoted && contains(words, ' ');
+    while (numbers && !words.empty()) numbers = parse_number(take_word(words), false).valid();
+    numbers ? split_at(cell.text, blanks, cells) : cells.push_back(cell);
+  }
 }
 
 /// Whether the line is like "1,5  2,25": numbers with decimal commas, and blanks between them.
 bool has_commas_within_numbers(std::string_view line) {
   Cells cells;
   split_cells(line, blanks, cells);
-  return cells.size() > 1 && std::ranges::all_of(cells, [](std::string_view cell) {
-           return cell.empty() || (is_meant_as_value(cell) && !cell.starts_with(',') &&
-                                   !cell.ends_with(',') && std::ranges::count(cell, ',') <= 1);
-         });
+  const auto is_whole = [](std::string_view cell) {
+    return cell.empty() || (is_meant_as_value(cell) && !cell.starts_with(',') &&
+                            !cell.ends_with(',') && std::ranges::count(cell, ',') <= 1);
+  };
+  if (cells.size() < 2) return false;
+  // The first cell may be a label.
+  if (cells[0].quoted || (contains(line, '\t') && !contains(cells[0].text, ','))) cells[0] = {};
+  return std::ranges::all_of(cells, is_whole, &Cell::text);
 }
 
 bool has_unprotected(std::string_view line, char wanted) {
@@ -94,8 +93,6 @@ bool has_unprotected(std::string_view line, char wanted) {
 
 }  // namespace
 
-bool is_empty_row(std::string_view line) { return line.find_first_not_of(cell_bounds) == npos; }
-
 std::string_view table_content(std::string_view line) {
   const bool begins_as_number = line.size() > 1 && is_digit(line[line.front() == '-' ? 1 : 0]);
   if (begins_as_number && !contains(line, '#')) return line;
@@ -110,21 +107,44 @@ std::string_view table_content(std::string_view line) {
   return is_blank(before.back()) && hash > first ? before : line;
 }
 
-char separator_of(std::string_view line) {
+char separator_of(std::string_view line, std::optional<DecimalMark> decimal) {
   if (has_unprotected(line, ';')) return ';';
   if (has_unprotected(line, '|')) return '|';
-  return has_unprotected(line, ',') && !has_commas_within_numbers(line) ? ',' : blanks;
+  // Where commas do both jobs, the numbers that have one are quoted.
+  const bool one_number = decimal == DecimalMark::comma && std::ranges::count(line, ',') == 1;
+  return has_unprotected(line, ',') && !(one_number && !contains(line, '"')) &&
+                 !has_commas_within_numbers(line)
+             ? ','
+             : blanks;
+}
+
+std::size_t end_of_cell(std::string_view line, std::size_t begin, char separator) {
+  if (begin < line.size() && line[begin] == '(') begin = line.find(')', begin);
+  // A quote within quotes is doubled.
+  while (begin < line.size() && line[begin] == '"') {
+    begin = std::min(line.find('"', begin + 1), line.size()) + 1;
+  }
+  return std::min(line.find(separator, begin), line.size());
 }
 
 void split_cells(std::string_view line, char separator, Cells& cells) {
   cells.clear();
-  if (separator == blanks) return split_at_blanks(line, cells);
-  for (std::size_t at = 0; at <= line.size();) {
-    while (at < line.size() && is_blank(line[at])) ++at;
-    const std::size_t end = end_of_cell(line, at, separator);
-    cells.push_back(unquote(line.substr(at, end - at)));
-    at = end + 1;
+  if (separator == blanks && contains(line, '\t')) return split_at_tabs_and_spaces(line, cells);
+  split_at(line, separator, cells);
+}
+
+bool groups_thousands(std::string_view cell, char mark) {
+  if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
+  const auto digits = [&] { return std::ranges::find_if_not(cell, is_digit) - cell.begin(); };
+  if (digits() < 1 || digits() > 3 || cell.starts_with('0')) return false;
+  cell.remove_prefix(digits());
+  if (!cell.starts_with(mark)) return false;
+  while (cell.starts_with(mark)) {
+    cell.remove_prefix(1);
+    if (digits() != 3) return false;
+    cell.remove_prefix(3);
   }
+  return cell.empty() || (contains(".,", cell.front()) && !contains(cell, mark));
 }
 
 bool is_meant_as_value(std::string_view cell) {

@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 
 #include <plinalg/detail/drivers.hpp>
+#include <plinalg/io.hpp>
 
-#include "io/market_parser.hpp"
 #include "sparse/sparse.hpp"
 
 namespace plinalg {
@@ -58,22 +58,6 @@ class Entries {
   Shape shape_;
   Indices rows_, columns_;
   std::vector<T> values_;
-};
-
-template <class T>
-class FileEntries final : public io::EntrySink, public Entries<T> {
- public:
-  FileEntries(const char* name, const io::MarketHeader& header)
-      : Entries<T>(name, header.shape, header.coordinate ? header.stored : 0),
-        keeps_zeros_(header.coordinate) {}
-
-  void add(Index row, Index col, std::complex<double> value) override {
-    if (!keeps_zeros_ && value == 0.0) return;
-    Entries<T>::add(row, col, detail::narrow<T>(value));
-  }
-
- private:
-  bool keeps_zeros_;
 };
 
 template <class I>
@@ -166,6 +150,24 @@ SparseMatrix<T> SparseMatrix<T>::from_triplets(Context& context, Shape shape,
 }
 
 template <Element T>
+SparseMatrix<T> SparseMatrix<T>::from_coo(Context& context, const CooArrays<T>& coo,
+                                          SparseFormat format) {
+  detail::check_sparse_size("from_coo", coo.shape, std::ssize(coo.values));
+  if (coo.rows.size() != coo.values.size() || coo.columns.size() != coo.values.size()) {
+    throw ArgumentError(fmt::format(
+        "from_coo: there are {} rows, {} columns and {} values; each entry needs one of each",
+        coo.rows.size(), coo.columns.size(), coo.values.size()));
+  }
+  for (std::size_t i = 0; i < coo.values.size(); ++i) {
+    if (within(coo.shape, coo.rows[i], coo.columns[i])) continue;
+    refuse_entry("from_coo", fmt::format("entry {}", i), coo.rows[i], coo.columns[i], coo.shape);
+  }
+  return SparseMatrix(std::make_shared<Sparse>(context,
+                                               detail::assemble(coo.shape, coo.rows, coo.columns),
+                                               column_of<T>(coo.values), format));
+}
+
+template <Element T>
 SparseMatrix<T> SparseMatrix<T>::from_csr(Context& context, Shape shape,
                                           std::span<const std::int32_t> offsets,
                                           std::span<const std::int32_t> columns,
@@ -205,24 +207,12 @@ SparseMatrix<T> SparseMatrix<T>::from_tiles(Context& context, Shape shape,
 
 template <Element T>
 SparseMatrix<T> SparseMatrix<T>::from_file(Context& context, const std::filesystem::path& path,
-                                           SparseFormat format, const FileWarningHandler& warn) {
-  io::InputFile file(path, warn);
-  if (format_of(path) != FileFormat::matrix_market) {
-    return from_dense(context, read_matrix<T>(path, warn), format);
-  }
-  io::MarketParser parser(file);
+                                           SparseFormat format, const ReadOptions& options) {
+  const CooArrays<T> coo = read_sparse<T>(path, options);
   try {
-    detail::check_sparse_size("too large", parser.header().shape,
-                              parser.header().coordinate ? parser.header().stored : 0);
-  } catch (const Error& error) {
-    file.fail(0, error.what());
-  }
-  try {
-    FileEntries<T> entries("from_file", parser.header());
-    parser.read_entries(dtype_of<T>, entries);
-    return SparseMatrix(entries.finish(context, format));
+    return from_coo(context, coo, format);
   } catch (const std::bad_alloc&) {
-    file.fail(0, "reading it takes more memory than this process may allocate");
+    throw FileError(path.string() + ": it takes more memory than this process may allocate");
   }
 }
 
@@ -248,6 +238,17 @@ CsrArrays<T> SparseMatrix<T>::to_csr() const {
   return {{structure.offsets.begin(), structure.offsets.end()},
           {structure.columns.begin(), structure.columns.end()},
           {values, values + structure.entries()}};
+}
+
+template <Element T>
+CooArrays<T> SparseMatrix<T>::to_coo() const {
+  CsrArrays<T> csr = to_csr();
+  CooArrays<T> coo{
+      this->shape(), {}, {csr.columns.begin(), csr.columns.end()}, std::move(csr.values)};
+  coo.rows.reserve(coo.values.size());
+  for (std::int32_t row = 0; row < coo.shape.rows; ++row)
+    coo.rows.resize(csr.offsets[row + 1], row);
+  return coo;
 }
 
 template class SparseMatrix<float>;

@@ -1,0 +1,23 @@
+# Gives `target`, which compiles core/src/io, the libraries of the file formats. It opens libarchive
+# and matio at first use, so it gets their headers and their paths, and is not linked to them.
+function(plinalg_use_file_libraries target)
+  find_package(ZLIB REQUIRED)
+  find_path(PLINALG_FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
+  target_include_directories(${target} SYSTEM PRIVATE ${PLINALG_FAST_FLOAT_INCLUDE_DIR})
+  target_link_libraries(${target} PRIVATE ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  file(GLOB sources CONFIGURE_DEPENDS ${PLINALG_SOURCE_ROOT}/core/src/io/*.cpp)
+  foreach(name archive matio)
+    string(TOUPPER ${name} key)
+    find_path(PLINALG_${key}_INCLUDE_DIR ${name}.h REQUIRED)
+    find_library(PLINALG_${key}_LIBRARY lib${name}.so REQUIRED)
+    execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${PLINALG_${key}_LIBRARY}
+      OUTPUT_VARIABLE headers COMMAND_ERROR_IS_FATAL ANY)
+    if(NOT headers MATCHES "SONAME +([^\n]+)")
+      message(FATAL_ERROR "${PLINALG_${key}_LIBRARY} has no SONAME")
+    endif()
+    cmake_path(REPLACE_FILENAME PLINALG_${key}_LIBRARY ${CMAKE_MATCH_1} OUTPUT_VARIABLE path)
+    set_property(GLOBAL APPEND PROPERTY PLINALG_OPENED_LIBRARIES ${CMAKE_MATCH_1})
+    target_include_directories(${target} SYSTEM PRIVATE ${PLINALG_${key}_INCLUDE_DIR})
+    set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_DEFINITIONS PLINALG_LIB${key}="${path}")
+  endforeach()
+endfunction()

@@ -1,0 +1,44 @@
+// MATLAB's files, through matio.
+#pragma once
+
+#include <matio.h>
+
+#include <mutex>
+
+#include "io/formats.hpp"
+#include "io/shared_library.hpp"
+
+namespace plinalg::io {
+
+struct Matio {
+  SharedLibrary library;
+  PLINALG_IMPORT(Mat_Open);
+  PLINALG_IMPORT(Mat_CreateVer);
+  PLINALG_IMPORT(Mat_Close);
+  PLINALG_IMPORT(Mat_VarReadNextInfo);
+  PLINALG_IMPORT(Mat_VarRead);
+  PLINALG_IMPORT(Mat_VarGetNumberOfFields);
+  PLINALG_IMPORT(Mat_VarGetStructFieldByIndex);
+  PLINALG_IMPORT(Mat_VarCreate);
+  PLINALG_IMPORT(Mat_VarWrite);
+  PLINALG_IMPORT(Mat_VarFree);
+  /// HDF5 can be built without locks of its own.
+  mutable std::mutex mutex;
+};
+
+inline const Matio& matio(const std::string& file) {
+  static const Matio functions{{PLINALG_LIBMATIO, file}};
+  return functions;
+}
+
+using MatFile = std::unique_ptr<mat_t, decltype(&Mat_Close)>;
+using MatVariable = std::unique_ptr<matvar_t, decltype(&Mat_VarFree)>;
+
+/// Version 4 has no header, version 5 lasts up to MATLAB's -v7, and -v7.3 is HDF5.
+bool is_matlab_5(const InputFile& file);
+
+/// matio passes over errors in compressed data and trusts an array's sizes, so a damaged file would
+/// give wrong values. This unpacks a file of version 5, and checks that every array is whole.
+InputFile checked_matlab_5(const InputFile& file, const ReadOptions& options);
+
+}  // namespace plinalg::io
