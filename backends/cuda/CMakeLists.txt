@@ -11,7 +11,8 @@ file(GLOB_RECURSE vendor_sources CONFIGURE_DEPENDS vendor/*.cpp vendor/*.cu)
 plinalg_add_backend(cuda_vendor SOURCES ${vendor_sources})
 target_link_libraries(plinalg_backend_cuda_vendor PRIVATE
   plinalg_cuda_device CUDA::cublas CUDA::cusolver CUDA::cusparse)
-set_target_properties(plinalg_backend_cuda_vendor PROPERTIES OUTPUT_NAME libplinalg_cuda_vendor)
+set_target_properties(plinalg_backend_cuda_vendor PROPERTIES
+  OUTPUT_NAME libplinalg_cuda_vendor CUDA_RUNTIME_LIBRARY None)
 
 plinalg_add_backend(cuda SOURCES plugin.cpp)
 target_compile_definitions(plinalg_backend_cuda PRIVATE BOOST_DLL_USE_STD_FS)

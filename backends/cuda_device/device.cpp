@@ -7,6 +7,7 @@
 
 #include "architecture.hpp"
 #include "copies.hpp"
+#include "driver.hpp"
 #include "process.hpp"
 
 namespace plinalg::gpu {
@@ -80,12 +81,6 @@ cudaMemPool_t create_pool(int ordinal) {
   return pool;
 }
 
-cudaStream_t create_stream() {
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreate");
-  return stream;
-}
-
 }  // namespace
 
 std::shared_ptr<Device> Device::acquire(const backend::StartOptions& options) {
@@ -103,14 +98,16 @@ std::shared_ptr<Device> Device::acquire(const backend::StartOptions& options) {
   return device;
 }
 
-Device::Device(const backend::StartOptions& options) : ordinal_(require_gpu(options)) {
-  const CurrentDevice current(ordinal_);
+Device::Device(const backend::StartOptions& options)
+    : ordinal_(require_gpu(options)), context_(context_on(ordinal_)) {
+  const CudaScope scope(context_);
   properties_ = read_properties(ordinal_);
+  unsigned long long id = 0;
+  check(Driver::get().id_of_context(context_, &id), "cuCtxGetId");
+  context_id_ = id;
   pool_ = create_pool(ordinal_);
-  owns_stream_ = !options.adopt_stream;
-  stream_ = owns_stream_ ? create_stream() : static_cast<cudaStream_t>(options.stream);
-  setup_stream_ = create_stream();
-  lanes_[0] = stream_;
+  open_streams(options);
+  free_orphans();
   if (options.size > offsetof(backend::StartOptions, guard_bytes))
     guard_bytes_ = options.guard_bytes;
   if (options.size > offsetof(backend::StartOptions, memory_limit))
@@ -119,10 +116,19 @@ Device::Device(const backend::StartOptions& options) : ordinal_(require_gpu(opti
 
 Device::~Device() {
   if (exiting()) return;
-  const CurrentDevice current(ordinal_);
+  const CudaScope scope(context_);
+  notice_capture();
+  {
+    const std::lock_guard lock(capture_mutex_);
+    free_released();
+  }
+  std::weak_ptr<void> graph;
+  if (program_capture_ != 0) graph = program_graphs_[program_capture_].life;
   workspaces_ = {};
   outgrown_.clear();
   guarded_.clear();
+  program_graphs_.clear();
+  leave_orphans(std::move(graph));
   for (cudaEvent_t event : lane_events_) {
     if (event != nullptr) cudaEventDestroy(event);
   }
@@ -131,7 +137,8 @@ Device::~Device() {
   }
   cudaStreamDestroy(setup_stream_);
   if (download_stream_ != nullptr) cudaStreamDestroy(download_stream_);
-  if (owns_stream_) cudaStreamDestroy(stream_);
+  if (own_stream_ != nullptr) cudaStreamDestroy(own_stream_);
+  if (thread_event_ != nullptr) cudaEventDestroy(thread_event_);
   cudaMemPoolDestroy(pool_);
   cudaGetLastError();
 }
@@ -139,6 +146,7 @@ Device::~Device() {
 void* Device::allocate_on(cudaStream_t stream, std::size_t bytes) {
   void* memory = nullptr;
   bytes = std::max<std::size_t>(bytes, 1);
+  drop_dead_graphs();
   quota_.require_room(bytes);
   cudaError_t result = cudaMallocFromPoolAsync(&memory, bytes, pool_, stream);
   if (result == cudaErrorMemoryAllocation) {
@@ -160,12 +168,8 @@ void* Device::allocate_on(cudaStream_t stream, std::size_t bytes) {
 // Another context's thread may call this. A pool keeps what it has freed until the host has seen
 // that the stream has got that far.
 void Device::trim_pool() {
-  const std::lock_guard lock(capture_mutex_);
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  if (cudaStreamIsCapturing(stream_, &capture) == cudaSuccess &&
-      capture == cudaStreamCaptureStatusNone) {
-    cudaStreamSynchronize(stream_);
-  }
+  const CudaScope scope(context_);
+  wait_if_possible();
   cudaMemPoolTrimTo(pool_, 0);
 }
 
@@ -194,7 +198,7 @@ std::size_t Device::reclaim_memory() {
 }
 
 void* Device::allocate(std::size_t bytes) {
-  if (!capturing_) return allocate_on(stream_, bytes);
+  if (!capturing()) return allocate_on(stream_, bytes);
   // On the captured stream this would become a node of the graph instead of memory.
   void* memory = allocate_on(setup_stream_, bytes);
   check(cudaStreamSynchronize(setup_stream_), "allocating");
@@ -204,13 +208,10 @@ void* Device::allocate(std::size_t bytes) {
 void Device::release(void* memory) noexcept {
   if (exiting()) return;
   quota_.leave(memory);
+  const CudaScope scope(context_);
   const std::lock_guard lock(capture_mutex_);
-  if (capturing_) {
-    released_in_capture_.push_back(memory);
-    return;
-  }
-  const CurrentDevice current(ordinal_);
-  if (cudaFreeAsync(memory, stream_) != cudaSuccess) cudaGetLastError();
+  released_.push_back(memory);
+  free_released();
 }
 
 cudaStream_t Device::stream_after(cudaEvent_t after, cudaStream_t beside) const {
@@ -221,7 +222,7 @@ cudaStream_t Device::stream_after(cudaEvent_t after, cudaStream_t beside) const 
 
 void Device::transfer(const backend::Transfer& transfer, cudaEvent_t after) {
   // While capturing, the core sends nothing but shape tables, which must arrive now.
-  if (capturing_) return copy_directly({transfer, setup_stream_});
+  if (capturing()) return copy_directly({transfer, setup_stream_});
   copy_quickly({transfer, stream_after(after, setup_stream_)});
 }
 
@@ -259,6 +260,12 @@ void Device::wait() {
   if (!damage.empty()) throw Fault(Code::failed, damage);
 }
 
+void Device::check_not_lost() const {
+  const cudaError_t result = cudaStreamQuery(setup_stream_);
+  if (is_sticky(result)) check(result, "the GPU has faulted");
+  cudaGetLastError();
+}
+
 Buffer Device::reserve_guarded(std::size_t bytes) {
   const Buffer whole = reserve(bytes + 2 * guard_bytes_);
   --allocations_;  // the program is not to blame for it
@@ -273,6 +280,7 @@ Buffer Device::reserve_guarded(std::size_t bytes) {
 Buffer Device::reserve(std::size_t bytes) {
   Buffer buffer(allocate_on(setup_stream_, bytes), [this](void* memory) { release(memory); });
   check(cudaStreamSynchronize(setup_stream_), "allocating");
+  keep_for_graph(buffer);
   return buffer;
 }
 
@@ -281,8 +289,8 @@ Buffer Device::upload(const void* data, std::size_t bytes) {
   check(cudaMemcpyAsync(buffer.get(), data, bytes, cudaMemcpyHostToDevice, setup_stream_),
         "uploading a plan");
   check(cudaStreamSynchronize(setup_stream_), "uploading a plan");
-  // A call on single matrices drops its plan before its lanes have joined or its graph has run.
-  (capturing_ ? captured_memory_ : outgrown_).push_back(buffer);
+  // A call on single matrices drops its plan before its lanes have joined.
+  outgrown_.push_back(buffer);
   return buffer;
 }
 
@@ -295,26 +303,8 @@ void* Device::workspace(std::size_t bytes, int lane, int slot) {
     outgrown_.push_back(std::move(workspace.memory));
     workspace = {std::move(larger), bytes};
   }
-  if (capturing_) captured_memory_.push_back(workspace.memory);
+  keep_for_graph(workspace.memory);
   return workspace.memory.get();
-}
-
-void Device::finish_operation() { outgrown_.clear(); }
-
-void Device::begin_capture() {
-  const std::lock_guard lock(capture_mutex_);
-  // Relaxed, so that a first call may still allocate and upload its plan on the setup stream.
-  check(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeRelaxed), "cudaStreamBeginCapture");
-  capturing_ = true;
-}
-
-std::pair<cudaGraph_t, std::vector<Buffer>> Device::end_capture() {
-  const std::lock_guard lock(capture_mutex_);
-  cudaGraph_t graph = nullptr;
-  if (cudaStreamEndCapture(stream_, &graph) != cudaSuccess) cudaGetLastError();
-  capturing_ = false;
-  for (void* memory : std::exchange(released_in_capture_, {})) cudaFreeAsync(memory, stream_);
-  return {graph, std::exchange(captured_memory_, {})};
 }
 
 Lanes::Lanes(Device& device, Index wanted)
@@ -322,7 +312,7 @@ Lanes::Lanes(Device& device, Index wanted)
   if (count_ == 1) return;
   for (int i = 0; i < count_; ++i) {
     if (device.lane_events_.at(i) != nullptr) continue;
-    if (i > 0) device.lanes_.at(i) = create_stream();
+    if (i > 0) device.lanes_.at(i) = Device::create_stream();
     check(cudaEventCreateWithFlags(&device.lane_events_.at(i), cudaEventDisableTiming),
           "cudaEventCreate");
   }

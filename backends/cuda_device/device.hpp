@@ -6,19 +6,30 @@
 
 #include <array>
 #include <atomic>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <plinalg/backend/plugin_base.hpp>
+#include <set>
 #include <span>
 #include <vector>
 
 #include "properties.hpp"
 #include "quota.hpp"
 
+struct CUctx_st;
+
 namespace plinalg::gpu {
 
-/// Throws a `backend::Fault` that names `what` unless `result` is success.
-PLINALG_API void check(cudaError_t result, const char* what);
+[[noreturn]] PLINALG_API void fail(cudaError_t result, const char* what);
+
+/// Throws a `backend::Fault` that names `what` unless `result` is success. It is inline because
+/// each of our libraries has its own copy of the runtime, and so its own last error.
+inline void check(cudaError_t result, const char* what) {
+  if (result == cudaSuccess) return;
+  cudaGetLastError();  // or the next launch would be blamed
+  fail(result, what);
+}
 inline void check_launch(const char* kernel) { check(cudaGetLastError(), kernel); }
 
 /// True once CUDA may no longer be called: the process has begun to exit, or is a fork.
@@ -45,10 +56,21 @@ class PLINALG_API Device {
   ~Device();
 
   [[nodiscard]] int ordinal() const { return ordinal_; }
+  [[nodiscard]] CUctx_st* context() const { return context_; }
+  /// Never the same for two CUDA contexts, nor after a reset.
+  [[nodiscard]] std::uint64_t context_id() const { return context_id_; }
+  /// Where operations are queued. It may change from one operation to the next.
   [[nodiscard]] cudaStream_t stream() const { return stream_; }
+  /// Where the program is to queue work that is ordered with them.
+  [[nodiscard]] cudaStream_t program_stream() const {
+    return thread_event_ != nullptr ? cudaStreamPerThread : stream_;
+  }
   [[nodiscard]] const Properties& properties() const { return properties_; }
   [[nodiscard]] Index allocations() const { return allocations_; }
-  [[nodiscard]] bool capturing() const { return capturing_; }
+  /// Whether operations go into a graph, be it a recording or the program's own.
+  [[nodiscard]] bool capturing() const { return recording_ || program_capture_ != 0; }
+  /// The number of the program's graph, as `notice_capture` last found it; or 0.
+  [[nodiscard]] std::uint64_t program_capture() const { return program_capture_; }
 
   /// Memory in the order of `stream()`.
   void* allocate(std::size_t bytes);
@@ -60,6 +82,10 @@ class PLINALG_API Device {
                 const backend::Transfer& download, cudaEvent_t download_after);
   /// In the checked mode it also throws if a workspace's guard has been written.
   void wait();
+  /// Waits unless the stream is being captured, and ignores errors. From any thread.
+  void wait_if_possible() noexcept;
+  /// Throws if a fault has ruined the GPU, which vendor libraries report in other words.
+  void check_not_lost() const;
 
   /// The context's limit; the largest size if it has none.
   [[nodiscard]] std::size_t memory_limit() const { return quota_.limit(); }
@@ -85,12 +111,22 @@ class PLINALG_API Device {
   }
   /// Memory for a library handle to keep.
   Buffer reserve(std::size_t bytes);
-  /// Ends an operation: frees what it outgrew.
+
+  /// Throws if the operation would break a capture of the program's.
+  void begin_operation();
+  /// Frees what the operation outgrew.
   void finish_operation();
+
+  /// Looks whether the program is capturing the stream. False if that is a capture which nothing
+  /// can join.
+  bool notice_capture();
+  [[nodiscard]] bool graph_lives(std::uint64_t graph) const;
+  /// If a graph is being captured, it keeps the memory for as long as it lives.
+  void keep_for_graph(const Buffer& memory);
 
   void begin_capture();
   /// The graph, or null if the capture broke, and the memory that its kernels use.
-  std::pair<cudaGraph_t, std::vector<Buffer>> end_capture();
+  std::pair<cudaGraph_t, std::set<Buffer>> end_capture();
 
  private:
   friend class Lanes;
@@ -99,17 +135,39 @@ class PLINALG_API Device {
   /// `beside`, made to wait for the event; without one, `stream()`.
   cudaStream_t stream_after(cudaEvent_t after, cudaStream_t beside) const;
   void trim_pool();
+  static cudaStream_t create_stream();
   Buffer reserve_guarded(std::size_t bytes);
+  void open_streams(const backend::StartOptions& options);
+  /// These two need `capture_mutex_`.
+  void order(cudaStream_t earlier, cudaStream_t later) noexcept;
+  void free_released() noexcept;
+  void drop_dead_graphs();
+  /// Frees memory whose context ended during a capture, if that graph is gone.
+  void free_orphans();
+  void leave_orphans(std::weak_ptr<void> graph);
 
   struct Workspace {
     Buffer memory;
     std::size_t bytes = 0;
   };
 
+  struct ProgramGraph {
+    /// Expires when the graph and all that was made from it are gone.
+    std::weak_ptr<void> life;
+    std::set<Buffer> memory;
+  };
+
   int ordinal_;
+  CUctx_st* context_;
+  std::uint64_t context_id_ = 0;
   Properties properties_;
   cudaStream_t stream_ = nullptr;
-  bool owns_stream_ = false;
+  /// Null unless `stream_` is ours, or the legacy stream needs a stand-in during recordings.
+  cudaStream_t own_stream_ = nullptr;
+  /// What `stream_` is outside a recording.
+  cudaStream_t usual_stream_ = nullptr;
+  /// Set if the program gave cudaStreamPerThread. It orders our stream with the calling thread's.
+  cudaEvent_t thread_event_ = nullptr;
   /// Serves allocations and uploads that must take effect at once, even during a capture.
   cudaStream_t setup_stream_ = nullptr;
   /// Made at the first exchange.
@@ -126,21 +184,40 @@ class PLINALG_API Device {
   std::atomic<Index> allocations_ = 0;
 
   std::mutex capture_mutex_;
-  bool capturing_ = false;
-  std::vector<Buffer> captured_memory_;
-  std::vector<void*> released_in_capture_;
+  bool recording_ = false;
+  std::set<Buffer> recorded_memory_;
+  std::uint64_t program_capture_ = 0;
+  std::map<std::uint64_t, ProgramGraph> program_graphs_;
+  /// Memory that waits for a capture to end before it can be freed.
+  std::vector<void*> released_;
+  std::atomic<bool> any_released_ = false;
 };
 
-/// Makes a device current for this thread while it lives.
-class PLINALG_API CurrentDevice {
+/// Makes a CUDA context current for this thread while it lives.
+class PLINALG_API CurrentContext {
  public:
-  explicit CurrentDevice(int ordinal) noexcept;
-  CurrentDevice(const CurrentDevice&) = delete;
-  CurrentDevice& operator=(const CurrentDevice&) = delete;
-  ~CurrentDevice();
+  explicit CurrentContext(CUctx_st* context) noexcept;
+  CurrentContext(const CurrentContext&) = delete;
+  CurrentContext& operator=(const CurrentContext&) = delete;
+  ~CurrentContext();
 
  private:
-  int previous_ = -1;
+  CUctx_st* previous_ = nullptr;
+  bool switched_ = false;
+};
+
+/// Surrounds all use of CUDA. It also relaxes the thread's capture mode, without which allocating
+/// or waiting would break a capture of any other stream.
+class PLINALG_API CudaScope {
+ public:
+  explicit CudaScope(CUctx_st* context) noexcept;
+  CudaScope(const CudaScope&) = delete;
+  CudaScope& operator=(const CudaScope&) = delete;
+  ~CudaScope();
+
+ private:
+  CurrentContext current_;
+  int previous_mode_ = 0;
 };
 
 /// Streams that run side by side after the device's queued work, and that later work waits for.

@@ -1,7 +1,8 @@
 #include "device_backend.hpp"
 
-#include <cudaTypedefs.h>
 #include <nvtx3/nvToolsExt.h>
+
+#include "driver.hpp"
 
 namespace plinalg::gpu {
 namespace {
@@ -21,7 +22,7 @@ struct Graph final : backend::Prepared {
     if (handle != nullptr) cudaGraphExecDestroy(handle);
   }
   cudaGraphExec_t handle = nullptr;
-  std::vector<Buffer> memory;
+  std::set<Buffer> memory;
 };
 
 template <class Object>
@@ -35,22 +36,12 @@ cudaEvent_t event_before(const backend::Transfer& transfer) {
   return has_one ? handle_of<Event>(transfer.after) : nullptr;
 }
 
-/// The runtime does not tell where an allocation ends. The driver is asked through it, so that
-/// this library still loads on a machine without one.
 Index bytes_to_end_of_range(const void* address) {
-  static const auto query = [] {
-    constexpr unsigned version = 4000;
-    void* function = nullptr;
-    check(cudaGetDriverEntryPointByVersion("cuPointerGetAttribute", &function, version,
-                                           cudaEnableDefault),
-          "cudaGetDriverEntryPointByVersion");
-    return reinterpret_cast<PFN_cuPointerGetAttribute_v4000>(function);
-  }();
+  const auto query = Driver::get().pointer_attribute;
   const auto at = reinterpret_cast<CUdeviceptr>(address);
   CUdeviceptr start = 0;
   std::size_t size = 0;
-  const bool known = query != nullptr &&
-                     query(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, at) == CUDA_SUCCESS &&
+  const bool known = query(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, at) == CUDA_SUCCESS &&
                      query(&size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, at) == CUDA_SUCCESS &&
                      start <= at && at < start + size;
   return known ? static_cast<Index>(start + size - at) : std::numeric_limits<Index>::max();
@@ -67,7 +58,7 @@ DeviceBackend::DeviceBackend(const backend::StartOptions& options, const std::st
 void DeviceBackend::identify(backend::Identity* identity) noexcept {
   identity->ordinal = device_->ordinal();
   identity->description = description_.c_str();
-  identity->stream = device_->stream();
+  identity->stream = device_->program_stream();
   identity->allocations = device_->allocations();
 }
 
@@ -80,7 +71,9 @@ Code DeviceBackend::allocate(MemoryKind kind, Index bytes, void** memory) noexce
 
 void DeviceBackend::release(MemoryKind kind, void* memory) noexcept {
   if (kind == MemoryKind::device) return device_->release(memory);
-  between_recordings(device_->ordinal(), [memory] { cudaFreeHost(memory); });
+  if (exiting()) return;
+  const CudaScope scope(device_->context());
+  if (cudaFreeHost(memory) != cudaSuccess) cudaGetLastError();
 }
 
 Code DeviceBackend::transfer(const backend::Transfer* transfer) noexcept {
@@ -118,21 +111,12 @@ Code DeviceBackend::seconds_between(void* earlier, void* later, double* seconds)
 }
 
 Code DeviceBackend::begin_capture() noexcept {
-  return attempt_run([&] {
-    recording_begins();
-    try {
-      device_->begin_capture();
-    } catch (...) {
-      recording_ends();
-      throw;
-    }
-  });
+  return attempt_run([&] { device_->begin_capture(); });
 }
 
 Code DeviceBackend::end_capture(void** graph) noexcept {
   return attempt_run([&] {
     auto [captured, memory] = device_->end_capture();
-    recording_ends();
     if (captured == nullptr) {
       throw backend::Fault(Code::failed, "something waited for the stream during the recording");
     }
@@ -152,7 +136,9 @@ Code DeviceBackend::replay(void* graph) noexcept {
 }
 
 void DeviceBackend::discard(void* object) noexcept {
-  if (!exiting()) HostBackend::discard(object);
+  if (exiting()) return;
+  const CudaScope scope(device_->context());
+  HostBackend::discard(object);
 }
 
 Code DeviceBackend::locate(const void* address, Index* bytes) noexcept {
@@ -170,9 +156,20 @@ void DeviceBackend::mark(const char* name) noexcept {
   name != nullptr ? nvtxRangePushA(name) : nvtxRangePop();
 }
 
+std::uint64_t DeviceBackend::program_capture() noexcept {
+  if (exiting()) return 0;
+  const CurrentContext current(device_->context());
+  device_->notice_capture();
+  return device_->program_capture();
+}
+
+bool DeviceBackend::graph_lives(std::uint64_t graph) noexcept {
+  return device_->graph_lives(graph);
+}
+
 Code DeviceBackend::diagnose(Code code) noexcept {
   const Code worse = attempt([&] {
-    check_not_lost();
+    device_->check_not_lost();
     if (code != Code::out_of_memory) return;
     device_->drop_workspaces();
     const std::string free = std::to_string(device_->reclaim_memory());

@@ -34,6 +34,8 @@ class PLINALG_API DeviceBackend : public backend::HostBackend {
   Code locate(const void* address, Index* bytes) noexcept final;
   void mark(const char* name) noexcept final;
   Code exchange(const backend::Transfer* upload, const backend::Transfer* download) noexcept final;
+  std::uint64_t program_capture() noexcept final;
+  bool graph_lives(std::uint64_t graph) noexcept final;
 
   template <Glue Op, class T>
   void execute(const Op& op, Type<T> /*type*/, const backend::Call& call) {
@@ -51,8 +53,11 @@ class PLINALG_API DeviceBackend : public backend::HostBackend {
   template <class Work>
   Code attempt_run(Work&& work) noexcept {
     if (forked()) return attempt(refuse_fork);
-    const CurrentDevice current(device_->ordinal());
-    const Code code = attempt(work);
+    const CudaScope scope(device_->context());
+    const Code code = attempt([&] {
+      device_->begin_operation();
+      work();
+    });
     device_->finish_operation();
     return code == Code::ok || code == Code::lost ? code : diagnose(code);
   }

@@ -24,56 +24,13 @@ constexpr std::array sticky_errors{cudaErrorContained,          cudaErrorIllegal
                                    cudaErrorTensorMemoryLeak,   cudaErrorMpsClientTerminated,
                                    cudaErrorExternalDevice};
 
+}  // namespace
+
 bool is_sticky(cudaError_t result) {
   return std::find(sticky_errors.begin(), sticky_errors.end(), result) != sticky_errors.end();
 }
 
-struct Recordings {
-  static Recordings& all() {
-    static Recordings& recordings = *new Recordings;
-    return recordings;
-  }
-
-  /// Needs the lock, which keeps another recording from beginning meanwhile.
-  void catch_up() {
-    if (under_way > 0 || exiting()) return;
-    for (const auto& [ordinal, work] : std::exchange(put_off, {})) {
-      const CurrentDevice current(ordinal);
-      work();
-      cudaGetLastError();
-    }
-  }
-
-  std::mutex mutex;
-  int under_way = 0;
-  std::vector<std::pair<int, std::function<void()>>> put_off;
-};
-
-}  // namespace
-
-void between_recordings(int ordinal, std::function<void()> work) {
-  if (exiting()) return;
-  Recordings& recordings = Recordings::all();
-  const std::lock_guard lock(recordings.mutex);
-  recordings.put_off.emplace_back(ordinal, std::move(work));
-  recordings.catch_up();
-}
-
-void recording_begins() {
-  const std::lock_guard lock(Recordings::all().mutex);
-  ++Recordings::all().under_way;
-}
-
-void recording_ends() {
-  Recordings& recordings = Recordings::all();
-  const std::lock_guard lock(recordings.mutex);
-  --recordings.under_way;
-  recordings.catch_up();
-}
-
-void check(cudaError_t result, const char* what) {
-  if (result == cudaSuccess) return;
-  cudaGetLastError();  // or the next launch would be blamed
+void fail(cudaError_t result, const char* what) {
   const std::string message = std::string(what) + ": " + cudaGetErrorString(result);
   if (!is_sticky(result)) {
     throw Fault(result == cudaErrorMemoryAllocation ? Code::out_of_memory : Code::failed, message);
@@ -82,12 +39,6 @@ void check(cudaError_t result, const char* what) {
               message +
                   "; the device is lost until the process ends, but a cpu context still works. "
                   "With PLINALG_CHECK=1 the call at fault is the one that fails");
-}
-
-void check_not_lost() {
-  const cudaError_t result = cudaStreamQuery(cudaStreamPerThread);
-  if (is_sticky(result)) check(result, "the GPU has faulted");
-  cudaGetLastError();
 }
 
 bool forked() { return process_is_fork.load(std::memory_order_relaxed); }
@@ -128,17 +79,5 @@ void watch_for_exit() {
 }
 
 bool exiting() { return process_is_exiting || forked(); }
-
-CurrentDevice::CurrentDevice(int ordinal) noexcept {
-  int current = 0;
-  if (cudaGetDevice(&current) == cudaSuccess && current != ordinal) {
-    previous_ = current;
-    cudaSetDevice(ordinal);
-  }
-}
-
-CurrentDevice::~CurrentDevice() {
-  if (previous_ >= 0) cudaSetDevice(previous_);
-}
 
 }  // namespace plinalg::gpu

@@ -68,6 +68,9 @@ template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), Index blocks, int threads, std::size_t shared_bytes,
             cudaStream_t stream, const Arguments&... arguments) {
   if (blocks == 0) return;
+  if (blocks > std::numeric_limits<std::int32_t>::max()) {
+    throw std::length_error("it needs more than 2^31 blocks; split it into several calls");
+  }
   allow_shared_memory(reinterpret_cast<const void*>(kernel), shared_bytes);
   kernel<<<static_cast<unsigned>(blocks), threads, shared_bytes, stream>>>(arguments...);
   gpu::check_launch("launching a kernel");

@@ -10,11 +10,6 @@
 namespace plinalg::kernels {
 namespace {
 
-template <class Op>
-concept HasKernel = requires(const Op& op, const backend::Call& call, gpu::Device& device) {
-  kernels::run(op, call, device);
-};
-
 class KernelBackend final : public backend::TypedBackend<KernelBackend, gpu::DeviceBackend> {
  public:
   explicit KernelBackend(const backend::StartOptions& options)
@@ -25,7 +20,7 @@ class KernelBackend final : public backend::TypedBackend<KernelBackend, gpu::Dev
 
   template <HasKernel Op>
   void amend(Op& op, const backend::Call& call, backend::Offer& offer) const {
-    const Terms stated = terms(op, call, device().properties());
+    const Terms stated = terms(op, call.type, device().properties());
     if (!stated.covers_type) offer.answer = backend::Answer::unknown;
     if (stated.any_layout) offer.repack = 0;
     offer.max_extent = stated.max_extent;

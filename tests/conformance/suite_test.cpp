@@ -55,6 +55,14 @@ TEST(PlantedFault, DecliningWhatWasClaimedIsAFailure) {
   EXPECT_THAT(result.detail, HasSubstr("A is transposed"));
 }
 
+TEST(PlantedFault, AnOperationThatOneOfOurPluginsHasLostIsAFailure) {
+  const CaseResult result = run_one("loses_operations", "geqrf/f64/views");
+  EXPECT_EQ(result.outcome, Outcome::failed);
+  EXPECT_THAT(result.detail, HasSubstr("should have the function"));
+  EXPECT_EQ(run_one("loses_operations", "geqrf/c64/views").outcome, Outcome::unsupported);
+  EXPECT_EQ(run_one("loses_operations", "gemm/f64/views").outcome, Outcome::passed);
+}
+
 TEST(PlantedFault, OneSlightlyWrongElementIsCaughtInEveryFunctionAndType) {
   setenv("PLINALG_TEST_CPU_PLUGIN", PLINALG_PLUGIN_DIR "/plinalg_backend_cpu.so", 1);
   const Report report = verify({.backend = plugin("nudges_results"), .filter = "*/*/views"});

@@ -1,40 +1,17 @@
 // Faults that take a real GPU. Those that need it to themselves run if PLINALG_TEST_WHOLE_GPU=1.
 #include <sys/wait.h>
 
-#include <cuda_device/device.hpp>
 #include <future>
 
-#include "threads/mixed_calls.hpp"
+#include "gpu/on_gpu.hpp"
 
 namespace plinalg::test {
 namespace {
 
 using testing::ContainsRegex;
 
-class Gpu : public testing::TestWithParam<const char*> {
+class Gpu : public OnGpu {
  protected:
-  void SetUp() override {
-    // A child that was only forked could not use CUDA.
-    GTEST_FLAG_SET(death_test_style, "threadsafe");
-    try {
-      started().wait();
-    } catch (const BackendError& error) {
-      GTEST_SKIP() << error.what();
-    }
-  }
-
-  static Context started(bool check = false) {
-    return Context({.backend = GetParam(), .strict = true, .check = check});
-  }
-
-  /// Ends a death test's child, with the test's failures as its status and on standard error.
-  [[noreturn]] static void conclude() {
-    const testing::TestResult& result =
-        *testing::UnitTest::GetInstance()->current_test_info()->result();
-    for (int i = 0; i < result.total_part_count(); ++i) std::cerr << result.GetTestPartResult(i);
-    std::exit(HasFailure() ? 1 : 0);
-  }
-
   /// Points a resident batch's only item at memory that does not exist.
   static Batch<double> wild_batch(Context& ctx) {
     Batch<double> batch = ctx.upload(std::vector{Host(64, 64)});
@@ -81,13 +58,6 @@ class WholeGpu : public Gpu {
   void SetUp() override {
     if (number_in("PLINALG_TEST_WHOLE_GPU", 0) == 0) GTEST_SKIP() << "it needs the whole GPU";
     Gpu::SetUp();
-  }
-
-  static Index free_bytes() {
-    std::size_t free = 0;
-    std::size_t total = 0;
-    gpu::check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
-    return static_cast<Index>(free);
   }
 };
 

@@ -25,6 +25,8 @@ __global__ void __launch_bounds__(C::threads, C::shape.resident_blocks)
 
   const Index strips = gpu::ceil_div(target.cols, strip_width);
   const bool adjoint = task == Task::multiply_adjoint;
+  // A reflection passes through twice a column's length, which may overflow.
+  const T margin = task == Task::form ? 1 : 8;
   const Index last = strips - 1 - blockIdx.x % blocks_per_item;
   for (Index at = last; at >= 0; at -= blocks_per_item) {
     const Index begin = at * strip_width;
@@ -41,6 +43,7 @@ __global__ void __launch_bounds__(C::threads, C::shape.resident_blocks)
       count = min(count, static_cast<int>(begin) + strip_width);
     } else {
       strip.load(part);
+      strip.for_each([&](T& entry, int, int) { entry *= T{0.125}; });
     }
     const int steps = gpu::ceil_div(count, strip_width);
 #pragma unroll 1
@@ -50,7 +53,8 @@ __global__ void __launch_bounds__(C::threads, C::shape.resident_blocks)
       if (at == last) reflector.make_triangle(taus.data);
       reflector.apply(strip, adjoint);
     }
-    strip.for_each_in(part, C::top(), [](T entry, T& element, int, int) { element = entry; });
+    strip.for_each_in(part, C::top(),
+                      [&](T entry, T& element, int, int) { element = entry * margin; });
   }
 }
 
@@ -83,19 +87,8 @@ void apply_q(const backend::Operand& factor, const backend::Operand& tau,
   });
 }
 
-Terms apply_q_terms(const backend::Call& call, const gpu::Properties& gpu) {
-  return {.covers_type = !is_complex(call.type),
-          .max_extent = most_strip_rows(size_of(call.type), gpu.shared_bytes),
-          .any_layout = false};
-}
-
 }  // namespace
 }  // namespace orthogonal
-
-Terms terms(const ops::Orgqr& op, const backend::Call& call, const gpu::Properties& gpu) {
-  if (tall::suits(op)) return {.any_layout = false};
-  return orthogonal::apply_q_terms(call, gpu);
-}
 
 void run(const ops::Orgqr& op, const backend::Call& call, gpu::Device& device) {
   if (tall::suits(op)) return tall::run(op, device);
@@ -107,11 +100,6 @@ void run(const ops::Orgqr& op, const backend::Call& call, gpu::Device& device) {
     gpu::run(ops::Copy{op.a, factor}, 1, queue);
   }
   orthogonal::apply_q(factor, op.tau, op.a, orthogonal::Task::form, call, device);
-}
-
-Terms terms(const ops::Ormqr& op, const backend::Call& call, const gpu::Properties& gpu) {
-  if (tall::suits(op)) return {.any_layout = false};
-  return orthogonal::apply_q_terms(call, gpu);
 }
 
 void run(const ops::Ormqr& op, const backend::Call& call, gpu::Device& device) {

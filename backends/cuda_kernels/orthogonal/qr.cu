@@ -42,13 +42,6 @@ __global__ void __launch_bounds__(C::threads, C::shape.resident_blocks)
 }  // namespace
 }  // namespace orthogonal
 
-Terms terms(const ops::Geqrf& op, const backend::Call& call, const gpu::Properties& gpu) {
-  if (tall::suits(op)) return {.any_layout = false};
-  return {.covers_type = !is_complex(call.type),
-          .max_extent = orthogonal::most_strip_rows(size_of(call.type), gpu.shared_bytes),
-          .any_layout = false};
-}
-
 void run(const ops::Geqrf& op, const backend::Call& call, gpu::Device& device) {
   using namespace orthogonal;
   if (tall::suits(op)) return tall::run(op, device);

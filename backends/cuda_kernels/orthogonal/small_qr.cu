@@ -109,7 +109,7 @@ class SmallQr {
     }
   }
 
-  /// Brings a column into registers, scaled to about 1, and returns its largest `exponent_bits`.
+  /// Brings a column into registers, scaled, and returns its largest `exponent_bits`.
   __device__ __forceinline__ int take_column(int which) {
     const int col = column(which);
     int bits = 0;
@@ -120,7 +120,7 @@ class SmallQr {
       live_[which][row + 1] = pair.second;
       bits = max(bits, max(exponent_bits(pair.first), exponent_bits(pair.second)));
     }
-    const Pair<T> scales = power_and_inverse<T>(bits);
+    const Pair<T> scales = column_scale_and_inverse<T>(bits);
     if (col >= 0) note(col).second = scales.first;
 #pragma unroll
     for (T& entry : live_[which]) entry *= scales.second;

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <cuda_device/device.hpp>
 #include <cuda_kernels/launch.cuh>
-#include <cuda_kernels/terms.hpp>
+#include <cuda_kernels/terms_plan.hpp>
 
 namespace plinalg::kernels::orthogonal {
 

@@ -77,26 +77,13 @@ void decompose(const backend::Operand& a, const backend::Operand& values, const 
   });
 }
 
-Terms spectral_terms(const backend::Call& call, const gpu::Properties& gpu) {
-  return {.covers_type = !is_complex(call.type),
-          .max_extent = largest_side(size_of(call.type), gpu.shared_bytes)};
-}
-
 }  // namespace
 }  // namespace orthogonal
-
-Terms terms(const ops::Syevd&, const backend::Call& call, const gpu::Properties& gpu) {
-  return orthogonal::spectral_terms(call, gpu);
-}
 
 void run(const ops::Syevd& op, const backend::Call& call, gpu::Device& device) {
   const backend::Operand upper = op.triangle == Triangle::upper ? op.a : op.a.t();
   const backend::Operand vectors = op.vectors == Vectors::compute ? op.a : backend::Operand{};
   orthogonal::decompose(upper, op.values, {}, vectors, op.status, true, call, device);
-}
-
-Terms terms(const ops::Gesvd&, const backend::Call& call, const gpu::Properties& gpu) {
-  return orthogonal::spectral_terms(call, gpu);
 }
 
 void run(const ops::Gesvd& op, const backend::Call& call, gpu::Device& device) {

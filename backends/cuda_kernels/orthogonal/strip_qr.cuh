@@ -13,8 +13,8 @@ class StripQr {
   using T = typename C::Element;
 
  public:
-  /// Takes the first columns of `part`, each scaled to about 1. That changes nothing but its part
-  /// of R, and keeps its squares in range.
+  /// Takes the first columns of `part`, each scaled by a power of two. That changes nothing but its
+  /// part of R, and keeps its squares in range.
   __device__ __forceinline__ explicit StripQr(Item<T> part) : part_(part) {
     strip.load(part);
     int bits[2] = {};
@@ -22,7 +22,8 @@ class StripQr {
         [&](T entry, int, int half) { bits[half] = max(bits[half], exponent_bits(entry)); });
     largest_in_columns(bits);
     finite = is_finite_exponent<T>(max(bits[0], bits[1]));
-    const Pair<T> scales[2] = {power_and_inverse<T>(bits[0]), power_and_inverse<T>(bits[1])};
+    const Pair<T> scales[2] = {column_scale_and_inverse<T>(bits[0]),
+                               column_scale_and_inverse<T>(bits[1])};
     strip.for_each([&](T& entry, int, int half) { entry *= scales[half].second; });
     unscale_[0] = scales[0].first;
     unscale_[1] = scales[1].first;

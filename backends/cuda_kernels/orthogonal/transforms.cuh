@@ -1,5 +1,5 @@
 // The scalar arithmetic of Householder reflectors and plane rotations. Callers first scale their
-// data to about 1, so squares cannot overflow, and whatever underflows is far below rounding.
+// data, so squares cannot overflow, and whatever underflows is far below rounding.
 #pragma once
 
 #include <cuda_device/kernel_support.cuh>
@@ -41,9 +41,13 @@ __device__ int exponent_bits(T x) {
   return leading_word(x) & (std::is_same_v<T, double> ? 0x7ff00000 : 0x7f800000);
 }
 
-/// The power of two with these `exponent_bits` and its inverse, kept among the normal numbers.
+/// The power of two by which QR divides a column whose largest element has these `exponent_bits`,
+/// and its inverse, both normal numbers. It makes the column as large as the squares of 512 rows
+/// allow, so that the squares of far lighter rows stay above `least_square`.
 template <class T>
-__device__ Pair<T> power_and_inverse(int bits) {
+__device__ Pair<T> column_scale_and_inverse(int bits) {
+  bits -= exponent_bits(static_cast<T>(std::is_same_v<T, double> ? 0x1p500 : 0x1p55)) -
+          exponent_bits(T{1});
   const int least = exponent_bits(std::numeric_limits<T>::min());
   const int twice_one = 2 * exponent_bits(T{1});
   bits = min(max(bits, least), twice_one - least);

@@ -99,11 +99,13 @@ void multiply(const Product& given, const backend::Call& call, gpu::Device& devi
   }
   const auto plan =
       backend::plan_for(call, [&] { return resident_plan(product, call.count, machine, device); });
+  // Without the plan's counter a launch takes one from its workspace, which a graph of the
+  // program's has to itself.
+  void* claimed = device.program_capture() != 0 ? nullptr : plan->claimed.get();
   const gpu::Lanes lanes(device, std::ssize(plan->launches));
   for (Index i = 0; i < std::ssize(plan->launches); ++i) {
     enqueue(product, plan->launches[i],
-            {static_cast<const Piece*>(plan->lists[i].get()),
-             static_cast<unsigned*>(plan->claimed.get())},
+            {static_cast<const Piece*>(plan->lists[i].get()), static_cast<unsigned*>(claimed)},
             gpu::Queue(device, lanes, i));
   }
 }
@@ -111,18 +113,8 @@ void multiply(const Product& given, const backend::Call& call, gpu::Device& devi
 }  // namespace
 }  // namespace products
 
-Terms terms(const ops::Gemm& /*op*/, const backend::Call& /*call*/,
-            const gpu::Properties& /*gpu*/) {
-  return {};
-}
-
 void run(const ops::Gemm& op, const backend::Call& call, gpu::Device& device) {
   products::multiply({op.alpha, op.a, op.b, op.beta, op.c}, call, device);
-}
-
-Terms terms(const ops::Syrk& /*op*/, const backend::Call& /*call*/,
-            const gpu::Properties& /*gpu*/) {
-  return {};
 }
 
 void run(const ops::Syrk& op, const backend::Call& call, gpu::Device& device) {

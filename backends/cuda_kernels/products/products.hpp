@@ -1,14 +1,13 @@
 // Matrix products and symmetric rank updates, of any size, type and layout.
 #pragma once
 
-#include <cuda_kernels/terms.hpp>
+#include <cuda_device/device.hpp>
+#include <cuda_kernels/terms_plan.hpp>
 
 namespace plinalg::kernels {
 
-Terms terms(const ops::Gemm& op, const backend::Call& call, const gpu::Properties& gpu);
 void run(const ops::Gemm& op, const backend::Call& call, gpu::Device& device);
 
-Terms terms(const ops::Syrk& op, const backend::Call& call, const gpu::Properties& gpu);
 void run(const ops::Syrk& op, const backend::Call& call, gpu::Device& device);
 
 }  // namespace plinalg::kernels

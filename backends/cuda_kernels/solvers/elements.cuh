@@ -50,17 +50,26 @@ __device__ T minus_product(T c, T a, T b) {
   }
 }
 
-/// Divides by multiplying. A subnormal divisor is scaled up first, as its reciprocal overflows.
+/// Divides by multiplying. A divisor at either end of the range is scaled first, as its reciprocal
+/// overflows or underflows.
 template <class T>
 struct Divisor {
   using Real = RealOf<T>;
 
   static constexpr Real subnormal_boost = 0x1p60;
+  /// Above this a real reciprocal loses two bits at most, but a complex one's denominator
+  /// overflows.
+  static constexpr Real huge = 1 / std::numeric_limits<Real>::min();
+  static constexpr Real huge_boost = 0x1p-4;
+
+  __device__ static Real boost_for(Real size) {
+    if (gpu::is_cx<T> && size > huge) return huge_boost;
+    return size < std::numeric_limits<Real>::min() ? subnormal_boost : 1;
+  }
 
   Divisor() = default;
   __device__ explicit Divisor(T value)
-      : boost(gpu::abs1(value) < std::numeric_limits<Real>::min() ? subnormal_boost : Real(1)),
-        reciprocal(T(1) / (value * boost)) {}
+      : boost(boost_for(gpu::abs1(value))), reciprocal(T(1) / (value * boost)) {}
 
   __device__ T divide(T value) const { return value * boost * reciprocal; }
 

@@ -113,15 +113,18 @@ __device__ __noinline__ Verdict<T> search_exactly(Candidate<T> first, Candidate<
       mine.position >= 0 && key.high == best, key.low, mine.position, [&](int round, unsigned x) {
         return group_max<warp_size>(exchange(posts[round], group_max<warp_size>(x), warps));
       });
-  const RealOf<T> boost = best < pivot_key(std::numeric_limits<RealOf<T>>::min()).high
-                              ? Divisor<T>::subnormal_boost
-                              : 1;
+  RealOf<T> boost = 1;
+  if (best < pivot_key(std::numeric_limits<RealOf<T>>::min()).high) {
+    boost = Divisor<T>::subnormal_boost;
+  } else if (gpu::is_cx<T> && best > pivot_key(Divisor<T>::huge).high) {
+    boost = Divisor<T>::huge_boost;
+  }
   const T pivot = mine.value == T(0) ? T(1) : mine.value * boost;
   return {T(1) / pivot, boost, wins ? (takes_second ? 1 : 0) : -1};
 }
 
 /// Finds the pivot among the rows at positions from `k`. `first` and `second` are this lane's
-/// elements, which are scaled up if they are to be divided by a subnormal pivot.
+/// elements, which are scaled if their pivot is at either end of the range.
 template <class T>
 __device__ Verdict<T> search(T& first, T& second, const int (&positions)[rows_per_lane], int k,
                              Posts* posts, int warps) {

@@ -1,6 +1,5 @@
 #include "tall.hpp"
 
-#include <cuda_device/cost.hpp>
 #include <cuda_device/glue.hpp>
 
 #include "../products/products.hpp"
@@ -11,12 +10,6 @@ namespace plinalg::kernels::tall {
 namespace {
 
 using backend::Operand;
-
-bool is_tall(const Operand& a, Index cols) {
-  constexpr Index least_aspect = 8;
-  return a.table == nullptr && !is_complex(a.type) && cols > 0 &&
-         a.rows >= std::max(gpu::least_tall_rows, least_aspect * cols);
-}
 
 /// The columns of a panel that starts on the diagonal, from there down.
 Operand panel_at(const Operand& a, Index first, Index count) {
@@ -104,16 +97,6 @@ class BlockReflector {
 Index last_panel(Index count) { return (count - 1) / panel_width * panel_width; }
 
 }  // namespace
-
-bool suits(const ops::Geqrf& op) {
-  return !op.graded && op.tau.table == nullptr && is_tall(op.a, op.a.cols);
-}
-bool suits(const ops::Orgqr& op) {
-  return op.tau.table == nullptr && op.tau.rows > 0 && is_tall(op.a, op.a.cols);
-}
-bool suits(const ops::Ormqr& op) {
-  return op.tau.table == nullptr && op.c.table == nullptr && is_tall(op.factor, op.factor.cols);
-}
 
 void run(const ops::Geqrf& op, gpu::Device& device) {
   const gpu::Queue queue(device);

@@ -2,7 +2,8 @@
 // panels, each of which is read only a few times.
 #pragma once
 
-#include <cuda_kernels/terms.hpp>
+#include <cuda_device/device.hpp>
+#include <cuda_kernels/terms_plan.hpp>
 
 namespace plinalg::kernels::tall {
 
@@ -18,10 +19,6 @@ constexpr bool runs_in_one_launch(Shape panel) {
 namespace slot {
 enum : int { rounds = 1, reflectors };
 }  // namespace slot
-
-bool suits(const ops::Geqrf& op);
-bool suits(const ops::Orgqr& op);
-bool suits(const ops::Ormqr& op);
 
 void run(const ops::Geqrf& op, gpu::Device& device);
 void run(const ops::Orgqr& op, gpu::Device& device);

@@ -69,10 +69,19 @@ bool is_repeatable(const Request& request) {
 
 Engine::Engine(ContextOptions options, Modes modes)
     : modes_(std::move(modes)), router_(std::move(options), modes_.check ? Guards::width : 0) {
+  // Only a started backend can tell that the program is capturing its stream.
+  if (router_.adopts_stream()) router_.device();
   if (modes_.any()) layers_ = std::make_unique<Layers>(*this);
 }
 
 Engine::~Engine() = default;
+
+Turn Engine::take_turn() {
+  Turn turn(arrays_.memory().lock);
+  // The memory asks the device about captures, even before anything is allocated there.
+  if (router_.started_device() != nullptr) arrays_.device_memory();
+  return turn;
+}
 
 // A program that keeps its warnings to itself must not hide what its user has asked to see.
 void Engine::report(const std::string& finding) const {
@@ -138,8 +147,10 @@ void Engine::submit(Request& request, bool internal) {
 }
 
 void Engine::dispatch(Request& request, bool internal) {
+  const std::uint64_t graph = tape_ == nullptr ? arrays_.memory().program_capture() : 0;
+  const bool deferred = tape_ != nullptr || graph != 0;
   RecentCalls::Entry* recent =
-      internal || tape_ != nullptr || layers_ ? nullptr : &recent_.place_of(request);
+      internal || deferred || layers_ ? nullptr : &recent_.place_of(request);
   if (recent != nullptr && recent->serves(request)) {
     check_owners(request);
     normalise(request);
@@ -149,8 +160,10 @@ void Engine::dispatch(Request& request, bool internal) {
   const auto [workload, plan] = check(request);
   if (workload.count == 0) return;
   if (tape_ != nullptr) {
-    tape_->retain(request, plan);
+    tape_->retained().add(request, plan);
     if (!tape_->on_device()) return tape_->append(request);
+  } else if (graph != 0) {
+    arrays_.retained_for(graph).add(request, plan);
   } else if (is_bare_transfer(request)) {
     return transfer(*this, request.caller.name, request.operands[0], request.operands[1]);
   }
@@ -161,7 +174,7 @@ void Engine::dispatch(Request& request, bool internal) {
   Backend* direct =
       execute(request, workload, plan.get(),
               {request.caller.name, workload.least_extent, any_in(Location::device, request),
-               internal, request.slots.data(), tape_ != nullptr});
+               internal, request.slots.data(), deferred});
   if (recent != nullptr && direct != nullptr) recent->backend = direct;
 }
 
@@ -175,7 +188,7 @@ Backend* Engine::execute(const Request& request, const Workload& workload, Batch
     split(request, route.offer.max_extent, *plan);
     return nullptr;
   }
-  if (tape_ != nullptr) check_recordable(request, route);
+  if (need.recorded) check_recordable(request, route);
   if (layers_) [[unlikely]] {
     layers_->routed(as_call(with_scalars_per_item(request, workload.count), workload), need, route);
   }
@@ -236,7 +249,7 @@ void Engine::launch(Backend& runner, const backend::Call& call, const Request& r
   backend::Code code = runner.abi().run(&call);
   if (code == backend::Code::out_of_memory) [[unlikely]] {
     arrays_.drop_temporaries();
-    if (tape_ == nullptr && is_repeatable(request)) code = runner.abi().run(&call);
+    if (!arrays_.memory().defers_calls() && is_repeatable(request)) code = runner.abi().run(&call);
   }
   runner.check(code, request.caller.name);
   if (layers_) [[unlikely]] {
@@ -285,8 +298,8 @@ void Engine::check_recordable(const Request& request, const Route& route) const 
     cause = fmt::format("on backend {} it waits for the GPU", route.backend->name());
   }
   if (cause.empty()) return;
-  throw ArgumentError(
-      fmt::format("{}: it cannot be recorded, because {}", request.caller.name, cause));
+  throw ArgumentError(fmt::format("{}: it cannot be {}, because {}", request.caller.name,
+                                  tape_ != nullptr ? "recorded" : "captured", cause));
 }
 
 Location Engine::place(const Request& probe) {

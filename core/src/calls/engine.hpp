@@ -18,7 +18,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   ~Engine();
 
   /// Whatever the program calls holds this while it uses the engine.
-  [[nodiscard]] Turn take_turn() const { return Turn(arrays_.memory().lock); }
+  [[nodiscard]] Turn take_turn();
 
   /// An internal request is the core's own copy or fill: see `Need::internal`.
   void submit(Request& request, bool internal = false);

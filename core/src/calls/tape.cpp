@@ -35,14 +35,6 @@ std::shared_ptr<void> Tape::end_capture() {
   return device_->adopt(graph);
 }
 
-void Tape::retain(const Request& request, const std::shared_ptr<const void>& plan) {
-  retained_.insert(plan);
-  for (const Operand& operand : std::span(request.operands.data(), request.operand_count)) {
-    retained_.insert(share_owner(operand));
-    if (operand.table != nullptr) retained_.insert(table_of(operand).shared_from_this());
-  }
-}
-
 void Tape::replay() {
   const Turn turn = engine_->take_turn();
   engine_->arrays().memory().refuse_while_recording("replay");

@@ -3,7 +3,6 @@
 
 #include <map>
 #include <plinalg/status.hpp>
-#include <set>
 
 #include "calls/engine.hpp"
 
@@ -15,8 +14,7 @@ class Tape {
   Tape(Engine& engine, const std::function<void()>& work);
 
   [[nodiscard]] bool on_device() const { return device_ != nullptr; }
-  /// Keeps alive the request's matrices, tables and plan.
-  void retain(const Request& request, const std::shared_ptr<const void>& plan);
+  Retained& retained() { return retained_; }
   /// Each replay gives the status back the codes that it has now.
   void watch(const std::shared_ptr<StatusState>& status) { statuses_[status] = *status; }
   void append(const Request& request) { requests_.push_back(request); }
@@ -27,7 +25,7 @@ class Tape {
 
   std::shared_ptr<Engine> engine_;
   Backend* device_ = nullptr;
-  std::set<std::shared_ptr<const void>> retained_;
+  Retained retained_;
   std::map<std::shared_ptr<StatusState>, StatusState> statuses_;
   std::vector<Request> requests_;
   std::shared_ptr<void> graph_;

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "conformance/edges.hpp"
+
 namespace plinalg::conformance {
 namespace {
 
@@ -56,8 +58,8 @@ void run_with(Bench& b, Trial trial, Views views) {
 }
 
 void tile_edges(Bench& b) {
-  std::vector<Index> edges{4, 16, 17, 33, 64, 96, 100, 128, 129};
-  if (is_dear(b)) edges = {4, 17, 33, 64, 65};
+  std::vector<Index> sides{4, 16, 17, 33, 64, 96, 100, 128, 129};
+  if (is_dear(b)) sides = {4, 17, 33, 64, 65};
   const auto run = [&](Index m, Index n, Index k) {
     Trial trial = single(b, {m, n, k});
     if (b.random.one_in(2)) trial.views = Views::transposed;
@@ -69,15 +71,15 @@ void tile_edges(Bench& b) {
   }
   run(1, 1, 1);
   const bool every_mix = is_one_of(b.function, {"gemm"});
-  for (const Index m : edges) {
+  for (const Index m : sides) {
     if (every_mix) {
-      for (const Index n : edges) {
-        for (const Index k : edges) run(m, n, k);
+      for (const Index n : sides) {
+        for (const Index k : sides) run(m, n, k);
       }
       continue;
     }
     run(m, m, m);
-    run(m, one_of(b, edges), one_of(b, edges));
+    run(m, one_of(b, sides), one_of(b, sides));
   }
 }
 
@@ -93,6 +95,7 @@ void large(Bench& b) {
   }
   if (is(b, Family::spectral)) {
     run({193, 1, 200});
+    if (b.type == DType::f64) run({191, 1, 191});
     return b.run({.items = {{201, 1, 192}}, .content = Content::rank_deficient});
   }
   run({261, 257, 270});
@@ -204,30 +207,65 @@ void ragged(Bench& b) {
   }
 }
 
+/// The largest side that our batched kernels take on any GPU.
+Index kernel_limit(const Bench& b) {
+  return is(b, Family::spectral) ? edges::medium.back() : edges::large.back();
+}
+
+void in_crowd(Bench& b, Items items) {
+  while (std::ssize(items) < crowd) items.push_back(any_item(b, 3));
+  b.run(batch(b, items));
+}
+
 void bucket_edges(Bench& b) {
-  const auto round = [&](std::initializer_list<Index> edges, bool oblong_too) {
+  const auto round = [&](std::span<const Index> sides, bool oblong_too) {
     Items items;
-    for (const Index edge : edges) {
-      for (Index size = b.quick ? edge + 1 : edge - 1; size <= edge + 1; ++size) {
-        // The kernels' limits are the last edges, and what lies past them is another scenario.
-        if (size > (is(b, Family::spectral) ? 64 : 512)) continue;
+    for (const Index edge : sides) {
+      // What lies past the last edge is another scenario.
+      const Index last = std::min(edge + 1, kernel_limit(b));
+      for (Index size = b.quick ? last : edge > 64 ? edge : edge - 1; size <= last; ++size) {
         items.push_back(square(b, size));
         if (!oblong_too) continue;
         const Index other = b.random.between(1, size);
         items.push_back(b.random.one_in(2) ? Item{size, other, other} : Item{other, size, size});
       }
     }
-    while (std::ssize(items) < crowd) items.push_back(any_item(b, 3));
-    b.run(batch(b, items));
+    in_crowd(b, items);
   };
   if (b.quick) {
-    return is(b, Family::spectral) ? round({4, 8, 16, 32}, false)
-                                   : round({4, 8, 16, 32, 64, 96, 128}, false);
+    constexpr std::array<Index, 7> few{4, 8, 16, 32, 64, 96, 128};
+    return round(std::span(few).first(is(b, Family::spectral) ? 5 : 7), false);
   }
-  round({4, 8, 16, 24, 32, 40, 48, 56, 64}, true);
-  if (is(b, Family::spectral)) return;
-  round({96, 128}, true);
-  round({192, 256, 512}, false);
+  if (!is(b, Family::spectral)) {
+    round(edges::small, true);
+    round(edges::medium, true);
+    return round(edges::large, false);
+  }
+  // Three variants in a row ask for no vectors, thin ones and full ones, in some order.
+  for (int turn = 0; turn < 3; ++turn) round(edges::small, true);
+  for (int turn = 0; turn < 3; ++turn) round(edges::medium, false);
+  if (!is_one_of(b.function, {"gesvd"}) || is_complex(b.type)) return;
+  Items items;
+  for (const Index side : edges::oblong) {
+    for (const auto [rows, cols] : edges::oblong_around(side)) items.push_back({rows, 1, cols});
+  }
+  // That variant asks for thin vectors.
+  b.variant += 3 - b.variant % 3;
+  in_crowd(b, items);
+}
+
+/// The vendor's batched routines take equal items up to these sides, and a loop takes the rest.
+void equal_items(Bench& b) {
+  const bool is_qr = is_one_of(b.function, {"geqrf"});
+  const Index limit = is_qr ? 128 : is_one_of(b.function, {"getrf", "syevd"}) ? 256 : 512;
+  const auto run = [&](Index side) {
+    b.run({.items = {{side, 2, is_one_of(b.function, {"gemm"}) ? 3 : side}}, .count = 3});
+  };
+  run(limit);
+  run(limit + 1);
+  if (!is_qr) return;
+  run(32);
+  run(33);
 }
 
 void among_tiny(Bench& b, std::initializer_list<Item> others) {
@@ -237,11 +275,11 @@ void among_tiny(Bench& b, std::initializer_list<Item> others) {
 }
 
 void one_huge(Bench& b) {
-  among_tiny(b, {is(b, Family::spectral) ? Item{64, 1, 61} : Item{301, 70, 290}});
+  among_tiny(b, {is(b, Family::spectral) ? Item{128, 1, 125} : Item{301, 70, 290}});
 }
 
 void oversize(Bench& b) {
-  const Index size = is(b, Family::spectral) ? 65 : 513;
+  const Index size = kernel_limit(b) + 1;
   among_tiny(b, {square(b, size), {9, 3, size + 30}, {7, 2, 7, Flaw::nan}});
 }
 
@@ -297,6 +335,12 @@ constexpr Scenario scenarios[] = {
     {"failures", with<flawed>, failures, Cost::quick_if_bucketed},
     {"ragged", always, ragged, Cost::quick},
     {"bucket-edges", with<bucketed>, bucket_edges, Cost::quick},
+    {"equal-items",
+     [](const Function& function, DType type) {
+       return type == DType::f64 &&
+              is_one_of(function, {"gemm", "trsm", "potrf", "getrf", "geqrf", "syevd"});
+     },
+     equal_items},
     {"one-huge", with<bucketed>, one_huge},
     {"oversize", with<bucketed>, oversize},
     {"shared", with<shares>, shared},

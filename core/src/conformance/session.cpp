@@ -4,6 +4,7 @@
 
 #include "calls/staging.hpp"
 #include "conformance/arena.hpp"
+#include "conformance/coverage.hpp"
 #include "drivers/driver.hpp"
 
 namespace plinalg::conformance {
@@ -215,7 +216,9 @@ void Session::run(const Function& function, DType type, const Trial& trial, cons
   try {
     return Attempt(alone_, function, type, trial, amend).run();
   } catch (const UnsupportedError& refusal) {
-    if (refusal.declared()) throw;
+    const std::optional<Index> side = promised_side(alone_.backend(), function, type);
+    const auto is_promised = [&](const Item& item) { return std::max(item.m, item.k) <= side; };
+    if (refusal.declared() || std::ranges::all_of(trial.items, is_promised)) throw;
   }
   // Either the function or the size was never claimed. A tiny problem tells which.
   Trial tiny = trial;

@@ -4,7 +4,9 @@
 namespace plinalg::conformance {
 namespace {
 
-/// Past the 2048 rows from which those kernels work, and a multiple of nothing.
+/// Those kernels work from here on.
+constexpr Index least_long_side = 2048;
+/// A multiple of nothing.
 constexpr Index long_side = 2081;
 
 void skinny_products(Bench& b) {
@@ -27,6 +29,9 @@ void skinny_products(Bench& b) {
   for (const Index side : {1, 2, 8, 16, 17, 32, 33}) {
     run(side, b.random.between(1, 64), side % 2 == 0 ? Views::any : Views::row_major);
   }
+  for (const Index length : {least_long_side - 1, least_long_side})
+    run(5, 7, Views::packed, length);
+  run(65, 2, Views::aligned);
   // Long enough for a block to take several slabs.
   run(9, 2, Views::transposed, 80001);
   for (const Item& item : {Item{5, 3, long_side}, Item{long_side, 3, 5}}) {
@@ -59,8 +64,19 @@ void tall_factors(Bench& b) {
   run(20, Content::random);
   if (b.quick) return;
   for (const Index cols : {1, 9, 33}) run(cols, Content::random);
-  // Too long for a narrow panel's rounds to share a launch.
-  if (is_one_of(function, {"geqrf"})) b.run({.items = {{(1 << 19) + 1, 1, 2}}});
+  if (is_one_of(function, {"geqrf", "orgqr", "ormqr"}) && !is_complex(b.type)) {
+    for (const Index cols : {8, 32, 64, 65}) run(cols, Content::random);
+    for (const Index rows : {least_long_side - 1, least_long_side})
+      b.run({.items = {{rows, 2, 3}}});
+  }
+  if (is_one_of(function, {"geqrf"})) {
+    // The most rows for which a narrow panel's rounds share a launch, and one more.
+    for (const Index rows : {1 << 19, (1 << 19) + 1}) b.run({.items = {{rows, 1, 2}}});
+    // The most columns for so many rows, and one more.
+    for (const Index cols : {256, 257}) {
+      if (b.type == DType::f64) b.run({.items = {{least_long_side, 1, cols}}});
+    }
+  }
   if (function.has(conditioned)) run(8, Content::ill_conditioned);
   if (function.has(flawed)) run(12, Content::random, Flaw::nan);
   if (function.has(any_rank)) run(20, Content::rank_deficient);

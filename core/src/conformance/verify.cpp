@@ -9,6 +9,7 @@
 #include <sstream>
 #include <thread>
 
+#include "conformance/coverage.hpp"
 #include "conformance/scenarios.hpp"
 
 namespace plinalg::conformance {
@@ -116,6 +117,11 @@ CaseResult run_case(const Options& options, const Case& picked, std::optional<Se
     end_as(excused ? Outcome::unavailable : Outcome::failed, error.what());
   } catch (const std::exception& error) {
     end_as(Outcome::failed, error.what());
+  }
+  if (result.outcome == Outcome::unsupported && session &&
+      promised_side(session->context().backend(), *picked.function, picked.type)) {
+    result.outcome = Outcome::failed;
+    result.detail += ", though this backend should have the function";
   }
   if (result.outcome == Outcome::failed) result.repeat = repeat_command(options, picked);
   result.seconds = seconds_since(start);

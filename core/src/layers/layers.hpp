@@ -31,7 +31,7 @@ class Layers {
   friend class Speculation;
 
   void watch(const Request& request, bool internal);
-  [[nodiscard]] bool recording() const { return engine_.arrays().memory().recording; }
+  [[nodiscard]] bool recording() const { return engine_.arrays().memory().defers_calls(); }
   void wait(const std::string& blamed) const;
   void begin(std::string title, std::string shapes);
   void perform(const std::function<void()>& work);

@@ -84,6 +84,8 @@ Memory& Arrays::device_memory() {
 
 std::shared_ptr<Storage> Arrays::allocate_result(Location location, Index bytes) {
   Memory& memory = location == Location::device ? device_memory() : *memory_;
+  std::erase_if(program_graphs_,
+                [&](const auto& entry) { return !memory.device->abi().graph_lives(entry.first); });
   try {
     return memory.allocate(location, bytes);
   } catch (const OutOfMemoryError&) {

@@ -1,7 +1,10 @@
 // Makes matrices and batches, and views of their parts, by rules that treat both alike.
 #pragma once
 
+#include <map>
+
 #include "memory/layout_cache.hpp"
+#include "memory/retained.hpp"
 #include "routing/router.hpp"
 
 namespace plinalg::detail {
@@ -43,6 +46,9 @@ class Arrays {
   /// Packs host matrices and their table into one allocation, with one transfer.
   Array upload(DType type, std::span<const Operand> items);
 
+  /// What is kept for a graph that the program captures, until an allocation finds it gone.
+  Retained& retained_for(std::uint64_t graph) { return program_graphs_[graph]; }
+
   /// Frees the memory that is kept for later calls.
   void drop_temporaries() { temporaries_.clear(); }
 
@@ -69,6 +75,7 @@ class Arrays {
   std::shared_ptr<Memory> memory_ = std::make_shared<Memory>();
   /// The most recently used last. One that nothing else holds is free.
   std::vector<std::shared_ptr<Storage>> temporaries_;
+  std::map<std::uint64_t, Retained> program_graphs_;
 };
 
 }  // namespace plinalg::detail

@@ -72,11 +72,11 @@ void Memory::copy_uncounted(Location other_side, const backend::Transfer& transf
 }
 
 void Memory::refuse_while_recording(const char* operation) const {
-  if (!recording) return;
+  if (!defers_calls()) return;
   throw ArgumentError(fmt::format(
-      "{}: it cannot be recorded, because it creates a matrix or waits for a result; record "
-      "in-place calls alone",
-      operation));
+      "{}: it cannot be {}, because it creates a matrix or waits for a result; {} in-place calls "
+      "alone",
+      operation, recording ? "recorded" : "captured", recording ? "record" : "capture"));
 }
 
 Storage::Storage(std::shared_ptr<Memory> memory, Location location, Index bytes)

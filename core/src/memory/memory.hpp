@@ -22,7 +22,13 @@ class Memory : public std::enable_shared_from_this<Memory> {
   void exchange(const backend::Transfer& upload, const backend::Transfer& download);
   /// A transfer that no statistics see, or a plain copy if the other side is the host too.
   void copy_uncounted(Location other_side, const backend::Transfer& transfer) const;
-  /// Throws if a recording is under way, which `operation` would need the results of.
+  /// See `LinAlgBackend::program_capture`.
+  [[nodiscard]] std::uint64_t program_capture() const {
+    return device && device->file().plugin->minor >= 3 ? device->abi().program_capture() : 0;
+  }
+  /// Whether calls go into a recording or a graph of the program's, and do not run yet.
+  [[nodiscard]] bool defers_calls() const { return recording || program_capture() != 0; }
+  /// Throws if they do, since `operation` would need their results.
   void refuse_while_recording(const char* operation) const;
 
   /// It is here because a matrix that has outlived its context can still be read.

@@ -65,6 +65,7 @@ class Router {
   /// Like `device`, but starts nothing.
   [[nodiscard]] Backend* started_device() const { return device_; }
   [[nodiscard]] bool automatic() const { return named_ == nullptr; }
+  [[nodiscard]] bool adopts_stream() const { return start_options_.adopt_stream; }
   [[nodiscard]] std::string name() const { return automatic() ? "auto" : named_->name(); }
   [[nodiscard]] std::vector<const Backend*> started() const;
   [[nodiscard]] Math math() const { return options_.math; }

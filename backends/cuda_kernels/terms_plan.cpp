@@ -1,0 +1,48 @@
+#include "terms_plan.hpp"
+
+#include <cuda_device/cost.hpp>
+
+#include "orthogonal/qr_plan.hpp"
+#include "orthogonal/spectral_plan.hpp"
+#include "solvers/solver_plan.hpp"
+
+namespace plinalg::kernels {
+
+Terms solver_terms(DType type, const gpu::Properties& gpu) {
+  return {.max_extent = solvers::largest_extent(type, gpu.shared_bytes)};
+}
+
+Terms qr_terms(bool is_tall, DType type, const gpu::Properties& gpu) {
+  return {.covers_type = !is_complex(type),
+          .max_extent = is_tall ? 0 : orthogonal::most_strip_rows(size_of(type), gpu.shared_bytes),
+          .any_layout = false};
+}
+
+Terms spectral_terms(DType type, const gpu::Properties& gpu) {
+  return {.covers_type = !is_complex(type),
+          .max_extent = orthogonal::largest_side(size_of(type), gpu.shared_bytes)};
+}
+
+namespace tall {
+namespace {
+
+bool is_tall(const backend::Operand& a, Index cols) {
+  constexpr Index least_aspect = 8;
+  return a.table == nullptr && !is_complex(a.type) && cols > 0 &&
+         a.rows >= std::max(gpu::least_tall_rows, least_aspect * cols);
+}
+
+}  // namespace
+
+bool suits(const ops::Geqrf& op) {
+  return !op.graded && op.tau.table == nullptr && is_tall(op.a, op.a.cols);
+}
+bool suits(const ops::Orgqr& op) {
+  return op.tau.table == nullptr && op.tau.rows > 0 && is_tall(op.a, op.a.cols);
+}
+bool suits(const ops::Ormqr& op) {
+  return op.tau.table == nullptr && op.c.table == nullptr && is_tall(op.factor, op.factor.cols);
+}
+
+}  // namespace tall
+}  // namespace plinalg::kernels

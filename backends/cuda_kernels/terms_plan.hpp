@@ -1,0 +1,60 @@
+// The operations, types and sizes that we have kernels for. It needs no CUDA, so that tests can pin
+// them on any machine.
+#pragma once
+
+#include <cuda_device/properties.hpp>
+#include <plinalg/backend/operations.hpp>
+#include <plinalg/backend/ops/sparse.hpp>
+
+namespace plinalg::kernels {
+
+namespace ops = backend::ops;
+
+struct Terms {
+  /// False if there is no kernel for the call's element type.
+  bool covers_type = true;
+  /// The largest side of the first matrix operand that the kernels take; 0 for no limit.
+  Index max_extent = 0;
+  /// True if the kernels take any strides and conjugated inputs. Otherwise operands arrive in the
+  /// layouts that the operation declares.
+  bool any_layout = true;
+};
+
+template <class Op, class... Ops>
+concept OneOf = (std::same_as<Op, Ops> || ...);
+
+Terms solver_terms(DType type, const gpu::Properties& gpu);
+Terms qr_terms(bool is_tall, DType type, const gpu::Properties& gpu);
+Terms spectral_terms(DType type, const gpu::Properties& gpu);
+
+namespace tall {
+bool suits(const ops::Geqrf& op);
+bool suits(const ops::Orgqr& op);
+bool suits(const ops::Ormqr& op);
+}  // namespace tall
+
+Terms terms(const OneOf<ops::Gemm, ops::Syrk, ops::Spmm> auto& /*op*/, DType /*type*/,
+            const gpu::Properties& /*gpu*/) {
+  return {};
+}
+Terms terms(const OneOf<ops::Trsm, ops::Potrf, ops::Potrs, ops::Posv, ops::Getrf, ops::Getrs,
+                        ops::Gesv> auto& /*op*/,
+            DType type, const gpu::Properties& gpu) {
+  return solver_terms(type, gpu);
+}
+Terms terms(const OneOf<ops::Geqrf, ops::Orgqr, ops::Ormqr> auto& op, DType type,
+            const gpu::Properties& gpu) {
+  return qr_terms(tall::suits(op), type, gpu);
+}
+Terms terms(const OneOf<ops::Syevd, ops::Gesvd> auto& /*op*/, DType type,
+            const gpu::Properties& gpu) {
+  return spectral_terms(type, gpu);
+}
+
+/// Its family then declares `void run(const Op&, const backend::Call&, gpu::Device&)`.
+template <class Op>
+concept HasKernel = requires(const Op& op, const gpu::Properties& gpu) {
+  kernels::terms(op, DType::f64, gpu);
+};
+
+}  // namespace plinalg::kernels

@@ -1,0 +1,154 @@
+// What the CUDA plugins take, so that losing an operation, a type or a size class fails without a
+// GPU.
+#include <gmock/gmock.h>
+
+#include <cuda/vendor/index_plan.hpp>
+#include <cuda_kernels/orthogonal/qr_plan.hpp>
+#include <cuda_kernels/orthogonal/spectral_plan.hpp>
+#include <cuda_kernels/solvers/solver_plan.hpp>
+#include <cuda_kernels/terms_plan.hpp>
+#include <map>
+
+#include "conformance/edges.hpp"
+#include "planning/posed.hpp"
+
+namespace plinalg::kernels {
+namespace {
+
+using test::matrix;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+const gpu::Properties hopper{.shared_bytes = 227 * 1024};
+const gpu::Properties portable{.shared_bytes = 64 * 1024};
+
+/// The largest side in f32, f64, c64 and c128.
+using Sides = std::array<Index, 4>;
+constexpr Index any = 0;
+constexpr Index none = -1;
+
+template <class Op>
+Sides sides_of(Op op, const gpu::Properties& gpu) {
+  Sides sides{};
+  Index* next = sides.data();
+  for (const DType type : {DType::f32, DType::f64, DType::c64, DType::c128}) {
+    ops::for_each_operand(op, [&](backend::Operand& x, const ops::Slot&) { x.type = type; });
+    const Terms stated = terms(op, type, gpu);
+    *next++ = stated.covers_type ? stated.max_extent : none;
+  }
+  return sides;
+}
+
+using Coverage = std::map<std::string, Sides>;
+
+template <class... Ops>
+Coverage coverage(ops::List<Ops...> /*list*/, const gpu::Properties& gpu) {
+  Coverage found;
+  const auto add = [&]<class Op>(Op op) {
+    if constexpr (HasKernel<Op>) found[Op::name] = sides_of(op, gpu);
+  };
+  (add(Ops{}), ...);
+  return found;
+}
+
+Coverage expected(Sides solvers, Sides qr, Sides spectral) {
+  Coverage all;
+  for (const char* name : {"gemm", "syrk", "spmm"}) all[name] = {any, any, any, any};
+  for (const char* name : {"trsm", "potrf", "potrs", "posv", "getrf", "getrs", "gesv"}) {
+    all[name] = solvers;
+  }
+  for (const char* name : {"geqrf", "orgqr", "ormqr"}) all[name] = qr;
+  for (const char* name : {"syevd", "gesvd"}) all[name] = spectral;
+  return all;
+}
+
+TEST(KernelCoverage, IsPinnedOnAnH100) {
+  EXPECT_EQ(coverage(ops::Every{}, hopper),
+            expected({512, 512, 512, 512}, {512, 512, none, none}, {128, 128, none, none}));
+}
+
+TEST(KernelCoverage, IsPinnedForPortableCode) {
+  EXPECT_EQ(coverage(ops::Every{}, portable),
+            expected({192, 192, 192, 192}, {512, 256, none, none}, {112, 80, none, none}));
+}
+
+TEST(KernelCoverage, HasNoLimitForOneTallRealMatrix) {
+  const backend::Operand a = matrix(2048, 256);
+  const backend::Operand tau = matrix(256, 1);
+  constexpr Sides tall{any, any, none, none};
+  EXPECT_EQ(sides_of(ops::Geqrf{a, tau}, hopper), tall);
+  EXPECT_EQ(sides_of(ops::Orgqr{a, tau}, hopper), tall);
+  EXPECT_EQ(sides_of(ops::Ormqr{a, tau, a}, hopper), tall);
+  EXPECT_EQ(sides_of(ops::Geqrf{matrix(2047, 1), tau}, hopper)[0], 512);
+  EXPECT_EQ(sides_of(ops::Geqrf{matrix(2048, 257), tau}, hopper)[0], 512);
+}
+
+/// The last side of each class of squares.
+std::vector<Index> edges_of(Index limit, const std::function<Placement(Shape)>& place) {
+  std::vector<Index> edges;
+  for (Index side = 1; side <= limit; ++side) {
+    if (side == limit || place({side, side}).size_class != place({side + 1, side + 1}).size_class) {
+      edges.push_back(side);
+    }
+  }
+  return edges;
+}
+
+TEST(KernelCoverage, EverySizeClassIsPinnedAndHasConformanceCases) {
+  using namespace orthogonal;
+  const solvers::Classifier classify(1000, 512, 132);
+  const auto of_solvers = edges_of(512, [&](Shape shape) { return classify(shape, 1); });
+  const auto of_qr = edges_of(512, place_geqrf);
+  const auto of_q = edges_of(512, [](Shape shape) { return place_strips(shape.rows, 1, 1); });
+  const auto of_spectral = edges_of(128, [](Shape shape) { return place_spectral(shape); });
+  EXPECT_THAT(of_solvers,
+              ElementsAre(4, 8, 16, 32, 48, 64, 80, 96, 112, 128, 160, 192, 256, 384, 512));
+  EXPECT_THAT(of_qr, ElementsAre(8, 16, 32, 64, 128, 256, 512));
+  EXPECT_THAT(of_q, ElementsAre(16, 32, 64, 128, 256, 512));
+  EXPECT_THAT(of_spectral, ElementsAre(4, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128));
+
+  namespace edges = conformance::edges;
+  std::vector<Index> tested(edges::small.begin(), edges::small.end());
+  tested.insert(tested.end(), edges::medium.begin(), edges::medium.end());
+  EXPECT_THAT(tested, testing::IsSupersetOf(of_spectral));
+  tested.insert(tested.end(), edges::large.begin(), edges::large.end());
+  for (const auto& sides : {of_solvers, of_qr, of_q}) {
+    EXPECT_THAT(tested, testing::IsSupersetOf(sides));
+  }
+}
+
+TEST(KernelCoverage, OblongSvdsHaveCasesOnBothSidesOfTheirClassesEdges) {
+  for (const Index side : conformance::edges::oblong) {
+    const auto share = [](Shape shape) {
+      return orthogonal::share_of(orthogonal::place_spectral(shape).size_class);
+    };
+    const auto shapes = conformance::edges::oblong_around(side);
+    EXPECT_EQ(share(shapes.front()).side, side);
+    EXPECT_EQ(share(shapes.front()).row_length, 0);
+    EXPECT_GT(share(shapes.back()).side, side);
+  }
+}
+
+TEST(VendorCoverage, EndsWhereAnIndexCouldOverflow) {
+  const auto refusal = [](backend::Operand a, bool wide_indices) -> std::string {
+    a.type = DType::f32;
+    const char* reason = cuda::index_refusal(a, wide_indices);
+    return reason != nullptr ? reason : "";
+  };
+  constexpr Index most = (Index{1} << 31U) - 1;
+  for (const bool transposed : {false, true}) {
+    const auto turned = [&](const backend::Operand& a) { return transposed ? a.t() : a; };
+    EXPECT_EQ(refusal(turned(matrix(most, 1)), true), "");
+    EXPECT_THAT(refusal(turned(matrix(most + 1, 1)), true), HasSubstr("sides below 2^31"));
+    EXPECT_EQ(refusal(turned(matrix(most / 4, 1)), false), "");
+    EXPECT_THAT(refusal(turned(matrix(most / 4 + 1, 1)), false), HasSubstr("under 2 GiB"));
+    EXPECT_EQ(refusal(turned(matrix(46341, 46341)), true), "");
+    EXPECT_EQ(refusal(turned(matrix(46340, 46340)), false), "");
+    EXPECT_THAT(refusal(turned(matrix(46341, 46341)), false), HasSubstr("2^31 elements"));
+    EXPECT_THAT(refusal(turned(matrix(2 * most, 2).block(0, 0, 1, 2)), true),
+                HasSubstr("2 GiB apart"));
+  }
+}
+
+}  // namespace
+}  // namespace plinalg::kernels
