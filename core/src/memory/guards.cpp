@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "fork_safety.hpp"
-
 namespace plinalg::detail {
 namespace {
 

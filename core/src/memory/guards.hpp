@@ -3,8 +3,8 @@
 
 #include <array>
 #include <map>
-#include <mutex>
 
+#include "fork_safety.hpp"
 #include "memory/memory.hpp"
 
 namespace plinalg::detail {
@@ -28,7 +28,7 @@ class Guards {
 
  private:
   /// Any thread may destroy a matrix.
-  mutable std::mutex mutex_;
+  mutable ForkSafeMutex mutex_;
   std::map<const void*, const Storage*> living_;
 };
 
