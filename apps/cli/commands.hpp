@@ -49,6 +49,9 @@ struct ComputeOptions {
   [[nodiscard]] ContextOptions context() const {
     return {.backend = backend, .strict = strict, .math = math, .on_warning = warn};
   }
+  [[nodiscard]] NearSingular near_singular() const {
+    return allow_near_singular ? NearSingular::allow : NearSingular::fail;
+  }
   [[nodiscard]] bool wants(std::size_t result) const { return !outputs.at(result).empty(); }
 };
 

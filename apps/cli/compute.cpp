@@ -78,11 +78,11 @@ class Computation {
         return keep(0, matmul(context_, a, b));
       case Kind::solve:
         if (options_.sparse.method == Method::cholesky) return solve_definite(a, b);
-        return keep(0, solve(context_, a, b, near_singular(), &status_));
+        return keep(0, solve(context_, a, b, options_.near_singular(), &status_));
       case Kind::lstsq:
         return least_squares(a, b);
       case Kind::inv:
-        return keep(0, inverse(context_, a, near_singular(), &status_));
+        return keep(0, inverse(context_, a, options_.near_singular(), &status_));
       case Kind::det:
         return determinant(a);
       case Kind::cholesky:
@@ -104,10 +104,6 @@ class Computation {
   }
 
   [[nodiscard]] Extent extent() const { return options_.full ? Extent::full : Extent::thin; }
-
-  [[nodiscard]] NearSingular near_singular() const {
-    return options_.allow_near_singular ? NearSingular::allow : NearSingular::fail;
-  }
 
   template <class Result>
   void keep(std::size_t index, const Result& result) {
@@ -134,7 +130,7 @@ class Computation {
 
   template <class X>
   void solve_definite(const X& a, const X& b) {
-    const auto solution = solve_spd(context_, a, b, Triangle::lower, near_singular());
+    const auto solution = solve_spd(context_, a, b, Triangle::lower, options_.near_singular());
     note(solution.status);
     keep(0, solution.x);
     const auto errors = per_problem(solution.backward_error);

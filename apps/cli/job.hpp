@@ -69,6 +69,8 @@ void check_inputs(Job& job);
 void compute(Job& job, Context& context);
 /// The failure of a result that is not finite although its inputs are.
 std::string overflow_in(DType type);
+/// Notes and says that --verify cannot vouch for `what`.
+void doubt(Problem& problem, DType type, const char* what);
 /// Sets the residuals and, with --verify, the checks, failing the problems that miss one.
 void measure(Job& job);
 

@@ -100,11 +100,7 @@ class Judge {
     });
   }
 
-  void doubt(const char* name) {
-    problem_.beyond_checking = true;
-    warn(fmt::format("{}: A is too ill-conditioned in {} for the {} to be verified", problem_.name,
-                     name_of(job_.type), name));
-  }
+  void doubt(const char* name) { cli::doubt(problem_, job_.type, name); }
 
   void residual(double value) {
     problem_.residual = value;
@@ -324,6 +320,12 @@ class Judge {
 };
 
 }  // namespace
+
+void doubt(Problem& problem, DType type, const char* what) {
+  problem.beyond_checking = true;
+  warn(fmt::format("{}: A is too ill-conditioned in {} for the {} to be verified", problem.name,
+                   name_of(type), what));
+}
 
 void measure(Job& job) {
   // The user has already heard whatever this context would warn of.

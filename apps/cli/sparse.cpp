@@ -44,9 +44,13 @@ HostMatrix<T> iterate(Job& job, Context& context, const SparseMatrix<T>& a,
                       const HostMatrix<T>& b) {
   const SparseOptions& asked = job.options.sparse;
   ProgressLine progress;
-  const IterativeOptions options{tolerance_of(job), asked.max_iterations, asked.jacobi,
-                                 asked.restart.value_or(IterativeOptions().restart),
-                                 [&](const Convergence& now) { progress.show(now); }};
+  const IterativeOptions options{
+      .tolerance = tolerance_of(job),
+      .max_iterations = asked.max_iterations,
+      .jacobi = asked.jacobi,
+      .restart = asked.restart.value_or(IterativeOptions().restart),
+      .on_progress = [&](const Convergence& now) { progress.show(now); },
+      .near_singular = job.options.near_singular()};
   HostMatrix<T> x(b.rows(), b.cols());
   Problem& problem = job.problems.front();
   const bool is_cg = asked.method == Method::cg;
@@ -88,10 +92,12 @@ HostMatrix<double> rounding_bounds(const std::vector<Index>& offsets,
 }
 
 /// Compares A X on the CPU with what should equal it: the product, or B.
-Check compare(const Job& job, const AnyMatrix& product, const AnyMatrix& claimed,
+Check compare(Job& job, const AnyMatrix& product, const AnyMatrix& claimed,
               const HostMatrix<double>& bounds) {
   const bool solved = job.options.sparse.iterative();
   Check check{solved ? "residual over tolerance" : "difference from the CPU over rounding", 0, 1};
+  // Where rounding alone may give B, any X would pass.
+  bool hidden = false;
   const auto note = [&](double ratio) {
     if (ratio > check.value || std::isnan(ratio)) check.value = ratio;
   };
@@ -110,7 +116,9 @@ Check compare(const Job& job, const AnyMatrix& product, const AnyMatrix& claimed
       rounding = std::hypot(rounding, bounds(i, j));
     }
     if (solved && residual != 0) note(residual / (tolerance_of(job) * size + rounding));
+    hidden = hidden || (solved && size > 0 && rounding >= size);
   }
+  if (hidden) doubt(job.problems.front(), job.type, "solution");
   return check;
 }
 

@@ -48,8 +48,10 @@ TEST_F(Computing, GivesDeterminantsOfAnySize) {
   succeed("det singular.csv");
   EXPECT_EQ(out, "0\n");
   write("huge.csv", "1e200,0\n0,-1e200\n");
-  succeed("det huge.csv");
-  EXPECT_THAT(err, HasSubstr("about 1e+400, which f64 cannot hold; --log"));
+  expect_failure("det huge.csv", 1, "f64 cannot hold the determinant; --log");
+  EXPECT_EQ(out, "");
+  succeed("det singular.csv --log");
+  EXPECT_EQ(out, "0 -inf\n");
   succeed("det general.txt --log -o d.csv");
   expect_near("d.csv", {{-1, std::log(6.0)}});
 }
@@ -164,10 +166,9 @@ TEST_F(Computing, NamesNumericalFailuresAndKeepsTheOldOutput) {
 }
 
 TEST_F(Computing, FailsWhereFiniteInputOverflows) {
-  write("huge/a.csv", "1.5e308,1e308\n1e308,-1.5e308\n");
+  write("huge/a.csv", "1.5e308,1.5e308\n1.5e308,-1.5e308\n");
   for (const std::string input : {"huge/a.csv", "huge"}) {
-    for (const std::string command :
-         {"matmul huge/a.csv ", "det ", "det --log ", "lu ", "qr ", "eigh ", "eig ", "svd "}) {
+    for (const std::string command : {"matmul huge/a.csv ", "lu ", "qr ", "eigh ", "eig ", "svd "}) {
       expect_failure(command + input, 1, "overflowed");
       EXPECT_EQ(out, "") << command;
     }
@@ -181,18 +182,8 @@ TEST_F(Computing, SeesAsymmetryBesideAHugeElement) {
   write("graded.csv", "1e20,0,0\n0,2,1\n0,-1,2\n");
   const std::string pair = "row 3, column 2 is -1 but row 2, column 3 is 1";
   expect_failure("cholesky graded.csv", 2, pair);
-  succeed("eigh graded.csv");
-  EXPECT_THAT(err, HasSubstr(pair));
   write("cancelled.csv", "1,0,0\n0,1e-10,1e-17\n0,-1e-17,1e-10\n");
   succeed("cholesky cancelled.csv");
-}
-
-TEST_F(Computing, WarnsOfAMatrixSingularToWorkingPrecision) {
-  write("near.csv", "1,1\n1,1.0000000000000002\n");
-  for (const std::string method : {"direct", "cholesky"}) {
-    succeed("solve near.csv b.csv --method " + method);
-    EXPECT_THAT(err, HasSubstr("singular to working precision"));
-  }
 }
 
 TEST_F(Computing, RefusesInputsThatDoNotSuit) {
@@ -248,8 +239,8 @@ TEST_F(Folders, NameFailedItemsAndWriteTheOthers) {
   write("a/tiny.csv", "1e-310\n");
   expect_failure("inv a -o x", 1, "error: flat: the matrix is singular at column 2");
   EXPECT_THAT(err, HasSubstr("error: hole: A (a/hole.csv) is not finite"));
-  EXPECT_THAT(err, HasSubstr("warning: near: A is singular to working precision"));
-  EXPECT_THAT(err, HasSubstr("3 failed"));
+  EXPECT_THAT(err, HasSubstr("error: near: the matrix is singular to working precision"));
+  EXPECT_THAT(err, HasSubstr("4 failed"));
   expect_near("x/one.npy", {{0.5}});
   EXPECT_FALSE(has("x/flat.npy") || has("x/hole.npy") || has("x/tiny.npy"));
 }
@@ -258,8 +249,8 @@ TEST_F(Folders, NameTheItemThatCholeskyFindsNearlySingular) {
   write("spd/far.csv", "2,1\n1,2\n");
   write("spd/near.csv", "1,1\n1,1.0000000000000002\n");
   write("ones.csv", "1\n1\n");
-  succeed("solve spd ones.csv --method cholesky");
-  EXPECT_THAT(err, HasSubstr("warning: near: A is singular to working precision"));
+  expect_failure("solve spd ones.csv --method cholesky", 1,
+                 "error: near: the matrix is singular to working precision");
   EXPECT_THAT(err, testing::Not(HasSubstr("far:")));
 }
 

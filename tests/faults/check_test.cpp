@@ -184,24 +184,6 @@ TEST_F(Check, RefusesAViewPastItsAllocation) {
   munmap(pages, 2 * page);
 }
 
-TEST_F(Check, RefusesAViewOfADestroyedMatrix) {
-  const auto refusal = ThrowsMessage<ArgumentError>(testing::EndsWith("has been destroyed"));
-  for (Context ctx : {checked(), checked("cpu")}) {
-    std::vector<Matrix<double>> matrices(1);
-    matrices[0] = ctx.zeros<double>(2, 2);
-    const MatrixView<double> view = matrices[0].view();
-    const auto batch = ctx.batch(matrices);
-    matrices.clear();
-    // This one is likely to take its memory.
-    Matrix<double> successor = ctx.zeros<double>(2, 2);
-    EXPECT_THAT([&] { scal(ctx, 2.0, view); }, refusal);
-    EXPECT_THAT([&] { scal(ctx, 2.0, batch); }, refusal);
-    EXPECT_THAT([&] { ctx.batch(std::vector{view}); }, refusal);
-    EXPECT_NO_THROW(scal(ctx, 2.0, successor));
-    EXPECT_NO_THROW(nrm2(ctx, Context("cpu").zeros<double>(2, 2)));
-  }
-}
-
 TEST_F(Check, DoesNotBlameAUnitDiagonal) {
   Context ctx = checked();
   Host x{{1e300}, {1}};

@@ -196,13 +196,11 @@ void Invocation::give(const detail::Numbers& numbers) {
   for (const Number number : numbers) items.push_back(scalar(number));
 }
 
-// Ill-conditioned input draws warnings, which are no concern of whoever runs the suite.
 Session::Session(const std::string& backend, Math math)
     : options_{.backend = backend,
                .strict = true,
                .fallback = false,
-               .math = math,
-               .on_warning = [](const std::string&) {}},
+               .math = math},
       alone_(options_) {}
 
 Index Session::calls() const {
