@@ -44,13 +44,12 @@ HostMatrix<T> iterate(Job& job, Context& context, const SparseMatrix<T>& a,
                       const HostMatrix<T>& b) {
   const SparseOptions& asked = job.options.sparse;
   ProgressLine progress;
-  const IterativeOptions options{
-      .tolerance = tolerance_of(job),
-      .max_iterations = asked.max_iterations,
-      .jacobi = asked.jacobi,
-      .restart = asked.restart.value_or(IterativeOptions().restart),
-      .on_progress = [&](const Convergence& now) { progress.show(now); },
-      .near_singular = job.options.near_singular()};
+  const IterativeOptions options{.tolerance = tolerance_of(job),
+                                 .max_iterations = asked.max_iterations,
+                                 .jacobi = asked.jacobi,
+                                 .restart = asked.restart.value_or(IterativeOptions().restart),
+                                 .on_progress = [&](const Convergence& now) { progress.show(now); },
+                                 .near_singular = job.options.near_singular()};
   HostMatrix<T> x(b.rows(), b.cols());
   Problem& problem = job.problems.front();
   const bool is_cg = asked.method == Method::cg;

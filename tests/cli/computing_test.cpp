@@ -103,7 +103,8 @@ TEST_F(Computing, VerifyCatchesAWrongBackendAndWritesNothing) {
     EXPECT_EQ(run(fmt::format(
                       "{} a.npy --verify -o x.npy --backend '{}/plinalg_backend_nudges_results.so'",
                       command, PLINALG_TEST_PLUGIN_DIR),
-                  "PLINALG_TEST_CPU_PLUGIN='" PLINALG_PLUGIN_DIR "/plinalg_backend_cpu.so'"),
+                  "PLINALG_TEST_NO_FALSE_FAILURES=1 PLINALG_TEST_CPU_PLUGIN='" PLINALG_PLUGIN_DIR
+                  "/plinalg_backend_cpu.so'"),
               1)
         << command;
     EXPECT_THAT(err, HasSubstr("verification failed")) << command;
@@ -168,7 +169,8 @@ TEST_F(Computing, NamesNumericalFailuresAndKeepsTheOldOutput) {
 TEST_F(Computing, FailsWhereFiniteInputOverflows) {
   write("huge/a.csv", "1.5e308,1.5e308\n1.5e308,-1.5e308\n");
   for (const std::string input : {"huge/a.csv", "huge"}) {
-    for (const std::string command : {"matmul huge/a.csv ", "lu ", "qr ", "eigh ", "eig ", "svd "}) {
+    for (const std::string command :
+         {"matmul huge/a.csv ", "lu ", "qr ", "eigh ", "eig ", "svd "}) {
       expect_failure(command + input, 1, "overflowed");
       EXPECT_EQ(out, "") << command;
     }

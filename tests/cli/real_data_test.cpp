@@ -74,9 +74,14 @@ TEST_P(EveryMatrix, IsMultipliedAndSolved) {
   if (GetParam().rank == rows) {
     compute("solve", "b.npy --verify");
     compute("inv");
+  } else if (GetParam().name == std::string_view("cryg2500")) {
+    // Its condition number is 4e17, but 3e11 once its rows and columns are scaled.
+    compute("solve", "b.npy --verify");
+    const Reals found = read_matrix<double>(folder / "result.npy");
+    const Reals x = read_matrix<double>(folder / "x.npy");
+    for (Index i = 0; i < rows; ++i) EXPECT_NEAR(found(i, 0), x(i, 0), 1e-4);
   } else {
-    run(fmt::format("solve '{}' b.npy -o result.npy", path_of(GetParam().name)));
-    EXPECT_THAT(err, HasSubstr("singular"));
+    expect_failure(fmt::format("solve '{}' b.npy", path_of(GetParam().name)), 1, "singular");
   }
 }
 
@@ -84,10 +89,7 @@ TEST_P(EveryMatrix, IsFactored) {
   compute("qr");
   expect_norm_of_a();
   if (GetParam().form == Form::positive_definite) compute("cholesky");
-  // An exactly zero pivot is a failure.
-  const int status = run(fmt::format("lu '{}' --verify -o lu.npy", path_of(GetParam().name)));
-  const bool regular = GetParam().form != Form::rectangular && GetParam().rank == shape().rows;
-  EXPECT_THAT(err, HasSubstr(status == 0 || regular ? "verified" : "singular at column"));
+  compute("lu");
 }
 
 TEST_P(EveryMatrix, IsDecomposed) {

@@ -132,7 +132,7 @@ TYPED_TEST(Values, OfBatchesComePerItem) {
   expect_near(determinants.at(1), 3);
   expect_matrix(copy(context, matmul(context, batch, x)[1]), {{2}, {-5}});
   EXPECT_EQ(lstsq(context, batch, x).rank, (std::vector<Index>{2, 2}));
-  const auto factors = cholesky(context, batch);
+  const auto factors = cholesky(context, batch, Triangle::lower);
   EXPECT_EQ(factors.status().read().at(0), (ItemStatus{Failure::not_positive_definite, 2}));
   EXPECT_TRUE(std::isnan(factors.logdet().at(0)));
   expect_near(factors.logdet().at(1), std::log(3));

@@ -79,7 +79,8 @@ TEST_F(Check, FindsNothingInASoundProgramAndChangesNoResult) {
   for (Context ctx : {checked(), checked("cpu"), checked("mock_kernels")}) {
     every_operation(ctx);
     for (Index round = 0; round < 9; ++round) mixed_calls(ctx, round);
-    EXPECT_EQ(cholesky(ctx, Host{{4, nan}, {0, 4}}).l().to_host(), scaled_identity(2, 2));
+    EXPECT_EQ(cholesky(ctx, Host{{4, nan}, {0, 4}}, Triangle::lower).l().to_host(),
+              scaled_identity(2, 2));
     // Both divide by zero on their way.
     lstsq(ctx, Host{{1, 0}, {0, 0}}, Host(2, 1, 1));
     Host x(3, 1);
@@ -253,7 +254,10 @@ TEST_F(Shadow, ReportsASmallErrorInAnyOperation) {
   for (const auto& [id, name] : names_of(ops::Every{})) {
     warnings.clear();
     controls.tamper = [&, id = id](const Call& call) {
-      if (call.operation == id && warnings.empty()) planted::nudge(call, 0, 1e-9);
+      if (call.operation != id || !warnings.empty()) return;
+      planted::nudge(call, 0, 1e-9);
+      // Its only result is a status that it amends, which `nudge` spares.
+      if (id == ops::CheckHermitian::id) --*static_cast<std::int32_t*>(call.operands[1].data);
     };
     Context ctx = shadowed();
     try {

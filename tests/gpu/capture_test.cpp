@@ -70,7 +70,8 @@ TEST_P(Capture, KeepsThePlansAndTemporariesOfColdCalls) {
     posv(ctx, factors, x.t(), status);
     spmm(ctx, 1.0, *sparse, ones, 0.0, y);
   });
-  a = factors = {};
+  a = {};
+  factors = {};
   sparse.reset();
   const auto zeros = churn(ctx);
   for (Index round = 0; round < 40; ++round) mixed_calls(ctx, round);

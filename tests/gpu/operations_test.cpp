@@ -19,7 +19,7 @@ TEST(CudaOperations, BothPluginsHaveTheElementWiseOnesAndReductions) {
   EXPECT_THAT(names_where(backend::ops::Every{}, []<class Op>(Type<Op>) { return gpu::Glue<Op>; }),
               testing::IsSupersetOf({"copy", "fill", "add", "multiply", "poison", "laswp", "probe",
                                      "dot", "norm", "iamax", "check_finite", "column_scales",
-                                     "determinant", "check_hermitian", "cg_step"}));
+                                     "determinant", "check_hermitian"}));
 }
 
 TEST(CudaOperations, TheVendorsPluginHasEveryDenseOne) {

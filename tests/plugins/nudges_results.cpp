@@ -1,5 +1,6 @@
 // The cpu backend, except that every operation gets one element of one output slightly wrong.
-// PLINALG_TEST_CPU_PLUGIN gives the cpu plugin's path.
+// PLINALG_TEST_CPU_PLUGIN gives the cpu plugin's path. With PLINALG_TEST_NO_FALSE_FAILURES set,
+// check_finite is right.
 #include <dlfcn.h>
 
 #include <cstdlib>
@@ -31,7 +32,9 @@ class Nudging final : public HostBackend {
 
   Code run(const Call* call) noexcept override {
     const Code code = cpu_->run(call);
-    planted::nudge(*call, 1e-2F, 1e-10);
+    const bool spared = call->operation == ops::CheckFinite::id &&
+                        std::getenv("PLINALG_TEST_NO_FALSE_FAILURES") != nullptr;
+    if (!spared) planted::nudge(*call, 1e-2F, 1e-10);
     return code;
   }
 

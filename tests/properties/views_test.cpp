@@ -95,11 +95,11 @@ TEST_P(ViewProperties, DriversGiveTheResultOfThePackedCopy) {
   using Driver = Matrix<T> (*)(Context&, View, View);
   const Driver drivers[] = {
       [](Context& on, View a, View b) { return solve(on, a, b); },
-      [](Context& on, View a, View b) { return cholesky(on, a).solve(b); },
+      [](Context& on, View a, View b) { return cholesky(on, a, Triangle::lower).solve(b); },
       [](Context& on, View a, View b) { return qr(on, a).solve(b); },
       [](Context& on, View a, View b) { return lstsq(on, a, b).x; },
       [](Context& on, View a, View) { return inverse(on, a); },
-      [](Context& on, View a, View) { return astype<T>(on, eigvalsh(on, a)); },
+      [](Context& on, View a, View) { return astype<T>(on, eigvalsh(on, a, Triangle::lower)); },
       [](Context& on, View, View b) { return astype<T>(on, svdvals(on, b)); }};
   for (unsigned seed = 0; seed < 140; ++seed) {
     Layouts lay(ctx, seed);

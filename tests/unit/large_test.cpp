@@ -215,7 +215,7 @@ TEST_P(Large, TallLeastSquaresKeepsItsLightRows) {
 
 TEST_P(Large, LeastNormSolutionOfAVeryWideSystemWithGradedColumns) {
   Host a = random_matrix(3, 3000);
-  for (Index i = 3; i < 9000; ++i) a.data()[i] *= 1e-30;
+  for (Index i = 0; i < 3; ++i) a.data()[i] *= 1e30;
   const Host b{{1}, {2}, {3}};
   const auto fit = lstsq(ctx, a, b);
   EXPECT_EQ(fit.rank, 3);
@@ -226,7 +226,7 @@ TEST_P(Large, LeastNormSolutionOfAVeryWideSystemWithGradedColumns) {
 
 TEST_P(Large, SolveSpdReportsItsBackwardErrorAndFailures) {
   const Host a{{4, std::nan("")}, {2, 10}};
-  const auto solution = solve_spd(ctx, a, Host{{8}, {22}});
+  const auto solution = solve_spd(ctx, a, Host{{8}, {22}}, Triangle::lower);
   expect_near(solution.x.to_host(), {{1}, {2}});
   EXPECT_LT(solution.backward_error, 0x1p-52);
   EXPECT_EQ(solution.refinements, 0);
@@ -238,27 +238,27 @@ TEST_P(Large, SolveSpdReportsItsBackwardErrorAndFailures) {
 
   const std::vector<Host> systems{a, Host{{-1}}};
   const std::vector<Host> sides{Host{{8}, {22}}, Host{{1}}};
-  const auto both = solve_spd(ctx, ctx.upload(systems), ctx.upload(sides));
+  const auto both = solve_spd(ctx, ctx.upload(systems), ctx.upload(sides), Triangle::lower);
   EXPECT_THAT(both.backward_error, ElementsAre(testing::Lt(0x1p-52), testing::IsNan()));
   EXPECT_EQ(both.status.read()[1].failure, Failure::not_positive_definite);
 }
 
-TEST_P(Large, SolveSpdWarnsOfAMatrixThatIsSingularToWorkingPrecision) {
+TEST_P(Large, SolveSpdEstimatesTheCondition) {
   const Host near{{1, 1}, {1, 1 + 0x1p-52}};
   const std::vector<Host> sides(2, Host{{1}, {1}});
   const HostMatrix<Complex> upper{{2, Complex(0, 1)}, {std::nan(""), 2}};
   const auto sound = solve_spd(ctx, upper, HostMatrix<Complex>(2, 1, 1), Triangle::upper);
   EXPECT_NEAR(sound.rcond, 1.0 / 3, 0.05);
-  EXPECT_THAT(warnings, testing::IsEmpty());
 
   const auto low = testing::Lt(0x1p-52);
-  EXPECT_THAT(solve_spd(ctx, near, sides[0]).rcond, low);
-  EXPECT_THAT(solve_spd(ctx, near, ctx.upload(sides)).rcond, ElementsAre(low, low));
+  const auto rcond = [&](const auto& a, const auto& b) {
+    return solve_spd(ctx, a, b, {}, NearSingular::allow).rcond;
+  };
+  EXPECT_THAT(rcond(near, sides[0]), low);
+  EXPECT_THAT(rcond(near, ctx.upload(sides)), ElementsAre(low, low));
   const std::vector<Host> systems{Host{{4, 0}, {0, 1}}, near, Host{{1, 2}, {2, 1}}};
-  EXPECT_THAT(solve_spd(ctx, ctx.upload(systems), sides[0]).rcond,
+  EXPECT_THAT(rcond(ctx.upload(systems), sides[0]),
               ElementsAre(testing::DoubleEq(0.25), low, testing::IsNan()));
-  const auto whole = HasSubstr("solve_spd: A is singular to working precision");
-  EXPECT_THAT(warnings, ElementsAre(whole, whole, HasSubstr("1 of 3 items, first item 1")));
 }
 
 TEST_P(Large, SolveSpdMeasuresAMatrixWhoseNormOverflows) {

@@ -197,10 +197,7 @@ void Invocation::give(const detail::Numbers& numbers) {
 }
 
 Session::Session(const std::string& backend, Math math)
-    : options_{.backend = backend,
-               .strict = true,
-               .fallback = false,
-               .math = math},
+    : options_{.backend = backend, .strict = true, .fallback = false, .math = math},
       alone_(options_) {}
 
 Index Session::calls() const {
