@@ -268,6 +268,52 @@ TEST_P(RightOrFailure, AColumnOfRoundingErrorsAsksForAnRcond) {
   expect_relatively_near(fit.x.to_host()[3], {{2e-12}, {5e12}}, 1e-14);
 }
 
+template <class T>
+void expect_centred_constants_to_fail(Context& ctx) {
+  for (const T constant : {T(293.15), T(9.81), T(1013.25)}) {
+    HostMatrix<T> a(10, 2, std::nextafter(std::nextafter(constant, T(0)), T(0)) - constant);
+    for (Index i = 0; i < a.rows(); ++i) a(i, 0) = static_cast<T>(i) - T(4.5);
+    EXPECT_THAT([&] { lstsq(ctx, a, HostMatrix<T>(10, 1, 5)); },
+                fails_with({Failure::negligible_column, 2}));
+  }
+}
+
+TEST_P(RightOrFailure, SoDoesWhatCentringLeavesOfAConstant) {
+  expect_centred_constants_to_fail<float>(ctx);
+  expect_centred_constants_to_fail<double>(ctx);
+}
+
+TEST_P(RightOrFailure, ATinyMassDoesNotSwampTheOtherEigenvalues) {
+  const Host a{{2, 1, 1}, {1, 3, 1}, {1, 1, 4}};
+  const auto masses = [](double last) { return Host{{1, 0, 0}, {0, 1, 0}, {0, 0, last}}; };
+  Status status;
+  const std::vector<Host> values =
+      eigvalsh(ctx, a, ctx.upload(std::vector{masses(1e-8), masses(1e-16), masses(1e-20)}), {},
+               &status)
+          .to_host();
+  EXPECT_TRUE(status.read()[0].ok());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (status.read()[i] == near_singular) continue;
+    EXPECT_NEAR(values[i](0, 0), 1.348612, 1e-2);
+    EXPECT_NEAR(values[i](1, 0), 3.151388, 1e-2);
+  }
+  expect_relatively_near(eigvalsh(ctx, scaled_identity(3, 1), masses(1e-20)).to_host(),
+                         {{1}, {1}, {1e20}}, 1e-14);
+}
+
+TEST_P(RightOrFailure, AnExactlySingularMatrixHasTheDeterminantZero) {
+  const Host large{{1e6, 2e6, 3e6}, {4e6, 5e6, 6e6}, {7e6, 8e6, 9e6}};
+  Host tall = random_matrix(12, 11);
+  for (double& x : std::span(tall.data(), 12 * 11)) x = std::round(9 * x);
+  const Host gram = matmul(ctx, tall, tall.t()).to_host();
+  const Host near{{1, 1}, {1, 1 + 0x1p-52}};
+  EXPECT_THAT(det(ctx, ctx.upload(std::vector{large, near, gram})), ElementsAre(0, 0x1p-52, 0));
+  EXPECT_EQ(lu(ctx, gram).slogdet().sign, 0);
+  using Z = std::complex<double>;
+  EXPECT_EQ(det(ctx, HostMatrix<Z>{{Z(3, 7), Z(1, 5)}, {Z(3, 7) * Z(11, -3), Z(1, 5) * Z(11, -3)}}),
+            Z(0));
+}
+
 TEST_P(RightOrFailure, AMatrixThatIsNotSymmetricNeedsItsTriangleNamed) {
   const Host a{{4, 100}, {1, 3}};
   const Host b{{5}, {4}};
@@ -278,6 +324,8 @@ TEST_P(RightOrFailure, AMatrixThatIsNotSymmetricNeedsItsTriangleNamed) {
   EXPECT_THAT([&] { cholesky(ctx, a.t()); }, refused);
   EXPECT_THAT([&] { cholesky(ctx, Host{{4, 1}, {0, 3}}); }, refused);
   EXPECT_THAT([&] { eigh(ctx, a); }, refused);
+  EXPECT_THAT([&] { eigh(ctx, Host{{1e20, 0, 0}, {0, 4, 100}, {0, 1, 3}}); }, refused);
+  EXPECT_NO_THROW(eigh(ctx, Host{{1, 0, 0}, {0, 1e-17, 3e-17}, {0, -2e-17, 0}}));
   EXPECT_THAT([&] { eigvalsh(ctx, a, identity); }, refused);
   EXPECT_THAT([&] { eigvalsh(ctx, identity, a); }, refused);
   using Z = std::complex<double>;

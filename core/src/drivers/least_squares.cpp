@@ -112,6 +112,7 @@ class LeastSquaresProblem {
  public:
   LeastSquaresProblem(const Driver& work, const Operand& a, const Operand& b)
       : work_(work),
+        a_(a),
         factor_(work.copy_of(a)),
         scales_(equilibrate_columns(work, factor_)),
         tau_(work.make(a.type, shapes::diagonal, factor_)),
@@ -154,14 +155,21 @@ class LeastSquaresProblem {
   void fail_negligible_columns(const Operand& r, const std::vector<Range>& ranges, Codes& codes) {
     Weights weights;
     for (std::size_t i = 0; i < codes.size(); ++i) {
-      const auto is_noise = [&](double scale) {
-        return scale > 0 && is_negligible(scale, ranges[i].most, r.type);
-      };
-      if (codes[i] != backend::status::ok || !is_noise(ranges[i].least)) continue;
+      const double largest = ranges[i].most;
+      if (codes[i] != backend::status::ok ||
+          !may_be_centred_constant(ranges[i].least, largest, r.type)) {
+        continue;
+      }
       if (weights.empty()) weights = column_weights(r);
-      const auto first = std::ranges::find_if(weights[i], is_noise);
-      if (first == weights[i].end()) continue;
-      codes[i] = static_cast<std::int32_t>(first - weights[i].begin() + 1);
+      const Operand a = a_.item(static_cast<Index>(i));
+      for (Index j = 0; j < a.cols && codes[i] == backend::status::ok; ++j) {
+        const double scale = weights[i][j];
+        if (scale == 0 || !may_be_centred_constant(scale, largest, r.type)) continue;
+        if (is_negligible(scale, largest, r.type) ||
+            is_centred_constant(work_.read(a.block(0, j, a.rows, 1)), r.type)) {
+          codes[i] = static_cast<std::int32_t>(j + 1);
+        }
+      }
     }
     if (!weights.empty()) work_.write_codes(status_, factor_, codes, Failure::negligible_column);
   }
@@ -285,6 +293,7 @@ class LeastSquaresProblem {
   }
 
   const Driver& work_;
+  Operand a_;
   Array factor_;
   Array scales_;
   Array tau_;

@@ -95,7 +95,7 @@ std::vector<Numbers> determinant(Context& context, const Operand& a,
   const char* name = *parts.begin() == DeterminantPart::value ? "det" : "slogdet";
   return drive(context, name, ops::Getrf{a}, [&](const Driver& work) {
     work.expect(rules::square, a);
-    const Solver solver(work, a, {Method::lu, Scaling::none, NearSingular::allow});
+    const Solver solver(work, a, {Method::lu});
     std::vector<Numbers> found;
     for (const DeterminantPart part : parts) {
       found.push_back(checked_determinants(work, solver, part, outcome));

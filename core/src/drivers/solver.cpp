@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "drivers/condition.hpp"
+#include "drivers/exact_singularity.hpp"
 #include "layers/speculation.hpp"
 
 namespace plinalg::detail {
@@ -107,6 +108,17 @@ void Solver::factor_square_lu(const Driver& work, const Operand& a) {
   }
   try_other_scaling(work, a, is_scaled ? scales_ : unapplied, unstable);
   retry(work, a, std::move(unstable), stable, true);
+  if (!is_scaled) keep_suspects(work, a);
+}
+
+void Solver::keep_suspects(const Driver& work, const Operand& a) {
+  const Codes verdicts = codes(work);
+  for (Index i = 0; i < std::ssize(verdicts); ++i) {
+    if (verdicts[i] == status::near_singular && a.item(i).rows <= most_exact_side) {
+      suspect_items_.push_back(i);
+    }
+  }
+  if (!suspect_items_.empty()) suspects_ = work.copy_of(work.select(a, suspect_items_));
 }
 
 void Solver::judge_lu(const Driver& work, const Scales& unapplied, const Numbers& norms) {

@@ -66,6 +66,7 @@ class Solver {
   void factor(const Driver& work);
   void factor_square_lu(const Driver& work, const Operand& a);
   void factor_square_qr(const Driver& work, const Operand& a);
+  void keep_suspects(const Driver& work, const Operand& a);
   void judge_lu(const Driver& work, const Scales& unapplied, const Numbers& norms);
   void retry(const Driver& work, const Operand& a, Items items, Plan plan, bool always_better);
   void try_other_scaling(const Driver& work, const Operand& a, const Scales& tried,
@@ -86,6 +87,9 @@ class Solver {
   Status not_finite_;
   Array units_;
   Array norms_;
+  /// Copies of the items that may be exactly singular although they have no zero pivot.
+  Items suspect_items_;
+  Array suspects_;
   /// The verdicts on these very factors, once they are known.
   mutable std::optional<Codes> codes_;
   std::vector<Retry> retries_;

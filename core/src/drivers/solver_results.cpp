@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "drivers/condition.hpp"
+#include "drivers/exact_singularity.hpp"
 #include "drivers/solver.hpp"
 #include "layers/speculation.hpp"
 
@@ -138,6 +139,13 @@ std::vector<DeterminantParts> Solver::determinants(const Driver& work) const {
   for (const Retry& retry : retries_) {
     const std::vector<DeterminantParts> better = retry.solver->determinants(work);
     for (const Index place : retry.places) all[retry.items[place]] = better[place];
+  }
+  if (suspect_items_.empty()) return all;
+  const std::vector<Numbers> suspects = work.read_items(suspects_);
+  for (Index i = 0; i < std::ssize(suspects); ++i) {
+    if (is_exactly_singular(suspects[i], suspects_.operand.item(i).rows)) {
+      all[suspect_items_[i]] = {0, 0, -HUGE_VAL};
+    }
   }
   return all;
 }

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <plinalg/lapack.hpp>
 
+#include "drivers/pencil.hpp"
 #include "drivers/solve.hpp"
 
 namespace plinalg::detail {
@@ -138,6 +139,12 @@ Decomposition eigh(Context& context, const Operand& given_a, const Operand& give
       sygvd(context, problem, factor);
       if (named == Triangle::upper) factor = work.copy_of(factor.operand.h());
       fail_near_singular(work, Solver(work, factor, codes), result.status, result.values);
+      const Pencil pencil(work, a, b, problem.triangle, result.right);
+      if (pencil.may_lose_digits(result.values)) {
+        // Only the vectors can tell.
+        if (vectors == Vectors::none) return eigh(context, a, b, Vectors::compute, named);
+        pencil.fail_inaccurate(result);
+      }
       if (!named) work.fail_unless_hermitian(result.status, b, true);
     } else {
       work.run(problem);

@@ -61,7 +61,11 @@ struct Asymmetry {
     if (largest_above > 0) gaps.merge(other_gaps);
     const R rounding = static_cast<R>(side) * std::numeric_limits<R>::epsilon() * largest;
     constexpr auto leading_digits = static_cast<R>(0.01);
-    const bool differs = gaps.absolute > rounding || (definite && gaps.relative > leading_digits);
+    // Eigenvalues are accurate only beside the largest, so they can bear a block of noise.
+    const bool may_be_noise =
+        !definite && gaps.absolute < std::sqrt(std::numeric_limits<R>::epsilon());
+    const bool differs =
+        gaps.absolute > rounding || (gaps.relative > leading_digits && !may_be_noise);
     return differs ? status::not_hermitian : status::ok;
   }
 
