@@ -92,6 +92,8 @@ TEST_F(Table, DropsLabelsThatTheFileMarksAsSuch) {
            ",a,b\n0,1.5,2\n1,3,4\n",
            ",0,1\n7,1.5,2\n3,3,4\n",
            ",2020,2021\nNew York,1.5,2\n\"Washington, \"\"D.C.\"\"\",3,4\n",
+           ",2020,2021\n0,1.5,2\n1,3,4\n",
+           " 2021 2020\n0 1.5 2\n1 3 4\n",
            ",a,b\n2020-01-01,1.5,2\n2020-01-02,3,4\n",
            ";a;b\n0.25;1,5;2\n0.75;3;4\n",
            ",,a,b\nx,u,1.5,2\nx,v,3,4\n",
@@ -242,6 +244,8 @@ TEST_F(Table, RefusesMissingAndSurplusCells) {
       {"1\t\t3\n4\t5\t\n", ":1: column 2: the cell is empty"},
       {"x,y\n1,\n2,\n", ":2: column 2: the cell is empty"},
       {",2,1\n0,1.5,2\n", ":1: column 1 is empty here, but not on line 2"},
+      {",2020,2021\n1990,1991,1992\n", ":1: column 1 is empty here, but not on line 2"},
+      {"x,y,note\n1,2,ok\n", ":2: column 3: 'ok' is not a number; if the column holds text"},
       {"", ": the file is empty"},
       {"\n# nothing\n", ": there are only blank lines and comments"},
   });

@@ -159,9 +159,11 @@ class LayoutReader {
     const Line& next = row(1);
     if (row().has_gaps() || row().filled + 1 != next.end - next.begin) return false;
     if (next.has_quoted_label() && !row().has_quoted_label()) return true;
-    const bool counts = counts_from(row().from(row().begin), 0);
-    if (row().begin != next.begin + 1) return spaced() && row().text.starts_with(' ') && counts;
-    return counts || is_word(next.cells[next.begin]);
+    const Cells names = row().from(row().begin);
+    const bool usual = counts_from(names, 0) ||
+                       (is_like_numeric_names(names) && !is_year(next.cells[next.end - 1]));
+    if (row().begin != next.begin + 1) return spaced() && row().text.starts_with(' ') && usual;
+    return usual || is_word(next.cells[next.begin]);
   }
 
   /// Finds the names, which are wider than titles and units. Refuses what may be a damaged row.

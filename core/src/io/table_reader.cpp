@@ -185,8 +185,10 @@ class RowParser {
   [[nodiscard]] std::string_view advice_on(std::string_view cell, std::size_t column) const {
     if (groups_thousands(cell, '.')) return ", or give --decimal comma";
     if (groups_thousands(cell, ',')) return ", or give --decimal point";
-    const bool may_be_name = layout_.heading_lines == 0 || column == layout_.first;
-    return may_be_name && lines_.number() == layout_.first_line ? header_advice : "";
+    if (lines_.number() != layout_.first_line) return "";
+    if (layout_.heading_lines == 0 || (column == layout_.first && !layout_.labelled))
+      return header_advice;
+    return is_meant_as_value(cell) ? "" : "; if the column holds text, save the table without it";
   }
 
   /// Semicolons are used because the comma is the decimal mark. So between them 1.234 is in doubt,
