@@ -68,16 +68,34 @@ std::string last_error(const Libarchive& lib, archive* handle) {
   return message != nullptr ? printable(message) : "it ends too soon";
 }
 
+/// The count in the ZIP64 record that ends an archive of many members, or 0 without one.
+std::uint64_t stated_members(const InputFile& zip) {
+  constexpr Index end_records_bytes = 98;
+  constexpr std::size_t count_at = 32;
+  std::string record(count_at + 8, '\0');
+  zip.read_at(std::max<Index>(zip.size() - end_records_bytes, 0), record.data(), record.size());
+  if (!record.starts_with("PK\6\6")) return 0;
+  std::uint64_t count = 0;
+  for (std::size_t i = record.size(); i-- > count_at;) {
+    count = count << 8U | static_cast<unsigned char>(record[i]);
+  }
+  return count;
+}
+
 }  // namespace
 
 ArchiveReader::ArchiveReader(const InputFile& file, FileFormat format)
     : file_(file), format_(format) {
+  const auto check_count = [&](std::uint64_t count) {
+    if (count <= max_members) return;
+    file.fail(0, fmt::format("it has more than the limit of {} members", max_members));
+  };
+  // libarchive goes through a ZIP's whole directory before it gives the first member.
+  if (format != FileFormat::tar) check_count(stated_members(file));
   restart();
   while (const auto member = next()) {
-    if (members_.size() == max_members) {
-      file.fail(0, fmt::format("it has more than the limit of {} members", max_members));
-    }
     members_.push_back(*member);
+    check_count(members_.size());
   }
   restart();
 }
