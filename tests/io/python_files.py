@@ -135,6 +135,7 @@ class Sparse(Case):
     def test_harwell_boeing(self):
         scipy.io.hb_write("a.hb", SPARSE)
         self.expect("a.hb", SPARSE.toarray())
+        self.expect("-", SPARSE.toarray(), input=Path("a.hb").read_bytes())
 
     def test_suitesparse_downloads(self):
         scipy.io.mmwrite("a.mtx", SPARSE, precision=17)
@@ -165,6 +166,20 @@ class Matlab(Case):
             for name, array in arrays.items():
                 with self.subTest(how=how, name=name):
                     self.expect(f"a.mat:{name}", array.toarray() if sp.issparse(array) else array)
+
+    def test_version_4_with_entries_in_any_order(self):
+        by_rows = SPARSE.tocsr()
+        for matrix in (by_rows, by_rows * (1 + 2j), sp.csr_matrix((2, 3))):
+            scipy.io.savemat("a.mat", {"A": DENSE, "S": matrix, "T": matrix.T}, format="4")
+            self.expect("a.mat:A", DENSE)
+            self.expect("a.mat:S", matrix.toarray())
+            self.expect("a.mat:T", matrix.toarray().T)
+        scipy.io.savemat("a.mat", {"S": by_rows}, format="4")
+        whole = Path("a.mat").read_bytes()
+        self.expect("-", SPARSE.toarray(), input=whole)
+        for damaged in (whole[:-8], whole.replace(struct.pack("<d", 2), struct.pack("<d", 7))):
+            Path("a.mat").write_bytes(damaged)
+            self.refuse("a.mat", "not a whole and sound")
 
     def test_files_of_matlab_itself(self):
         samples = Path(scipy.io.__file__).parent / "matlab/tests/data"
@@ -242,6 +257,9 @@ class Packed(Case):
         with zipfile.ZipFile("a.npz", "w") as archive:
             for number in range(100_001):
                 archive.writestr(zipfile.ZipInfo(f"{number}.npy"), b"")
+        self.refuse("a.npz", "limit of 100000 members")
+        whole = Path("a.npz").read_bytes()
+        Path("a.npz").write_bytes(whole[:-2] + b"\4\0note")
         self.refuse("a.npz", "limit of 100000 members")
 
 

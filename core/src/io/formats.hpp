@@ -29,6 +29,10 @@ FileContents read_tar(const InputFile& file, const Request& request);
 
 /// Whether the comments at the top say that Octave's `save` wrote this text.
 bool is_octave_text(const InputFile& file);
+/// Whether the file begins with a small binary number, where later versions have text.
+bool is_matlab_4(const InputFile& file);
+/// Whether the third and fourth lines are a matrix's type and Fortran formats.
+bool is_rutherford_boeing(const InputFile& file);
 
 std::optional<FileFormat> format_by_extension(const std::filesystem::path& path);
 bool has_gzip_extension(const std::filesystem::path& path);

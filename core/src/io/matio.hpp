@@ -4,6 +4,7 @@
 #include <matio.h>
 
 #include <mutex>
+#include <set>
 
 #include "io/formats.hpp"
 #include "io/shared_library.hpp"
@@ -36,6 +37,11 @@ using MatVariable = std::unique_ptr<matvar_t, decltype(&Mat_VarFree)>;
 
 /// Version 4 has no header, version 5 lasts up to MATLAB's -v7, and -v7.3 is HDF5.
 bool is_matlab_5(const InputFile& file);
+
+/// Version 4 keeps a sparse matrix as rows of (i, j, value), and matio misreads them unless they
+/// are in the order of the columns. This copies the file with such variables marked as dense, and
+/// adds their names to `sparse`. It checks that every variable is whole.
+InputFile checked_matlab_4(const InputFile& file, std::set<std::string>& sparse);
 
 /// matio passes over errors in compressed data and trusts an array's sizes, so a damaged file would
 /// give wrong values. This unpacks a file of version 5, and checks that every array is whole.

@@ -11,6 +11,7 @@ namespace plinalg::io {
 namespace {
 
 constexpr Index header_bytes = 128;
+constexpr Index variable_header_bytes = 20;
 constexpr int deepest_nesting = 64;
 
 struct Element {
@@ -32,6 +33,19 @@ Index bytes_per_number(std::uint32_t type) {
   // By the type's number, from MAT_T_INT8 to MAT_T_UINT64.
   constexpr std::array sizes{0, 1, 1, 2, 2, 4, 4, 4, 0, 8, 0, 0, 8, 8};
   return type < sizes.size() ? sizes[type] : 0;
+}
+
+std::uint32_t word_at(const InputFile& file, Index position, bool big_endian) {
+  std::array<unsigned char, 4> bytes{};
+  file.read_at(position, bytes.data(), bytes.size());
+  std::uint32_t value = 0;
+  for (std::size_t i = 0; i < 4; ++i) value = value << 8U | bytes[big_endian ? i : 3 - i];
+  return value;
+}
+
+void check_count(const InputFile& file, std::size_t variables) {
+  if (variables < max_members) return;
+  file.fail(0, fmt::format("it has more than the limit of {} variables", max_members));
 }
 
 class Elements {
@@ -101,11 +115,7 @@ class Elements {
   }
 
   [[nodiscard]] std::uint32_t word(Index position) const {
-    std::array<unsigned char, 4> bytes{};
-    file_.read_at(position, bytes.data(), bytes.size());
-    std::uint32_t value = 0;
-    for (std::size_t i = 0; i < 4; ++i) value = value << 8U | bytes[big_endian_ ? i : 3 - i];
-    return value;
+    return word_at(file_, position, big_endian_);
   }
 
   const InputFile& file_;
@@ -124,6 +134,49 @@ void copy_into(InputFile& to, const InputFile& from, Index begin, Index end) {
 
 }  // namespace
 
+bool is_matlab_4(const InputFile& file) {
+  const std::uint32_t first = word_at(file, 0, false);
+  return file.size() > variable_header_bytes && (first >> 16U == 0 || first << 16U == 0);
+}
+
+// Each variable begins with five numbers: its type, rows, columns, whether it is complex, and the
+// length of its name. The type's decimal digits are the byte order, 0, the precision and the kind.
+InputFile checked_matlab_4(const InputFile& file, std::set<std::string>& sparse) {
+  constexpr std::array bytes_by_precision{8, 4, 4, 2, 2, 1, 0, 0, 0, 0};
+  constexpr std::uint32_t sparse_kind = 2;
+  const bool big_endian = word_at(file, 0, false) >> 16U != 0;
+  std::vector<Index> sparse_types;
+  std::size_t count = 0;
+  for (Index position = 0; position < file.size();) {
+    check_count(file, count++);
+    const auto field = [&](Index i) { return word_at(file, position + 4 * i, big_endian); };
+    const std::uint32_t type = field(0);
+    const Index data = position + variable_header_bytes + field(4);
+    const double bytes = static_cast<double>(field(1)) * field(2) * (field(3) != 0 ? 2 : 1) *
+                         bytes_by_precision[type / 10 % 10];
+    if (type / 100 != (big_endian ? 10 : 0) || field(4) == 0 ||
+        static_cast<double>(file.size() - data) < bytes) {
+      file.fail(0, "it is not a whole and sound MATLAB file");
+    }
+    if (type % 10 == sparse_kind) {
+      std::string name(field(4), '\0');
+      file.read_at(position + variable_header_bytes, name.data(), name.size());
+      sparse.insert(name.substr(0, name.find('\0')));
+      sparse_types.push_back(position + (big_endian ? 3 : 0));
+    }
+    position = data + static_cast<Index>(bytes);
+  }
+  if (sparse.empty()) return file;
+  InputFile dense = file.unpacked(file.name());
+  for (const Index lowest_byte : sparse_types) {
+    copy_into(dense, file, dense.size(), lowest_byte);
+    dense.append(
+        std::string(1, static_cast<char>(word_at(file, lowest_byte, false) - sparse_kind)));
+  }
+  copy_into(dense, file, dense.size(), file.size());
+  return dense;
+}
+
 bool is_matlab_5(const InputFile& file) {
   const std::string end = header_end(file);
   return end == std::string_view("\0\1IM", 4) || end == std::string_view("\1\0MI", 4);
@@ -133,9 +186,7 @@ InputFile checked_matlab_5(const InputFile& file, const ReadOptions& options) {
   std::vector<Element> variables;
   const Elements packed(file);
   for (Index position = header_bytes; position < file.size(); position = variables.back().next) {
-    if (variables.size() == max_members) {
-      file.fail(0, fmt::format("it has more than the limit of {} variables", max_members));
-    }
+    check_count(file, variables.size());
     variables.push_back(packed.at(position, file.size()));
   }
   InputFile plain = file.unpacked(file.name());

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "io/binary.hpp"
 #include "io/compression.hpp"
@@ -62,6 +63,7 @@ class MatlabReader {
     }
     if (std::max(array_->dims[0], array_->dims[1]) > max_extent) refuse_as_damaged();
     shape_ = {static_cast<Index>(array_->dims[0]), static_cast<Index>(array_->dims[1])};
+    if (variable->name != nullptr && triplets_.contains(variable->name)) return read_triplets();
     return array_->class_type == MAT_C_SPARSE ? read_sparse() : read_dense();
   }
 
@@ -92,9 +94,14 @@ class MatlabReader {
     return bytes;
   }
 
+  InputFile checked() {
+    if (is_matlab_5(file_)) return checked_matlab_5(file_, request_.options);
+    return is_matlab_4(file_) ? checked_matlab_4(file_, triplets_) : file_;
+  }
+
   /// Returns the variable that holds the array asked for, and points `array_` at that.
   MatVariable load() {
-    const InputFile source = is_matlab_5(file_) ? checked_matlab_5(file_, request_.options) : file_;
+    const InputFile source = checked();
     const MatFile mat(lib_.Mat_Open(source.path().c_str(), MAT_ACC_RDONLY), lib_.Mat_Close);
     if (!mat) file_.fail(0, "it is not a MATLAB file; in Octave, save it with -v7");
     for (std::size_t count = 0;; ++count) {
@@ -166,12 +173,7 @@ class MatlabReader {
     const Index stored = sparse->jc[shape_.cols];
     if (stored > std::min(sparse->nir, sparse->ndata) || (stored > 0 && sparse->ir == nullptr))
       refuse_as_damaged();
-    Entries entries(file_, request_,
-                    {.shape = shape_,
-                     .type = type_.own_type(),
-                     .sparse = true,
-                     .stored = stored,
-                     .storage = "sparse"});
+    Entries entries = sparse_entries(shape_, type_.own_type(), stored);
     for (Index k = 0, col = 0; k < stored; ++k) {
       while (k >= sparse->jc[col + 1]) ++col;
       if (k % values_per_chunk == 0)
@@ -182,11 +184,44 @@ class MatlabReader {
     return entries.finish();
   }
 
+  /// A fourth column has imaginary parts, and the last row has the shape.
+  FileContents read_triplets() {
+    const auto* table = static_cast<const double*>(array_->data);
+    const Index rows = shape_.rows;
+    const bool complex = shape_.cols == 4;
+    if (table == nullptr || type_.complex || array_->data_type != MAT_T_DOUBLE || rows < 1 ||
+        (shape_.cols != 3 && !complex)) {
+      refuse_as_damaged();
+    }
+    const auto whole = [&](Index k, Index col, Index least, Index most) {
+      const double value = table[k + col * rows];
+      const bool within = value >= static_cast<double>(least) && value <= static_cast<double>(most);
+      if (!within || value != std::floor(value)) refuse_as_damaged();
+      return static_cast<Index>(value);
+    };
+    const Index stored = rows - 1;
+    const Shape shape{whole(stored, 0, 0, max_extent), whole(stored, 1, 0, max_extent)};
+    Entries entries = sparse_entries(shape, complex ? DType::c128 : DType::f64, stored);
+    for (Index k = 0; k < stored; ++k) {
+      entries.add(whole(k, 0, 1, shape.rows) - 1, whole(k, 1, 1, shape.cols) - 1,
+                  {table[k + 2 * rows], complex ? table[k + 3 * rows] : 0});
+    }
+    return entries.finish();
+  }
+
+  [[nodiscard]] Entries sparse_entries(Shape shape, DType type, Index stored) const {
+    return {file_,
+            request_,
+            {.shape = shape, .type = type, .sparse = true, .stored = stored, .storage = "sparse"}};
+  }
+
   const InputFile& file_;
   const Request& request_;
   const Matio& lib_;
   std::vector<std::string> names_;
   std::vector<Array> arrays_;
+  /// The sparse variables of version 4.
+  std::set<std::string> triplets_;
   matvar_t* array_ = nullptr;
   StoredType type_;
   Shape shape_;

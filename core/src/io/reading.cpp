@@ -20,8 +20,11 @@ FileFormat format_by_contents(const InputFile& file) {
   if (start.starts_with("PK\3\4")) return FileFormat::npz;
   if (start.starts_with("MATLAB ") && contains(start, '\0')) return FileFormat::matlab;
   if (start.find("ustar", tar_magic_at) == tar_magic_at) return FileFormat::tar;
-  const bool banner = lower_case(start.substr(0, 32)).find("%matrixmarket") != std::string::npos;
-  return banner ? FileFormat::matrix_market : FileFormat::text;
+  if (is_matlab_4(file)) return FileFormat::matlab;
+  if (lower_case(start.substr(0, 32)).find("%matrixmarket") != std::string::npos) {
+    return FileFormat::matrix_market;
+  }
+  return is_rutherford_boeing(file) ? FileFormat::rutherford_boeing : FileFormat::text;
 }
 
 InputFile utf8_from_utf16(const InputFile& file) {

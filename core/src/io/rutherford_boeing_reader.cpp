@@ -174,6 +174,15 @@ Header read_header(LineReader& lines) {
 
 }  // namespace
 
+bool is_rutherford_boeing(const InputFile& file) {
+  LineReader lines(file);
+  std::string_view line;
+  if (!lines.next(line) || !lines.next(line) || !lines.next(line)) return false;
+  const std::string_view type = take_word(line);
+  return type.size() == 3 && std::ranges::all_of(type, is_letter) && lines.next(line) &&
+         trim(line).starts_with('(') && !parse_number(take_word(line), false).valid();
+}
+
 FileContents read_rutherford_boeing(const InputFile& file, const Request& request) {
   LineReader lines(file);
   const Header header = read_header(lines);
