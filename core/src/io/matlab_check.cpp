@@ -136,7 +136,7 @@ void copy_into(InputFile& to, const InputFile& from, Index begin, Index end) {
 
 bool is_matlab_4(const InputFile& file) {
   const std::uint32_t first = word_at(file, 0, false);
-  return file.size() > variable_header_bytes && (first >> 16U == 0 || first << 16U == 0);
+  return file.size() >= 4 && (first >> 16U == 0 || first << 16U == 0);
 }
 
 // Each variable begins with five numbers: its type, rows, columns, whether it is complex, and the
