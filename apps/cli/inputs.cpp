@@ -81,9 +81,9 @@ bool could_be_decimals(const AnyMatrix& matrix) {
 
 std::string name_in_stack(const std::vector<Index>& stack_shape, std::size_t item) {
   std::string name;
-  for (auto size = stack_shape.rbegin(); size != stack_shape.rend(); ++size) {
-    name.insert(0, std::to_string(item % *size) + (name.empty() ? "" : "_"));
-    item /= *size;
+  for (std::size_t i = stack_shape.size(); i-- > 0;) {
+    name.insert(0, std::to_string(item % stack_shape[i]) + (name.empty() ? "" : "_"));
+    item /= stack_shape[i];
   }
   return name;
 }

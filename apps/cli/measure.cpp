@@ -107,11 +107,11 @@ class Judge {
     check("residual", value, bound_);
   }
 
-  void factors(const Dense& a, MatrixView<const W> left, MatrixView<const W> right) {
+  void factors(const Dense& a, const MatrixView<const W>& left, const MatrixView<const W>& right) {
     residual(relative(sampler_.distance(a, left, right), a_size_));
   }
 
-  void orthonormal(const char* name, MatrixView<const W> q) {
+  void orthonormal(const char* name, const MatrixView<const W>& q) {
     if (!verifying()) return;
     check(name, relative(sampler_.distance_to_identity(q.h(), q), std::sqrt(Size(q.cols()))),
           bound_);

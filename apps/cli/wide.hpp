@@ -85,9 +85,11 @@ class Sampler {
 
   Sampler(Context& cpu, bool thorough) : cpu_(cpu), thorough_(thorough) {}
 
-  [[nodiscard]] Dense product(View a, View b) const { return matmul(cpu_, a, b).to_host(); }
+  [[nodiscard]] Dense product(const View& a, const View& b) const {
+    return matmul(cpu_, a, b).to_host();
+  }
 
-  [[nodiscard]] Dense sample(View a) const {
+  [[nodiscard]] Dense sample(const View& a) const {
     return takes_all(a.cols()) ? cpu_.download(a) : product(a, vectors(a.cols()));
   }
 
@@ -105,12 +107,12 @@ class Sampler {
   }
 
   /// |A - B C|, in the Frobenius norm.
-  [[nodiscard]] Size distance(View a, View b, View c) const {
+  [[nodiscard]] Size distance(const View& a, const View& b, const View& c) const {
     return size_of(sample(a) - product(b, sample(c)));
   }
 
   /// |I - B C|.
-  [[nodiscard]] Size distance_to_identity(View b, View c) const {
+  [[nodiscard]] Size distance_to_identity(const View& b, const View& c) const {
     return size_of(vectors(c.cols()) - product(b, sample(c)));
   }
 

@@ -3,8 +3,6 @@
 namespace plinalg::test {
 namespace {
 
-using testing::HasSubstr;
-
 struct Market : Reading {
   Market() : Reading("m.mtx") {}
 };

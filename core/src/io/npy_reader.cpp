@@ -97,10 +97,10 @@ Index count_items(const InputFile& file, const NpyHeader& header, std::span<cons
 /// Where item `number` begins in a stack in Fortran's order, in which the first index runs fastest.
 Index fortran_offset(Index number, std::span<const Index> stack_shape, Index count) {
   Index offset = 0;
-  for (auto size = stack_shape.rbegin(); size != stack_shape.rend(); ++size) {
-    count /= *size;
-    offset += number % *size * count;
-    number /= *size;
+  for (std::size_t i = stack_shape.size(); i-- > 0;) {
+    count /= stack_shape[i];
+    offset += number % stack_shape[i] * count;
+    number /= stack_shape[i];
   }
   return offset;
 }

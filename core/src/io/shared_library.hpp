@@ -36,7 +36,9 @@ class SharedLibrary {
 };
 
 /// Declares, in a struct that has a `library`, a pointer with the function's own name and type.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
 #define PLINALG_IMPORT(function) \
   decltype(&::function) function = library.find<decltype(&::function)>(#function)
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace plinalg::io

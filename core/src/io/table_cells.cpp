@@ -111,11 +111,9 @@ char separator_of(std::string_view line, std::optional<DecimalMark> decimal) {
   if (has_unprotected(line, ';')) return ';';
   if (has_unprotected(line, '|')) return '|';
   // Where commas do both jobs, the numbers that have one are quoted.
-  const bool one_number = decimal == DecimalMark::comma && std::ranges::count(line, ',') == 1;
-  return has_unprotected(line, ',') && !(one_number && !contains(line, '"')) &&
-                 !has_commas_within_numbers(line)
-             ? ','
-             : blanks;
+  if (decimal == DecimalMark::comma && std::ranges::count(line, ',') == 1 && !contains(line, '"'))
+    return blanks;
+  return has_unprotected(line, ',') && !has_commas_within_numbers(line) ? ',' : blanks;
 }
 
 std::size_t end_of_cell(std::string_view line, std::size_t begin, char separator) {
