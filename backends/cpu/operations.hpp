@@ -2,6 +2,7 @@
 #pragma once
 
 #include <plinalg/backend/operations.hpp>
+#include <plinalg/backend/ops/sizes.hpp>
 
 namespace plinalg::cpu {
 
@@ -15,6 +16,10 @@ void run(const ops::Multiply& op);
 void run(const ops::Poison& op);
 void run(const ops::Laswp& op);
 void run(const ops::Probe& op);
+
+void run(const ops::BoundSizes& op);
+void run(const ops::LeastSizes& op);
+void run(const ops::SumSizes& op);
 
 void run(const ops::Dot& op);
 void run(const ops::Nrm& op);

@@ -9,16 +9,12 @@ namespace {
 
 constexpr Index largest_integer = std::numeric_limits<lapack_int>::max();
 
-bool exceeds_integers(const Operand& operand, Index count) {
-  if (operand.table == nullptr) {
-    const Index row_stride = operand.rows > 1 ? operand.row_stride : 0;
-    const Index col_stride = operand.cols > 1 ? operand.col_stride : 0;
-    return std::max({operand.rows, operand.cols, row_stride, col_stride}) > largest_integer;
-  }
-  for (Index i = 0; i < count; ++i) {
-    if (exceeds_integers(operand.item(i), 1)) return true;
-  }
-  return false;
+bool exceeds_integers(const Operand& operand) {
+  const Index stride = operand.table != nullptr
+                           ? operand.table->most_stride
+                           : std::max(operand.rows > 1 ? operand.row_stride : 0,
+                                      operand.cols > 1 ? operand.col_stride : 0);
+  return std::max({operand.largest().rows, operand.largest().cols, stride}) > largest_integer;
 }
 
 /// Why LAPACK could not count the operation's workspace, or null.
@@ -53,7 +49,7 @@ class CpuBackend final : public backend::TypedBackend<CpuBackend> {
     offer.seconds = plan_sharing(detail::work_of(op, call), thread_count()).seconds;
     offer.reason = workspace_refusal(op);
     ops::for_each_operand(op, [&](const Operand& operand, const ops::Slot& slot) {
-      if (slot.layouts != backend::layout::any && exceeds_integers(operand, call.count)) {
+      if (slot.layouts != backend::layout::any && exceeds_integers(operand)) {
         offer.reason = "OpenBLAS takes sizes and strides below 2^31";
       }
     });

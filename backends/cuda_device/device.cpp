@@ -108,10 +108,8 @@ Device::Device(const backend::StartOptions& options)
   pool_ = create_pool(ordinal_);
   open_streams(options);
   free_orphans();
-  if (options.size > offsetof(backend::StartOptions, guard_bytes))
-    guard_bytes_ = options.guard_bytes;
-  if (options.size > offsetof(backend::StartOptions, memory_limit))
-    quota_.set_limit(options.memory_limit);
+  guard_bytes_ = options.guard_bytes;
+  quota_.set_limit(options.memory_limit);
 }
 
 Device::~Device() {

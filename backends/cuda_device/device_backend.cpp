@@ -31,9 +31,7 @@ auto handle_of(void* object) {
 }
 
 cudaEvent_t event_before(const backend::Transfer& transfer) {
-  const bool has_one =
-      transfer.size > offsetof(backend::Transfer, after) && transfer.after != nullptr;
-  return has_one ? handle_of<Event>(transfer.after) : nullptr;
+  return transfer.after != nullptr ? handle_of<Event>(transfer.after) : nullptr;
 }
 
 Index bytes_to_end_of_range(const void* address) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <plinalg/backend/operations.hpp>
+#include <plinalg/backend/ops/sizes.hpp>
 
 #include "device.hpp"
 
@@ -25,6 +26,9 @@ PLINALG_API void run(const ops::CheckFinite& op, Index count, const Queue& queue
 PLINALG_API void run(const ops::ColumnScales& op, Index count, const Queue& queue);
 PLINALG_API void run(const ops::Determinant& op, Index count, const Queue& queue);
 PLINALG_API void run(const ops::CheckHermitian& op, Index count, const Queue& queue);
+PLINALG_API void run(const ops::BoundSizes& op, Index count, const Queue& queue);
+PLINALG_API void run(const ops::LeastSizes& op, Index count, const Queue& queue);
+PLINALG_API void run(const ops::SumSizes& op, Index count, const Queue& queue);
 
 template <class Op>
 concept Glue = requires(const Op& op, const Queue& queue) {

@@ -19,13 +19,13 @@ struct Members {
   }
 };
 
-/// `place(item)` gives each item's `Placement`, at the first call alone.
+/// `place(item)` gives each item's `Placement`, at the first call alone. Equal items need no plan.
 /// `launch(size_class, members, queue)` queues one bucket's kernels.
 template <class Place, class Launch>
 void launch_buckets(const backend::Call& call, gpu::Device& device, Place place, Launch launch) {
-  if (call.plan == nullptr) {
+  if (call.all(&backend::Operand::is_even)) {
     const int size_class = place(0).size_class;
-    if (size_class >= 0) launch(size_class, Members{nullptr, 0, 1}, gpu::Queue(device));
+    if (size_class >= 0) launch(size_class, Members{nullptr, 0, call.count}, gpu::Queue(device));
     return;
   }
   struct Plan {

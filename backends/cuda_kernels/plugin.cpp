@@ -24,6 +24,7 @@ class KernelBackend final : public backend::TypedBackend<KernelBackend, gpu::Dev
     if (!stated.covers_type) offer.answer = backend::Answer::unknown;
     if (stated.any_layout) offer.repack = 0;
     offer.max_extent = stated.max_extent;
+    offer.waits = !stated.runs_at_bounds && call.any(&backend::Operand::is_device_only);
     const gpu::Work work = detail::work_of(op, call);
     offer.seconds = vendor_is_faster(call, work, device().properties())
                         ? std::numeric_limits<double>::infinity()

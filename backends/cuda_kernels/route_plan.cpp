@@ -113,11 +113,7 @@ bool trails(const ops::Ormqr& op, const Call& call) {
 /// The vendor's batched routine takes a few equal items of these sides faster.
 bool trails(const ops::Syevd& op, const Call& call) {
   if (call.count < 3 || call.count > 64 || call.type != DType::f64) return false;
-  if (call.extent < 52 || call.extent > 64) return false;
-  for (Index i = 0; i < call.count; ++i) {
-    if (op.a.item(i).rows != call.extent) return false;
-  }
-  return true;
+  return call.extent >= 52 && call.extent <= 64 && op.a.is_even();
 }
 
 bool trails(const auto& /*op*/, const Call& /*call*/) { return false; }

@@ -4,12 +4,17 @@
 
 #include "orthogonal/qr_plan.hpp"
 #include "orthogonal/spectral_plan.hpp"
+#include "products/product_plan.hpp"
 #include "solvers/solver_plan.hpp"
 
 namespace plinalg::kernels {
 
+Terms product_terms(Shape c, Index depth) {
+  return {.runs_at_bounds = products::suits_bounded_plan({c.rows, c.cols, depth})};
+}
+
 Terms solver_terms(DType type, const gpu::Properties& gpu) {
-  return {.max_extent = solvers::largest_extent(type, gpu.shared_bytes)};
+  return {.max_extent = solvers::largest_extent(type, gpu.shared_bytes), .runs_at_bounds = true};
 }
 
 Terms qr_terms(bool is_tall, DType type, const gpu::Properties& gpu) {

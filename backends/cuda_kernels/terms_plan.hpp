@@ -18,11 +18,14 @@ struct Terms {
   /// True if the kernels take any strides and conjugated inputs. Otherwise operands arrive in the
   /// layouts that the operation declares.
   bool any_layout = true;
+  /// True if the kernels can be launched for the bounds of sizes that only the device knows.
+  bool runs_at_bounds = false;
 };
 
 template <class Op, class... Ops>
 concept OneOf = (std::same_as<Op, Ops> || ...);
 
+Terms product_terms(Shape c, Index depth);
 Terms solver_terms(DType type, const gpu::Properties& gpu);
 Terms qr_terms(bool is_tall, DType type, const gpu::Properties& gpu);
 Terms spectral_terms(DType type, const gpu::Properties& gpu);
@@ -33,9 +36,12 @@ bool suits(const ops::Orgqr& op);
 bool suits(const ops::Ormqr& op);
 }  // namespace tall
 
-Terms terms(const OneOf<ops::Gemm, ops::Syrk, ops::Spmm> auto& /*op*/, DType /*type*/,
-            const gpu::Properties& /*gpu*/) {
+inline Terms terms(const ops::Spmm& /*op*/, DType /*type*/, const gpu::Properties& /*gpu*/) {
   return {};
+}
+Terms terms(const OneOf<ops::Gemm, ops::Syrk> auto& op, DType /*type*/,
+            const gpu::Properties& /*gpu*/) {
+  return product_terms(op.c.largest(), op.a.largest().cols);
 }
 Terms terms(const OneOf<ops::Trsm, ops::Potrf, ops::Potrs, ops::Posv, ops::Getrf, ops::Getrs,
                         ops::Gesv> auto& /*op*/,

@@ -17,7 +17,7 @@ void fill_internally(detail::Engine& engine, const char* name, const Operand& ma
   engine.submit(request, true);
 }
 
-/// Clears a fresh array as one long column, gaps and all.
+/// Clears a fresh array as one long column.
 void clear(detail::Engine& engine, const char* name, const Operand& array) {
   const Index bytes = detail::span_bytes(array);
   if (array.location == Location::host) {
@@ -43,6 +43,30 @@ Context::Context(ContextOptions options) {
   engine_ = std::make_shared<detail::Engine>(std::move(options), std::move(modes));
 }
 
+Sizes Context::sizes_of(const Operand& sides, const SizesOptions& options, bool may_reread) {
+  const detail::Turn turn = engine_->take_turn();
+  constexpr Index limit = std::numeric_limits<std::int32_t>::max();
+  const Index most = options.max.value_or(limit);
+  if (most < 0 || most > limit) {
+    throw ArgumentError("sizes: max is " + std::to_string(most) +
+                        "; it must be from 0 to 2^31 - 1");
+  }
+  const Operand column = detail::as_column(sides);
+  if (column.empty()) return {0, 0};
+  if (column.cols != 1) {
+    detail::throw_mismatch("sizes", {}, {"it must be a vector", &sides}, "the source", "");
+  }
+  engine_->check_reachable("sizes", "the source", column);
+  const bool is_reread = may_reread && options.max > 0 && column.location == location();
+  if (is_reread || column.location == Location::device) {
+    engine_->arrays().memory().refuse_while_recording("sizes");
+  }
+  if (is_reread) return Sizes(detail::SizeArray::reading(*engine_, column, most));
+  const Array on_host = column.location == Location::host ? Array{.operand = column}
+                                                          : copy_to(Location::host, column);
+  return engine_->arrays().sizes().of(detail::checked_sizes(on_host, most));
+}
+
 Array Context::copy_to(Location location, const Operand& source) {
   const detail::Turn turn = engine_->take_turn();
   const char* name = location == Location::host ? "download" : "upload";
@@ -63,18 +87,22 @@ void Context::copy_into(const Operand& source, const Operand& destination) {
 Array Context::upload_items(DType type, std::span<const Operand> items) {
   const detail::Turn turn = engine_->take_turn();
   engine_->arrays().memory().refuse_while_recording("upload");
-  std::vector<Shape> shapes;
   bool all_on_host = true;
   for (const Operand& item : items) {
     engine_->check_reachable("upload", "an item", item);
-    shapes.push_back(item.shape());
     all_on_host = all_on_host && item.location == Location::host;
   }
-  if (all_on_host && location() == Location::device) return engine_->arrays().upload(type, items);
-  Array result = engine_->arrays().make({"upload", location(), type}, shapes);
+  detail::Arrays& arrays = engine_->arrays();
+  Array result = arrays.make({"upload", location(), type}, arrays.shapes_of(items));
+  const bool is_staged = all_on_host && location() == Location::device;
+  const Array packed =
+      is_staged ? arrays.make({"upload", Location::host, type, detail::Lifetime::temporary},
+                              detail::same_shape, result)
+                : result;
   for (Index i = 0; i < std::ssize(items); ++i) {
-    detail::transfer(*engine_, "upload", items[i], result.operand.item(i));
+    detail::transfer(*engine_, "upload", items[i], packed.operand.item(i));
   }
+  if (is_staged) detail::transfer(*engine_, "upload", packed, result);
   return result;
 }
 
@@ -95,8 +123,17 @@ Array Context::filled(DType type, Shape shape, double diagonal) {
 
 Array Context::filled(DType type, std::span<const Shape> shapes) {
   const detail::Turn turn = engine_->take_turn();
+  for (const Shape shape : shapes) {
+    if (shape.rows < 0 || shape.cols < 0) return filled(type, shape, 0);
+  }
+  const auto [rows, cols] = engine_->arrays().shapes_of(shapes);
+  return filled(type, rows, cols);
+}
+
+Array Context::filled(DType type, const Sizes& rows, const Sizes& cols) {
+  const detail::Turn turn = engine_->take_turn();
   engine_->arrays().memory().refuse_while_recording("zeros");
-  Array result = engine_->arrays().make({"zeros", location(), type}, shapes);
+  Array result = engine_->arrays().make({"zeros", location(), type}, detail::Shapes{rows, cols});
   clear(*engine_, "zeros", result);
   return result;
 }
@@ -106,6 +143,7 @@ void Context::wait() {
   engine_->arrays().memory().refuse_while_recording("wait");
   if (const detail::Backend* device = engine_->router().started_device()) {
     device->check(device->abi().wait(), "wait");
+    engine_->arrays().memory().report_bad_size();
   }
 }
 

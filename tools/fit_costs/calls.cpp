@@ -2,8 +2,8 @@
 
 #include <cuda_device/cost.hpp>
 #include <list>
+#include <plinalg/detail/submit.hpp>
 
-#include "calls/inspect.hpp"
 #include "routing/transfer_cost.hpp"
 
 namespace plinalg::fit {
@@ -21,28 +21,47 @@ class Shapes {
 
   /// Null stands for 1.
   Operand make(int ItemSides::*rows, int ItemSides::*cols, DType type) {
-    auto& [layouts, table] = tables_.emplace_back();
-    for (const ItemSides& item : items_) {
-      const Shape shape{rows != nullptr ? item.*rows : 1, cols != nullptr ? item.*cols : 1};
-      layouts.push_back({0, shape.rows, shape.cols, 1, shape.rows});
-      table.max_rows = std::max(table.max_rows, shape.rows);
-      table.max_cols = std::max(table.max_cols, shape.cols);
-    }
-    table.count = std::ssize(layouts);
-    table.host = layouts.data();
+    backend::ShapeTable& table = tables_.emplace_back();
+    table.count = std::ssize(items_);
+    const auto describe = [&](int ItemSides::*side, backend::Length& length) {
+      std::vector<std::int32_t>& sizes = sizes_.emplace_back();
+      for (const ItemSides& item : items_) sizes.push_back(side != nullptr ? item.*side : 1);
+      length = backend::Length::of_array(sizes_.size(), 0, std::ranges::max(sizes));
+      return PerItemIndex{sizes.data()};
+    };
+    table.host.rows = describe(rows, table.sides.rows);
+    table.host.cols = describe(cols, table.sides.cols);
     const Operand batch{.table = &table, .type = type, .kind = backend::OperandKind::memory};
     return table.count > 1 ? batch : batch.item(0);
   }
 
  private:
   std::vector<ItemSides> items_;
-  std::list<std::pair<std::vector<ItemLayout>, backend::ShapeTable>> tables_;
+  std::list<std::vector<std::int32_t>> sizes_;
+  std::list<backend::ShapeTable> tables_;
 };
 
 template <class Op>
 Outline outline(const Op& op) {
   const detail::Request request(op);
-  const backend::Call call = as_call(request, measure(request, batch_length(request)));
+  const std::span operands(request.operands.data(), request.operand_count);
+  backend::Call call{
+      .operation = Op::id, .operand_count = request.operand_count, .operands = operands.data()};
+  call.type = operands.front().type;
+  for (const Operand& operand : operands) {
+    if (operand.table != nullptr) call.count = operand.table->count;
+  }
+  for (Index i = 0; i < call.count; ++i) {
+    const double flops = ops::item_of(op, i).flops() * (is_complex(call.type) ? 4 : 1);
+    double bytes = 0;
+    for (const Operand& operand : operands)
+      bytes += ops::volume(operand.item(i).elements(), size_of(operand.type));
+    call.flops += flops;
+    call.bytes += bytes;
+    if (flops + bytes <= call.largest_flops + call.largest_bytes) continue;
+    call.largest_flops = flops;
+    call.largest_bytes = bytes;
+  }
   return {
       detail::work_of(op, call),
       detail::transfer_seconds(call, request.slots.data(), gpu::transfer_bytes_per_second, true)};

@@ -94,7 +94,12 @@ template <class T, TileSize size, TileShape shape>
 __device__ __forceinline__ void multiply_directly(const Task<T>& task) {
   const unsigned index = blockIdx.x * direct_warps + warp_in_block();
   if (index >= task.schedule.jobs) return;
-  const Piece piece = task.job(index);
+  Piece piece;
+  if (!task.looks_up) {
+    piece = task.job(index);
+  } else if (!task.look_up(index, piece)) {
+    return;
+  }
   // The smallest jobs are over before looking ahead could repay its own loads.
   if (size == medium_tile && lane_in_warp() == 0) task.look_ahead(index);
   // Parked here, it takes no registers from the main loop.

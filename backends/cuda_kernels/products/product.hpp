@@ -13,14 +13,30 @@ struct Product {
   Part part = Part::all;
   /// The scalars have the real type, and C's diagonal is real.
   bool hermitian = false;
+
+  [[nodiscard]] bool has_tables() const {
+    return a.table != nullptr || b.table != nullptr || c.table != nullptr;
+  }
 };
+
+/// As the operand shows its items. One without a table has the offset 0.
+inline ItemLayouts resident_layouts(const backend::Operand& operand) {
+  ItemLayouts layouts = operand.as_table<const char>(0).layouts;
+  if (operand.table == nullptr) layouts.step = 0;
+  if (operand.transposed) {
+    std::swap(layouts.rows, layouts.cols);
+    std::swap(layouts.row_stride, layouts.col_stride);
+    std::swap(layouts.row_shift, layouts.col_shift);
+  }
+  return layouts;
+}
 
 /// The offsets are those of the shape tables, and 0 for an operand that has none.
 inline Layouts layouts_of(const Product& product, Index item) {
   const auto layout_of = [&](const backend::Operand& operand) {
     const backend::Operand matrix = operand.item(item);
-    return ItemLayout{operand.table != nullptr ? operand.table->host[item].offset : 0, matrix.rows,
-                      matrix.cols, matrix.row_stride, matrix.col_stride};
+    return ItemLayout{operand.table != nullptr ? operand.table->on_host()[item].offset : 0,
+                      matrix.rows, matrix.cols, matrix.row_stride, matrix.col_stride};
   };
   return {layout_of(product.a), layout_of(product.b), layout_of(product.c),
           size_of(product.c.type)};

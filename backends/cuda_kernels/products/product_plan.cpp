@@ -258,6 +258,15 @@ Launch plan_uniform(Sizes sizes, Index count, Part part, const Machine& machine)
   return {size, best_schedule(sizes, count, part, size, machine)};
 }
 
+bool suits_bounded_plan(Sizes most) { return std::max(most.m, most.n) <= 128 && most.k <= 4096; }
+
+Launch plan_bounded(Sizes most, Index count, Part part, const Machine& machine) {
+  const TileSize size = std::min(best_size(most, machine), medium_tile);
+  const Index side = machine.shapes.at(size).rows;
+  const Tiling tiling = tiling_of(most, part, {side, side});
+  return {size, sliced(tiling, count * tiling.count(), 0, 1)};
+}
+
 std::vector<Launch> plan_ragged(std::span<const Sizes> items, Part part, const Machine& machine) {
   const TileSize typical = typical_size(items, machine);
   const Bucketing sorted = sort_into_buckets(std::ssize(items), [&](Index item) -> Placement {

@@ -48,6 +48,11 @@ Kernel kernel_for(Sizes sizes, DType type, bool fast_doubles = true);
 /// `count` products of one size, in constant time and with no list.
 Launch plan_uniform(Sizes sizes, Index count, Part part, const Machine& machine);
 
+/// A launch for items of any sizes up to `most`, in constant time and with no list. Every item gets
+/// the tiles of the largest, a warp each, and the warps beyond its edges leave at once.
+bool suits_bounded_plan(Sizes most);
+Launch plan_bounded(Sizes most, Index count, Part part, const Machine& machine);
+
 /// A launch for each tile size that has work, the largest first.
 std::vector<Launch> plan_ragged(std::span<const Sizes> items, Part part, const Machine& machine);
 

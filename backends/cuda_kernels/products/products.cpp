@@ -73,9 +73,7 @@ RaggedPlan resident_plan(const Product& product, Index count, const Machine& mac
 
 /// False if the product is a batch, or needs tiles.
 bool multiply_skinny(const Product& product, const gpu::Queue& queue) {
-  if (product.a.table != nullptr || product.b.table != nullptr || product.c.table != nullptr) {
-    return false;
-  }
+  if (product.has_tables()) return false;
   const Sizes sizes = sizes_of(product, 0);
   const Kernel kernel =
       kernel_for(sizes, product.c.type, queue.device.properties().single_to_double <= 2);
@@ -86,16 +84,37 @@ bool multiply_skinny(const Product& product, const gpu::Queue& queue) {
   return kernel != Kernel::tiles;
 }
 
-void multiply(const Product& given, const backend::Call& call, gpu::Device& device) {
+/// Stacks need no table: an item stride says as much.
+Product without_tables(Product product) {
+  for (backend::Operand* operand : {&product.a, &product.b, &product.c}) {
+    if (operand->table == nullptr) continue;
+    const Index step = operand->table->device.step;
+    *operand = operand->item(0);
+    operand->item_stride = step / size_of(operand->type);
+  }
+  return product;
+}
+
+void multiply(Product given, const backend::Call& call, gpu::Device& device) {
+  if (given.a.is_uniform() && given.b.is_uniform() && given.c.is_uniform())
+    given = without_tables(given);
   if (call.count == 1 && multiply_skinny(given, gpu::Queue(device))) return;
   const Product product = oriented(given);
   const gpu::Properties& gpu = device.properties();
   const Machine machine{product.c.type, tile_shapes(product.c.type, gpu.code_architecture),
                         gpu.multiprocessors};
-  if (product.a.table == nullptr && product.b.table == nullptr && product.c.table == nullptr) {
+  if (!product.has_tables()) {
     const Launch launch = plan_uniform(sizes_of(product, 0), call.count, product.part, machine);
     enqueue(product, launch, {}, gpu::Queue(device));
     return;
+  }
+  const Sizes most{product.c.largest().rows, product.c.largest().cols, product.a.largest().cols};
+  // Listing the tiles of small items takes far longer than multiplying them once.
+  constexpr Index small_side = 64;
+  if (suits_bounded_plan(most) && (call.any(&backend::Operand::is_device_only) ||
+                                   (call.is_one_off && std::max(most.m, most.n) <= small_side))) {
+    return enqueue(product, plan_bounded(most, call.count, product.part, machine), {},
+                   gpu::Queue(device));
   }
   const auto plan =
       backend::plan_for(call, [&] { return resident_plan(product, call.count, machine, device); });

@@ -117,13 +117,24 @@ struct Task {
         conjugate_a(product.a.conjugated),
         conjugate_b(product.b.conjugated),
         schedule(jobs),
-        layouts(layouts_of(product, 0)),
+        layouts(product.has_tables() ? Layouts{.element_bytes = sizeof(T)}
+                                     : layouts_of(product, 0)),
+        looks_up(product.has_tables() && pieces == nullptr),
+        tables{resident_layouts(product.a), resident_layouts(product.b),
+               resident_layouts(product.c)},
         list(pieces),
         claimed(counter),
         partials(workspace) {}
 
   [[nodiscard]] __device__ Piece job(unsigned index) const {
     return list != nullptr ? list[index] : piece_of(schedule.job(index), layouts);
+  }
+  /// For a bounded plan. False if the item does not reach the job's tile.
+  __device__ bool look_up(unsigned index, Piece& piece) const {
+    const Job job = schedule.job(index);
+    const Layouts item{tables[0][job.item], tables[1][job.item], tables[2][job.item], sizeof(T)};
+    piece = piece_of(job, item);
+    return job.row * job.height < item.c.rows && job.col * job.width < item.c.cols;
   }
   /// Fetches a later job's factors into the cache, and the piece of a job as far beyond that one.
   /// Small items would otherwise wait for memory at every step. For one thread of a job to call.
@@ -193,6 +204,9 @@ struct Task {
   /// Without a list, the pieces follow from these two.
   Schedule schedule;
   Layouts layouts;
+  /// Or, for a bounded plan, from the schedule and the layouts of A, B and C.
+  bool looks_up;
+  ItemLayouts tables[3];
   const Piece* list;
   /// Counts the jobs that blocks have taken after their first.
   unsigned* claimed;

@@ -26,6 +26,11 @@ void launch_classes(const Operand& a, const Operand& b, const backend::Call& cal
                     gpu::Device& device, Launch launch) {
   const Classifier classify(call.count, std::max(a.largest().rows, a.largest().cols),
                             device.properties().multiprocessors);
+  // Sizes that only the device knows all take the class of their bound.
+  if (call.any(&Operand::is_device_only)) {
+    return launch(SizeClass::from_code(classify(a.largest(), b.largest().cols).size_class),
+                  Members{nullptr, 0, call.count}, device.stream());
+  }
   launch_buckets(
       call, device, [&](Index item) { return classify(a.item(item).shape(), b.item(item).cols); },
       [&](int code, const Members& members, const gpu::Queue& queue) {

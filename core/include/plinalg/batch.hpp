@@ -5,7 +5,7 @@
 namespace plinalg {
 
 /// Matrices of any sizes, taken as one operand, in memory that it shares as a `MatrixView` does.
-/// `Context::batch` makes one from views.
+/// `stack`, `packed`, a matrix's `split_rows` and `Context::batch` make one.
 template <class T>
 requires Storable<std::remove_const_t<T>>
 class BatchView {
@@ -17,6 +17,7 @@ class BatchView {
       : array_{.table = std::move(table),
                .operand = operand,
                .viewed = detail::share_owner(operand)} {}
+  explicit BatchView(const detail::Array& array) : BatchView(array.table, array.operand) {}
   template <class Mutable>
   requires std::same_as<const Mutable, T> BatchView(const BatchView<Mutable>& other)
       : array_(other.array_) {}
@@ -36,6 +37,15 @@ class BatchView {
     return result;
   }
 
+  [[nodiscard]] Sizes rows() const { return detail::rows_of(operand()); }
+  [[nodiscard]] Sizes cols() const { return detail::rows_of(operand().t()); }
+
+  /// A block of every item.
+  [[nodiscard]] BatchView block(Index row, Index col, const Sizes& rows, const Sizes& cols) const {
+    return BatchView(detail::block(operand(), row, col, rows, cols));
+  }
+  /// All elements as one column, in the order of their memory. The items must lie back to back.
+  [[nodiscard]] MatrixView<T> flat() const { return MatrixView<T>(detail::flat(operand())); }
   /// Every item transposed, conjugate-transposed or conjugated.
   [[nodiscard]] BatchView t() const { return {array_.table, operand().t()}; }
   [[nodiscard]] BatchView<const T> h() const { return {array_.table, operand().h()}; }
@@ -56,7 +66,11 @@ class BatchView {
   detail::Array array_;
 };
 
-/// Column-major matrices of any sizes in one allocation, with a table of their shapes beside them.
+template <class T>
+requires Storable<std::remove_const_t<T>> BatchView<T> MatrixView<T>::split_rows(const Sizes& rows)
+const { return BatchView<T>(detail::split_rows(operand_, rows)); }
+
+/// Column-major matrices of any sizes, back to back in one allocation.
 template <Storable T>
 class Batch {
  public:
@@ -83,6 +97,17 @@ class Batch {
   [[nodiscard]] std::vector<Shape> shapes() const { return view().shapes(); }
   [[nodiscard]] MatrixView<T> operator[](Index i) { return view()[i]; }
   [[nodiscard]] MatrixView<const T> operator[](Index i) const { return view()[i]; }
+  [[nodiscard]] Sizes rows() const { return view().rows(); }
+  [[nodiscard]] Sizes cols() const { return view().cols(); }
+  [[nodiscard]] BatchView<T> block(Index row, Index col, const Sizes& rows, const Sizes& cols) {
+    return view().block(row, col, rows, cols);
+  }
+  [[nodiscard]] BatchView<const T> block(Index row, Index col, const Sizes& rows,
+                                         const Sizes& cols) const {
+    return view().block(row, col, rows, cols);
+  }
+  [[nodiscard]] MatrixView<T> flat() { return view().flat(); }
+  [[nodiscard]] MatrixView<const T> flat() const { return view().flat(); }
   [[nodiscard]] BatchView<T> t() { return view().t(); }
   [[nodiscard]] BatchView<const T> t() const { return view().t(); }
   [[nodiscard]] BatchView<const T> h() const { return view().h(); }

@@ -9,14 +9,14 @@ namespace plinalg {
 namespace detail {
 
 inline ops::Mismatch require_column(const Operand& x) {
-  return ops::require(x.cols == 1, "it must be a vector", x);
+  return ops::require(x.width() == 1, "it must be a vector", x);
 }
 
 template <class Op>
 ops::Mismatch matrix_times_vector(const Op& op) {
-  return ops::require(op.b.shape() == Shape{op.a.cols, 1},
+  return ops::require(op.b.sides() == backend::Sides{op.a.width(), 1},
                       "x must be a vector with an entry per column of A", op.a, op.b) |
-         ops::require(op.c.shape() == Shape{op.a.rows, 1},
+         ops::require(op.c.sides() == backend::Sides{op.a.height(), 1},
                       "y must be a vector with an entry per row of A", op.a, op.c);
 }
 
@@ -102,9 +102,9 @@ void ger(Context& context, ScalarLike<A> alpha, InputLike<A> x, InputLike<A> y, 
                                 detail::number_like(x, 1), detail::operand_of(a)},
               {"ger", {"alpha", "x", "y's transpose", "", "A"}}, [](const detail::ops::Gemm& op) {
                 using detail::ops::require;
-                return require(op.a.shape() == Shape{op.c.rows, 1},
+                return require(op.a.sides() == backend::Sides{op.c.height(), 1},
                                "x must be a vector with an entry per row of A", op.c, op.a) |
-                       require(op.b.shape() == Shape{1, op.c.cols},
+                       require(op.b.sides() == backend::Sides{1, op.c.width()},
                                "y must be a vector with an entry per column of A", op.c, op.b);
               });
 }

@@ -88,6 +88,25 @@ class PLINALG_API Context {
   Context& operator=(const Context&) = default;
   ~Context() = default;
 
+  /// One side per item, from integers on the host.
+  template <
+      class Range = std::initializer_list<Index>,
+      std::integral Integer = std::iter_value_t<decltype(std::begin(std::declval<const Range&>()))>>
+  Sizes sizes(const Range& sides, const SizesOptions& options = {}) {
+    if constexpr (Storable<Integer> && std::contiguous_iterator<decltype(std::begin(sides))>) {
+      return sizes_of(col_major(std::data(sides), std::ssize(sides), 1).operand(), options, false);
+    } else {
+      return sizes(std::vector<Index>(std::begin(sides), std::end(sides)), options);
+    }
+  }
+  /// The same from a vector of `std::int32_t` or `std::int64_t`, which may be resident. Without a
+  /// bound it is read now, which waits.
+  template <Input X>
+  requires(std::integral<ElementOf<X>> && !Batched<X>) Sizes
+      sizes(const X& sides, const SizesOptions& options = {}) {
+    return sizes_of(detail::operand_of(sides), options, true);
+  }
+
   /// A resident copy of a matrix or a batch.
   template <Input X>
   Result<ElementOf<X>, X> upload(const X& x) {
@@ -100,13 +119,12 @@ class PLINALG_API Context {
   }
 
   /// A batch of existing matrices or views, all on the host or all on the GPU. No element is
-  /// copied, and the batch keeps them alive. Keep it for repeated calls: it is what their plan is
-  /// remembered by.
+  /// copied, and the batch keeps them alive.
   template <class Range, class View = ViewOf<decltype(*std::declval<Range&>().begin())>>
   auto batch(Range&& items) {
     using T = std::remove_pointer_t<decltype(std::declval<View>().data())>;
     const detail::Array array = gather_views(dtype_of<ElementOf<View>>, operands_of(items).list);
-    return BatchView<T>(array.table, array.operand);
+    return BatchView<T>(array);
   }
 
   /// A host copy of any view. Waits.
@@ -128,6 +146,15 @@ class PLINALG_API Context {
   template <Storable T>
   Batch<T> zeros(std::span<const Shape> shapes) {
     return Batch<T>(filled(dtype_of<T>, shapes));
+  }
+  /// At least one side must be a `Sizes`.
+  template <Storable T>
+  Batch<T> zeros(const Sizes& rows, const Sizes& cols) {
+    return Batch<T>(filled(dtype_of<T>, rows, cols));
+  }
+  template <Storable T>
+  Batch<T> zeros(Index count, Index rows, Index cols) {
+    return zeros<T>(Sizes(count, rows), Sizes(cols));
   }
   template <Element T>
   Matrix<T> identity(Index size) {
@@ -177,6 +204,8 @@ class PLINALG_API Context {
     return operands;
   }
 
+  Sizes sizes_of(const detail::Operand& sides, const SizesOptions& options, bool may_reread);
+  detail::Array filled(DType type, const Sizes& rows, const Sizes& cols);
   detail::Array copy_to(Location location, const detail::Operand& source);
   void copy_into(const detail::Operand& source, const detail::Operand& destination);
   detail::Array upload_items(DType type, std::span<const detail::Operand> items);

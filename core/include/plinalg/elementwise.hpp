@@ -17,14 +17,14 @@ concept FactorsFor = Holding<D, ElementOf<X>> || Holding<D, Real<ElementOf<X>>>;
 
 template <class Op>
 ops::Mismatch same_shapes(const Op& op) {
-  return ops::require(op.a.shape() == op.c.shape(), "they must agree", op.a, op.c) |
-         ops::require(op.b.shape() == op.c.shape(), "they must agree", op.b, op.c);
+  return ops::require(op.a.sides() == op.c.sides(), "they must agree", op.a, op.c) |
+         ops::require(op.b.sides() == op.c.sides(), "they must agree", op.b, op.c);
 }
 
 inline void scale_rows(Context& context, const Operand& d, const Operand& a, const Caller& caller) {
   run(context, ops::Multiply{number_like(a, 1), a, as_column(d), a}, caller,
       [](const ops::Multiply& op) {
-        return ops::require(op.b.shape() == Shape{op.a.rows, 1},
+        return ops::require(op.b.sides() == backend::Sides{op.a.height(), 1},
                             "d must be a vector with an entry per row of the latter", op.b, op.a);
       });
 }

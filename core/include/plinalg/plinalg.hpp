@@ -5,4 +5,5 @@
 #include <plinalg/lapack.hpp>
 #include <plinalg/linalg.hpp>
 #include <plinalg/sparse.hpp>
+#include <plinalg/stack.hpp>
 #include <plinalg/values.hpp>

@@ -2,6 +2,7 @@
 
 #include <plinalg/detail/owner.hpp>
 #include <plinalg/error.hpp>
+#include <plinalg/sizes.hpp>
 
 namespace plinalg {
 namespace detail {
@@ -14,6 +15,10 @@ PLINALG_API Operand borrow(const void* data, DType type, Shape shape, Index row_
 PLINALG_API Operand checked_block(const Operand& matrix, Index row, Index col, Shape shape);
 
 }  // namespace detail
+
+template <class T>
+requires Storable<std::remove_const_t<T>>
+class BatchView;
 
 /// A matrix in memory that it shares. A view of one of plinalg's matrices keeps those elements
 /// alive; memory that the program has lent is the program's to keep. `MatrixView<const T>` is
@@ -53,6 +58,9 @@ class MatrixView {
   [[nodiscard]] MatrixView col(Index j) const { return block(0, j, rows(), 1); }
   /// The diagonal, as a column.
   [[nodiscard]] MatrixView diagonal() const { return MatrixView(operand_.diagonal()); }
+  /// A batch of consecutive ranges of rows. Their numbers must add up to the matrix's rows; with a
+  /// bound, to no more than that.
+  [[nodiscard]] BatchView<T> split_rows(const Sizes& rows) const;
   [[nodiscard]] MatrixView t() const { return MatrixView(operand_.t()); }
   /// The conjugate transpose and the conjugate, which can only be read.
   [[nodiscard]] MatrixView<const T> h() const { return MatrixView<const T>(operand_.h()); }
@@ -103,6 +111,8 @@ class Viewable {
   [[nodiscard]] auto col(Index j) const { return whole().col(j); }
   [[nodiscard]] auto diagonal() { return whole().diagonal(); }
   [[nodiscard]] auto diagonal() const { return whole().diagonal(); }
+  [[nodiscard]] auto split_rows(const Sizes& rows) { return whole().split_rows(rows); }
+  [[nodiscard]] auto split_rows(const Sizes& rows) const { return whole().split_rows(rows); }
   [[nodiscard]] auto t() { return whole().t(); }
   [[nodiscard]] auto t() const { return whole().t(); }
   [[nodiscard]] auto h() const { return whole().h(); }

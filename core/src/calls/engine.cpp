@@ -19,6 +19,7 @@ struct BatchPlan {
   explicit BatchPlan(const Workload& size) : workload(size) {}
 
   Workload workload;
+  bool has_run = false;
   OverlapMemo overlap;
   PlanSlots slots;
   /// The items above and up to `split_extent`, for a backend that takes the small ones alone.
@@ -105,9 +106,10 @@ void Engine::check_reachable(const char* operation, const char* name, const Oper
 }
 
 void Engine::check_owner(const char* operation, const char* name, const Operand& operand) {
-  const Owner* owner =
-      operand.table != nullptr ? table_of(operand).resident.get() : owner_of(operand);
-  if (owner != nullptr && owner->context_memory != &arrays_.memory()) {
+  const Owner* owner = owner_of(operand);
+  const Memory* sizes = operand.table != nullptr ? table_of(operand).memory() : nullptr;
+  if ((owner != nullptr && owner->context_memory != &arrays_.memory()) ||
+      (sizes != nullptr && sizes != &arrays_.memory())) {
     throw ArgumentError(fmt::format(
         "{}: {} is in the GPU memory of another context; pass its to_host() or use that context",
         operation, name));
@@ -159,6 +161,9 @@ void Engine::dispatch(Request& request, bool internal) {
   }
   const auto [workload, plan] = check(request);
   if (workload.count == 0) return;
+  for (const Operand& operand : operands_of(request)) {
+    if (can_change(operand)) table_of(operand).update(*this);
+  }
   if (tape_ != nullptr) {
     tape_->retained().add(request, plan);
     if (!tape_->on_device()) return tape_->append(request);
@@ -185,10 +190,16 @@ Backend* Engine::execute(const Request& request, const Workload& workload, Batch
           ? router_.choose(as_call(request, workload), need)
           : router_.choose(as_call(with_scalars_per_item(request, workload.count), workload), need);
   if (route.partial) {
+    if (need.recorded && std::ranges::any_of(operands_of(request), can_change))
+      refuse_to_read_sizes();
     split(request, route.offer.max_extent, *plan);
     return nullptr;
   }
   if (need.recorded) check_recordable(request, route);
+  // A backend that waits may read the sizes, which must not call back into it.
+  for (const Operand& operand : operands_of(request)) {
+    if (route.offer.waits && operand.is_device_only()) std::ignore = operand.table->on_host();
+  }
   if (layers_) [[unlikely]] {
     layers_->routed(as_call(with_scalars_per_item(request, workload.count), workload), need, route);
   }
@@ -242,6 +253,7 @@ void Engine::run(Backend& runner, const Request& request, const Workload& worklo
   const Request per_item = with_scalars_per_item(request, workload.count);
   backend::Call call = as_call(per_item, workload);
   call.plan = plan->slots.slot_of(runner);
+  call.is_one_off = !std::exchange(plan->has_run, true) && request.returns_value;
   launch(runner, call, request);
 }
 

@@ -4,6 +4,7 @@
 #include "calls/recent_calls.hpp"
 #include "layers/modes.hpp"
 #include "memory/arrays.hpp"
+#include "memory/layout_cache.hpp"
 
 namespace plinalg::detail {
 
@@ -24,6 +25,12 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void submit(Request& request, bool internal = false);
   /// `submit` without the layers.
   void dispatch(Request& request, bool internal);
+  /// For the core's own work on sizes, which no layer sees.
+  template <class Op>
+  void run_unwatched(const Op& op) {
+    Request request(op, {"sizes"});
+    dispatch(request, true);
+  }
 
   /// A request whose operands fit together. A batch of no items has no plan, and a count of 0.
   struct Checked {
@@ -67,7 +74,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   Modes modes_;
   Router router_;
   LayoutCache cache_;
-  Arrays arrays_{router_, cache_};
+  Arrays arrays_{*this, router_};
   Tape* tape_ = nullptr;
   const Backend* last_backend_ = nullptr;
   std::unique_ptr<Layers> layers_;

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <limits>
+#include <algorithm>
 #include <plinalg/backend/ops/sparse.hpp>
+
+#include "shapes/table.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -23,20 +25,72 @@ template <class Op>
 }
 
 template <class Op>
-void check_item(const Request& request, Op& item, std::optional<Index> number) {
+ops::Mismatch mismatch_of(const Request& request, Op& op) {
   ops::Mismatch mismatch;
   if (request.extra_rule != nullptr) {
-    mismatch = reinterpret_cast<ShapeRule<Op>>(request.extra_rule)(item);
+    mismatch = reinterpret_cast<ShapeRule<Op>>(request.extra_rule)(op);
   }
-  mismatch = mismatch | item.mismatch();
-  ops::for_each_operand(item, [&](const Operand& operand, const ops::Slot& slot) {
+  mismatch = mismatch | op.mismatch();
+  ops::for_each_operand(op, [&](const Operand& operand, const ops::Slot& slot) {
     if (!slot.scalar || !operand.present()) return;
     mismatch =
-        mismatch | ops::require(operand.shape() == Shape{1, 1},
+        mismatch | ops::require(operand.sides() == backend::Sides{1, 1},
                                 "it must be 1x1, or for a batch a vector with an entry per item",
                                 operand);
   });
-  if (mismatch) throw_for(request, item, mismatch, number);
+  return mismatch;
+}
+
+/// The operation with each batch replaced by a matrix of the shape that `shape_of` gives it.
+template <class Op, class ShapeOf>
+Op with_shapes(Op op, ShapeOf shape_of) {
+  ops::for_each_operand(op, [&](Operand& operand, const ops::Slot&) {
+    if (operand.table == nullptr) return;
+    const Shape shape = shape_of(operand);
+    operand.rows = shape.rows;
+    operand.cols = shape.cols;
+    operand.table = nullptr;
+  });
+  return op;
+}
+
+template <class Op>
+void check_shapes(const Request& request, Op whole, std::optional<Index> length) {
+  if (!mismatch_of(request, whole)) return;
+  for (Index i = 0; i < length.value_or(1); ++i) {
+    Op item = with_shapes(whole, [i](const Operand& batch) { return shape_of(batch, i); });
+    const ops::Mismatch mismatch = mismatch_of(request, item);
+    if (mismatch) throw_for(request, item, mismatch, length ? std::optional(i) : std::nullopt);
+  }
+}
+
+/// The items that stand for a batch in an estimate of its work, each with its weight. Any item that
+/// has the most rows or columns of an operand stands for itself.
+std::vector<std::pair<Index, double>> sample_items(const Request& request, Index count) {
+  std::vector<Index> largest;
+  bool on_host = false;
+  for (const Operand& operand : std::span(request.operands.data(), request.operand_count)) {
+    if (operand.table == nullptr) continue;
+    on_host = on_host || operand.location == Location::host;
+    for (const Sizes& sizes : {shapes_of(operand).rows, shapes_of(operand).cols}) {
+      if (sizes.each()) largest.push_back(sizes.each()->largest_item());
+    }
+  }
+  std::ranges::sort(largest);
+  largest.erase(std::ranges::unique(largest).begin(), largest.end());
+  // Data on the host cost time per item anyway, and the choice between CPU and GPU hangs on this.
+  const Index wanted = std::min<Index>(count, on_host ? 2048 : 32);
+  std::vector<std::pair<Index, double>> samples;
+  for (Index k = 0; k < wanted; ++k) {
+    // Within its stretch each takes another place, or sizes that repeat could all be missed.
+    const Index item = k * count / wanted + k % (count / wanted);
+    if (!std::ranges::binary_search(largest, item)) samples.emplace_back(item, 0);
+  }
+  for (auto& [item, weight] : samples) {
+    weight = static_cast<double>(count - std::ssize(largest)) / static_cast<double>(samples.size());
+  }
+  for (const Index item : largest) samples.emplace_back(item, 1);
+  return samples;
 }
 
 void check_outputs_are_per_item(const Request& request, Index count) {
@@ -54,31 +108,35 @@ void check_outputs_are_per_item(const Request& request, Index count) {
 
 Workload inspect(const Request& request, std::optional<Index> length, bool validating) {
   const Operand& lead = request.operands[first_matrix(request)];
-  Workload workload{.count = length.value_or(1),
-                    .type = lead.type,
-                    .least_extent = std::numeric_limits<Index>::max()};
+  Workload workload{.count = length.value_or(1), .type = lead.type};
+  workload.extent = std::max(lead.largest().rows, lead.largest().cols);
+  workload.least_extent =
+      lead.table != nullptr ? table_of(lead).layout().least_extent : workload.extent;
   ops::with_operation(ops::Every{}, request.operation, [&]<class Op>(Type<Op>) {
-    const auto add = [&](Op& item, Shape shape, std::optional<Index> number) {
-      if (validating) check_item(request, item, number);
+    const auto add = [&](Op item, double weight) {
       const double flops = item.flops() * (is_complex(workload.type) ? 4 : 1);
       double bytes = 0;
       ops::for_each_operand(item, [&](const Operand& operand, const ops::Slot&) {
         bytes += ops::volume(operand.rows, operand.cols, size_of(operand.type));
       });
-      workload.flops += flops;
-      workload.bytes += bytes;
+      workload.flops += weight * flops;
+      workload.bytes += weight * bytes;
       if (flops + bytes > workload.largest_flops + workload.largest_bytes) {
         workload.largest_flops = flops;
         workload.largest_bytes = bytes;
       }
-      workload.extent = std::max({workload.extent, shape.rows, shape.cols});
-      workload.least_extent = std::min(workload.least_extent, std::max(shape.rows, shape.cols));
     };
-    Op whole = ops::decode<Op>(as_call(request, workload));
-    if (!length) return add(whole, lead.shape(), std::nullopt);
-    for (Index i = 0; i < *length; ++i) {
-      Op item = ops::item_of(whole, i);
-      add(item, lead.item(i).shape(), i);
+    const Op whole = ops::decode<Op>(as_call(request, workload));
+    if (validating) check_shapes(request, whole, length);
+    if (!length) return add(whole, 1);
+    const std::span operands(request.operands.data(), request.operand_count);
+    if (std::ranges::all_of(operands, &Operand::is_even) ||
+        std::ranges::any_of(operands, can_change)) {
+      return add(with_shapes(whole, std::mem_fn(&Operand::largest)), static_cast<double>(*length));
+    }
+    for (const auto& [item, weight] : sample_items(request, *length)) {
+      add(with_shapes(whole, [i = item](const Operand& batch) { return shape_of(batch, i); }),
+          weight);
     }
   });
   return workload;

@@ -10,6 +10,7 @@ namespace plinalg::detail {
 struct Workload {
   Index count = 1;
   DType type = DType::f64;
+  /// No item has a smaller extent, or a larger one.
   Index least_extent = 0;
   Index extent = 0;
   double flops = 0;

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "calls/inspect.hpp"
-#include "memory/table.hpp"
+#include "shapes/table.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -17,10 +17,11 @@ Operand by_columns(const Operand& matrix) {
 }
 
 bool same_view(const Operand& first, const Operand& second) {
-  if (first.data != second.data || first.type != second.type || first.table != second.table) {
+  if (first.data != second.data || first.type != second.type ||
+      (first.table == nullptr) != (second.table == nullptr)) {
     return false;
   }
-  if (first.table != nullptr) return first.transposed == second.transposed;
+  if (first.table != nullptr) return layout_of(first).has_same_items(layout_of(second));
   return first.shape() == second.shape() &&
          (first.rows <= 1 || first.row_stride == second.row_stride) &&
          (first.cols <= 1 || first.col_stride == second.col_stride);
@@ -93,14 +94,30 @@ bool in_separate_bands(const Operand& first, const Operand& second) {
   return gap >= width_of(first) && gap + width_of(second) <= pitch;
 }
 
+/// Whether two stacks repeat one pattern, as blocks of the same stack do.
+bool only_first_items_matter(const Operand& first, const Operand& second) {
+  if (first.table == nullptr || second.table == nullptr || !first.is_uniform() ||
+      !second.is_uniform()) {
+    return false;
+  }
+  const Operand a = first.item(0);
+  const Operand b = second.item(0);
+  const Index reach = std::max(address_of(a) + span_bytes(a), address_of(b) + span_bytes(b)) -
+                      std::min(address_of(a), address_of(b));
+  const Index step = table_of(first).layout().step;
+  return step == table_of(second).layout().step && reach <= step;
+}
+
 std::optional<Index> collision_between(const Operand& output, const Operand& other,
                                        bool may_alias) {
   if (output.table == nullptr && other.table == nullptr && in_separate_bands(output, other)) {
     return std::nullopt;
   }
+  const bool first_tells = only_first_items_matter(output, other);
   std::vector<Run> runs;
-  for (Index i = 0; i < count_of(output); ++i) append_runs(output.item(i), i, true, runs);
-  for (Index i = 0; i < count_of(other); ++i) {
+  for (Index i = 0; i < (first_tells ? 1 : count_of(output)); ++i)
+    append_runs(output.item(i), i, true, runs);
+  for (Index i = 0; i < (first_tells ? 1 : count_of(other)); ++i) {
     const bool aliased = may_alias && count_of(other) == count_of(output) &&
                          same_view(output.item(i), other.item(i));
     if (!aliased) append_runs(other.item(i), i, false, runs);
@@ -110,12 +127,8 @@ std::optional<Index> collision_between(const Operand& output, const Operand& oth
 
 std::optional<Index> collision_within(const Operand& output) {
   if (output.table == nullptr) {
-    const Operand columns = by_columns(output);
-    const bool nested =
-        (columns.rows <= 1 || columns.row_stride > 0) &&
-        (columns.cols <= 1 || columns.col_stride >= columns.rows * columns.row_stride);
-    if (nested || output.empty()) return std::nullopt;
-  } else if (table_of(output).disjoint) {
+    if (is_nested(output)) return std::nullopt;
+  } else if (table_of(output).layout().disjoint) {
     return std::nullopt;
   }
   std::vector<Run> runs;

@@ -13,7 +13,7 @@ Operand unconjugated(Operand operand) {
 /// Whether the stored elements can cross to or from the device as they lie, in one transfer.
 bool is_dense(const Operand& operand) {
   if (operand.table == nullptr) return unconjugated(operand).is_plain();
-  return table_of(operand).packed && !operand.transposed;
+  return is_packed(operand);
 }
 
 Array column_major_twin(Engine& engine, const char* operation, const Operand& operand,
@@ -36,7 +36,7 @@ backend::Transfer dense_transfer(const Operand& from, const Operand& to, void* a
   backend::Transfer transfer{
       .destination = to.location, .to = to.data, .from = from.data, .after = after};
   if (from.table != nullptr) {
-    transfer.run_bytes = span_bytes(from);
+    transfer.run_bytes = table_of(from).packed_bytes();
     transfer.runs = 1;
   } else {
     const Index size = size_of(from.type);
@@ -125,7 +125,7 @@ void read_back(const Array& array, std::span<const Operand> items) {
   std::shared_ptr<Storage> downloaded;
   if (source.location == Location::device) {
     if (source.table == nullptr) return memory.transfer(dense_transfer(source, items.front()));
-    downloaded = memory.allocate(Location::host, span_bytes(source));
+    downloaded = memory.allocate(Location::host, array.table->packed_bytes());
     source = batch_operand(*array.table, downloaded->data(), source.type, Location::host);
     memory.transfer(dense_transfer(array.operand, source));
   }

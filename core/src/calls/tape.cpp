@@ -42,9 +42,14 @@ void Tape::replay() {
     *status = {recorded.codes, recorded.pivot_failure};
   }
   const auto launch = [this] { device_->check(device_->abi().replay(graph_.get()), "replay"); };
-  if (on_device())
-    return engine_->layers() != nullptr ? engine_->layers()->replay(launch) : launch();
-  for (Request request : requests_) engine_->submit(request);
+  auto reread = rereads_.begin();
+  for (std::size_t i = 0; i <= requests_.size(); ++i) {
+    for (; reread != rereads_.end() && reread->first == i; ++reread) reread->second->replay();
+    if (i == requests_.size()) break;
+    Request request = requests_[i];
+    engine_->submit(request);
+  }
+  if (on_device()) engine_->layers() != nullptr ? engine_->layers()->replay(launch) : launch();
 }
 
 }  // namespace detail

@@ -45,6 +45,7 @@ double epsilon_of(DType type) {
 }
 
 bool all_items(PairRule rule, const Operand& a) {
+  if (!rule(a, {})) return true;
   for (Index i = 0; i < count_of(a); ++i) {
     if (rule(a.item(i), {})) return false;
   }
@@ -54,7 +55,7 @@ bool all_items(PairRule rule, const Operand& a) {
 Array diagonal_of(Context& context, const Operand& a) {
   const Turn turn = context.engine().take_turn();
   context.engine().check_reachable("diagonal", "A", a);
-  return context.engine().arrays().part(a, [](const Operand& x, Shape) { return x.diagonal(); });
+  return context.engine().arrays().diagonal(a);
 }
 
 Driver::Driver(Context& context, const char* name, Location location, Lifetime lifetime)
@@ -71,6 +72,7 @@ void Driver::expect(PairRule rule, const Operand& a, const Operand& b, const cha
   context_.engine().check_reachable(name_, b_name, b);
   const std::optional<Index> length =
       batch_length(Request(ops::Copy{a, b}, {name_, {"A", b_name}}));
+  if (!rule(a, b)) return;
   const auto check_all = [&] {
     for (Index i = 0; i < length.value_or(1); ++i) {
       const Operand first = a.item(i);
@@ -165,7 +167,7 @@ Array Driver::triangle_of(const Operand& a, ops::Part which, ShapeFrom rule) con
   return result;
 }
 
-Array Driver::part(const Operand& whole, PartFrom rule, const Operand& guide) const {
+Array Driver::part(const Operand& whole, ShapeFrom rule, const Operand& guide) const {
   return context_.engine().arrays().part(whole, rule, guide);
 }
 
@@ -183,11 +185,9 @@ Array Driver::columns(const std::vector<std::vector<double>>& entries, const Ope
 
 Array Driver::guide(const std::vector<Index>& lengths, const Operand& like) const {
   if (like.table == nullptr) return {.operand = {.rows = lengths.front(), .cols = 1}};
-  std::vector<Shape> columns;
-  columns.reserve(lengths.size());
-  for (const Index length : lengths) columns.push_back({length, 1});
-  const std::shared_ptr<const Table> table = Table::pack(columns, like.type);
-  return {nullptr, table, batch_operand(*table, nullptr, like.type, Location::host)};
+  const Sizes rows = context_.engine().arrays().sizes().of(std::ssize(lengths),
+                                                           [&](Index i) { return lengths[i]; });
+  return view_within({.type = like.type}, BatchLayout::pack({rows, 1}, like.type));
 }
 
 void Driver::inherit_status(Status& status, const Operand& result, const Operand& source,

@@ -11,28 +11,24 @@ namespace plinalg::detail {
 
 /// Shapes of results, from those of the operands.
 namespace shapes {
-inline Index least(Shape a) { return std::min(a.rows, a.cols); }
-inline Shape diagonal(Shape a, Shape) { return {least(a), 1}; }
-inline Shape per_column(Shape a, Shape) { return {a.cols, 1}; }
-inline Shape thin_left(Shape a, Shape) { return {a.rows, least(a)}; }
-inline Shape thin_right(Shape a, Shape) { return {least(a), a.cols}; }
-inline Shape square_left(Shape a, Shape) { return {a.rows, a.rows}; }
-inline Shape square_right(Shape a, Shape) { return {a.cols, a.cols}; }
-inline Shape product(Shape a, Shape b) { return {a.rows, b.cols}; }
-inline Shape solution(Shape a, Shape b) { return {a.cols, b.cols}; }
+inline Sizes least(const Shapes& a) { return least_of(a.rows, a.cols); }
+inline Shapes diagonal(const Shapes& a, const Shapes&) { return {least(a), 1}; }
+inline Shapes per_column(const Shapes& a, const Shapes&) { return {a.cols, 1}; }
+inline Shapes thin_left(const Shapes& a, const Shapes&) { return {a.rows, least(a)}; }
+inline Shapes thin_right(const Shapes& a, const Shapes&) { return {least(a), a.cols}; }
+inline Shapes square_left(const Shapes& a, const Shapes&) { return {a.rows, a.rows}; }
+inline Shapes square_right(const Shapes& a, const Shapes&) { return {a.cols, a.cols}; }
+inline Shapes product(const Shapes& a, const Shapes& b) { return {a.rows, b.cols}; }
+inline Shapes solution(const Shapes& a, const Shapes& b) { return {a.cols, b.cols}; }
 }  // namespace shapes
 
 /// Leading blocks of an item, sized by a guide.
 namespace parts {
-inline Operand like(const Operand& x, Shape guide) { return x.block(0, 0, guide.rows, guide.cols); }
-inline Operand first_rows(const Operand& x, Shape guide) {
-  return x.block(0, 0, guide.rows, x.cols);
-}
-inline Operand first_cols(const Operand& x, Shape guide) {
-  return x.block(0, 0, x.rows, guide.rows);
-}
+inline Shapes like(const Shapes& /*x*/, const Shapes& guide) { return guide; }
+inline Shapes first_rows(const Shapes& x, const Shapes& guide) { return {guide.rows, x.cols}; }
+inline Shapes first_cols(const Shapes& x, const Shapes& guide) { return {x.rows, guide.rows}; }
 /// As many rows as the guide has columns: where least squares leaves R and the solution.
-inline Operand top(const Operand& x, Shape guide) { return x.block(0, 0, guide.cols, x.cols); }
+inline Shapes top(const Shapes& x, const Shapes& guide) { return {guide.cols, x.cols}; }
 }  // namespace parts
 
 using PairRule = ops::Mismatch (*)(const Operand& a, const Operand& b);
@@ -40,18 +36,18 @@ using PairRule = ops::Mismatch (*)(const Operand& a, const Operand& b);
 namespace rules {
 inline ops::Mismatch square(const Operand& a, const Operand&) { return ops::require_square(a); }
 inline ops::Mismatch same_rows(const Operand& a, const Operand& b) {
-  return ops::require(a.rows == b.rows, "they must have as many rows", a, b);
+  return ops::require(a.height() == b.height(), "they must have as many rows", a, b);
 }
 inline ops::Mismatch square_system(const Operand& a, const Operand& b) {
-  return ops::require(a.rows == a.cols, "it must be square, and lstsq takes any shape", a) |
+  return ops::require(a.height() == a.width(), "it must be square, and lstsq takes any shape", a) |
          same_rows(a, b);
 }
 inline ops::Mismatch tall(const Operand& a, const Operand&) {
-  return ops::require(a.rows >= a.cols, "it must not be wider than tall, and lstsq takes any shape",
-                      a);
+  return ops::require(a.height() >= a.width(),
+                      "it must not be wider than tall, and lstsq takes any shape", a);
 }
 inline ops::Mismatch square_pair(const Operand& a, const Operand& b) {
-  return ops::require_square(a) | ops::require(a.shape() == b.shape(), "they must agree", a, b);
+  return ops::require_square(a) | ops::require(a.sides() == b.sides(), "they must agree", a, b);
 }
 }  // namespace rules
 
@@ -79,7 +75,9 @@ class Driver {
 
   template <class Op>
   void run(const Op& op) const {
-    detail::run(context_, op, {name_});
+    Request request(op, {name_});
+    request.returns_value = lifetime_ == Lifetime::result;
+    submit(context_, request);
   }
 
   /// Throws `ArgumentError` for the first item of A and B that breaks the rule.
@@ -114,7 +112,7 @@ class Driver {
                              const Operand& b = {}) const;
   /// The leading block of one triangle of `a` that the rule gives, with zeros elsewhere.
   [[nodiscard]] Array triangle_of(const Operand& a, ops::Part part, ShapeFrom rule) const;
-  [[nodiscard]] Array part(const Operand& whole, PartFrom rule, const Operand& guide) const;
+  [[nodiscard]] Array part(const Operand& whole, ShapeFrom rule, const Operand& guide) const;
   /// Real columns shaped as those of `like`, with these entries.
   [[nodiscard]] Array columns(const std::vector<std::vector<double>>& entries,
                               const Operand& like) const;

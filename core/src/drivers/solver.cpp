@@ -162,13 +162,14 @@ void Solver::factor_square_qr(const Driver& work, const Operand& a) {
 /// A singular item may only have been scaled the wrong way, unless it had hardly any scales.
 void Solver::try_other_scaling(const Driver& work, const Operand& a, const Scales& tried,
                                const Items& redone) {
-  if (plan_.scaling == Scaling::geometric || std::ranges::none_of(*codes_, is_singular)) return;
+  const Codes verdicts = codes(work);
+  if (plan_.scaling == Scaling::geometric || std::ranges::none_of(verdicts, is_singular)) return;
   const std::vector<Range> rows = ranges_of(work, tried.rows);
   const std::vector<Range> cols = ranges_of(work, tried.cols);
   constexpr double hardly_scaled = 256;
   Items items;
   for (Index i = 0; i < std::ssize(rows); ++i) {
-    if (is_singular((*codes_)[i]) && rows[i].ratio() * cols[i].ratio() > hardly_scaled &&
+    if (is_singular(verdicts[i]) && rows[i].ratio() * cols[i].ratio() > hardly_scaled &&
         !std::ranges::binary_search(redone, i)) {
       items.push_back(i);
     }

@@ -8,15 +8,29 @@ namespace plinalg::detail {
 namespace {
 
 ops::Mismatch broadcastable(const Operand& a, const Operand& b) {
-  const auto fit = [](Index first, Index second) {
+  const auto fit = [](const backend::Length& first, const backend::Length& second) {
     return first == second || first == 1 || second == 1;
   };
-  return ops::require(fit(a.rows, b.rows) && fit(a.cols, b.cols),
+  return ops::require(fit(a.height(), b.height()) && fit(a.width(), b.width()),
                       "each side must agree, or be 1 in one of them", a, b);
 }
 
-Shape broadcast(Shape a, Shape b) {
-  return {a.rows == 1 ? b.rows : a.rows, a.cols == 1 ? b.cols : a.cols};
+Sizes broadcast_side(const Sizes& a, const Sizes& b) {
+  if (length_of(a) == 1) return b;
+  if (length_of(a) == length_of(b) || length_of(b) == 1 || length_of(a).least > 1 || !a.each())
+    return a;
+  const PerItemIndex first = on_host(a);
+  const PerItemIndex second = on_host(b);
+  std::vector<std::int32_t> sides(a.each()->count());
+  for (Index i = 0; i < std::ssize(sides); ++i) {
+    sides[i] = static_cast<std::int32_t>(first[i] == 1 ? second[i] : first[i]);
+  }
+  if (std::equal(sides.begin(), sides.end(), first.each)) return a;
+  return Sizes(std::make_shared<SizeArray>(a.each()->home(), std::move(sides)));
+}
+
+Shapes broadcast(const Shapes& a, const Shapes& b) {
+  return {broadcast_side(a.rows, b.rows), broadcast_side(a.cols, b.cols)};
 }
 
 bool is_finite(std::complex<double> x) {
@@ -72,7 +86,7 @@ Array matmul(Context& context, const Operand& a, const Operand& b) {
   const Driver driver(context, "matmul", product);
   driver.expect(
       [](const Operand& left, const Operand& right) {
-        return ops::require(left.cols == right.rows, "A's columns must equal B's rows", left,
+        return ops::require(left.width() == right.height(), "A's columns must equal B's rows", left,
                             right);
       },
       a, b);

@@ -157,6 +157,7 @@ void Checker::admit(const char* operation, const char* name, const Operand& oper
   };
   // A view of a Matrix cannot leave it.
   if (storage_of(operand) != nullptr) return;
+  if (operand.is_device_only() && engine_.arrays().memory().defers_calls()) return;
   for (Index i = 0; i < count_of(operand); ++i) {
     const std::string fault = fault_of_borrowed(operand.item(i));
     if (!fault.empty())
@@ -172,7 +173,8 @@ std::string Checker::damage(const Request& request) const {
     if (!in_memory(operand)) continue;
     const Index parts = storage_of(operand) != nullptr ? 1 : count_of(operand);
     for (Index part = 0; part < parts; ++part) {
-      const Storage* holder = guards_.holder_of(operand.item(part).data);
+      const Storage* holder = guards_.holder_of(
+          storage_of(operand) != nullptr ? operand.data : operand.item(part).data);
       if (!seen.insert(holder).second) continue;
       const std::string where = Guards::mend(*holder);
       if (!where.empty())

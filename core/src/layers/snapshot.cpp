@@ -40,7 +40,7 @@ Operand fetch_matrix(Memory& memory, const Operand& from, std::vector<std::byte>
 }
 
 void fetch(Memory& memory, const Operand& from, const Operand& packed) {
-  if (span_bytes(packed) == 0) return;
+  if (packed.data == nullptr) return;
   if (from.location == Location::host) return copy_on_host(from, packed);
   std::vector<std::byte> buffer;
   // Only within one allocation may the gaps between items be read.
@@ -61,10 +61,10 @@ void Snapshot::take(Choice choice) {
   for (std::size_t i = 0; i < original_.operand_count; ++i) {
     const Operand& from = original_.operands[i];
     if (!in_memory(from) || tables_[i] || !choice(original_.slots[i])) continue;
-    std::vector<Shape> shapes(count_of(from));
-    for (Index item = 0; item < std::ssize(shapes); ++item) shapes[item] = from.item(item).shape();
-    tables_[i] = Table::pack(shapes, from.type);
-    bytes_[i].resize(tables_[i]->span_bytes);
+    Shapes shapes = shapes_of(from);
+    if (from.table == nullptr) shapes.rows = Sizes(1, from.rows);
+    tables_[i] = std::make_shared<Table>(BatchLayout::pack(shapes, from.type), Location::host);
+    bytes_[i].resize(tables_[i]->packed_bytes());
     const Operand batch = batch_operand(*tables_[i], bytes_[i].data(), from.type, Location::host);
     copy_.operands[i] = from.table != nullptr ? batch : batch.item(0);
     fetch(memory_, from, copy_.operands[i]);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "calls/inspect.hpp"
-#include "memory/table.hpp"
+#include "shapes/table.hpp"
 
 namespace plinalg::detail {
 

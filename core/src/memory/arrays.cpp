@@ -4,10 +4,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 #include "memory/guards.hpp"
-#include "memory/host_copy.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -24,29 +22,18 @@ Index size_class(Index bytes) {
   return (bytes + step - 1) / step * step;
 }
 
-/// An older table may be among those that the entry lasts as long as, so only a new one is owned.
-struct RememberedTable {
-  std::weak_ptr<const Table> table;
-  std::shared_ptr<const Table> owned;
-};
-
 /// The owner of a batch of views.
 struct GatheredOwners : Owner {
   std::vector<std::shared_ptr<const Owner>> items;
-  std::shared_ptr<const Table> table;
+  /// Keeps `context_memory` from dangling. Nothing reads that for a batch on the host.
+  std::shared_ptr<const Memory> memory;
 };
 
 Index address_of(const void* pointer) { return reinterpret_cast<Index>(pointer); }
 
-ItemLayout layout_of(const Operand& item, const void* base) {
+ItemLayout place_of(const Operand& item, const void* base) {
   const Index offset = item.empty() ? 0 : address_of(item.data) - address_of(base);
   return {offset, item.rows, item.cols, item.row_stride, item.col_stride};
-}
-
-std::vector<Shape> shapes_of(std::span<const Operand> items) {
-  std::vector<Shape> shapes(items.size());
-  std::transform(items.begin(), items.end(), shapes.begin(), std::mem_fn(&Operand::shape));
-  return shapes;
 }
 
 Index batch_count(const Operand& first, const Operand& second) {
@@ -120,23 +107,9 @@ std::shared_ptr<Storage> Arrays::allocate(const Spec& spec, Index bytes) {
   return storage;
 }
 
-std::shared_ptr<Table> Arrays::placed(std::shared_ptr<Table> table, Location location) {
-  if (location == Location::device) table->make_resident(device_memory());
-  return table;
-}
-
-std::shared_ptr<Table> Arrays::table_of_views(std::vector<ItemLayout> layouts, DType type,
-                                              Location location) {
-  return explained({"batch", location, type}, std::ssize(layouts), [&] {
-    return placed(std::make_shared<Table>(std::move(layouts), type), location);
-  });
-}
-
-Array Arrays::over(const Spec& spec, std::shared_ptr<const Table> table) {
-  Array array{allocate(spec, table->span_bytes), std::move(table)};
-  array.operand = batch_operand(*array.table, array.storage->data(), spec.type, spec.location);
-  array.operand.owner = array.storage->as_owner();
-  return array;
+Shapes Arrays::placed(const Shapes& shapes, Location location) {
+  if (location == Location::host) return shapes;
+  return {sizes_.adopted(shapes.rows), sizes_.adopted(shapes.cols)};
 }
 
 Array Arrays::make(const Spec& spec, Shape shape) {
@@ -147,73 +120,24 @@ Array Arrays::make(const Spec& spec, Shape shape) {
   return array;
 }
 
-Array Arrays::make(const Spec& spec, std::span<const Shape> shapes) {
-  return explained(spec, std::ssize(shapes), [&] {
-    return over(spec, placed(Table::pack(shapes, spec.type), spec.location));
+Array Arrays::make(const Spec& spec, const Shapes& shapes) {
+  return explained(spec, shapes.rows.count().value_or(shapes.cols.count().value_or(0)), [&] {
+    BatchLayout layout = BatchLayout::pack(placed(shapes, spec.location), spec.type);
+    Array array{allocate(spec, layout.span_bytes)};
+    array.table = std::make_shared<Table>(std::move(layout), spec.location, &engine_);
+    array.operand = batch_operand(*array.table, array.storage->data(), spec.type, spec.location);
+    array.operand.owner = array.storage->as_owner();
+    return array;
   });
 }
 
 Array Arrays::make(const Spec& spec, ShapeFrom rule, const Operand& first, const Operand& second) {
+  Shapes shapes = rule(detail::shapes_of(first), detail::shapes_of(second));
   if (first.table == nullptr && second.table == nullptr) {
-    return make(spec, rule(first.shape(), second.shape()));
+    return make(spec, Shape{shapes.rows.max(), shapes.cols.max()});
   }
-  return explained(spec, batch_count(first, second),
-                   [&] { return over(spec, table_for(spec, rule, first, second)); });
-}
-
-std::shared_ptr<const Table> Arrays::table_for(const Spec& spec, ShapeFrom rule,
-                                               const Operand& first, const Operand& second) {
-  if (rule == same_shape && first.table != nullptr && !first.transposed &&
-      first.location == spec.location) {
-    const Table& own = table_of(first);
-    if (own.packed && !own.embedded && own.element_bytes == size_of(spec.type)) {
-      return own.shared_from_this();
-    }
-  }
-  LayoutKey key(reinterpret_cast<const void*>(rule));
-  key.add(static_cast<Index>(spec.location)).add(size_of(spec.type)).add(first).add(second);
-  key.add(static_cast<Index>(spec.lifetime));
-  const auto remembered = cache_.find(key, [] { return std::make_shared<RememberedTable>(); });
-  if (auto table = remembered->table.lock()) return table;
-
-  std::vector<Shape> shapes(batch_count(first, second));
-  for (Index i = 0; i < std::ssize(shapes); ++i) {
-    shapes[i] = rule(first.item(i).shape(), second.item(i).shape());
-  }
-  const std::shared_ptr<Table> fresh = Table::pack(shapes, spec.type);
-  // Results feed later calls. Without sharing, each step of x = A x would add a table and a plan.
-  std::shared_ptr<const Table> table =
-      spec.lifetime == Lifetime::result ? cache_.twin_of(fresh, spec.location) : fresh;
-  if (table == fresh) remembered->owned = placed(fresh, spec.location);
-  remembered->table = table;
-  return table;
-}
-
-Array Arrays::upload(DType type, std::span<const Operand> items) {
-  return explained({"upload", Location::device, type}, std::ssize(items),
-                   [&] { return pack_and_upload(type, items); });
-}
-
-Array Arrays::pack_and_upload(DType type, std::span<const Operand> items) {
-  constexpr Index alignment = 256;
-  const std::shared_ptr<Table> table = Table::pack(shapes_of(items), type);
-  const Index head = (table->table_bytes() + alignment - 1) / alignment * alignment;
-  const Index bytes = head + table->span_bytes;
-  const auto staging = allocate({"upload", Location::host, type, Lifetime::temporary}, bytes);
-  std::copy_n(table->host, table->count, reinterpret_cast<ItemLayout*>(staging->data()));
-  const Operand packed = batch_operand(*table, staging->data() + head, type, Location::host);
-  for (Index i = 0; i < table->count; ++i) copy_on_host(items[i], packed.item(i));
-
-  const auto storage = allocate_result(Location::device, bytes);
-  memory_->transfer(
-      {.to = storage->data(), .from = staging->data(), .run_bytes = bytes, .runs = 1});
-  table->resident = storage;
-  table->embedded = true;
-  table->device = reinterpret_cast<const ItemLayout*>(storage->data());
-  Array array{storage, table,
-              batch_operand(*table, storage->data() + head, type, Location::device)};
-  array.operand.owner = storage->as_owner();
-  return array;
+  if (!shapes.rows.each()) shapes.rows = Sizes(batch_count(first, second), shapes.rows.max());
+  return make(spec, shapes);
 }
 
 Array Arrays::gather(DType type, std::span<const Operand> items) {
@@ -222,6 +146,7 @@ Array Arrays::gather(DType type, std::span<const Operand> items) {
   const auto gathered = std::make_shared<GatheredOwners>();
   gathered->context_memory = memory_.get();
   const Owner* last_owner = nullptr;
+  bool all_owned = true;
   for (const Operand& item : items) {
     if (item.empty()) continue;
     if (model == nullptr) model = &item;
@@ -242,55 +167,75 @@ Array Arrays::gather(DType type, std::span<const Operand> items) {
     }
     if (owner != nullptr && owner != last_owner) gathered->items.push_back(share_owner(item));
     last_owner = owner;
+    all_owned = all_owned && owner != nullptr;
     if (base == nullptr || address_of(item.data) < address_of(base)) base = item.data;
   }
   std::vector<ItemLayout> layouts;
   layouts.reserve(items.size());
-  for (const Operand& item : items) layouts.push_back(layout_of(item, base));
+  for (const Operand& item : items) layouts.push_back(place_of(item, base));
 
   if (model == nullptr && !items.empty()) model = items.data();
   const bool resident =
       model != nullptr && model->location == Location::device && router_.device() != nullptr;
   const Location location = resident ? Location::device : Location::host;
-  const auto table = table_of_views(std::move(layouts), type, location);
-  // A resident table keeps `context_memory` from dangling, and nothing reads it for a host batch.
-  gathered->table = table;
+  // One transfer cannot cover two allocations on the GPU, even if they touch.
+  const bool may_pack = !resident || (gathered->items.size() == 1 && all_owned);
+  const auto table = explained({"batch", location, type}, std::ssize(layouts), [&] {
+    return std::make_shared<Table>(BatchLayout::of_items(sizes_, layouts, type, may_pack), location,
+                                   &engine_);
+  });
+  if (resident) gathered->memory = memory_;
   Array array{nullptr, table, batch_operand(*table, base, type, location), gathered};
   array.operand.owner = static_cast<Owner*>(gathered.get());
   array.operand.conjugated = model != nullptr && model->conjugated;
   return array;
 }
 
-std::shared_ptr<Table> Arrays::table_within(const Operand& whole, std::vector<ItemLayout> layouts) {
-  auto table = table_of_views(std::move(layouts), whole.type, whole.location);
-  if (whole.table != nullptr) table->disjoint = table_of(whole).disjoint;
-  return table;
+Array Arrays::part(const Operand& whole, ShapeFrom rule, const Operand& guide) {
+  const Shapes shapes = rule(detail::shapes_of(whole), detail::shapes_of(guide));
+  if (whole.table == nullptr && guide.table == nullptr) {
+    return {.operand = whole.block(0, 0, shapes.rows.max(), shapes.cols.max())};
+  }
+  const BatchLayout layout = whole.table != nullptr ? detail::layout_of(whole)
+                                                    : BatchLayout::stack(whole, count_of(guide), 0);
+  return view_within(whole, layout.block(0, 0, placed(shapes, whole.location)), &engine_);
 }
 
-Array Arrays::part(const Operand& whole, PartFrom rule, const Operand& guide) {
-  if (whole.table == nullptr && guide.table == nullptr) {
-    return {.operand = rule(whole, guide.shape())};
+Array Arrays::diagonal(const Operand& whole) {
+  if (whole.table == nullptr) return {.operand = whole.diagonal()};
+  const BatchLayout stored = detail::layout_of(whole);
+  // One array of strides cannot hold the sum of two, nor a block's place in terms of both.
+  if ((stored.row_stride.each && stored.col_stride.each) ||
+      stored.first_row + stored.first_col > 0) {
+    std::vector<ItemLayout> items(stored.count);
+    for (Index i = 0; i < stored.count; ++i)
+      items[i] = place_of(whole.item(i).diagonal(), whole.data);
+    if (can_change(whole) && memory_->recording) refuse_to_read_sizes();
+    return items_within(whole, items);
   }
-  LayoutKey key(reinterpret_cast<const void*>(rule));
-  key.add(whole).add(guide);
-  Array array{nullptr, cache_.find(key, [&] {
-                std::vector<ItemLayout> layouts(batch_count(whole, guide));
-                for (Index i = 0; i < std::ssize(layouts); ++i) {
-                  layouts[i] = layout_of(rule(whole.item(i), guide.item(i).shape()), whole.data);
-                }
-                return table_within(whole, std::move(layouts));
-              })};
-  array.operand = batch_operand(*array.table, whole.data, whole.type, whole.location);
-  array.operand.owner = whole.owner;
-  array.operand.conjugated = whole.conjugated;
-  return array;
+  BatchLayout layout = stored;
+  layout.shapes = {least_of(stored.shapes.rows, stored.shapes.cols), 1};
+  layout.row_stride = {stored.row_stride.each ? stored.row_stride.each : stored.col_stride.each,
+                       stored.row_stride.all + stored.col_stride.all};
+  layout.col_stride = {{}, 1};
+  layout.all_column_major = layout.shapes.rows.max() <= 1;
+  layout.all_row_major = layout.row_stride.all > 0 || layout.all_column_major;
+  layout.packed = layout.packed_by_rows = false;
+  layout.least_extent = 1;
+  return view_within(whole, std::move(layout), &engine_);
+}
+
+Array Arrays::items_within(const Operand& whole, std::span<const ItemLayout> items) {
+  BatchLayout layout = BatchLayout::of_items(sizes_, items, whole.type, false);
+  if (whole.table != nullptr && table_of(whole).layout().disjoint) layout.disjoint = true;
+  return view_within(whole, std::move(layout), &engine_);
 }
 
 std::shared_ptr<const Table> Arrays::pick(const Operand& batch, std::span<const Index> items) {
   std::vector<ItemLayout> layouts;
   layouts.reserve(items.size());
-  for (const Index i : items) layouts.push_back(layout_of(batch.item(i), batch.data));
-  return table_within(batch, std::move(layouts));
+  for (const Index i : items) layouts.push_back(place_of(batch.item(i), batch.data));
+  return items_within(batch, layouts).table;
 }
 
 }  // namespace plinalg::detail

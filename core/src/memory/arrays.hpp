@@ -3,18 +3,16 @@
 
 #include <map>
 
-#include "memory/layout_cache.hpp"
 #include "memory/retained.hpp"
 #include "routing/router.hpp"
+#include "shapes/table.hpp"
 
 namespace plinalg::detail {
 
-/// An item's shape from those of the same item in up to two operands.
-using ShapeFrom = Shape (*)(Shape first, Shape second);
-/// A part of an item, given the shape of the same item in a guide.
-using PartFrom = Operand (*)(const Operand& item, Shape guide);
+/// The shapes of a result, from those of up to two operands.
+using ShapeFrom = Shapes (*)(const Shapes& first, const Shapes& second);
 
-inline Shape same_shape(Shape first, Shape /*second*/) { return first; }
+inline Shapes same_shape(const Shapes& first, const Shapes& /*second*/) { return first; }
 
 enum class Lifetime {
   result,
@@ -30,21 +28,29 @@ struct Spec {
   Lifetime lifetime = Lifetime::result;
 };
 
-/// New arrays are column-major and uninitialised. Tables made by a rule are remembered.
+/// New arrays are column-major and uninitialised.
 class Arrays {
  public:
-  Arrays(Router& router, LayoutCache& cache) : router_(router), cache_(cache) {}
+  Arrays(Engine& engine, Router& router) : engine_(engine), router_(router) {}
 
+  SizePool& sizes() { return sizes_; }
   [[nodiscard]] Memory& memory() const { return *memory_; }
   /// The memory, made ready for transfers. The context must have a device.
   Memory& device_memory();
 
   Array make(const Spec& spec, Shape shape);
-  Array make(const Spec& spec, std::span<const Shape> shapes);
+  /// A batch. One of the sides must have a count.
+  Array make(const Spec& spec, const Shapes& shapes);
   /// A batch if either operand is one. They must be equally long.
   Array make(const Spec& spec, ShapeFrom rule, const Operand& first, const Operand& second = {});
-  /// Packs host matrices and their table into one allocation, with one transfer.
-  Array upload(DType type, std::span<const Operand> items);
+  std::shared_ptr<Storage> allocate_result(Location location, Index bytes);
+
+  /// Of a list of shapes or matrices.
+  template <class Item>
+  Shapes shapes_of(std::span<const Item> items) {
+    return {sizes_.of(std::ssize(items), [&](Index i) { return items[i].rows; }),
+            sizes_.of(std::ssize(items), [&](Index i) { return items[i].cols; })};
+  }
 
   /// What is kept for a graph that the program captures, until an allocation finds it gone.
   Retained& retained_for(std::uint64_t graph) { return program_graphs_[graph]; }
@@ -54,24 +60,22 @@ class Arrays {
 
   /// A batch of existing single matrices, alike in location and conjugation.
   Array gather(DType type, std::span<const Operand> items);
-  Array part(const Operand& whole, PartFrom rule, const Operand& guide = {});
+  /// The leading block of each item, of the shape that the rule gives for it and the guide's item.
+  Array part(const Operand& whole, ShapeFrom rule, const Operand& guide);
+  /// The diagonal of each item, as a column.
+  Array diagonal(const Operand& whole);
   /// The table of some of the items of an operand that has a table or an item stride.
   std::shared_ptr<const Table> pick(const Operand& batch, std::span<const Index> items);
 
  private:
-  Array pack_and_upload(DType type, std::span<const Operand> items);
   std::shared_ptr<Storage> allocate(const Spec& spec, Index bytes);
-  std::shared_ptr<Storage> allocate_result(Location location, Index bytes);
-  std::shared_ptr<const Table> table_for(const Spec& spec, ShapeFrom rule, const Operand& first,
-                                         const Operand& second);
-  Array over(const Spec& spec, std::shared_ptr<const Table> table);
-  std::shared_ptr<Table> placed(std::shared_ptr<Table> table, Location location);
-  std::shared_ptr<Table> table_of_views(std::vector<ItemLayout> layouts, DType type,
-                                        Location location);
-  std::shared_ptr<Table> table_within(const Operand& whole, std::vector<ItemLayout> layouts);
+  /// For a batch on the GPU, its sizes must be this context's.
+  Shapes placed(const Shapes& shapes, Location location);
+  Array items_within(const Operand& whole, std::span<const ItemLayout> items);
 
+  Engine& engine_;
   Router& router_;
-  LayoutCache& cache_;
+  SizePool sizes_{engine_};
   std::shared_ptr<Memory> memory_ = std::make_shared<Memory>();
   /// The most recently used last. One that nothing else holds is free.
   std::vector<std::shared_ptr<Storage>> temporaries_;

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "memory/table.hpp"
+#include "shapes/table.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -52,6 +52,12 @@ void copy_item(const Operand& from, const Operand& to) {
 }  // namespace
 
 void copy_on_host(const Operand& from, const Operand& to) {
+  if (from.table != nullptr && to.table != nullptr && !from.conjugated &&
+      ((is_packed(from) && is_packed(to)) || (is_packed(from.t()) && is_packed(to.t())))) {
+    std::copy_n(static_cast<const char*>(from.data), table_of(from).packed_bytes(),
+                static_cast<char*>(to.data));
+    return;
+  }
   for (Index i = 0; i < count_of(to); ++i) copy_item(from.item(i), to.item(i));
 }
 

@@ -16,8 +16,24 @@ LayoutKey& LayoutKey::add(const Operand& operand) {
   if (operand.table == nullptr) {
     return add(operand.rows).add(operand.cols).add(operand.row_stride).add(operand.col_stride);
   }
-  tables_.push_back(&table_of(operand));
-  return add(static_cast<Index>(operand.table->id));
+  const Table& table = table_of(operand);
+  const BatchLayout& layout = table.layout();
+  tables_.push_back(&table);
+  can_change_ = can_change_ || table.can_change();
+  // An array's number is told from a constant by its sign.
+  const auto number_of = [](const auto& array, Index all) {
+    return array ? -static_cast<Index>(array->id()) : all;
+  };
+  for (const Sizes* sizes : {&layout.shapes.rows, &layout.shapes.cols}) {
+    add(number_of(sizes->each(), sizes->max()));
+  }
+  for (const Strides* strides : {&layout.row_stride, &layout.col_stride}) {
+    add(number_of(strides->each, 0)).add(strides->all);
+  }
+  add(number_of(layout.starts, 0)).add(layout.step).add(layout.count);
+  return add(layout.first_row)
+      .add(layout.first_col)
+      .add(Index{layout.packed} + 2 * Index{layout.packed_by_rows});
 }
 
 std::size_t LayoutCache::Hash::operator()(const LayoutKey::Words& words) const {
@@ -25,38 +41,35 @@ std::size_t LayoutCache::Hash::operator()(const LayoutKey::Words& words) const {
       {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(Index)});
 }
 
-std::shared_ptr<const Table> LayoutCache::twin_of(std::shared_ptr<const Table> table,
-                                                  Location location) {
-  const auto bytes_of = [](const Table& of) {
-    return std::string_view(reinterpret_cast<const char*>(of.host), of.table_bytes());
-  };
-  const auto hash = static_cast<Index>(std::hash<std::string_view>{}(bytes_of(*table)));
-  std::weak_ptr<const Table>& known =
-      twins_[{static_cast<Index>(location), table->element_bytes, hash}];
-  if (auto twin = known.lock(); twin && bytes_of(*twin) == bytes_of(*table)) return twin;
-  known = table;
-  return table;
-}
-
 void LayoutCache::sweep() {
-  std::erase_if(entries_, [](const auto& entry) {
-    const auto& tables = entry.second.tables;
-    return std::any_of(tables.begin(), tables.end(), [](auto& table) { return table.expired(); });
+  // Single matrices and equal items can come in ever new shapes.
+  constexpr std::size_t most_timeless = 512;
+  constexpr std::size_t most_entries = std::size_t{1} << 14U;
+  const bool drops_timeless = timeless_ > most_timeless;
+  std::erase_if(entries_, [&](const auto& entry) {
+    const auto& arrays = entry.second.arrays;
+    return arrays.empty()
+               ? drops_timeless
+               : std::ranges::any_of(arrays, [](auto& array) { return array.expired(); });
   });
-  // Living batches can meet single matrices of ever new shapes.
-  constexpr std::size_t most_entries = std::size_t{1} << 18U;
+  if (drops_timeless) timeless_ = 0;
   if (entries_.size() >= most_entries) entries_.clear();
-  std::erase_if(twins_, [](const auto& entry) { return entry.second.expired(); });
   work_since_sweep_ = 0;
 }
 
 void LayoutCache::insert(const LayoutKey& key, std::shared_ptr<void> value) {
+  Entry entry{std::move(value)};
+  for (const Table* table : key.tables_) {
+    for (const SizeArray* array : table->layout().arrays()) {
+      if (array != nullptr) entry.arrays.push_back(array->weak_from_this());
+    }
+    if (table->layout().starts) entry.arrays.push_back(table->layout().starts);
+    work_since_sweep_ += table->is_uniform ? 1 : 1 + table->count;
+  }
   // A sweep visits every entry, so it waits until as much other work has been done.
-  for (const Table* table : key.tables_) work_since_sweep_ += 1 + table->count;
-  if (work_since_sweep_ >= entries_.size()) sweep();
-  Entry& entry = entries_[key.words_];
-  entry.value = std::move(value);
-  for (const Table* table : key.tables_) entry.tables.push_back(table->weak_from_this());
+  if (work_since_sweep_ >= std::min(entries_.size(), std::size_t{1024})) sweep();
+  timeless_ += entry.arrays.empty() ? 1 : 0;
+  entries_[key.words_] = std::move(entry);
 }
 
 }  // namespace plinalg::detail

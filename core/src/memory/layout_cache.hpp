@@ -1,11 +1,11 @@
-// Remembers what was worked out for a combination of shape tables, for as long as they live.
+// Remembers what was worked out for a combination of layouts, for as long as their arrays live.
 #pragma once
 
-#include <boost/container/static_vector.hpp>
+#include <boost/container/small_vector.hpp>
 #include <plinalg/detail/submit.hpp>
 #include <unordered_map>
 
-#include "memory/table.hpp"
+#include "shapes/table.hpp"
 
 namespace plinalg::detail {
 
@@ -23,18 +23,21 @@ class LayoutKey {
 
  private:
   friend class LayoutCache;
-  using Words = boost::container::static_vector<Index, 5 * max_operands + max_options + 4>;
+  using Words = boost::container::small_vector<Index, 64>;
 
   Words words_;
-  boost::container::static_vector<const Table*, max_operands> tables_;
+  boost::container::small_vector<const Table*, max_operands> tables_;
+  /// Nothing is remembered of sizes that can change.
+  bool can_change_ = false;
 };
 
 class LayoutCache {
  public:
-  /// The value for `key`, from `make()` the first time. It must not own the key's tables.
+  /// The value for `key`, from `make()` the first time. It must not own the key's arrays.
   template <class Make>
   auto find(const LayoutKey& key, Make make) {
     using Value = typename decltype(make())::element_type;
+    if (key.can_change_) return make();
     if (const auto found = entries_.find(key.words_); found != entries_.end()) {
       return std::static_pointer_cast<Value>(found->second.value);
     }
@@ -43,14 +46,10 @@ class LayoutCache {
     return value;
   }
 
-  /// A living table with the layouts of the packed `table`, offered earlier for the same
-  /// location; or else `table` itself, which the cache does not keep alive.
-  std::shared_ptr<const Table> twin_of(std::shared_ptr<const Table> table, Location location);
-
  private:
   struct Entry {
     std::shared_ptr<void> value;
-    std::vector<std::weak_ptr<const Table>> tables;
+    std::vector<std::weak_ptr<const void>> arrays;
   };
   struct Hash {
     std::size_t operator()(const LayoutKey::Words& words) const;
@@ -60,7 +59,8 @@ class LayoutCache {
   void sweep();
 
   std::unordered_map<LayoutKey::Words, Entry, Hash> entries_;
-  std::unordered_map<LayoutKey::Words, std::weak_ptr<const Table>, Hash> twins_;
+  /// The entries that have no array to end with.
+  std::size_t timeless_ = 0;
   /// The items that have been worked through since dead entries were last dropped.
   std::size_t work_since_sweep_ = 0;
 };

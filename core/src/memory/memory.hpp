@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <memory>
+#include <plinalg/backend/ops/sizes.hpp>
 #include <plinalg/context.hpp>
 
 #include "memory/context_lock.hpp"
@@ -15,6 +16,11 @@ class PlanSlots;
 
 class Memory : public std::enable_shared_from_this<Memory> {
  public:
+  Memory() = default;
+  Memory(const Memory&) = delete;
+  Memory& operator=(const Memory&) = delete;
+  ~Memory();
+
   /// Device memory needs `device` to be set.
   std::shared_ptr<Storage> allocate(Location location, Index bytes);
   void transfer(const backend::Transfer& transfer);
@@ -24,12 +30,17 @@ class Memory : public std::enable_shared_from_this<Memory> {
   void copy_uncounted(Location other_side, const backend::Transfer& transfer) const;
   /// See `LinAlgBackend::program_capture`.
   [[nodiscard]] std::uint64_t program_capture() const {
-    return device && device->file().plugin->minor >= 3 ? device->abi().program_capture() : 0;
+    return device ? device->abi().program_capture() : 0;
   }
   /// Whether calls go into a recording or a graph of the program's, and do not run yet.
   [[nodiscard]] bool defers_calls() const { return recording || program_capture() != 0; }
   /// Throws if they do, since `operation` would need their results.
   void refuse_while_recording(const char* operation) const;
+
+  /// Where `ops::BoundSizes` notes a bad size, which the next wait or download looks for.
+  Operand expect_bad_size();
+  /// Throws `ArgumentError` if there has been one. Waits if there may have been.
+  void report_bad_size();
 
   /// It is here because a matrix that has outlived its context can still be read.
   ContextLock lock;
@@ -44,7 +55,14 @@ class Memory : public std::enable_shared_from_this<Memory> {
 
  private:
   void tally(const backend::Transfer& transfer, std::chrono::steady_clock::time_point start);
+  void copy_bad_size(Location destination, backend::ops::BadSize& on_host) const;
+
+  void* bad_size_ = nullptr;
+  bool expects_bad_size_ = false;
 };
+
+[[noreturn]] void refuse_size(const backend::ops::BadSize& bad, const char* consequence = "");
+[[noreturn]] void refuse_to_read_sizes();
 
 /// One allocation.
 class Storage : public Owner {

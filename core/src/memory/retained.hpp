@@ -4,7 +4,7 @@
 #include <plinalg/detail/submit.hpp>
 #include <set>
 
-#include "memory/table.hpp"
+#include "shapes/table.hpp"
 
 namespace plinalg::detail {
 

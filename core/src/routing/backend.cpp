@@ -31,7 +31,6 @@ backend::Identity Backend::identity() const {
 }
 
 std::optional<Index> Backend::bytes_at(const void* address) const {
-  if (file_.plugin->minor < 1) return std::nullopt;
   Index bytes = 0;
   const backend::Code code = instance_->locate(address, &bytes);
   if (code == backend::Code::unsupported) return std::nullopt;
@@ -39,9 +38,7 @@ std::optional<Index> Backend::bytes_at(const void* address) const {
   return bytes;
 }
 
-void Backend::mark(const char* name) const {
-  if (file_.plugin->minor >= 1) instance_->mark(name);
-}
+void Backend::mark(const char* name) const { instance_->mark(name); }
 
 std::shared_ptr<void> Backend::adopt(void* object) {
   return {object, [self = shared_from_this()](void* made) { self->abi().discard(made); }};

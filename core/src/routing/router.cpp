@@ -5,9 +5,9 @@
 #include <atomic>
 #include <cstdio>
 
-#include "memory/table.hpp"
 #include "routing/choice.hpp"
 #include "routing/transfer_cost.hpp"
+#include "shapes/table.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -62,7 +62,7 @@ double moving_seconds(const PluginFile& file, const Call& call, const Need& need
   if (file.on_host()) return 0;
   const bool scattered =
       std::any_of(call.operands, call.operands + call.operand_count, [](const Operand& operand) {
-        return operand.table != nullptr && (!table_of(operand).packed || operand.transposed);
+        return operand.table != nullptr && !is_packed(operand) && !is_packed(operand.t());
       });
   return transfer_seconds(call, need.slots, file.plugin->transfer_bytes_per_second, scattered);
 }

@@ -6,8 +6,8 @@
 
 namespace plinalg::backend {
 
-inline constexpr std::uint32_t abi_major = 1;
-inline constexpr std::uint32_t abi_minor = 3;
+inline constexpr std::uint32_t abi_major = 2;
+inline constexpr std::uint32_t abi_minor = 0;
 
 /// The memory domain that the core supplies itself.
 inline constexpr const char* host_domain = "host";
@@ -40,7 +40,6 @@ struct Call {
   std::uint32_t operation = 0;
   /// The type and the extent (the larger side, of any item) of the first matrix operand.
   DType type = DType::f64;
-  std::uint32_t operand_size = sizeof(Operand);
   Index extent = 0;
   std::uint32_t operand_count = 0;
   std::uint32_t option_count = 0;
@@ -52,12 +51,24 @@ struct Call {
   double flops = 0;
   double bytes = 0;
   /// For a batch, a slot in which `run` may leave a plan. The core passes the same slot to every
-  /// call with the same shape tables and options, and in the end hands its content to `discard`.
+  /// call with the same layouts and options, and in the end hands its content to `discard`.
   /// A plan may rely on layouts but never on addresses. Null for single matrices.
   void** plan = nullptr;
-  /// Since minor 2, so read them only if `size` covers them. Those of the item with the most work.
+  /// Those of the item with the most work. For a long ragged batch, all four are estimates.
   double largest_flops = 0;
   double largest_bytes = 0;
+  /// These shapes may well not come again, so a plan must repay itself in this very call.
+  bool is_one_off = false;
+
+  /// Whether `test`, such as `&Operand::is_uniform`, holds for every operand or for any.
+  [[nodiscard]] bool all(bool (Operand::*test)() const) const {
+    return std::all_of(operands, operands + operand_count,
+                       [&](const Operand& x) { return (x.*test)(); });
+  }
+  [[nodiscard]] bool any(bool (Operand::*test)() const) const {
+    return std::any_of(operands, operands + operand_count,
+                       [&](const Operand& x) { return (x.*test)(); });
+  }
 };
 
 enum class Answer : std::int32_t {
@@ -94,8 +105,8 @@ struct Transfer {
   Index runs = 0;
   Index to_pitch = 0;
   Index from_pitch = 0;
-  /// Since minor 1, so read it only if `size` covers it. Unless null, an event after which no
-  /// queued work uses the device's side, so that the copy may run beside the later work.
+  /// Unless null, an event after which no queued work uses the device's side, so that the copy may
+  /// run beside the later work.
   void* after = nullptr;
 };
 
@@ -146,18 +157,15 @@ class LinAlgBackend {
   /// Destroys a plan, an event or a graph that this backend made.
   virtual void discard(void* object) noexcept = 0;
 
-  // Since minor 1. The core never calls these on an older plugin.
   /// Gives the bytes from `address` to the end of its allocation, or 0 if the device cannot reach
   /// it. Returns `unsupported` if the backend cannot tell.
   virtual Code locate(const void* address, Index* bytes) noexcept = 0;
   /// Opens a named range for a profiler, or with null closes the latest.
   virtual void mark(const char* name) noexcept = 0;
 
-  // Since minor 2.
   /// Makes both transfers, in either order or at once. Neither writes what the other reads.
   virtual Code exchange(const Transfer* upload, const Transfer* download) noexcept = 0;
 
-  // Since minor 3.
   /// A number for the graph that the program itself is capturing from the context's stream, or 0.
   /// Meanwhile the core sends only what it could record.
   virtual std::uint64_t program_capture() noexcept = 0;
@@ -177,8 +185,8 @@ struct StartOptions {
   void* stream = nullptr;
   Math math = Math::full;
   bool adopt_stream = false;
-  /// Since minor 1, so read it only if `size` covers it. Unless 0, it asks for workspaces that are
-  /// poisoned and have guards this wide, and for `wait` to fail if a guard has been written.
+  /// Unless 0, it asks for workspaces that are poisoned and have guards this wide, and for `wait`
+  /// to fail if a guard has been written.
   Index guard_bytes = 0;
   /// `ordinal` is a local MPI rank, to be taken modulo the number of devices.
   bool wrap_ordinal = false;

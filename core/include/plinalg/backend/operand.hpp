@@ -2,23 +2,37 @@
 #pragma once
 
 #include <algorithm>
+#include <plinalg/backend/length.hpp>
 #include <plinalg/batch_table.hpp>
+#include <plinalg/error.hpp>
 #include <utility>
 
 namespace plinalg::backend {
 
-/// The layouts of a ragged batch. Immutable, and owned by the core.
+/// The layouts of a batch's items. It is owned by the core.
 struct ShapeTable {
-  /// Never reused within a process.
-  std::uint64_t id = 0;
   Index count = 0;
-  const ItemLayout* host = nullptr;
-  /// Set for operands in device memory.
-  const ItemLayout* device = nullptr;
-  Index max_rows = 0;
-  Index max_cols = 0;
+  Sides sides;
+  /// Of the strides that lead to an element.
+  Index most_stride = 0;
   bool all_column_major = true;
   bool all_row_major = true;
+  /// The items have one shape and are evenly spaced, so the layouts have no arrays.
+  bool is_uniform = false;
+  /// Only the device knows the sizes, and a replay may change them. A backend that reads them on
+  /// the host must offer to wait.
+  bool is_device_only = false;
+  /// Set for operands in device memory.
+  ItemLayouts device;
+  mutable ItemLayouts host;
+  /// Unless null, it fills in `host`. It returns null, or why it could not.
+  const char* (*prepare_host)(const ShapeTable*) noexcept = nullptr;
+
+  [[nodiscard]] const ItemLayouts& on_host() const {
+    const char* cause = prepare_host != nullptr ? prepare_host(this) : nullptr;
+    if (cause != nullptr) throw ArgumentError(cause);
+    return host;
+  }
 };
 
 /// A set of ways in which a matrix may lie in memory.
@@ -83,12 +97,24 @@ struct Operand {
   [[nodiscard]] bool empty() const { return rows == 0 || cols == 0; }
   [[nodiscard]] Index elements() const { return rows * cols; }
 
-  /// The most rows and the most columns of any item.
-  [[nodiscard]] Shape largest() const {
-    if (table == nullptr) return shape();
-    return transposed ? Shape{table->max_cols, table->max_rows}
-                      : Shape{table->max_rows, table->max_cols};
+  /// The rows and the columns of every item.
+  [[nodiscard]] Length height() const {
+    return table == nullptr ? Length(rows) : transposed ? table->sides.cols : table->sides.rows;
   }
+  [[nodiscard]] Length width() const {
+    return table == nullptr ? Length(cols) : transposed ? table->sides.rows : table->sides.cols;
+  }
+  [[nodiscard]] Sides sides() const { return {height(), width()}; }
+  /// No item has more rows or more columns.
+  [[nodiscard]] Shape largest() const {
+    return table == nullptr ? shape() : Shape{height().most, width().most};
+  }
+  /// Whether all items have one shape.
+  [[nodiscard]] bool is_even() const {
+    return table == nullptr || (table->sides.rows.is_constant() && table->sides.cols.is_constant());
+  }
+  [[nodiscard]] bool is_uniform() const { return table == nullptr || table->is_uniform; }
+  [[nodiscard]] bool is_device_only() const { return table != nullptr && table->is_device_only; }
 
   [[nodiscard]] Operand t() const {
     Operand result = *this;
@@ -117,8 +143,8 @@ struct Operand {
       result.item_stride = 0;
       return result;
     }
-    const ItemLayout& entry = table->host[i];
-    Operand result = advanced(entry.offset);
+    const ItemLayout entry = table->on_host()[i];
+    Operand result = advanced(entry.rows == 0 || entry.cols == 0 ? 0 : entry.offset);
     result.rows = entry.rows;
     result.cols = entry.cols;
     result.row_stride = entry.row_stride;
@@ -175,10 +201,12 @@ struct Operand {
   /// The descriptor of `count` items, for code that runs where the operand lives.
   template <class T>
   [[nodiscard]] BatchTable<T> as_table(Index count) const {
-    const ItemLayout* entries = nullptr;
-    if (table != nullptr) entries = location == Location::device ? table->device : table->host;
-    const ItemLayout uniform{item_stride * size_of(type), rows, cols, row_stride, col_stride};
-    return {static_cast<T*>(data), entries, uniform, count, transposed, conjugated};
+    const ItemLayouts layouts = table == nullptr
+                                    ? ItemLayouts::alike(item_stride * size_of(type),
+                                                         {0, rows, cols, row_stride, col_stride})
+                                : location == Location::device ? table->device
+                                                               : table->on_host();
+    return {static_cast<T*>(data), layouts, count, transposed, conjugated};
   }
 
  private:

@@ -1,7 +1,6 @@
 // The list of operations, and their passage from a `Call` back to a struct.
 #pragma once
 
-#include <cstring>
 #include <optional>
 #include <plinalg/backend/ops/elementwise.hpp>
 #include <plinalg/backend/ops/factorizations.hpp>
@@ -27,17 +26,8 @@ struct Decoder {
   std::size_t operands = 0;
   std::size_t options = 0;
 
-  // The core's operands may be longer or shorter than ours, and fewer. The usual case is kept
-  // apart because a copy of known length is several times as fast.
   [[gnu::always_inline]] void operator()(Operand& operand, const Slot& /*slot*/) {
-    if (operands == call.operand_count) return;
-    const char* from = reinterpret_cast<const char*>(call.operands) + operands * call.operand_size;
-    if (call.operand_size >= sizeof operand) {
-      std::memcpy(&operand, from, sizeof operand);
-    } else {
-      std::memcpy(&operand, from, call.operand_size);
-    }
-    ++operands;
+    if (operands < call.operand_count) operand = call.operands[operands++];
   }
   template <class Option>
   void operator()(Option& option) {

@@ -90,7 +90,7 @@ class TypedBackend : public Base {
       };
       if (call.type != DType::i32 && call.type != DType::i64) {
         with_element(call.type, visit);
-      } else if constexpr (std::same_as<Op, ops::Copy> || std::same_as<Op, ops::Fill>) {
+      } else if constexpr (requires { Op::takes_integers; }) {
         call.type == DType::i32 ? visit(Type<std::int32_t>{}) : visit(Type<std::int64_t>{});
       }
     });

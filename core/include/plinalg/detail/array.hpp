@@ -29,7 +29,17 @@ Array empty_matrix() {
 }
 PLINALG_API Array empty_batch(DType type);
 
+// The views of batch.hpp and stack.hpp, whatever the element type.
 PLINALG_API Operand checked_item(const Operand& batch, Index i);
+PLINALG_API Array stack(const void* data, DType type, Index count, Shape shape,
+                        std::array<Index, 3> strides, Location location);
+PLINALG_API Array packed(const void* data, DType type, const Sizes& rows, const Sizes& cols,
+                         Order order, Location location);
+PLINALG_API Array split_rows(const Operand& matrix, const Sizes& rows);
+PLINALG_API Array block(const Operand& batch, Index row, Index col, const Sizes& rows,
+                        const Sizes& cols);
+PLINALG_API Operand flat(const Operand& batch);
+PLINALG_API Sizes rows_of(const Operand& batch);
 
 /// Copies a whole owned array to the host in one transfer, into a column-major matrix per item.
 PLINALG_API void read_back(const Array& array, std::span<const Operand> items);

@@ -46,6 +46,8 @@ struct Request {
   Caller caller;
   /// A `ShapeRule` by which the caller is stricter than the operation; or null.
   void (*extra_rule)();
+  /// It is a step of a value function, whose shapes may not come again.
+  bool returns_value = false;
   std::uint32_t operand_count = 0;
   std::uint32_t option_count = 0;
   std::array<Operand, max_operands> operands;

@@ -92,7 +92,7 @@ Work work_of(Op op, const backend::Call& call) {
   work.largest_flops = work.envelope_flops = op.flops() * (is_complex(call.type) ? 4 : 1);
   if (call.bytes > 0 && envelope_bytes > 0) {
     work.fill = std::min(1.0, call.bytes / (work.items * envelope_bytes));
-    if (call.size > offsetof(backend::Call, largest_bytes) && call.largest_bytes > 0) {
+    if (call.largest_bytes > 0) {
       work.largest_fill = std::min(1.0, call.largest_bytes / envelope_bytes);
       work.largest_flops = call.largest_flops;
     }

@@ -1,7 +1,7 @@
 // The parts from which operations are declared. An operation is a struct with:
 //   id, name    its number, which never changes, and its name in messages
 //   fields(v)   its operands and options, in the order in which they cross the plugin boundary
-//   mismatch()  the rule that one item's shapes break, if any
+//   mismatch()  its shape rules, in terms of `Length`; it gives the first that may be broken
 //   flops()     one item's work, from its inputs alone, counting a complex product as real
 // Every operand may be a batch, and any item may be empty.
 #pragma once
@@ -61,19 +61,20 @@ constexpr Mismatch operator|(const Mismatch& first, const Mismatch& second) {
 }
 
 inline Mismatch require_square(const Operand& a) {
-  return require(a.rows == a.cols, "it must be square", a);
+  return require(a.height() == a.width(), "it must be square", a);
 }
 /// `vector` must be one column with an entry for each diagonal element of `a`.
 inline Mismatch require_diagonal_length(const Operand& a, const Operand& vector) {
-  return require(vector.shape() == Shape{std::min(a.rows, a.cols), 1},
+  return require(vector.sides() == Sides{least_of(a.height(), a.width()), 1},
                  "the latter must be a column with an entry per diagonal element of the former", a,
                  vector);
 }
 /// The square `a` must fit `b` as its left or right factor.
 inline Mismatch require_factor(Side side, const Operand& a, const Operand& b) {
   return require_square(a) |
-         (side == Side::left ? require(a.cols == b.rows, "they must have as many rows", a, b)
-                             : require(a.rows == b.cols, "they must have as many columns", a, b));
+         (side == Side::left
+              ? require(a.width() == b.height(), "they must have as many rows", a, b)
+              : require(a.height() == b.width(), "they must have as many columns", a, b));
 }
 
 constexpr double volume(Index first, Index second, Index third = 1) {

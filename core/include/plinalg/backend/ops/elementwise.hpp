@@ -16,8 +16,8 @@ PLINALG_HOST_DEVICE constexpr bool contains(Part part, Index row, Index col) {
 
 /// An input of one row or one column is repeated to the output's shape.
 inline Mismatch require_broadcast(const Operand& input, const Operand& output) {
-  return require((input.rows == output.rows || input.rows == 1) &&
-                     (input.cols == output.cols || input.cols == 1),
+  return require((input.height() == output.height() || input.height() == 1) &&
+                     (input.width() == output.width() || input.width() == 1),
                  "each side of the former must equal the latter's or be 1", input, output);
 }
 
@@ -25,6 +25,7 @@ inline Mismatch require_broadcast(const Operand& input, const Operand& output) {
 struct Copy {
   static constexpr std::uint32_t id = 1;
   static constexpr const char* name = "copy";
+  static constexpr bool takes_integers = true;
   Operand a, b;
   Part part = Part::all;
 
@@ -33,7 +34,7 @@ struct Copy {
     v(b, {"the destination", part == Part::all ? Role::written : Role::both});
     v(part);
   }
-  Mismatch mismatch() const { return require(a.shape() == b.shape(), "they must agree", a, b); }
+  Mismatch mismatch() const { return require(a.sides() == b.sides(), "they must agree", a, b); }
   double flops() const { return volume(a.rows, a.cols); }
 };
 
@@ -41,6 +42,7 @@ struct Copy {
 struct Fill {
   static constexpr std::uint32_t id = 2;
   static constexpr const char* name = "fill";
+  static constexpr bool takes_integers = true;
   Operand value, diagonal, a;
 
   void fields(auto& v) {
@@ -116,7 +118,7 @@ struct Laswp {
     v(reverse);
   }
   Mismatch mismatch() const {
-    return require(pivots.cols == 1 && pivots.rows <= a.rows,
+    return require(pivots.width() == 1 && pivots.height() <= a.height(),
                    "the pivots must be a column no longer than A's", a, pivots);
   }
   double flops() const { return volume(pivots.rows, a.cols); }
@@ -140,7 +142,7 @@ struct Probe {
     v(x, in_out("x", layout::any));
     v(step);
   }
-  Mismatch mismatch() const { return require(x.cols == 1, "it must be one column", x); }
+  Mismatch mismatch() const { return require(x.width() == 1, "it must be one column", x); }
   double flops() const { return volume(x.rows, 1); }
 };
 

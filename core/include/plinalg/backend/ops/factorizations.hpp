@@ -83,8 +83,8 @@ struct RefinedPosv {
   }
   Mismatch mismatch() const {
     return require_factor(Side::left, a, b) |
-           require(b.shape() == x.shape(), "they must agree", b, x) |
-           require(!factor.present() || factor.shape() == a.shape(), "they must agree", a, factor);
+           require(b.sides() == x.sides(), "they must agree", b, x) |
+           require(!factor.present() || factor.sides() == a.sides(), "they must agree", a, factor);
   }
   double flops() const { return volume(a.rows, a.rows, a.rows + 12 * b.cols) / 3; }
 };
@@ -172,8 +172,8 @@ struct Orgqr {
     v(tau, in("tau"));
   }
   Mismatch mismatch() const {
-    return require(a.rows >= a.cols, "it must not be wider than tall", a) |
-           require(tau.cols == 1 && tau.rows <= a.cols,
+    return require(a.height() >= a.width(), "it must not be wider than tall", a) |
+           require(tau.width() == 1 && tau.height() <= a.width(),
                    "tau must be a column of at most one entry per column of A", a, tau);
   }
   double flops() const { return 2 * volume(a.rows, a.cols, tau.rows); }
@@ -196,7 +196,7 @@ struct Ormqr {
   }
   Mismatch mismatch() const {
     return require_diagonal_length(factor, tau) |
-           require(factor.rows == (side == Side::left ? c.rows : c.cols),
+           require(factor.height() == (side == Side::left ? c.height() : c.width()),
                    "the side of C that meets Q must equal the factor's rows", factor, c);
   }
   double flops() const { return 4 * volume(c.rows, c.cols, tau.rows); }

@@ -30,9 +30,9 @@ struct Gemm {
     v(c, scaled_output(beta));
   }
   Mismatch mismatch() const {
-    return require(a.cols == b.rows, "A's columns must equal B's rows", a, b) |
-           require(a.rows == c.rows, "C must have A's rows", a, c) |
-           require(b.cols == c.cols, "C must have B's columns", b, c);
+    return require(a.width() == b.height(), "A's columns must equal B's rows", a, b) |
+           require(a.height() == c.height(), "C must have A's rows", a, c) |
+           require(b.width() == c.width(), "C must have B's columns", b, c);
   }
   double flops() const { return 2 * volume(a.rows, a.cols, b.cols); }
 };
@@ -58,7 +58,7 @@ struct Symm {
     v(hermitian);
   }
   Mismatch mismatch() const {
-    return require_factor(side, a, b) | require(b.shape() == c.shape(), "they must agree", b, c);
+    return require_factor(side, a, b) | require(b.sides() == c.sides(), "they must agree", b, c);
   }
   double flops() const { return 2 * volume(a.rows, b.rows, b.cols); }
 };
@@ -81,7 +81,7 @@ struct Syrk {
     v(hermitian);
   }
   Mismatch mismatch() const {
-    return require_square(c) | require(a.rows == c.rows, "C must have A's rows", a, c);
+    return require_square(c) | require(a.height() == c.height(), "C must have A's rows", a, c);
   }
   double flops() const { return volume(a.rows, a.rows, a.cols); }
 };
@@ -109,8 +109,8 @@ struct Syr2k {
     v(hermitian);
   }
   Mismatch mismatch() const {
-    return require_square(c) | require(a.shape() == b.shape(), "they must agree", a, b) |
-           require(a.rows == c.rows, "C must have A's rows", a, c);
+    return require_square(c) | require(a.sides() == b.sides(), "they must agree", a, b) |
+           require(a.height() == c.height(), "C must have A's rows", a, c);
   }
   double flops() const { return 2 * volume(a.rows, a.rows, a.cols); }
 };

@@ -17,7 +17,7 @@ struct Dot {
     v(result, scalar_out("the result"));
   }
   Mismatch mismatch() const {
-    return require(y.is_number() || x.shape() == y.shape(), "they must agree", x, y);
+    return require(y.is_number() || x.sides() == y.sides(), "they must agree", x, y);
   }
   double flops() const { return 2 * volume(x.rows, x.cols); }
 };
@@ -53,7 +53,7 @@ struct Iamax {
     v(result, scalar_out("the result"));
   }
   Mismatch mismatch() const {
-    return require(x.rows <= 1 || x.cols <= 1, "it must be one row or one column", x);
+    return require(x.height() <= 1 || x.width() <= 1, "it must be one row or one column", x);
   }
   double flops() const { return volume(x.rows, x.cols); }
 };
@@ -87,7 +87,7 @@ struct ColumnScales {
     v(scales, out("the scales", layout::any));
   }
   Mismatch mismatch() const {
-    return require(scales.shape() == Shape{a.cols, 1}, "there must be a scale per column", a,
+    return require(scales.sides() == Sides{a.width(), 1}, "there must be a scale per column", a,
                    scales);
   }
   double flops() const { return volume(a.rows, a.cols); }

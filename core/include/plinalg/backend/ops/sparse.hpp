@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <plinalg/backend/operations.hpp>
+#include <plinalg/backend/ops/sizes.hpp>
 
 namespace plinalg::backend::ops {
 
@@ -38,7 +39,9 @@ struct Spmm {
     v(form.long_rows);
     v(form.pieces);
   }
-  Mismatch mismatch() const { return require(x.cols == y.cols, "Y must have X's columns", x, y); }
+  Mismatch mismatch() const {
+    return require(x.width() == y.width(), "Y must have X's columns", x, y);
+  }
   double flops() const { return 2 * volume(values.rows, x.cols); }
 };
 
@@ -87,7 +90,7 @@ struct CgStep {
   }
   Mismatch mismatch() const {
     const auto like_q = [this](const Operand& other) {
-      return require(!other.present() || other.shape() == Shape{q.rows, 1},
+      return require(!other.present() || other.sides() == Sides{q.height(), 1},
                      "they must be columns of one length", q, other);
     };
     return like_q(q) | like_q(weights) | like_q(p) | like_q(r) | like_q(x) |
@@ -97,7 +100,7 @@ struct CgStep {
 };
 
 template <class... Dense>
-List<Dense..., Spmm, CgStep> with_sparse(List<Dense...>);
-using Every = decltype(with_sparse(All{}));
+List<Dense..., Spmm, CgStep, BoundSizes, LeastSizes, SumSizes> with_others(List<Dense...>);
+using Every = decltype(with_others(All{}));
 
 }  // namespace plinalg::backend::ops

@@ -43,9 +43,10 @@ struct Gesvd {
     v(status, scalar_out("status"));
   }
   Mismatch mismatch() const {
-    const Index k = std::min(a.rows, a.cols);
-    const bool thin = u.shape() == Shape{a.rows, k} && vh.shape() == Shape{k, a.cols};
-    const bool full = u.shape() == Shape{a.rows, a.rows} && vh.shape() == Shape{a.cols, a.cols};
+    const Length k = least_of(a.height(), a.width());
+    const bool thin = u.sides() == Sides{a.height(), k} && vh.sides() == Sides{k, a.width()};
+    const bool full =
+        u.sides() == Sides{a.height(), a.height()} && vh.sides() == Sides{a.width(), a.width()};
     return require_diagonal_length(a, values) |
            require(!u.present() || thin || full,
                    "for an m x n A with k = min(m, n) they must be m x k and k x n, or m x m and "
@@ -70,7 +71,7 @@ struct Geev {
   }
   Mismatch mismatch() const {
     return require_square(a) | require_diagonal_length(a, values) |
-           require(!vectors.present() || vectors.shape() == a.shape(), "they must agree", a,
+           require(!vectors.present() || vectors.sides() == a.sides(), "they must agree", a,
                    vectors);
   }
   double flops() const { return 60 * volume(a.rows, a.rows, a.rows); }

@@ -1,0 +1,45 @@
+#include "shapes/size_pool.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string_view>
+
+#include "calls/engine.hpp"
+
+namespace plinalg::detail {
+
+std::int32_t SizePool::narrowed(Index side) {
+  if (side < 0) throw ArgumentError(fmt::format("a side is {}; sizes must not be negative", side));
+  if (side > std::numeric_limits<std::int32_t>::max()) {
+    throw ArgumentError(fmt::format(
+        "a side or a stride is {}; where the items differ in it, it must be below 2^31", side));
+  }
+  return static_cast<std::int32_t>(side);
+}
+
+Sizes SizePool::of(std::vector<std::int32_t> values) {
+  if (std::ranges::adjacent_find(values, std::not_equal_to()) == values.end()) {
+    return {std::ssize(values), values.empty() ? 0 : values.front()};
+  }
+  if (by_hash_.size() >= next_sweep_) {
+    std::erase_if(by_hash_, [](const auto& entry) { return entry.second.expired(); });
+    next_sweep_ = 2 * by_hash_.size() + 16;
+  }
+  std::weak_ptr<const SizeArray>& entry = by_hash_[std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(std::int32_t)})];
+  std::shared_ptr<const SizeArray> array = entry.lock();
+  if (!array || !std::ranges::equal(values, std::span(array->on_host(), array->count()))) {
+    entry = array = std::make_shared<SizeArray>(engine_.weak_from_this(), std::move(values));
+  }
+  return Sizes(array);
+}
+
+Sizes SizePool::adopted(const Sizes& sizes) {
+  const SizeArray* array = sizes.each().get();
+  if (array == nullptr || array->home().get() == &engine_) return sizes;
+  const std::int32_t* values = array->on_host();
+  return of({values, values + array->count()});
+}
+
+}  // namespace plinalg::detail
