@@ -159,7 +159,7 @@ void add_read_options(CLI::App& command, std::span<ReadOptions> reading) {
   command
       .add_option_function<std::string>(
           "--max-unpacked", set_limit,
-          "The most that a file may unpack to (default: 256 MiB and 100 times its size)")
+          "The most that a file may unpack to (default: 128 MiB and 100 times its size)")
       ->type_name("BYTES");
 }
 

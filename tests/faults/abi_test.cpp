@@ -45,25 +45,37 @@ TEST(Abi, KeepsTheLayoutOfOperands) {
                     {93, 1},
                     {94, 2}}));
   using T = ShapeTable;
-  EXPECT_EQ(layout_of(&T::id, &T::count, &T::host, &T::device, &T::max_rows, &T::max_cols,
-                      &T::all_column_major, &T::all_row_major),
-            (Layout{{0, 8}, {8, 8}, {16, 8}, {24, 8}, {32, 8}, {40, 8}, {48, 1}, {49, 1}}));
-  using I = ItemLayout;
-  EXPECT_EQ(layout_of(&I::offset, &I::rows, &I::cols, &I::row_stride, &I::col_stride),
-            (Layout{{0, 8}, {8, 8}, {16, 8}, {24, 8}, {32, 8}}));
-  // Tables of these state no element size, so this struct may not even grow.
-  EXPECT_EQ(sizeof(ItemLayout), 40);
+  EXPECT_EQ(
+      layout_of(&T::count, &T::sides, &T::most_stride, &T::all_column_major, &T::all_row_major,
+                &T::is_uniform, &T::is_device_only, &T::device, &T::host, &T::prepare_host),
+      (Layout{{0, 8},
+              {8, 80},
+              {88, 8},
+              {96, 1},
+              {97, 1},
+              {98, 1},
+              {99, 1},
+              {104, 96},
+              {200, 96},
+              {296, 8}}));
+  EXPECT_EQ(layout_of(&Length::arrays, &Length::cap, &Length::least, &Length::most),
+            (Layout{{0, 16}, {16, 8}, {24, 8}, {32, 8}}));
+  using I = ItemLayouts;
+  EXPECT_EQ(layout_of(&I::starts, &I::step, &I::rows, &I::cols, &I::row_stride, &I::col_stride,
+                      &I::row_shift, &I::col_shift),
+            (Layout{{0, 8}, {8, 8}, {16, 16}, {32, 16}, {48, 16}, {64, 16}, {80, 8}, {88, 8}}));
+  // Arrays of these state no element size, so this struct may not even grow.
+  EXPECT_EQ(sizeof(Operand), 96);
 }
 
 TEST(Abi, KeepsTheLayoutOfCalls) {
   using C = Call;
-  EXPECT_EQ(layout_of(&C::size, &C::operation, &C::type, &C::operand_size, &C::extent,
-                      &C::operand_count, &C::option_count, &C::operands, &C::options, &C::count,
-                      &C::flops, &C::bytes, &C::plan, &C::largest_flops, &C::largest_bytes),
+  EXPECT_EQ(layout_of(&C::size, &C::operation, &C::type, &C::extent, &C::operand_count,
+                      &C::option_count, &C::operands, &C::options, &C::count, &C::flops, &C::bytes,
+                      &C::plan, &C::largest_flops, &C::largest_bytes, &C::is_one_off),
             (Layout{{0, 4},
                     {4, 4},
                     {8, 4},
-                    {12, 4},
                     {16, 8},
                     {24, 4},
                     {28, 4},
@@ -74,7 +86,8 @@ TEST(Abi, KeepsTheLayoutOfCalls) {
                     {64, 8},
                     {72, 8},
                     {80, 8},
-                    {88, 8}}));
+                    {88, 8},
+                    {96, 1}}));
   using O = Offer;
   EXPECT_EQ(layout_of(&O::size, &O::answer, &O::seconds, &O::max_extent, &O::reason, &O::repack,
                       &O::waits),
@@ -98,7 +111,7 @@ TEST(Abi, KeepsTheLayoutOfStarting) {
   EXPECT_EQ(
       layout_of(&I::size, &I::ordinal, &I::description, &I::advice, &I::stream, &I::allocations),
       (Layout{{0, 4}, {4, 4}, {8, 8}, {16, 8}, {24, 8}, {32, 8}}));
-  EXPECT_EQ(abi_major, 1);
+  EXPECT_EQ(abi_major, 2);
   EXPECT_STREQ(entry_point_name, "plinalg_plugin");
 }
 
@@ -171,6 +184,9 @@ TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
                   "5 poison status,A",
                   "6 laswp A,pivots,0",
                   "7 probe x,0",
+                  "8 bound_sizes the given sizes,the sizes,the bad size,0",
+                  "9 least_sizes the first sizes,the second sizes,the result",
+                  "10 sum_sizes the first sizes,the second sizes,the result",
                   "20 dot x,y,the result",
                   "21 norm A,the result,2",
                   "22 iamax x,the result",

@@ -252,6 +252,8 @@ std::vector<std::pair<std::uint32_t, std::string>> names_of(ops::List<Ops...> /*
 
 TEST_F(Shadow, ReportsASmallErrorInAnyOperation) {
   for (const auto& [id, name] : names_of(ops::Every{})) {
+    // The core's own work on sizes passes by the layers.
+    if (name.ends_with("_sizes")) continue;
     warnings.clear();
     controls.tamper = [&, id = id](const Call& call) {
       if (call.operation != id || !warnings.empty()) return;

@@ -214,22 +214,10 @@ TEST_F(Faults, ThrownInAPluginBecomeErrorsWhateverTheirType) {
   }
 }
 
-TEST_F(Faults, DoNotComeOfAnOlderOrNewerMinor) {
-  for (const std::uint32_t minor : {0U, backend::abi_minor + 1}) {
-    plugin.minor = minor;
-    const TemporaryFolder folder;
-    ContextOptions watched = faulty();
-    watched.check = true;
-    watched.trace_file = folder / "trace.json";
-    Context plain(faulty());
-    Context ctx(watched);
-    const Matrix<double> a = plain.upload(Host{{3}});
-    const auto borrowed = col_major(a.data(), 1, 1, Location::device);
-    EXPECT_EQ(matmul(ctx, borrowed, borrowed).to_host(), Host{{9}});
-    // The first minor's virtual table ends before these two.
-    EXPECT_EQ(controls.marks.empty(), minor == 0);
-    EXPECT_EQ(controls.pointers_located == 0, minor == 0);
-  }
+TEST_F(Faults, DoNotComeOfANewerMinor) {
+  plugin.minor = backend::abi_minor + 1;
+  Context ctx(faulty());
+  EXPECT_EQ(matmul(ctx, Host{{3}}, Host{{3}}).to_host(), Host{{9}});
 }
 
 void expect_refused(const std::filesystem::path& plugin, const std::string& cause) {

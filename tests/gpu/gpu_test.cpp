@@ -12,11 +12,12 @@ using testing::ContainsRegex;
 
 class Gpu : public OnGpu {
  protected:
-  /// Points a resident batch's only item at memory that does not exist.
+  /// Points an item of a resident batch at memory that does not exist.
   static Batch<double> wild_batch(Context& ctx) {
-    Batch<double> batch = ctx.upload(std::vector{Host(64, 64)});
-    const ItemLayout wild{Index{1} << 44U, 64, 64, 1, 64};
-    gpu::check(cudaMemcpy(const_cast<ItemLayout*>(batch.table().layouts), &wild, sizeof wild,
+    Batch<double> batch = ctx.upload(std::vector{Host(64, 64), Host(1, 1)});
+    ctx.wait();
+    const Index wild = Index{1} << 41U;
+    gpu::check(cudaMemcpy(const_cast<Index*>(batch.table().layouts.starts), &wild, sizeof wild,
                           cudaMemcpyHostToDevice),
                "cudaMemcpy");
     gpu::check(cudaDeviceSynchronize(), "waiting");

@@ -334,7 +334,7 @@ class Packed(Case):
             )
             self.expect(name, zeros, "--max-unpacked", "500000")
         Path("a.txt.gz").write_bytes(gzip.compress(b"0\n" * 2**23) * 1000)
-        self.refuse("a.txt.gz", "256 MiB and 100 times")
+        self.refuse("a.txt.gz", "128 MiB and 100 times")
 
     def test_archives_that_lie(self):
         with zipfile.ZipFile("a.npz", "w") as archive:

@@ -38,7 +38,6 @@ class FaultyGpu final : public MockGpu {
   Code wait() noexcept override { return pass(Site::wait); }
 
   Code locate(const void* address, Index* bytes) noexcept override {
-    ++controls_.pointers_located;
     *bytes = 0;
     for (const auto& [first, size] : controls_.blocks) {
       const Index offset = reinterpret_cast<Index>(address) - reinterpret_cast<Index>(first);

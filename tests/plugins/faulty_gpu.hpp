@@ -23,7 +23,6 @@ struct Controls {
   std::map<const void*, Index> blocks;
   /// The profiler's ranges, with "" for an end.
   std::vector<std::string> marks;
-  Index pointers_located = 0;
 };
 
 struct FaultyPlugin : backend::Plugin {

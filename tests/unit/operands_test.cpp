@@ -208,7 +208,7 @@ TEST_P(Operands, InAnIterationDoNotPileUpTables) {
   const auto step = [&](const Batch<double>& x) { return matmul(ctx, a.t(), matmul(ctx, a, x)); };
   const Batch<double> first = step(start);
   const Batch<double> third = step(step(first));
-  EXPECT_EQ(third.table().layouts, first.table().layouts);
+  EXPECT_EQ(third.table().layouts.starts, first.table().layouts.starts);
   EXPECT_THAT(third.to_host(), ElementsAre(Host(2, 1, 216), Host{{64}}));
 }
 

@@ -16,7 +16,7 @@ struct ReadOptions {
   std::optional<DecimalMark> decimal;
   /// A space stands for any run of spaces and tabs.
   std::optional<char> separator;
-  /// The most bytes that a file may unpack to: by default 256 MiB and 100 times its size.
+  /// The most bytes that a file may unpack to: by default 128 MiB and 100 times its size.
   std::optional<Index> max_unpacked;
 
   friend bool operator==(const ReadOptions&, const ReadOptions&) = default;

@@ -115,6 +115,7 @@ void Arena::plan(std::span<const Problem> problems, std::size_t argument, Spacin
   const Argument& model = problems.front().arguments[argument];
   Region region{model.name, model.type, model.role,
                 pick_style(trial_.views, model.role, common, random)};
+  if (trial_.form != Form::gathered) region.style = {Spacing::packed, random.one_in(2)};
   const bool may_conjugate =
       trial_.views == Views::any || (trial_.views == Views::transposed && region.style.by_rows);
   region.conjugated =
@@ -126,8 +127,20 @@ void Arena::plan(std::span<const Problem> problems, std::size_t argument, Spacin
     region.across_items = model.role == Role::result || trial_.scalars == Residence::per_item;
     region.append({region.across_items ? count : 1, 1}, region.style);
   } else {
+    for (const Problem& problem : problems) {
+      const Shape shape = problem.arguments[argument].given.shape();
+      region.slot = {std::max(region.slot.rows, shape.rows + 2),
+                     std::max(region.slot.cols, shape.cols + 1)};
+    }
     for (Index i = 0; i < (model.shared ? 1 : count); ++i) {
       const Shape shape = problems[i % std::ssize(problems)].arguments[argument].given.shape();
+      if (trial_.form == Form::blocks) {
+        region.append(region.slot, region.style);
+        ItemLayout& item = region.items.back();
+        item = {item.offset + item.row_stride * size_of(region.type), shape.rows, shape.cols,
+                item.row_stride, item.col_stride};
+        continue;
+      }
       region.append(shape, trial_.views == Views::mixed
                                ? pick_style(Views::any, model.role, common, random)
                                : region.style);
@@ -165,9 +178,39 @@ Arena::Arena(Context& context, std::span<const Problem> problems)
     }
     const bool batched = trial_.count && !arguments[i].shared &&
                          (region.role == Role::input || region.role == Role::updated);
-    operands_.push_back(batched ? tables_.emplace_back(arrays.gather(region.type, views)).operand
+    operands_.push_back(batched ? tables_.emplace_back(batch_of(region, views)).operand
                                 : views.front());
   }
+}
+
+Sizes Arena::resident_sizes(const Region& region, Index ItemLayout::*side) {
+  std::vector<std::int32_t> sides(region.items.size());
+  std::ranges::transform(region.items, sides.begin(), side);
+  if (std::ranges::count(sides, sides.front()) == std::ssize(sides))
+    return {std::ssize(sides), sides.front()};
+  const auto [entry, is_new] = sizes_.try_emplace(sides);
+  if (is_new) {
+    entry->second = context_.sizes(context_.upload(col_major(sides.data(), std::ssize(sides), 1)),
+                                   {.max = std::ranges::max(sides) + 1});
+  }
+  return entry->second;
+}
+
+detail::Array Arena::batch_of(const Region& region, std::span<const detail::Operand> views) {
+  if (trial_.form == Form::gathered) return context_.engine().arrays().gather(region.type, views);
+  const Sizes rows = resident_sizes(region, &ItemLayout::rows);
+  const Sizes cols = resident_sizes(region, &ItemLayout::cols);
+  const Order order = region.style.by_rows ? Order::row_major : Order::col_major;
+  const char* base = static_cast<char*>(memory_.operand.data) + region.begin + guard_bytes;
+  const Location location = memory_.operand.location;
+  detail::Array batch =
+      trial_.form == Form::packed
+          ? detail::packed(base, region.type, rows, cols, order, location)
+          : detail::block(detail::packed(base, region.type, {std::ssize(views), region.slot.rows},
+                                         region.slot.cols, order, location),
+                          1, 0, rows, cols);
+  batch.operand.conjugated = region.conjugated;
+  return batch;
 }
 
 std::string Arena::describe() const {

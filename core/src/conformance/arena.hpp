@@ -2,6 +2,7 @@
 // costs one transfer each way and any stray write is seen.
 #pragma once
 
+#include <map>
 #include <plinalg/context.hpp>
 
 #include "conformance/problem.hpp"
@@ -45,6 +46,8 @@ class Arena {
     Index begin = 0;
     Index end = 0;
     std::vector<ItemLayout> items;
+    /// For `Form::blocks`, the shape of the stack's items. Each block begins in the second row.
+    Shape slot;
 
     [[nodiscard]] bool written() const { return role == Role::updated || role == Role::result; }
     [[nodiscard]] ItemLayout item(Index i) const;
@@ -54,6 +57,9 @@ class Arena {
   static Style pick_style(Views views, Role role, Spacing common, Random& random);
   void plan(std::span<const Problem> problems, std::size_t argument, Spacing common,
             Random& random);
+  /// Sizes that are read from memory like the arena's. Equal ones are the same.
+  Sizes resident_sizes(const Region& region, Index ItemLayout::*side);
+  detail::Array batch_of(const Region& region, std::span<const detail::Operand> views);
   [[noreturn]] void blame(Index byte) const;
 
   Context& context_;
@@ -61,6 +67,7 @@ class Arena {
   std::vector<Region> regions_;
   detail::Array memory_;
   std::vector<detail::Array> tables_;
+  std::map<std::vector<std::int32_t>, Sizes> sizes_;
   std::vector<detail::Operand> operands_;
   std::vector<std::int32_t> before_;
   std::vector<std::int32_t> after_;

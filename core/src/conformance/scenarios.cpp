@@ -207,6 +207,25 @@ void ragged(Bench& b) {
   }
 }
 
+void resident_sizes(Bench& b) {
+  for (const Form form : {Form::packed, Form::blocks}) {
+    // Small items have kernels of their own.
+    for (const Index side : {7, is_dear(b) ? 18 : 40}) {
+      Trial trial = batch(b, any_items(b, 6, side, 0));
+      trial.form = form;
+      b.run(trial);
+    }
+  }
+}
+
+void stacks(Bench& b) {
+  for (const Index side : {3, 12}) {
+    for (const Views layout : {Views::packed, Views::row_major}) {
+      run_with(b, batch(b, Items(is_dear(b) ? 5 : 70, any_item(b, side))), layout);
+    }
+  }
+}
+
 /// The largest side that our batched kernels take on any GPU.
 Index kernel_limit(const Bench& b) {
   return is(b, Family::spectral) ? edges::medium.back() : edges::large.back();
@@ -334,6 +353,8 @@ constexpr Scenario scenarios[] = {
     {"huge-scale", with<scaled>, content<Content::huge>},
     {"failures", with<flawed>, failures, Cost::quick_if_bucketed},
     {"ragged", always, ragged, Cost::quick},
+    {"stacks", always, stacks},
+    {"resident-sizes", always, resident_sizes},
     {"bucket-edges", with<bucketed>, bucket_edges, Cost::quick},
     {"equal-items",
      [](const Function& function, DType type) {

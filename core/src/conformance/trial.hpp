@@ -69,6 +69,13 @@ enum class Views {
   mixed,       ///< every item in its own way
 };
 
+/// How a batch is made.
+enum class Form {
+  gathered,  ///< from a list of views
+  packed,    ///< by `packed`, with resident sizes that have a bound
+  blocks,    ///< by `block` of a stack, with the same kind of sizes
+};
+
 enum class Residence { number, resident, per_item };
 
 enum class Mode {
@@ -87,6 +94,7 @@ struct Trial {
   /// The length of the batch; none for single matrices.
   std::optional<Index> count;
   Views views = Views::aligned;
+  Form form = Form::gathered;
   Content content = Content::random;
   /// Random unless given.
   std::optional<double> alpha;

@@ -12,7 +12,7 @@ constexpr std::size_t buffer_bytes = 1 << 17;
 constexpr int gzip_wrapper = 16;
 constexpr int any_wrapper = 32;
 
-double default_limit(Index packed) { return 0x1p28 + 100 * static_cast<double>(packed); }
+double default_limit(Index packed) { return 0x1p27 + 100 * static_cast<double>(packed); }
 
 Bytef* bytes_of(std::string& buffer) { return reinterpret_cast<Bytef*>(buffer.data()); }
 
@@ -26,7 +26,7 @@ void check_unpacked(const InputFile& file, const ReadOptions& options, double un
   file.fail(0, fmt::format("it unpacks to more than the limit of {:.0f} bytes{}; if you trust it, "
                            "raise that with --max-unpacked",
                            limit,
-                           options.max_unpacked ? "" : " (256 MiB and 100 times the packed size)"));
+                           options.max_unpacked ? "" : " (128 MiB and 100 times the packed size)"));
 }
 
 void inflate_into(InputFile& to, const InputFile& from, Index begin, Index end,
