@@ -9,9 +9,9 @@ namespace plinalg::cli {
 namespace {
 
 /// Describes the first mirrored pair that differs by more than `share` of itself and its diagonal,
-/// and by more than `noise` of the largest element. Empty if there is none.
+/// by more than `noise` of the largest element, and by more than `least`. Empty if there is none.
 template <class T>
-std::string find_asymmetry(const HostMatrix<T>& a, double share, double noise) {
+std::string find_asymmetry(const HostMatrix<T>& a, double share, double noise, double least) {
   double largest = 0;
   for (Index i = 0; i < a.rows() * a.cols(); ++i) {
     largest = std::max<double>(largest, std::abs(a.data()[i]));
@@ -23,7 +23,7 @@ std::string find_asymmetry(const HostMatrix<T>& a, double share, double noise) {
       if (below == std::conj(above)) continue;
       const double diagonal = std::sqrt(std::abs(a(i, i))) * std::sqrt(std::abs(a(j, j)));
       const double tolerance =
-          std::max(share * std::max(std::abs(below), diagonal), noise * largest);
+          std::max({share * std::max(std::abs(below), diagonal), noise * largest, least});
       if (std::abs(below - std::conj(above)) <= tolerance) continue;
       return fmt::format(
           "A is not {}: row {}, column {} is {}{}", ComplexElement<T> ? "Hermitian" : "symmetric",
@@ -46,15 +46,17 @@ void check_finite(Problem& problem) {
 
 void check_symmetry(const Job& job, Problem& problem) {
   AnyMatrix& a = *problem.inputs.front();
-  const auto find = [&](double share, double noise) {
-    return std::visit([=](const auto& held) { return find_asymmetry(held, share, noise); }, a);
+  const auto find = [&](double share, double noise, double least = 0) {
+    return std::visit([=](const auto& held) { return find_asymmetry(held, share, noise, least); },
+                      a);
   };
   const double epsilon = epsilon_of(job.type);
   problem.failure = find(std::sqrt(epsilon), static_cast<double>(shape_of(a).rows) * epsilon);
   const Kind kind = job.operation().kind;
-  // A Cholesky factor is accurate in each row's own scale, eigenvalues only in the largest.
+  // Eigenvalues are accurate only beside the largest, so they can bear a block of noise.
   constexpr double leading_digits = 0.01;
-  if (problem.ok() && kind != Kind::eigh) problem.failure = find(leading_digits, 0);
+  if (problem.ok())
+    problem.failure = find(leading_digits, 0, kind == Kind::eigh ? std::sqrt(epsilon) : 0);
   if (problem.ok()) return mirror_lower_triangle(a);
   problem.failure += kind == Kind::eigh    ? "; eig takes any square matrix"
                      : kind == Kind::solve ? "; the default method takes any square matrix"

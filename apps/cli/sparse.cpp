@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <iostream>
+#include <plinalg/values.hpp>
 
 namespace plinalg::cli {
 namespace {
@@ -39,20 +40,24 @@ double tolerance_of(const Job& job) {
                                                                    : IterativeOptions().tolerance);
 }
 
+IterativeOptions options_of(const Job& job) {
+  const SparseOptions& asked = job.options.sparse;
+  return {.tolerance = tolerance_of(job),
+          .max_iterations = asked.max_iterations,
+          .jacobi = asked.jacobi,
+          .restart = asked.restart.value_or(IterativeOptions().restart),
+          .near_singular = job.options.near_singular()};
+}
+
 template <class T>
 HostMatrix<T> iterate(Job& job, Context& context, const SparseMatrix<T>& a,
                       const HostMatrix<T>& b) {
-  const SparseOptions& asked = job.options.sparse;
   ProgressLine progress;
-  const IterativeOptions options{.tolerance = tolerance_of(job),
-                                 .max_iterations = asked.max_iterations,
-                                 .jacobi = asked.jacobi,
-                                 .restart = asked.restart.value_or(IterativeOptions().restart),
-                                 .on_progress = [&](const Convergence& now) { progress.show(now); },
-                                 .near_singular = job.options.near_singular()};
+  IterativeOptions options = options_of(job);
+  options.on_progress = [&](const Convergence& now) { progress.show(now); };
   HostMatrix<T> x(b.rows(), b.cols());
   Problem& problem = job.problems.front();
-  const bool is_cg = asked.method == Method::cg;
+  const bool is_cg = job.options.sparse.method == Method::cg;
   try {
     const Convergence reached =
         is_cg ? cg(context, a, b, x, options) : gmres(context, a, b, x, options);
@@ -121,6 +126,27 @@ Check compare(Job& job, const AnyMatrix& product, const AnyMatrix& claimed,
   return check;
 }
 
+/// A small residual may hide a large error. Solving for the residual shows it.
+template <class T>
+bool has_sure_digits(const Job& job, Context& cpu, const SparseMatrix<T>& a, const HostMatrix<T>& x,
+                     HostMatrix<T> residual) {
+  spmm(cpu, -1, a, x, 1, residual);
+  for (Index j = 0; j < x.cols(); ++j) {
+    HostMatrix<T> error(x.rows(), 1);
+    try {
+      job.options.sparse.method == Method::cg
+          ? cg(cpu, a, residual.col(j), error, options_of(job))
+          : gmres(cpu, a, residual.col(j), error, options_of(job));
+    } catch (const ConvergenceError& failure) {
+      // The last iterate is still an estimate.
+      if (failure.status().failure != Failure::not_converged) return false;
+    }
+    constexpr double first_digit = 0.1;
+    if (!(nrm2(cpu, error) <= first_digit * nrm2(cpu, x.col(j)))) return false;
+  }
+  return true;
+}
+
 template <class T>
 void verify(Job& job, const CooArrays<T>& entries) {
   Problem& problem = job.problems.front();
@@ -136,8 +162,13 @@ void verify(Job& job, const CooArrays<T>& entries) {
       compare(job, matmul(cpu, a, std::get<HostMatrix<T>>(x)).to_host(),
               solved ? *problem.inputs.front() : problem.results.front(),
               rounding_bounds(csr.offsets, csr.columns, magnitudes, x)));
-  if (!check.passed())
+  if (!check.passed()) {
     problem.failure = fmt::format("verification failed: the {} is {:.3g}", check.name, check.value);
+  } else if (solved && !problem.beyond_checking &&
+             !has_sure_digits(job, cpu, a, std::get<HostMatrix<T>>(x),
+                              std::get<HostMatrix<T>>(*problem.inputs.front()))) {
+    doubt(problem, job.type, "solution");
+  }
 }
 
 /// T must hold every value.

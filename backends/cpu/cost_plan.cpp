@@ -195,7 +195,7 @@ Sharing plan_sharing(const Work& work, int threads) {
                          (work.fill < 1 ? waking_seconds(threads) : 0);
     // Real cores gain far more on a large product or triangular factor than virtual ones did.
     const bool scales = item.side() > detail::most_fitted_side &&
-                        (work.operation < ops::Geqrf::id || work.operation == ops::RefinedPosv::id);
+                        work.family() != ops::Family::qr && work.family() != ops::Family::spectral;
     if (apart < best.seconds || (scales && serial < item_serial * threads / 2))
       best = {threads, true, apart};
   }

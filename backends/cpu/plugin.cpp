@@ -72,8 +72,10 @@ class CpuBackend final : public backend::TypedBackend<CpuBackend> {
   struct ItemsOf final : Items {
     explicit ItemsOf(const Op& whole) : op(whole) {}
     [[nodiscard]] double flops(Index item) const override { return ops::item_of(op, item).flops(); }
-    // Operations are numbered by family, and the element-wise ones and reductions come first.
-    [[nodiscard]] bool calls_openblas() const override { return Op::id >= ops::Gemm::id; }
+    [[nodiscard]] bool calls_openblas() const override {
+      return Op::family != ops::Family::elementwise && Op::family != ops::Family::reduction &&
+             Op::family != ops::Family::sparse;
+    }
     void run(Index item) const override { cpu::run(ops::item_of(op, item)); }
     const Op& op;
   };

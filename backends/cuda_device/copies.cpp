@@ -4,7 +4,7 @@
 #include <deque>
 #include <thread>
 
-#include "couriers.hpp"
+#include "copy_thread.hpp"
 #include "relay.hpp"
 #include "rounding.hpp"
 
@@ -31,33 +31,33 @@ bool repays_relaying(const Crossing& crossing) {
 }
 
 /// The caller keeps a core for itself.
-std::vector<Courier::Loan> borrow_couriers(Index bytes) {
-  Index wanted = std::min(Courier::most_per_transfer, bytes / least_chunk_bytes);
+std::vector<CopyThread::Loan> borrow_threads(Index bytes) {
+  Index wanted = std::min(CopyThread::most_per_transfer, bytes / least_chunk_bytes);
   if (const int cores = detail::Spread().cores(); cores > 0)
     wanted = std::min<Index>(wanted, cores - 1);
-  std::vector<Courier::Loan> couriers;
-  while (std::ssize(couriers) < wanted) {
-    Courier::Loan courier = Courier::borrow();
-    if (!courier) break;
-    couriers.push_back(std::move(courier));
+  std::vector<CopyThread::Loan> threads;
+  while (std::ssize(threads) < wanted) {
+    CopyThread::Loan thread = CopyThread::borrow();
+    if (!thread) break;
+    threads.push_back(std::move(thread));
   }
-  return couriers;
+  return threads;
 }
 
 Index chunk_bytes_for(const Transfer& transfer) {
   return std::min(round_up(bytes_of(transfer) / least_chunks, least_chunk_bytes),
-                  Courier::buffer_bytes);
+                  CopyThread::buffer_bytes);
 }
 
-/// Relays under way, and the couriers that carry their pieces. None outlasts it, even on a failure.
-class Convoy {
+/// Relays under way, and the threads that carry their pieces. None outlasts it, even on a failure.
+class StagedCopy {
  public:
-  Convoy(std::span<const Crossing> crossings, std::span<const Courier::Loan> couriers)
-      : couriers_(couriers) {
+  StagedCopy(std::span<const Crossing> crossings, std::span<const CopyThread::Loan> threads)
+      : threads_(threads) {
     std::vector<char*> buffers;
-    for (const Courier::Loan& courier : couriers) {
+    for (const CopyThread::Loan& thread : threads) {
       for (const Index i : {0, 1})
-        buffers.push_back(courier->buffers() + i * Courier::buffer_bytes);
+        buffers.push_back(thread->buffers() + i * CopyThread::buffer_bytes);
     }
     const std::size_t share = buffers.size() / crossings.size();
     for (const auto& [transfer, stream] : crossings) {
@@ -65,21 +65,21 @@ class Convoy {
                            std::span(buffers).subspan(relays_.size() * share, share),
                            chunk_bytes_for(transfer));
     }
-    errands_.reserve(couriers.size());
+    tasks_.reserve(threads.size());
   }
-  Convoy(const Convoy&) = delete;
-  Convoy& operator=(const Convoy&) = delete;
-  ~Convoy() {
+  StagedCopy(const StagedCopy&) = delete;
+  StagedCopy& operator=(const StagedCopy&) = delete;
+  ~StagedCopy() {
     abandoned_ = true;
-    for (const Courier::Loan& courier : couriers_) courier->recall();
-    for (const std::future<void>& errand : errands_) errand.wait();
+    for (const CopyThread::Loan& thread : threads_) thread->recall();
+    for (const std::future<void>& task : tasks_) task.wait();
   }
 
   void run() {
-    // A download can be on its way while the couriers wake.
+    // A download can be on its way while the threads wake.
     drive();
-    for (const Courier::Loan& courier : couriers_) {
-      errands_.push_back(courier->start([this] { carry_all(); }, spread_));
+    for (const CopyThread::Loan& thread : threads_) {
+      tasks_.push_back(thread->start([this] { carry_all(); }, spread_));
     }
     while (!drive()) {
       if (!carry()) std::this_thread::yield();
@@ -106,14 +106,14 @@ class Convoy {
     }
   }
 
-  std::span<const Courier::Loan> couriers_;
+  std::span<const CopyThread::Loan> threads_;
   detail::Spread spread_;
   std::deque<Relay> relays_;
-  std::vector<std::future<void>> errands_;
+  std::vector<std::future<void>> tasks_;
   std::atomic<bool> abandoned_ = false;
 };
 
-/// False, with nothing done, if no courier is to be had.
+/// False, with nothing done, if no thread is to be had.
 bool relay(std::span<const Crossing> crossings) {
   Index bytes = 0;
   for (const auto& [transfer, stream] : crossings) {
@@ -121,9 +121,9 @@ bool relay(std::span<const Crossing> crossings) {
     check(cudaStreamSynchronize(stream), "waiting for a copy");
     bytes += bytes_of(transfer);
   }
-  const std::vector<Courier::Loan> couriers = borrow_couriers(bytes);
-  if (couriers.empty()) return false;
-  Convoy(crossings, couriers).run();
+  const std::vector<CopyThread::Loan> threads = borrow_threads(bytes);
+  if (threads.empty()) return false;
+  StagedCopy(crossings, threads).run();
   return true;
 }
 

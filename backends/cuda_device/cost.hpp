@@ -49,8 +49,11 @@ inline bool is_one_vendor_call(const Work& work) {
 
 /// The least that any call takes, at an H100's rates.
 inline double least_seconds(const Work& work) {
-  const bool is_product = work.operation <= backend::ops::Trmm::id;
-  return work.bytes / 2e12 + work.flops / (is_product ? 5e13 : 1e13);
+  using backend::ops::Family;
+  const Family family = work.family();
+  const bool is_serial =
+      family == Family::triangular || family == Family::spectral || is_factorization(family);
+  return work.bytes / 2e12 + work.flops / (is_serial ? 1e13 : 5e13);
 }
 
 /// What is fitted to the rest of the time, which is mostly waiting for launches and for columns.
@@ -58,15 +61,14 @@ inline detail::Terms waiting_terms(const Work& work, bool loops) {
   namespace ops = backend::ops;
   const double side = work.largest_item().side();
   const double turns = loops ? work.items - 1 : 0;
-  const bool is_tall = work.lead.rows >= least_tall_rows && work.operation >= ops::Geqrf::id &&
-                       work.operation <= ops::Ormqr::id;
+  const bool is_tall = work.lead.rows >= least_tall_rows && work.family() == ops::Family::qr;
   const bool is_update = work.operation == ops::Syrk::id || work.operation == ops::Syr2k::id;
   // Only a small problem leaves the GPU idle, so past the fitted sides waiting grows with the side.
   const double scale = 1e-3 * detail::most_fitted_side / std::max(detail::most_fitted_side, side);
   const double inputs = scale * work.inputs;
   // Other routines take over here.
   const bool is_large = side >= (work.operation == ops::Gesvd::id ? least_polar_side : 129);
-  const bool is_long = is_tall || (is_large && work.operation >= ops::Syevd::id);
+  const bool is_long = is_tall || (is_large && work.family() == ops::Family::spectral);
   return {{1, is_large ? side : 0, is_large ? 0 : side, turns, turns * work.side(),
            is_long ? 1.0 : 0.0, is_update ? static_cast<double>(work.lead.cols) : 0},
           {inputs, scale * work.outputs, std::min(work.flops, 1e9) / 1e6,

@@ -15,7 +15,7 @@ struct Asymmetries {
   Scalars<std::int32_t> status;
   bool definite;
 
-  __device__ Total gather(const Share& share) const {
+  __device__ Total gather(const WarpPlace& share) const {
     const Item<const T> a = matrices[share.item];
     const auto parts = [](T x) { return typename Total::Parts{real_part(x), imaginary_part(x)}; };
     const auto root = [&](Index i) { return sqrt(Total::size_of(parts(a(i, i)))); };

@@ -83,7 +83,7 @@ struct Measured {
   using Total = Measure;
   BatchTable<const T> matrices;
 
-  __device__ Total gather(const Share& share) const {
+  __device__ Total gather(const WarpPlace& share) const {
     const Item<const T> a = matrices[share.item];
     Total total;
     sweep(
@@ -126,7 +126,7 @@ struct EachColumn {
   BatchTable<RealOf<T>> per_column;
   Scalars<RealOf<T>> largest;
 
-  __device__ Total gather(const Share& share) const {
+  __device__ Total gather(const WarpPlace& share) const {
     const Item<const T> a = matrices[share.item];
     Total most;
     for (Index col = share.warp; col < a.cols; col += share.warps) {

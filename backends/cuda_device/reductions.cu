@@ -13,7 +13,7 @@ struct DotProducts {
   Source<T> x, y;
   Scalars<T> results;
 
-  __device__ Total gather(const Share& share) const {
+  __device__ Total gather(const WarpPlace& share) const {
     const Item<T> shape = x.memory[share.item];
     const auto left = x.of(share.item);
     const auto right = y.of(share.item);
@@ -44,7 +44,7 @@ struct Peaks {
   BatchTable<const T> vectors;
   Scalars<Index> results;
 
-  __device__ Total gather(const Share& share) const {
+  __device__ Total gather(const WarpPlace& share) const {
     const Item<const T> x = vectors[share.item];
     Peak peak;
     sweep(
@@ -87,7 +87,7 @@ struct Determinants {
   Scalars<RealOf<T>> log_abs;
   Scalars<T> sign, value;
 
-  __device__ Total gather(const Share& share) const {
+  __device__ Total gather(const WarpPlace& share) const {
     const auto factor = factors.of(share.item);
     const auto pivot = pivots.of(share.item);
     Total total;

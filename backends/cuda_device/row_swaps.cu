@@ -11,7 +11,7 @@ using Pivots = BatchTable<const std::int32_t>;
 template <class T>
 __global__ void swap_in_turn(Spread spread, BatchTable<T> matrices, Pivots all_pivots,
                              bool reverse) {
-  const Share share = spread.share();
+  const WarpPlace share = spread.share();
   if (share.item >= spread.count) return;
   const Item<T> a = matrices[share.item];
   const Item<const std::int32_t> pivots = all_pivots[share.item];

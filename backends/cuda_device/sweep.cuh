@@ -13,7 +13,7 @@ namespace plinalg::gpu {
 inline constexpr int sweep_threads = 256;
 
 /// One warp's place among those of its item.
-struct Share {
+struct WarpPlace {
   Index item;
   unsigned warp;
   unsigned warps;
@@ -34,7 +34,7 @@ struct Spread {
     return ceil_div(count * warps, sweep_threads / warp_size);
   }
   /// Its item may be past the last.
-  __device__ Share share() const {
+  __device__ WarpPlace share() const {
     const Index warp = Index{blockIdx.x} * (sweep_threads / warp_size) + threadIdx.x / warp_size;
     const Index item = warps == 1 ? warp : static_cast<unsigned>(warp) / warps;
     return {item, static_cast<unsigned>(warp - item * warps), warps, threadIdx.x % warp_size};
@@ -63,7 +63,7 @@ struct Region {
 
 /// Calls `use(load(row, col), row, col)` for this thread's elements, with several loads in flight.
 template <class Load, class Use>
-__device__ void sweep(const Share& share, const Region& region, Load load, Use use) {
+__device__ void sweep(const WarpPlace& share, const Region& region, Load load, Use use) {
   if (region.rows == 0) return;
   const int height = region.tiled ? 8 : 1;
   const int width = region.tiled ? 4 : 1;
@@ -121,7 +121,7 @@ template <class T, class Formula>
 __global__ void __launch_bounds__(sweep_threads)
     assign_kernel(Spread spread, BatchTable<T> outputs, ops::Part part, bool tiled,
                   const __grid_constant__ Formula formula) {
-  const Share share = spread.share();
+  const WarpPlace share = spread.share();
   if (share.item >= spread.count) return;
   if constexpr (requires { formula.skips(share.item); }) {
     if (formula.skips(share.item)) return;
@@ -160,7 +160,7 @@ __device__ Total merge_lanes(Total total) {
 template <class Reduction, class Total>
 __global__ void __launch_bounds__(sweep_threads)
     reduce_kernel(Spread spread, Total* partials, const __grid_constant__ Reduction reduction) {
-  const Share share = spread.share();
+  const WarpPlace share = spread.share();
   if (share.item >= spread.count) return;
   const Total total = merge_lanes(reduction.gather(share));
   if (share.lane != 0) return;
@@ -171,7 +171,7 @@ __global__ void __launch_bounds__(sweep_threads)
 template <class Reduction, class Total>
 __global__ void __launch_bounds__(sweep_threads)
     finish_kernel(Spread spread, const Total* partials, unsigned per_item, Reduction reduction) {
-  const Share share = spread.share();
+  const WarpPlace share = spread.share();
   if (share.item >= spread.count) return;
   Total total;
 #pragma unroll 8

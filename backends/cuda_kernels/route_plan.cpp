@@ -42,7 +42,7 @@ bool is_barely_tall(const backend::Operand& a, Index most_rows) {
   return a.table == nullptr && a.rows >= gpu::least_tall_rows && a.rows < most_rows;
 }
 
-bool trails(const ops::Gemm& op, const Call& call) {
+bool loses_to_vendor(const ops::Gemm& op, const Call& call) {
   if (call.count > 1) return false;
   if (std::min(op.a.rows, op.b.cols) > 1) {
     // Too few tiles to fill the GPU, and too shallow to repay our second launch.
@@ -55,12 +55,12 @@ bool trails(const ops::Gemm& op, const Call& call) {
                                : elements > 6e6 && std::min(length, op.a.cols) > 1000;
 }
 
-bool trails(const ops::Syrk& op, const Call& call) {
+bool loses_to_vendor(const ops::Syrk& op, const Call& call) {
   const Index depth = is_complex(call.type) ? 128 : is_single(call.type) ? 64 : 24;
   return call.count == 1 && op.a.rows <= (op.a.cols <= 16 ? 1100 : 720) && op.a.cols <= depth;
 }
 
-bool trails(const ops::Trsm& op, const Call& call) {
+bool loses_to_vendor(const ops::Trsm& op, const Call& call) {
   const bool left = op.side == Side::left;
   const Index right_sides = left ? op.b.largest().cols : op.b.largest().rows;
   const Index small_side = !is_complex(call.type) ? 24 : left ? 32 : 64;
@@ -68,29 +68,29 @@ bool trails(const ops::Trsm& op, const Call& call) {
   return left && is_large_substitution(right_sides, call);
 }
 
-bool trails(const ops::Potrs& op, const Call& call) {
+bool loses_to_vendor(const ops::Potrs& op, const Call& call) {
   return is_large_substitution(op.b.largest().cols, call);
 }
-bool trails(const ops::Getrs& op, const Call& call) {
+bool loses_to_vendor(const ops::Getrs& op, const Call& call) {
   return is_large_substitution(op.b.largest().cols, call);
 }
 
-bool trails(const ops::Potrf& /*op*/, const Call& call) {
+bool loses_to_vendor(const ops::Potrf& /*op*/, const Call& call) {
   return is_large(call.extent, {410, 480, 290, 212}, call);
 }
-bool trails(const ops::Posv& /*op*/, const Call& call) {
+bool loses_to_vendor(const ops::Posv& /*op*/, const Call& call) {
   return is_large(call.extent, {never, never, 350, 270}, call);
 }
 
 constexpr Sides lu_crossovers{never, 470, 215, 205};
-bool trails(const ops::Getrf& /*op*/, const Call& call) {
+bool loses_to_vendor(const ops::Getrf& /*op*/, const Call& call) {
   return is_large(call.extent, lu_crossovers, call);
 }
-bool trails(const ops::Gesv& /*op*/, const Call& call) {
+bool loses_to_vendor(const ops::Gesv& /*op*/, const Call& call) {
   return is_large(call.extent, lu_crossovers, call);
 }
 
-bool trails(const ops::Geqrf& op, const Call& call) {
+bool loses_to_vendor(const ops::Geqrf& op, const Call& call) {
   const Shape shape = op.a.largest();
   if (shape.rows < gpu::least_tall_rows)
     return is_large(shape.cols, {205, 460, never, never}, call);
@@ -98,7 +98,7 @@ bool trails(const ops::Geqrf& op, const Call& call) {
          (is_barely_tall(op.a, 15000) && shape.cols > 8 && shape.cols <= 18);
 }
 
-bool trails(const ops::Orgqr& op, const Call& call) {
+bool loses_to_vendor(const ops::Orgqr& op, const Call& call) {
   if (op.a.table != nullptr) return is_large(op.a.largest().cols, {200, 330, never, never}, call);
   return (op.a.rows >= gpu::least_tall_rows && op.a.cols > wide_cols) ||
          is_barely_tall(op.a, op.a.cols > 64    ? 40000
@@ -106,25 +106,26 @@ bool trails(const ops::Orgqr& op, const Call& call) {
                                                 : 0);
 }
 
-bool trails(const ops::Ormqr& op, const Call& call) {
+bool loses_to_vendor(const ops::Ormqr& op, const Call& call) {
   return is_barely_tall(op.factor, op.factor.cols > 64 || is_single(call.type) ? 40000 : 20000);
 }
 
 /// The vendor's batched routine takes a few equal items of these sides faster.
-bool trails(const ops::Syevd& op, const Call& call) {
+bool loses_to_vendor(const ops::Syevd& op, const Call& call) {
   if (call.count < 3 || call.count > 64 || call.type != DType::f64) return false;
   return call.extent >= 52 && call.extent <= 64 && op.a.is_even();
 }
 
-bool trails(const auto& /*op*/, const Call& /*call*/) { return false; }
+bool loses_to_vendor(const auto& /*op*/, const Call& /*call*/) { return false; }
 
 }  // namespace
 
 bool vendor_is_faster(const Call& call, const gpu::Work& work, const gpu::Properties& gpu) {
   if (!gpu.measured && gpu::is_one_vendor_call(work)) return true;
   bool faster = false;
-  ops::with_operation(ops::All{}, call.operation,
-                      [&]<class Op>(Type<Op>) { faster = trails(ops::decode<Op>(call), call); });
+  ops::with_operation(ops::All{}, call.operation, [&]<class Op>(Type<Op>) {
+    faster = loses_to_vendor(ops::decode<Op>(call), call);
+  });
   return faster;
 }
 

@@ -184,6 +184,7 @@ TEST_F(Computing, SeesAsymmetryBesideAHugeElement) {
   write("graded.csv", "1e20,0,0\n0,2,1\n0,-1,2\n");
   const std::string pair = "row 3, column 2 is -1 but row 2, column 3 is 1";
   expect_failure("cholesky graded.csv", 2, pair);
+  expect_failure("eigh graded.csv", 2, pair);
   write("cancelled.csv", "1,0,0\n0,1e-10,1e-17\n0,-1e-17,1e-10\n");
   succeed("cholesky cancelled.csv");
 }

@@ -37,6 +37,16 @@ TEST_F(RightOrFailure, WhatTheOptOutLetsThroughIsNotVerified) {
   EXPECT_THAT(out, Not(HasSubstr(R"("verified":true)")));
 }
 
+TEST_F(RightOrFailure, ASmallResidualAloneVerifiesNoIteration) {
+  write("graded.csv", "1e-12,0\n0,1\n");
+  write("b.csv", "1e-12\n1\n");
+  succeed("solve graded.csv b.csv --method cg --verify");
+  EXPECT_THAT(err, HasSubstr("not verified"));
+  succeed("solve graded.csv b.csv --method cg --jacobi --verify -o x.csv");
+  EXPECT_THAT(err, HasSubstr(", verified"));
+  expect_near("x.csv", {{1}, {1}});
+}
+
 TEST_F(RightOrFailure, ABadlyScaledSystemSolvesInSilence) {
   write("graded.csv", "1e-20,0\n0,1\n");
   succeed("solve graded.csv ones.csv --verify");

@@ -4,7 +4,7 @@
 #include <cpu/cost_plan.hpp>
 #include <cuda_device/cost.hpp>
 
-#include "planning/posed.hpp"
+#include "planning/sampled_call.hpp"
 #include "routing/transfer_cost.hpp"
 
 namespace plinalg::test {
@@ -13,12 +13,12 @@ namespace {
 namespace ops = backend::ops;
 
 /// Every fitted operation on square matrices of this side, in every type.
-void for_each_call(Index side, const std::function<void(const Posed&)>& check) {
+void for_each_call(Index side, const std::function<void(const SampledCall&)>& check) {
   const backend::Operand a = matrix(side, side);
   const backend::Operand column = matrix(side, 1);
   const backend::Operand zero = backend::Operand::from_number(0, DType::f64);
   for (const DType type : {DType::f32, DType::f64, DType::c64, DType::c128}) {
-    const auto each = [&](const auto&... op) { (check(Posed(op, type)), ...); };
+    const auto each = [&](const auto&... op) { (check(SampledCall(op, type)), ...); };
     each(ops::Gemm{{}, a, a, zero, a}, ops::Symm{{}, a, a, zero, a}, ops::Syrk{{}, a, zero, a},
          ops::Syr2k{{}, a, a, zero, a}, ops::Trmm{{{}, a, a}}, ops::Trsm{{{}, a, a}}, ops::Potrf{a},
          ops::Potrs{a, a}, ops::Posv{a, column}, ops::RefinedPosv{a, column, column},
@@ -28,12 +28,12 @@ void for_each_call(Index side, const std::function<void(const Posed&)>& check) {
   }
 }
 
-std::string label(const Posed& posed) {
+std::string label(const SampledCall& posed) {
   return std::string(posed.request.caller.name) + ' ' + name_of(posed.call.type) + ' ' +
          std::to_string(posed.call.extent);
 }
 
-double staged_seconds(const Posed& posed) {
+double staged_seconds(const SampledCall& posed) {
   return gpu::vendor_seconds(posed.work) +
          detail::transfer_seconds(posed.call, posed.request.slots.data(),
                                   gpu::transfer_bytes_per_second, false);
@@ -41,7 +41,7 @@ double staged_seconds(const Posed& posed) {
 
 TEST(Costs, GiveLargeHostProblemsToTheGpu) {
   for (const Index side : {3000, 8000, 30000}) {
-    for_each_call(side, [](const Posed& posed) {
+    for_each_call(side, [](const SampledCall& posed) {
       for (const int threads : {1, 4, 16}) {
         EXPECT_LT(staged_seconds(posed), cpu::plan_sharing(posed.work, threads).seconds)
             << label(posed) << " on " << threads;
@@ -52,7 +52,7 @@ TEST(Costs, GiveLargeHostProblemsToTheGpu) {
 
 TEST(Costs, KeepTinyAndEmptyHostProblemsOnTheCpu) {
   for (const Index side : {0, 1, 8}) {
-    for_each_call(side, [](const Posed& posed) {
+    for_each_call(side, [](const SampledCall& posed) {
       EXPECT_LT(cpu::plan_sharing(posed.work, 16).seconds, staged_seconds(posed)) << label(posed);
     });
   }
@@ -64,7 +64,7 @@ TEST(Costs, ExpectOurKernelsToBeatTheVendorAndTheCpuOnManySmallMatrices) {
     const backend::Operand column = matrix(side, 1);
     const auto compare = [](const auto& op) {
       // The sizes vary, so the vendor has to take the batch apart.
-      const Posed batch(op, DType::f64, 10000, 0.5);
+      const SampledCall batch(op, DType::f64, 10000, 0.5);
       const double own = gpu::own_seconds(batch.work);
       EXPECT_LT(2 * own, gpu::vendor_seconds(batch.work)) << label(batch);
       EXPECT_LT(own, cpu::plan_sharing(batch.work, 16).seconds) << label(batch);
@@ -82,8 +82,8 @@ TEST(Costs, AreTheSameBeforeAFunctionHasMadeItsResults) {
     const backend::Operand a = matrix(side, side);
     const backend::Operand column = matrix(side, 1);
     const auto compare = [&](const auto& probe, const auto& call) {
-      const Posed early(probe, DType::f64);
-      const Posed late(call, DType::f64);
+      const SampledCall early(probe, DType::f64);
+      const SampledCall late(call, DType::f64);
       EXPECT_NEAR(
           cpu::plan_sharing(early.work, 16).seconds / cpu::plan_sharing(late.work, 16).seconds, 1,
           0.3)
@@ -101,7 +101,7 @@ TEST(Costs, AreTheSameBeforeAFunctionHasMadeItsResults) {
 }
 
 TEST(Sharing, GivesAllThreadsToOneLargeItemAmongTinyOnes) {
-  for_each_call(2000, [](const Posed& posed) {
+  for_each_call(2000, [](const SampledCall& posed) {
     detail::Work batch = posed.work;
     batch.items = 20;
     batch.fill = 1 / batch.items;
@@ -114,7 +114,7 @@ TEST(Sharing, GivesAllThreadsToOneLargeItemAmongTinyOnes) {
 
 TEST(Sharing, TakesTallAndWideItemsSideBySide) {
   const ops::Gesvd envelope{matrix(2000, 2000)};
-  const Posed tall(ops::Gesvd{matrix(2000, 8)}, DType::f64, 200);
+  const SampledCall tall(ops::Gesvd{matrix(2000, 8)}, DType::f64, 200);
   backend::Call call = tall.call;
   call.largest_flops = call.flops / 200;
   call.largest_bytes = call.bytes / 200;
@@ -129,16 +129,16 @@ TEST(Sharing, TakesTallAndWideItemsSideBySide) {
 
 TEST(Sharing, KeepsItemsThatWouldQueueForOpenBlasOnOneThread) {
   for (const int threads : {4, 16}) {
-    const Posed tiny(ops::Potrf{matrix(4, 4)}, DType::f64, 5000);
+    const SampledCall tiny(ops::Potrf{matrix(4, 4)}, DType::f64, 5000);
     EXPECT_LE(cpu::plan_sharing(tiny.work, threads).workers, 1);
-    const Posed larger(ops::Potrf{matrix(60, 60)}, DType::f64, 5000);
+    const SampledCall larger(ops::Potrf{matrix(60, 60)}, DType::f64, 5000);
     EXPECT_EQ(cpu::plan_sharing(larger.work, threads).workers, threads);
   }
 }
 
 TEST(Sharing, GivesAllThreadsToAnItemOnlyIfItCanUseThem) {
   const auto sets_apart = [](Index side, Index count, int threads = 16) {
-    const Posed batch(ops::Potrf{matrix(side, side)}, DType::f32, count);
+    const SampledCall batch(ops::Potrf{matrix(side, side)}, DType::f32, count);
     return cpu::plan_sharing(batch.work, threads).sets_large_apart;
   };
   EXPECT_FALSE(sets_apart(330, 8));

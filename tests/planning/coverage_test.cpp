@@ -10,7 +10,7 @@
 #include <map>
 
 #include "conformance/edges.hpp"
-#include "planning/posed.hpp"
+#include "planning/sampled_call.hpp"
 
 namespace plinalg::kernels {
 namespace {

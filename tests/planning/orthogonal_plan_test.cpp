@@ -50,14 +50,14 @@ TEST(SpectralPlan, EveryGpuTakesSidesOf80AndHopper128) {
   EXPECT_EQ(largest_side(sizeof(double), hopper_shared_bytes), 128);
 }
 
-Index block_bytes(Share share) {
+Index block_bytes(TeamLayout share) {
   return Index{sizeof(double)} * share.elements * share.teams_per_block();
 }
 
 void expect_to_fit(int rows, int cols, bool full, Index limit) {
   const int size_class = place_spectral({rows, cols}, full).size_class;
   EXPECT_EQ(place_spectral({cols, rows}, full).size_class, size_class);
-  const Share share = share_of(size_class);
+  const TeamLayout share = share_of(size_class);
   EXPECT_GE(share.side, cols);
   EXPECT_GE(share.elements, Footprint(cols, rows, full ? rows : cols).end);
   EXPECT_LE(block_bytes(share), limit);
@@ -81,9 +81,9 @@ TEST(SpectralPlan, EveryShapeInRangeFitsItsShareAndTheShareFitsABlock) {
 
 TEST(SpectralPlan, TeamsFillWholeWarpsAndBeginOnAPairOfElements) {
   for (Index side = 0; side <= 128; ++side) {
-    const Share share = share_of(place_spectral({side, side}).size_class);
-    for (const Share stage : {share, chase_share(share.side, 1, multiprocessors),
-                              chase_share(share.side, 1000000, multiprocessors)}) {
+    const TeamLayout share = share_of(place_spectral({side, side}).size_class);
+    for (const TeamLayout stage : {share, chase_share(share.side, 1, multiprocessors),
+                                   chase_share(share.side, 1000000, multiprocessors)}) {
       EXPECT_GE(stage.lanes, fewest_lanes);
       EXPECT_LE(stage.lanes, most_lanes);
       EXPECT_EQ(stage.lanes * stage.teams_per_block() % 32, 0) << side;

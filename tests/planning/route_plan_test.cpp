@@ -2,7 +2,7 @@
 
 #include <cuda_kernels/route_plan.hpp>
 
-#include "planning/posed.hpp"
+#include "planning/sampled_call.hpp"
 
 namespace plinalg::kernels {
 namespace {
@@ -13,7 +13,7 @@ using test::matrix;
 
 template <class Op>
 bool goes_to_vendor(Op op, DType type, Index count = 1, bool measured = true, double fill = 1) {
-  const test::Posed posed(op, type, count, fill);
+  const test::SampledCall posed(op, type, count, fill);
   return vendor_is_faster(posed.call, posed.work, {.measured = measured});
 }
 

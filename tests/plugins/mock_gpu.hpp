@@ -7,7 +7,8 @@
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
-#include <plinalg/backend/operations.hpp>
+#include <list>
+#include <plinalg/backend/ops/sparse.hpp>
 #include <plinalg/backend/plugin_base.hpp>
 #include <vector>
 
@@ -65,7 +66,7 @@ class MockGpu : public backend::HostBackend {
   Code offer(const backend::Call* call, backend::Offer* offer) noexcept override {
     const Code code = cpu_->offer(call, offer);
     offer->seconds = 0;
-    offer->waits = call->operation >= backend::ops::Syevd::id;
+    offer->waits = backend::ops::family_of(call->operation) == backend::ops::Family::spectral;
     return code;
   }
 
@@ -75,6 +76,8 @@ class MockGpu : public backend::HostBackend {
               {call->options, call->options + call->option_count}};
     for (backend::Operand& operand : step.operands) {
       if (operand.data != nullptr) operand.data = on_host(operand.data);
+      if (operand.table != nullptr)
+        operand.table = &step.tables.emplace_back(as_on_device(*operand.table));
     }
     if (!graph_) return perform(step);
     graph_->steps.push_back(std::move(step));
@@ -112,10 +115,26 @@ class MockGpu : public backend::HostBackend {
     backend::Call call;
     std::vector<backend::Operand> operands;
     std::vector<Index> options;
+    std::list<backend::ShapeTable> tables;
   };
   struct Graph : backend::Prepared {
     std::vector<Step> steps;
   };
+
+  /// A table that reads the device's arrays, as a kernel would.
+  static backend::ShapeTable as_on_device(backend::ShapeTable table) {
+    const auto unshift = []<class T>(const T*& array) {
+      if (array != nullptr) array = reinterpret_cast<const T*>(on_host(array));
+    };
+    table.prepare_host = nullptr;
+    table.host = table.device;
+    unshift(table.host.starts);
+    for (PerItemIndex* each :
+         {&table.host.rows, &table.host.cols, &table.host.row_stride, &table.host.col_stride}) {
+      unshift(each->each);
+    }
+    return table;
+  }
 
   Code perform(Step& step) {
     step.call.operands = step.operands.data();

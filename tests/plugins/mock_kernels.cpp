@@ -9,8 +9,9 @@ struct MockKernels final : plinalg::test::MockGpu {
   using MockGpu::MockGpu;
 
   Code offer(const Call* call, Offer* offer) noexcept override {
-    if (call->operation >= ops::Syevd::id) return Code::ok;
-    if (call->operation >= ops::Potrf::id) offer->max_extent = 8;
+    const ops::Family family = ops::family_of(call->operation);
+    if (family == ops::Family::spectral) return Code::ok;
+    if (is_factorization(family)) offer->max_extent = 8;
     return MockGpu::offer(call, offer);
   }
 };

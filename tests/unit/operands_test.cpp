@@ -110,7 +110,8 @@ TEST_P(Operands, InABatchCrossInOneTransfer) {
   const Index before = ctx.usage().transfers;
   const Batch<double> batch = ctx.upload(items);
   EXPECT_EQ(batch.to_host(), items);
-  EXPECT_EQ(ctx.usage().transfers - before, ctx.location() == Location::device ? 2 : 0);
+  // The elements each way, and the rows and the columns.
+  EXPECT_EQ(ctx.usage().transfers - before, ctx.location() == Location::device ? 4 : 0);
   EXPECT_EQ(ctx.download(batch[2]), items[2]);
   EXPECT_THROW((void)batch[4], ArgumentError);
 }

@@ -93,7 +93,8 @@ bool has_kernels(const Work& work) {
     case ops::Gesvd::id:
       return !is_complex(work.type) && extent <= 128;
     default:
-      return work.operation >= ops::Trsm::id && work.operation <= ops::Gesv::id && extent <= 512;
+      return (work.family() == ops::Family::triangular || is_factorization(work.family())) &&
+             work.operation != ops::RefinedPosv::id && extent <= 512;
   }
 }
 

@@ -37,9 +37,9 @@ View gathered(Context& context, const View& batch, std::vector<std::shared_ptr<v
 }
 
 /// A drawn call's operands. All contenders share them, so that their place in memory favours none.
-class Posed {
+class SampledCall {
  public:
-  Posed(const Draw& draw, Gpu& gpu)
+  SampledCall(const Draw& draw, Gpu& gpu)
       : draw_(draw), gpu_(gpu), maker_(gpu.context("cuda")), problems_(problems_of(draw)) {
     shaped_like(draw.operation) <= Swept::syrk ? pose_product() : pose_solver();
     if (draw.on_host) move_to_host();
@@ -192,7 +192,7 @@ class Posed {
 
 class DenseCall final : public Contender {
  public:
-  DenseCall(std::shared_ptr<const Posed> posed, Context& context)
+  DenseCall(std::shared_ptr<const SampledCall> posed, Context& context)
       : posed_(std::move(posed)), context_(context), request_(posed_->request()) {
     for (View& operand : operands()) {
       if (operand.location == Location::device) operand = borrowed(operand);
@@ -230,7 +230,7 @@ class DenseCall final : public Contender {
     return gathered(context_, operand, batches_, [&](const View& item) { return borrowed(item); });
   }
 
-  std::shared_ptr<const Posed> posed_;
+  std::shared_ptr<const SampledCall> posed_;
   Context& context_;
   detail::Request request_;
   std::vector<std::shared_ptr<void>> batches_;
@@ -269,7 +269,8 @@ void enter(const Draw& work, Gpu& gpu, Context& context, Contest& contest) {
                                              : pattern == Sparsity::blocks ? work.m / sparse_block
                                                                            : work.m});
   }
-  const auto posed = work.operation == Swept::spmm ? nullptr : std::make_shared<Posed>(work, gpu);
+  const auto posed =
+      work.operation == Swept::spmm ? nullptr : std::make_shared<SampledCall>(work, gpu);
   const auto on = [&](Context& runner) -> std::unique_ptr<Contender> {
     if (work.operation == Swept::spmm) return std::make_unique<SparseCall>(sparse, work.n, runner);
     return std::make_unique<DenseCall>(posed, runner);

@@ -78,7 +78,7 @@ void apply_q(const backend::Operand& factor, const backend::Operand& tau,
     const Index cols = bucket % 2 == 1 ? widest : std::min(widest, narrow_cols);
     const Index blocks =
         in_place ? 1 : blocks_per_item(members.count, cols, device.properties().multiprocessors);
-    with_crew(call.type, bucket / 2, [&]<class C>(Type<C>) {
+    with_block_group(call.type, bucket / 2, [&]<class C>(Type<C>) {
       using T = typename C::Element;
       launch(apply_q_kernel<C>, members.count * blocks, C::threads, sizeof(T) * C::shape.elements(),
              queue.stream, members, factor.as_table<T>(call.count), tau.as_table<T>(call.count),

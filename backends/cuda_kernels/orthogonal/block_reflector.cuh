@@ -5,8 +5,8 @@
 
 #include <cuda_kernels/products/memory_access.cuh>
 
+#include "block_group.cuh"
 #include "columns.cuh"
-#include "crew.cuh"
 
 namespace plinalg::kernels::orthogonal {
 

@@ -10,7 +10,7 @@ namespace plinalg::kernels::orthogonal {
 
 template <class T, bool symmetric>
 __global__ void __launch_bounds__(gpu::warp_size)
-    chase_kernel(Members members, Share share, Record<T> records) {
+    chase_kernel(Members members, TeamLayout share, Record<T> records) {
   const Team team(members, share.lanes, blockIdx.x);
   const Record<T> record = records.of(team.member);
   Iteration<T> iteration = team.has_item ? record.iteration() : Iteration<T>{};

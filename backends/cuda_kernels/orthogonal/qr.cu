@@ -51,7 +51,7 @@ void run(const ops::Geqrf& op, const backend::Call& call, gpu::Device& device) {
       launch_small_qr(op, call, size_class, members, queue);
       return;
     }
-    with_crew<small_qr_classes - 1>(call.type, size_class - 1, [&]<class C>(Type<C>) {
+    with_block_group<small_qr_classes - 1>(call.type, size_class - 1, [&]<class C>(Type<C>) {
       using T = typename C::Element;
       launch(qr_kernel<C>, members.count, C::threads, sizeof(T) * C::shape.elements(), queue.stream,
              members, op.a.as_table<T>(call.count), op.tau.as_table<T>(call.count),

@@ -58,7 +58,7 @@ __device__ void bidiagonalize(const Team& team, Local<T> a, Record<T> record) {
 }
 
 template <class T, bool symmetric>
-__global__ void reduce_kernel(Members members, Share share, BatchTable<T> matrices,
+__global__ void reduce_kernel(Members members, TeamLayout share, BatchTable<T> matrices,
                               Record<T> records) {
   const Team team(members, share.lanes, blockIdx.x);
   const Record<T> record = records.of(team.member);

@@ -15,7 +15,7 @@ namespace {
 /// Queues `kernel(members, share, arguments...)` with `teams_each` teams for each member.
 template <class T, class Kernel, class... Arguments>
 void launch_teams(Kernel kernel, int teams_each, const gpu::Queue& queue, const Members& members,
-                  Share share, const Arguments&... arguments) {
+                  TeamLayout share, const Arguments&... arguments) {
   const int teams = share.teams_per_block();
   launch(kernel, gpu::ceil_div(members.count, teams) * teams_each, teams * share.lanes,
          sizeof(T) * teams * share.elements, queue.stream, members, share, arguments...);
@@ -33,7 +33,7 @@ auto vectors_kernel_for(int row_length) {
 template <class T>
 void launch_bucket(const SpectralOperands<T>& operands, int vector_sets, int size_class,
                    const Members& bucket, const gpu::Queue& queue) {
-  const Share share = share_of(size_class);
+  const TeamLayout share = share_of(size_class);
   if (operands.symmetric && share.side <= small_eigh_side) {
     launch(small_eigh_kernel<T>, gpu::ceil_div(bucket.count, gpu::warp_size), gpu::warp_size, 0,
            queue.stream, bucket, operands, vector_sets > 0);
@@ -44,7 +44,8 @@ void launch_bucket(const SpectralOperands<T>& operands, int vector_sets, int siz
   const Index per_round = items_per_round(bucket.count, record_bytes);
   const Record<T> records{
       static_cast<T*>(queue.device.workspace(per_round * record_bytes, queue.lane)), layout};
-  const Share chase = chase_share(share.side, per_round, queue.device.properties().multiprocessors);
+  const TeamLayout chase =
+      chase_share(share.side, per_round, queue.device.properties().multiprocessors);
 
   for (Index done = 0; done < bucket.count; done += per_round) {
     const Members members{bucket.order, bucket.first + done,

@@ -38,7 +38,7 @@ constexpr std::array<SizeClass, 15> size_classes{{{4, 4, 16},
 
 }  // namespace
 
-Share share_of(int size_class) {
+TeamLayout share_of(int size_class) {
   const auto [side, lanes, row_length] = size_classes.at(size_class);
   const int elements = Footprint(side, side, side).end;
   if (lanes >= warp_size) return {side, lanes, elements, row_length};
@@ -46,7 +46,7 @@ Share share_of(int size_class) {
   return {side, lanes, (elements + lanes - 1) / (2 * lanes) * (2 * lanes) + lanes, row_length};
 }
 
-Share chase_share(int side, Index count, Index multiprocessors) {
+TeamLayout chase_share(int side, Index count, Index multiprocessors) {
   // The chains of a warp wait for each other, so they are spread until each scheduler has a warp.
   constexpr Index schedulers = 4;
   int lanes = side <= 64 ? fewest_lanes : 2 * fewest_lanes;
@@ -68,7 +68,7 @@ Placement place_spectral(Shape shape, bool full) {
 Index largest_side(Index element_bytes, Index shared_bytes) {
   Index side = 0;
   for (int size_class = 0; size_class < std::ssize(size_classes); ++size_class) {
-    const Share share = share_of(size_class);
+    const TeamLayout share = share_of(size_class);
     if (share.teams_per_block() * share.elements * element_bytes > shared_bytes) break;
     side = share.side;
   }

@@ -27,7 +27,7 @@ inline constexpr int most_lanes = 128;
 constexpr int row_group(int row_length) { return row_length <= 16 ? 4 : 8; }
 
 /// What every item of a size class is given.
-struct Share {
+struct TeamLayout {
   /// The most values of an item.
   int side = 0;
   int lanes = 0;
@@ -39,10 +39,10 @@ struct Share {
   [[nodiscard]] constexpr int teams_per_block() const { return lanes < 32 ? 32 / lanes : 1; }
 };
 
-Share share_of(int size_class);
+TeamLayout share_of(int size_class);
 
 /// What each of `count` bands of up to `side` values is given while it is diagonalized.
-Share chase_share(int side, Index count, Index multiprocessors);
+TeamLayout chase_share(int side, Index count, Index multiprocessors);
 
 /// The smallest class that holds an item, which must be no larger than `largest_side` allows.
 /// A `full` item has square matrices of vectors.

@@ -4,7 +4,7 @@
 // the rest.
 #pragma once
 
-#include "crew.cuh"
+#include "block_group.cuh"
 
 namespace plinalg::kernels::orthogonal {
 

@@ -65,7 +65,7 @@ struct Team {
 };
 
 template <class T>
-__device__ T* team_memory(const Team& team, Share share) {
+__device__ T* team_memory(const Team& team, TeamLayout share) {
   return products::dynamic_shared_memory<T>() + team.index * share.elements;
 }
 

@@ -86,7 +86,8 @@ constexpr int resident_blocks(int length) { return length == 16 ? 20 : length ==
 /// `length` is that of a row in registers, or 0.
 template <class T, int length>
 __global__ void __launch_bounds__(block_threads(length), resident_blocks(length))
-    vectors_kernel(Members members, Share share, SpectralOperands<T> operands, Record<T> records) {
+    vectors_kernel(Members members, TeamLayout share, SpectralOperands<T> operands,
+                   Record<T> records) {
   const bool two_sets = records.at.vector_sets == 2;
   const bool left = two_sets && blockIdx.x % 2 == 1;
   const Team team(members, share.lanes, two_sets ? blockIdx.x / 2 : blockIdx.x);

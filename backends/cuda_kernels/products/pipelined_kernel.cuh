@@ -118,7 +118,8 @@ class PipelinedProduct {
       const int depth = board_.depths[slot_];
       if (depth == no_job) return;
       const Target<T>& target = board_.targets[slot_];
-      const Share share = share_of<shape>(warp_in_block(), target.rows, target.cols, target.part);
+      const WarpTile share =
+          share_of<shape>(warp_in_block(), target.rows, target.cols, target.part);
       if (share.down == 0 || share.across == 0) {
         skip_job(depth);
         continue;
@@ -145,7 +146,7 @@ class PipelinedProduct {
 
   /// Recurses to the share's own `down` and `across`. The job's first stage is full already.
   template <int down, int across>
-  __device__ __forceinline__ void sum_share(Sums& tile, const Share& share, int depth) {
+  __device__ __forceinline__ void sum_share(Sums& tile, const WarpTile& share, int depth) {
     if constexpr (down > 1 && across == Sums::across) {
       if (share.down < down) return sum_share<down - 1, across>(tile, share, depth);
     }

@@ -11,7 +11,7 @@ template <class T, TileShape shape>
 __device__ __forceinline__ void multiply_portably(const Task<T>& task) {
   using Sums = ShareSums<T, shape>;
   T* const stage = dynamic_shared_memory<T>();
-  const Share share = share_of<shape>(warp_in_block(), shape.rows, shape.cols, Part::all);
+  const WarpTile share = share_of<shape>(warp_in_block(), shape.rows, shape.cols, Part::all);
   const T* left = stage + share.first_row * step_pitch;
   const T* right = stage + (shape.rows + share.first_col) * step_pitch;
   for (unsigned job = blockIdx.x; job < task.schedule.jobs; job += gridDim.x) {

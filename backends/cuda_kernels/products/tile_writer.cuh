@@ -29,7 +29,7 @@ class ColumnPart {
 };
 
 template <class T, class Sums>
-__device__ __forceinline__ void write_columns(Sums& tile, const Share& share,
+__device__ __forceinline__ void write_columns(Sums& tile, const WarpTile& share,
                                               const Target<T>& target) {
   const int row = share.first_row + Sums::row(0, 0);
   const auto for_fragments = [&](int first, int end, auto visit) {
@@ -62,7 +62,7 @@ __device__ __forceinline__ void write_columns(Sums& tile, const Share& share,
 
 /// Writes the part of a tile of this `shape` that the warp has summed.
 template <TileShape shape, class T, class Sums>
-__device__ __forceinline__ void write_share(Sums& tile, const Share& share, Target<T> target) {
+__device__ __forceinline__ void write_share(Sums& tile, const WarpTile& share, Target<T> target) {
   if (target.partial != nullptr) {
     Sum<T>* partial = target.partial + share.first_row + share.first_col * shape.rows;
     tile.for_each([&](int row, int col, Sum<T> sum) {

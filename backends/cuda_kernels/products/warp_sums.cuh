@@ -8,7 +8,7 @@
 namespace plinalg::kernels::products {
 
 /// A rectangle of fragments within a tile.
-struct Share {
+struct WarpTile {
   int first_row;
   int first_col;
   int down;
@@ -18,7 +18,7 @@ struct Share {
 /// Deals out the fragments that hold something, so that a smaller tile or a triangle costs less.
 /// The warps that have a tensor core in common get opposite columns, which evens out their work.
 template <TileShape shape>
-__device__ Share share_of(int warp, int rows, int cols, Part part) {
+__device__ WarpTile share_of(int warp, int rows, int cols, Part part) {
   const unsigned warp_row = static_cast<unsigned>(warp) / shape.warps_across;
   const unsigned place = static_cast<unsigned>(warp) % shape.warps_across;
   const unsigned warp_col = warp_row % 2 == 0 ? place : shape.warps_across - 1 - place;

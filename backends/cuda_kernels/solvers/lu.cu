@@ -122,7 +122,7 @@ __global__ void __launch_bounds__(most_rows)
     lu_blocked(LuJob<T> job, Members members, int panel_rows, int panel_cols) {
   __shared__ SharedLu<T> shared;
   const Index item = members[blockIdx.x];
-  const BlockedLu<T> lu(job.a[item], panel_rows, panel_cols, *pinned(&shared));
+  const BlockedLu<T> lu(job.a[item], panel_rows, panel_cols, *keep_in_register(&shared));
   const std::int32_t status = lu.factor(view_of(job.pivots[item]));
   if (thread_index() == 0) job.status.store(item, status);
 

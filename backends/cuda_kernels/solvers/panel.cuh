@@ -26,7 +26,7 @@ __device__ inline int warp_count() { return thread_count() / warp_size; }
 /// Keeps an address in shared memory in a register. Otherwise the compiler derives it anew at most
 /// uses, from a slow special register. For the whole warp to call.
 template <class T>
-__device__ T* pinned(T* shared) {
+__device__ T* keep_in_register(T* shared) {
   const auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
   return static_cast<T*>(__cvta_shared_to_generic(shuffle(address, 0)));
 }
@@ -34,7 +34,7 @@ __device__ T* pinned(T* shared) {
 template <class T>
 __device__ T* dynamic_memory() {
   extern __shared__ Pair<double> dynamic_pairs[];
-  return reinterpret_cast<T*>(pinned(dynamic_pairs));
+  return reinterpret_cast<T*>(keep_in_register(dynamic_pairs));
 }
 
 template <class T>

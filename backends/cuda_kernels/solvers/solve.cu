@@ -113,8 +113,8 @@ __device__ void sweep_wide(View<T> lower, int n, Sweep sweep, Panel<T> x, int co
   constexpr int step = step_of<T>;
   __shared__ StepBlock<T> shared_block;
   __shared__ Divisor<T> shared_diagonal[step];
-  StepBlock<T>& block = *pinned(&shared_block);
-  Divisor<T>* diagonal = pinned(shared_diagonal);
+  StepBlock<T>& block = *keep_in_register(&shared_block);
+  Divisor<T>* diagonal = keep_in_register(shared_diagonal);
 #pragma unroll 1
   for (int k = 0; k < n; k += step) {
     const int count = min(step, n - k);

@@ -16,7 +16,7 @@ constexpr std::array flaws{Flaw::singular, Flaw::nan, Flaw::infinity};
 
 bool is(const Bench& b, Family family) { return b.function.family == family; }
 /// Drivers add only glue to what is tested in place, and each spectral call is slow on a GPU.
-bool is_dear(const Bench& b) { return is(b, Family::spectral) || is(b, Family::driver); }
+bool is_expensive(const Bench& b) { return is(b, Family::spectral) || is(b, Family::driver); }
 
 template <class Choices>
 auto one_of(Bench& b, const Choices& choices) {
@@ -59,7 +59,7 @@ void run_with(Bench& b, Trial trial, Views views) {
 
 void tile_edges(Bench& b) {
   std::vector<Index> sides{4, 16, 17, 33, 64, 96, 100, 128, 129};
-  if (is_dear(b)) sides = {4, 17, 33, 64, 65};
+  if (is_expensive(b)) sides = {4, 17, 33, 64, 65};
   const auto run = [&](Index m, Index n, Index k) {
     Trial trial = single(b, {m, n, k});
     if (b.random.one_in(2)) trial.views = Views::transposed;
@@ -67,7 +67,7 @@ void tile_edges(Bench& b) {
   };
   if (b.quick) {
     if (is(b, Family::product)) run(21, 33, 2001);
-    return is_dear(b) ? run(17, 17, 17) : run(129, 129, 129);
+    return is_expensive(b) ? run(17, 17, 17) : run(129, 129, 129);
   }
   run(1, 1, 1);
   const bool every_mix = is_one_of(b.function, {"gemm"});
@@ -108,7 +108,7 @@ void large(Bench& b) {
 void views(Bench& b) {
   constexpr std::array in_turn{Views::any, Views::any, Views::row_major, Views::mixed,
                                Views::transposed};
-  for (unsigned turn = 0; turn < Trial::variants / (is_dear(b) ? 2 : 1); ++turn) {
+  for (unsigned turn = 0; turn < Trial::variants / (is_expensive(b) ? 2 : 1); ++turn) {
     run_with(b, small(b, b.random.between(0, 1)), in_turn[turn % in_turn.size()]);
   }
 }
@@ -189,15 +189,15 @@ void failures(Bench& b) {
   }
   b.run(spoiled({square(b, 2)}));
   b.run(spoiled(Items(7, {6, 1, 6})));
-  if (is_dear(b)) return;
+  if (is_expensive(b)) return;
   Items items = any_items(b, crowd, 20);
   for (const Index size : {33, 40, 64, 70, 100, 130}) items[size / 2 * 2] = square(b, size);
   b.run(spoiled(items));
 }
 
 void ragged(Bench& b) {
-  if (b.quick) return b.run(batch(b, any_items(b, 4, is_dear(b) ? 20 : 70, 0)));
-  const bool few = is_dear(b);
+  if (b.quick) return b.run(batch(b, any_items(b, 4, is_expensive(b) ? 20 : 70, 0)));
+  const bool few = is_expensive(b);
   b.run(batch(b, {any_item(b, 20)}));
   // The vendor's batched routines serve items of one shape.
   b.run(batch(b, Items(5, square(b, 7))));
@@ -210,7 +210,7 @@ void ragged(Bench& b) {
 void resident_sizes(Bench& b) {
   for (const Form form : {Form::packed, Form::blocks}) {
     // Small items have kernels of their own.
-    for (const Index side : {7, is_dear(b) ? 18 : 40}) {
+    for (const Index side : {7, is_expensive(b) ? 18 : 40}) {
       Trial trial = batch(b, any_items(b, 6, side, 0));
       trial.form = form;
       b.run(trial);
@@ -221,7 +221,7 @@ void resident_sizes(Bench& b) {
 void stacks(Bench& b) {
   for (const Index side : {3, 12}) {
     for (const Views layout : {Views::packed, Views::row_major}) {
-      run_with(b, batch(b, Items(is_dear(b) ? 5 : 70, any_item(b, side))), layout);
+      run_with(b, batch(b, Items(is_expensive(b) ? 5 : 70, any_item(b, side))), layout);
     }
   }
 }

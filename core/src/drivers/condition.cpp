@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "drivers/scaling.hpp"
-#include "layers/speculation.hpp"
+#include "layers/allow_non_finite.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 /// Infinite after an overflow.
 Numbers estimate_norm(const Driver& work, const Operand& like, const Operator& apply,
                       Effort effort) {
-  const Speculation may_overflow(work.context());
+  const AllowNonFinite may_overflow(work.context());
   const Index count = count_of(like);
   const int ascents = static_cast<int>(effort);
   const Array x = work.make(like.type, shapes::per_column, like);
@@ -67,7 +67,7 @@ std::vector<double> triangular_rcond(const Driver& work, const Operand& r, Effor
 
 std::vector<double> cholesky_rcond(const Driver& work, const Operand& factor, const Operand& status,
                                    bool scaled, Effort effort) {
-  const Speculation failed_items_hold_anything(work.context());
+  const AllowNonFinite failed_items_hold_anything(work.context());
   const Array l = work.triangle_of(factor, ops::Part::lower, same_shape);
   // A common scale changes no condition number, and keeps the norms in range.
   divide_rows(work, l, scaled ? column_scales(work, l.operand.t()) : common_scale(work, l));

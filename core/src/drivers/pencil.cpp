@@ -1,7 +1,7 @@
 #include "drivers/pencil.hpp"
 
 #include "drivers/scaling.hpp"
-#include "layers/speculation.hpp"
+#include "layers/allow_non_finite.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -35,7 +35,7 @@ bool Pencil::may_lose_digits(const Operand& values) const {
 }
 
 void Pencil::fail_inaccurate(Decomposition& result) const {
-  const Speculation failed_items_hold_anything(work_.context());
+  const AllowNonFinite failed_items_hold_anything(work_.context());
   const Array z = work_.copy_of(result.right);
   equilibrate_columns(work_, z);
   const Array residuals = work_.make(z.operand.type, same_shape, z);

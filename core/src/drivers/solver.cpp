@@ -6,7 +6,7 @@
 
 #include "drivers/condition.hpp"
 #include "drivers/exact_singularity.hpp"
-#include "layers/speculation.hpp"
+#include "layers/allow_non_finite.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -64,7 +64,7 @@ void Solver::factor(const Driver& work) {
 }
 
 void Solver::factor_square_lu(const Driver& work, const Operand& a) {
-  const Speculation growth_may_overflow(work.context());
+  const AllowNonFinite growth_may_overflow(work.context());
   const DType type = packed_.operand.type;
   const bool is_scaled = plan_.scaling != Scaling::none;
   // Unscaled factors are measured by the scales that A would have had.
@@ -200,7 +200,7 @@ double Solver::least_rcond() const {
 }
 
 Codes Solver::qr_codes(const Driver& work) const {
-  const Speculation failed_items_hold_anything(work.context());
+  const AllowNonFinite failed_items_hold_anything(work.context());
   Codes codes = work.read_codes(status_);
   const DType type = packed_.operand.type;
   const Array r = work.triangle_of(packed_, ops::Part::upper, shapes::thin_right);

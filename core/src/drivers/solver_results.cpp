@@ -5,7 +5,7 @@
 #include "drivers/condition.hpp"
 #include "drivers/exact_singularity.hpp"
 #include "drivers/solver.hpp"
-#include "layers/speculation.hpp"
+#include "layers/allow_non_finite.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -82,7 +82,7 @@ Array Solver::solve(const Driver& work, const Array& b, Apply apply) const {
     if (std::ssize(retry.served) == count_of(packed_)) return retry.solver->solve(work, b, apply);
     better.push_back(retry.solver->solve(work, work.copy_of(work.select(b, retry.items)), apply));
   }
-  const Speculation some_are_replaced(work.context());
+  const AllowNonFinite some_are_replaced(work.context());
   Array x = solve_with_factors(work, b, apply);
   for (std::size_t i = 0; i < better.size(); ++i) {
     work.run(
@@ -95,7 +95,7 @@ std::vector<DeterminantParts> Solver::own_determinants(const Driver& work) const
   const Index count = count_of(packed_);
   std::vector<DeterminantParts> result(count);
   if (method() != Method::qr && plan_.scaling == Scaling::none) {
-    const Speculation range_is_checked_later(work.context());
+    const AllowNonFinite range_is_checked_later(work.context());
     const DType type = packed_.operand.type;
     const Array logarithms = work.scalars(real_of(type), packed_);
     const Array others = work.scalars(type, packed_, 2);
@@ -154,7 +154,7 @@ std::vector<double> Solver::rconds(const Driver& work) const {
   if (method() == Method::cholesky) {
     return cholesky_rcond(work, packed_, status_.operand(), false, Effort::close);
   }
-  const Speculation failed_items_hold_anything(work.context());
+  const AllowNonFinite failed_items_hold_anything(work.context());
   if (method() == Method::qr) {
     const Array r = work.triangle_of(packed_, ops::Part::upper, shapes::thin_right);
     divide_rows(work, r, common_scale(work, r));

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "drivers/driver.hpp"
-#include "layers/speculation.hpp"
+#include "layers/allow_non_finite.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -69,7 +69,7 @@ Array copied(Context& context, const Operand& a, ops::Part part, const char* nam
 
 Array astype(Context& context, const Operand& a, DType type, Status* outcome) {
   const Driver work(context, "astype", ops::Copy{a});
-  const Speculation may_overflow(context);
+  const AllowNonFinite may_overflow(context);
   Array result = work.make(type, same_shape, a);
   work.run(ops::Copy{a, result});
   Status own;

@@ -254,8 +254,7 @@ class Verdict {
     // The suite's bound allows for a truth in double precision, which the CPU's f32 is not.
     const double bound =
         Problem(described, lead_.type, 0, 0).tolerance((single ? 2 : 1) * own_roundings);
-    const bool is_product =
-        request_.operation >= ops::Gemm::id && request_.operation <= ops::Trmm::id;
+    const bool is_product = ops::family_of(request_.operation) == ops::Family::product;
     constexpr double two_factors_cut_to_tf32 = 0x1p-8;
     if (bound < 0) return std::numeric_limits<double>::max();
     return bound +

@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "layers/allow_non_finite.hpp"
 #include "layers/describe.hpp"
-#include "layers/speculation.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -45,12 +45,12 @@ Modes Modes::of(const ContextOptions& options) {
           .from_environment = !check.empty() || !shadow.empty()};
 }
 
-Speculation::Speculation(const Context& context) : engine_(context.engine()) {
-  if (Layers* layers = engine_.layers()) ++layers->speculations_;
+AllowNonFinite::AllowNonFinite(const Context& context) : engine_(context.engine()) {
+  if (Layers* layers = engine_.layers()) ++layers->allowing_non_finite_;
 }
 
-Speculation::~Speculation() {
-  if (Layers* layers = engine_.layers()) --layers->speculations_;
+AllowNonFinite::~AllowNonFinite() {
+  if (Layers* layers = engine_.layers()) --layers->allowing_non_finite_;
 }
 
 Layers::Layers(Engine& engine) : engine_(engine) {
@@ -137,7 +137,7 @@ void Layers::watch(const Request& request, bool internal) {
         fmt::format("before {}: code outside plinalg's calls {}", label_.text(), damage));
   }
 
-  const bool scans = checks && speculations_ == 0 && checker_->scans();
+  const bool scans = checks && allowing_non_finite_ == 0 && checker_->scans();
   const bool shadows =
       shadow_ && shadow_->watches() && !recording() && engine_.router().name() != "cpu";
   // Borrowed memory may be on a GPU before the context has allocated anything there.

@@ -28,7 +28,7 @@ class Layers {
   void ran(const Backend& runner, const Request& request);
 
  private:
-  friend class Speculation;
+  friend class AllowNonFinite;
 
   void watch(const Request& request, bool internal);
   [[nodiscard]] bool recording() const { return engine_.arrays().memory().defers_calls(); }
@@ -44,7 +44,7 @@ class Layers {
   Label label_;
   bool within_call_ = false;
   bool is_internal_ = false;
-  int speculations_ = 0;
+  int allowing_non_finite_ = 0;
   /// The backends that have run the current call.
   std::string runners_;
 };

@@ -2,7 +2,7 @@
 // Gram-Schmidt, twice, which takes products alone. The host reads the Hessenberg matrix every few
 // steps and uses its columns up to the one that converged; later ones may hold anything.
 #include "calls/staging.hpp"
-#include "layers/speculation.hpp"
+#include "layers/allow_non_finite.hpp"
 #include "sparse/iteration.hpp"
 
 namespace plinalg::detail {
@@ -151,7 +151,7 @@ Convergence gmres(Context& context, const SparseOperand& a, const Operand& b, co
   const Arnoldi arnoldi(iteration, b.type,
                         std::min({options.restart, b.rows, iteration.most_iterations()}));
   return iteration.solve([&](const Correction& wanted) {
-    const Speculation may_step_past_the_solution(context);
+    const AllowNonFinite may_step_past_the_solution(context);
     return arnoldi.correct(wanted);
   });
 }

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <numeric>
-#include <plinalg/backend/operations.hpp>
+#include <plinalg/backend/ops/sparse.hpp>
 #include <span>
 
 namespace plinalg::detail {
@@ -38,6 +38,8 @@ struct Work {
     const double density = envelope_flops > 0 ? flops / (items * fill * envelope_flops) : 1;
     return static_cast<double>(std::min(lead.rows, lead.cols)) * std::min(std::sqrt(fill), density);
   }
+
+  [[nodiscard]] backend::ops::Family family() const { return backend::ops::family_of(operation); }
 
   [[nodiscard]] Work largest_item() const {
     Work item = *this;

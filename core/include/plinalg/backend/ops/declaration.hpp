@@ -1,5 +1,6 @@
 // The parts from which operations are declared. An operation is a struct with:
 //   id, name    its number, which never changes, and its name in messages
+//   family      what kind of work it is, which estimates and limits go by
 //   fields(v)   its operands and options, in the order in which they cross the plugin boundary
 //   mismatch()  its shape rules, in terms of `Length`; it gives the first that may be broken
 //   flops()     one item's work, from its inputs alone, counting a complex product as real
@@ -9,6 +10,18 @@
 #include <plinalg/backend/abi.hpp>
 
 namespace plinalg::backend::ops {
+
+enum class Family {
+  elementwise,
+  reduction,
+  product,
+  sparse,
+  triangular,
+  cholesky,
+  lu,
+  qr,
+  spectral
+};
 
 enum class Role { read, written, both };
 

@@ -25,6 +25,7 @@ inline Mismatch require_broadcast(const Operand& input, const Operand& output) {
 struct Copy {
   static constexpr std::uint32_t id = 1;
   static constexpr const char* name = "copy";
+  static constexpr Family family = Family::elementwise;
   static constexpr bool takes_integers = true;
   Operand a, b;
   Part part = Part::all;
@@ -42,6 +43,7 @@ struct Copy {
 struct Fill {
   static constexpr std::uint32_t id = 2;
   static constexpr const char* name = "fill";
+  static constexpr Family family = Family::elementwise;
   static constexpr bool takes_integers = true;
   Operand value, diagonal, a;
 
@@ -59,6 +61,7 @@ struct Fill {
 struct Add {
   static constexpr std::uint32_t id = 3;
   static constexpr const char* name = "add";
+  static constexpr Family family = Family::elementwise;
   Operand alpha, a, beta, b, c;
 
   void fields(auto& v) {
@@ -77,6 +80,7 @@ struct Add {
 struct Multiply {
   static constexpr std::uint32_t id = 4;
   static constexpr const char* name = "multiply";
+  static constexpr Family family = Family::elementwise;
   Operand alpha, a, b, c;
   bool divide = false;
 
@@ -95,6 +99,7 @@ struct Multiply {
 struct Poison {
   static constexpr std::uint32_t id = 5;
   static constexpr const char* name = "poison";
+  static constexpr Family family = Family::elementwise;
   Operand status, a;
 
   void fields(auto& v) {
@@ -109,6 +114,7 @@ struct Poison {
 struct Laswp {
   static constexpr std::uint32_t id = 6;
   static constexpr const char* name = "laswp";
+  static constexpr Family family = Family::elementwise;
   Operand a, pivots;
   bool reverse = false;
 
@@ -135,6 +141,7 @@ enum class ProbeStep : std::int32_t {
 struct Probe {
   static constexpr std::uint32_t id = 7;
   static constexpr const char* name = "probe";
+  static constexpr Family family = Family::elementwise;
   Operand x;
   ProbeStep step = ProbeStep::uniform;
 

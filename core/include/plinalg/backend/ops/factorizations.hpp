@@ -13,6 +13,7 @@ namespace plinalg::backend::ops {
 struct Potrf {
   static constexpr std::uint32_t id = 60;
   static constexpr const char* name = "potrf";
+  static constexpr Family family = Family::cholesky;
   Operand a, status;
   Triangle triangle = Triangle::lower;
 
@@ -29,6 +30,7 @@ struct Potrf {
 struct Potrs {
   static constexpr std::uint32_t id = 61;
   static constexpr const char* name = "potrs";
+  static constexpr Family family = Family::cholesky;
   Operand factor, b, status;
   Triangle triangle = Triangle::lower;
 
@@ -46,6 +48,7 @@ struct Potrs {
 struct Posv {
   static constexpr std::uint32_t id = 62;
   static constexpr const char* name = "posv";
+  static constexpr Family family = Family::cholesky;
   Operand a, b, status, logdet;
   Triangle triangle = Triangle::lower;
 
@@ -68,6 +71,7 @@ struct Posv {
 struct RefinedPosv {
   static constexpr std::uint32_t id = 69;
   static constexpr const char* name = "refined_posv";
+  static constexpr Family family = Family::cholesky;
   Operand a, b, x, status, error, steps, factor;
   Triangle triangle = Triangle::lower;
 
@@ -94,6 +98,7 @@ struct RefinedPosv {
 struct Getrf {
   static constexpr std::uint32_t id = 63;
   static constexpr const char* name = "getrf";
+  static constexpr Family family = Family::lu;
   Operand a, pivots, status;
 
   void fields(auto& v) {
@@ -109,6 +114,7 @@ struct Getrf {
 struct Getrs {
   static constexpr std::uint32_t id = 64;
   static constexpr const char* name = "getrs";
+  static constexpr Family family = Family::lu;
   Operand factor, pivots, b, status;
   Apply apply = Apply::plain;
 
@@ -129,6 +135,7 @@ struct Getrs {
 struct Gesv {
   static constexpr std::uint32_t id = 65;
   static constexpr const char* name = "gesv";
+  static constexpr Family family = Family::lu;
   Operand a, pivots, b, status;
 
   void fields(auto& v) {
@@ -147,6 +154,7 @@ struct Gesv {
 struct Geqrf {
   static constexpr std::uint32_t id = 66;
   static constexpr const char* name = "geqrf";
+  static constexpr Family family = Family::qr;
   Operand a, tau, status;
   /// A's rows are sorted by size, and each must keep its own accuracy, as in Householder's method.
   bool graded = false;
@@ -165,6 +173,7 @@ struct Geqrf {
 struct Orgqr {
   static constexpr std::uint32_t id = 67;
   static constexpr const char* name = "orgqr";
+  static constexpr Family family = Family::qr;
   Operand a, tau;
 
   void fields(auto& v) {
@@ -183,6 +192,7 @@ struct Orgqr {
 struct Ormqr {
   static constexpr std::uint32_t id = 68;
   static constexpr const char* name = "ormqr";
+  static constexpr Family family = Family::qr;
   Operand factor, tau, c;
   Side side = Side::left;
   bool adjoint = false;

@@ -11,6 +11,7 @@ namespace plinalg::backend::ops {
 struct CheckHermitian {
   static constexpr std::uint32_t id = 26;
   static constexpr const char* name = "check_hermitian";
+  static constexpr Family family = Family::reduction;
   Operand a, status;
   /// A is to be factored by Cholesky's method, in which each row keeps its own accuracy.
   bool definite = false;

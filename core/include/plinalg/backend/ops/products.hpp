@@ -20,6 +20,7 @@ constexpr Layouts mirrored_layout(bool hermitian) {
 struct Gemm {
   static constexpr std::uint32_t id = 40;
   static constexpr const char* name = "gemm";
+  static constexpr Family family = Family::product;
   Operand alpha, a, b, beta, c;
 
   void fields(auto& v) {
@@ -42,6 +43,7 @@ struct Gemm {
 struct Symm {
   static constexpr std::uint32_t id = 41;
   static constexpr const char* name = "symm";
+  static constexpr Family family = Family::product;
   Operand alpha, a, b, beta, c;
   Side side = Side::left;
   Triangle triangle = Triangle::lower;
@@ -68,6 +70,7 @@ struct Symm {
 struct Syrk {
   static constexpr std::uint32_t id = 42;
   static constexpr const char* name = "syrk";
+  static constexpr Family family = Family::product;
   Operand alpha, a, beta, c;
   Triangle triangle = Triangle::lower;
   bool hermitian = false;
@@ -91,6 +94,7 @@ struct Syrk {
 struct Syr2k {
   static constexpr std::uint32_t id = 43;
   static constexpr const char* name = "syr2k";
+  static constexpr Family family = Family::product;
   Operand alpha, a, b, beta, c;
   Triangle triangle = Triangle::lower;
   bool hermitian = false;
@@ -138,12 +142,14 @@ struct Triangular {
 struct Trmm : Triangular {
   static constexpr std::uint32_t id = 44;
   static constexpr const char* name = "trmm";
+  static constexpr Family family = Family::product;
 };
 
 /// B = alpha inv(A) B, or alpha B inv(A). Singularity is not checked.
 struct Trsm : Triangular {
   static constexpr std::uint32_t id = 45;
   static constexpr const char* name = "trsm";
+  static constexpr Family family = Family::triangular;
 };
 
 }  // namespace plinalg::backend::ops

@@ -9,6 +9,7 @@ namespace plinalg::backend::ops {
 struct Dot {
   static constexpr std::uint32_t id = 20;
   static constexpr const char* name = "dot";
+  static constexpr Family family = Family::reduction;
   Operand x, y, result;
 
   void fields(auto& v) {
@@ -30,6 +31,7 @@ enum class NormKind : std::int32_t { one, infinity, frobenius, max, absolute_sum
 struct Nrm {
   static constexpr std::uint32_t id = 21;
   static constexpr const char* name = "norm";
+  static constexpr Family family = Family::reduction;
   Operand a, result;
   NormKind kind = NormKind::frobenius;
 
@@ -46,6 +48,7 @@ struct Nrm {
 struct Iamax {
   static constexpr std::uint32_t id = 22;
   static constexpr const char* name = "iamax";
+  static constexpr Family family = Family::reduction;
   Operand x, result;
 
   void fields(auto& v) {
@@ -63,6 +66,7 @@ struct Iamax {
 struct CheckFinite {
   static constexpr std::uint32_t id = 23;
   static constexpr const char* name = "check_finite";
+  static constexpr Family family = Family::reduction;
   Operand a, status;
   bool merge = false;
 
@@ -80,6 +84,7 @@ struct CheckFinite {
 struct ColumnScales {
   static constexpr std::uint32_t id = 24;
   static constexpr const char* name = "column_scales";
+  static constexpr Family family = Family::reduction;
   Operand a, scales;
 
   void fields(auto& v) {
@@ -99,6 +104,7 @@ struct ColumnScales {
 struct Determinant {
   static constexpr std::uint32_t id = 25;
   static constexpr const char* name = "determinant";
+  static constexpr Family family = Family::reduction;
   Operand factor, pivots, status, log_abs, sign, value;
 
   void fields(auto& v) {

@@ -19,6 +19,7 @@ struct BadSize {
 struct BoundSizes {
   static constexpr std::uint32_t id = 8;
   static constexpr const char* name = "bound_sizes";
+  static constexpr Family family = Family::elementwise;
   static constexpr bool takes_integers = true;
   Operand given, sizes, bad;
   Index most = 0;
@@ -57,12 +58,14 @@ struct SizePair {
 struct LeastSizes : SizePair {
   static constexpr std::uint32_t id = 9;
   static constexpr const char* name = "least_sizes";
+  static constexpr Family family = Family::elementwise;
 };
 
 /// For each pair, the i64 sum of the products of the pairs before it.
 struct SumSizes : SizePair {
   static constexpr std::uint32_t id = 10;
   static constexpr const char* name = "sum_sizes";
+  static constexpr Family family = Family::elementwise;
 };
 
 }  // namespace plinalg::backend::ops

@@ -24,6 +24,7 @@ struct SparseForm {
 struct Spmm {
   static constexpr std::uint32_t id = 50;
   static constexpr const char* name = "spmm";
+  static constexpr Family family = Family::sparse;
   Operand alpha, values, pattern, x, beta, y;
   SparseForm form;
 
@@ -77,6 +78,7 @@ struct CgState {
 struct CgStep {
   static constexpr std::uint32_t id = 30;
   static constexpr const char* name = "cg_step";
+  static constexpr Family family = Family::sparse;
   static constexpr Shape state_shape{sizeof(CgState) / sizeof(double), 1};
   Operand q, weights, p, r, x, state;
 
@@ -102,5 +104,16 @@ struct CgStep {
 template <class... Dense>
 List<Dense..., Spmm, CgStep, BoundSizes, LeastSizes, SumSizes> with_others(List<Dense...>);
 using Every = decltype(with_others(All{}));
+
+/// An unknown operation counts as element-wise.
+inline Family family_of(std::uint32_t id) {
+  Family family = Family::elementwise;
+  with_operation(Every{}, id, [&]<class Op>(Type<Op>) { family = Op::family; });
+  return family;
+}
+
+constexpr bool is_factorization(Family family) {
+  return family == Family::cholesky || family == Family::lu || family == Family::qr;
+}
 
 }  // namespace plinalg::backend::ops

@@ -11,6 +11,7 @@ namespace plinalg::backend::ops {
 struct Syevd {
   static constexpr std::uint32_t id = 80;
   static constexpr const char* name = "syevd";
+  static constexpr Family family = Family::spectral;
   Operand a, values, status;
   Triangle triangle = Triangle::lower;
   Vectors vectors = Vectors::compute;
@@ -33,6 +34,7 @@ struct Syevd {
 struct Gesvd {
   static constexpr std::uint32_t id = 81;
   static constexpr const char* name = "gesvd";
+  static constexpr Family family = Family::spectral;
   Operand a, values, u, vh, status;
 
   void fields(auto& v) {
@@ -61,6 +63,7 @@ struct Gesvd {
 struct Geev {
   static constexpr std::uint32_t id = 82;
   static constexpr const char* name = "geev";
+  static constexpr Family family = Family::spectral;
   Operand a, values, vectors, status;
 
   void fields(auto& v) {

@@ -13,27 +13,27 @@
 
 namespace plinalg::gpu {
 
-class Courier {
+class CopyThread {
  public:
   /// With less, a core still holds a buffer when the link comes to fill it again, which is slow.
   static constexpr Index buffer_bytes = Index{2} << 20U;
   /// Enough to fill the link at 4 GB/s each.
   static constexpr Index most_per_transfer = 12;
 
-  using Loan = std::unique_ptr<Courier, void (*)(Courier*)>;
+  using Loan = std::unique_ptr<CopyThread, void (*)(CopyThread*)>;
 
   /// Null if all are lent, or the system has no more pinned memory or threads.
   static Loan borrow();
 
   /// Two of them, end to end.
   [[nodiscard]] char* buffers() const { return buffers_.get(); }
-  /// Runs `work` on the courier's thread. The loan and `spread` must last until it is done.
+  /// Runs `work` on the thread's thread. The loan and `spread` must last until it is done.
   std::future<void> start(std::function<void()> work, detail::Spread& spread);
   /// Takes back work that has not begun, whose future is then ready.
   void recall();
 
  private:
-  static Courier* hire();
+  static CopyThread* create();
   [[noreturn]] void serve();
 
   std::unique_ptr<char, void (*)(void*)> buffers_{nullptr, std::free};

@@ -11,9 +11,9 @@ inline backend::Operand matrix(Index rows, Index cols) {
 }
 
 /// `op` is the largest of `count` items, whose mean size is `fill` of its own.
-struct Posed {
+struct SampledCall {
   template <class Op>
-  Posed(Op op, DType type, Index count = 1, double fill = 1) : request(op) {
+  SampledCall(Op op, DType type, Index count = 1, double fill = 1) : request(op) {
     namespace ops = backend::ops;
     const auto items = static_cast<double>(count);
     const Shape lead = ops::lead_shape(op);
@@ -33,9 +33,9 @@ struct Posed {
     request.assign(op);
     work = detail::work_of(op, call);
   }
-  Posed(const Posed&) = delete;
-  Posed& operator=(const Posed&) = delete;
-  ~Posed() = default;
+  SampledCall(const SampledCall&) = delete;
+  SampledCall& operator=(const SampledCall&) = delete;
+  ~SampledCall() = default;
 
   detail::Request request;
   backend::Call call;

@@ -1,4 +1,4 @@
-#include "couriers.hpp"
+#include "copy_thread.hpp"
 
 #include <cuda_runtime_api.h>
 #include <pthread.h>
@@ -11,45 +11,45 @@
 namespace plinalg::gpu {
 namespace {
 
-constexpr std::size_t most_couriers = 2 * Courier::most_per_transfer;
+constexpr std::size_t most_threads = 2 * CopyThread::most_per_transfer;
 
 /// Never destroyed, since static contexts outlive other statics.
-struct Staff {
-  static Staff& all() {
-    static Staff& staff = *new Staff;
-    return staff;
+struct Pool {
+  static Pool& all() {
+    static Pool& pool = *new Pool;
+    return pool;
   }
-  Staff() { idle.reserve(most_couriers); }
+  Pool() { idle.reserve(most_threads); }
 
   std::mutex mutex;
-  std::vector<Courier*> idle;
-  std::size_t hired = 0;
+  std::vector<CopyThread*> idle;
+  std::size_t created = 0;
 };
 
 }  // namespace
 
-Courier::Loan Courier::borrow() {
-  auto& [mutex, idle, hired] = Staff::all();
+CopyThread::Loan CopyThread::borrow() {
+  auto& [mutex, idle, created] = Pool::all();
   const std::lock_guard lock(mutex);
-  Courier* courier = nullptr;
+  CopyThread* thread = nullptr;
   if (!idle.empty()) {
-    courier = idle.back();
+    thread = idle.back();
     idle.pop_back();
-  } else if (hired < most_couriers) {
-    courier = hire();
-    if (courier != nullptr) ++hired;
+  } else if (created < most_threads) {
+    thread = create();
+    if (thread != nullptr) ++created;
   }
-  return {courier, [](Courier* returned) {
-            const std::lock_guard returning(Staff::all().mutex);
-            Staff::all().idle.push_back(returned);
+  return {thread, [](CopyThread* returned) {
+            const std::lock_guard returning(Pool::all().mutex);
+            Pool::all().idle.push_back(returned);
           }};
 }
 
-Courier* Courier::hire() {
-  auto courier = std::make_unique<Courier>();
+CopyThread* CopyThread::create() {
+  auto thread = std::make_unique<CopyThread>();
   // The pages are our own, since cudaDeviceReset would free CUDA's. It only unpins these.
-  courier->buffers_.reset(static_cast<char*>(std::aligned_alloc(buffer_bytes, 2 * buffer_bytes)));
-  char* memory = courier->buffers();
+  thread->buffers_.reset(static_cast<char*>(std::aligned_alloc(buffer_bytes, 2 * buffer_bytes)));
+  char* memory = thread->buffers();
   if (memory == nullptr) return nullptr;
   madvise(memory, 2 * buffer_bytes, MADV_HUGEPAGE);
   if (cudaHostRegister(memory, 2 * buffer_bytes, cudaHostRegisterPortable) != cudaSuccess) {
@@ -57,15 +57,15 @@ Courier* Courier::hire() {
     return nullptr;
   }
   try {
-    courier->thread_ = std::thread(&Courier::serve, courier.get());
+    thread->thread_ = std::thread(&CopyThread::serve, thread.get());
   } catch (const std::system_error&) {
     cudaHostUnregister(memory);
     return nullptr;
   }
-  return courier.release();
+  return thread.release();
 }
 
-std::future<void> Courier::start(std::function<void()> work, detail::Spread& spread) {
+std::future<void> CopyThread::start(std::function<void()> work, detail::Spread& spread) {
   spread.place(thread_.native_handle());
   const std::lock_guard lock(mutex_);
   task_ = std::packaged_task<void()>([&spread, work = std::move(work)] {
@@ -76,12 +76,12 @@ std::future<void> Courier::start(std::function<void()> work, detail::Spread& spr
   return task_.get_future();
 }
 
-void Courier::recall() {
+void CopyThread::recall() {
   const std::lock_guard lock(mutex_);
   task_ = {};
 }
 
-void Courier::serve() {
+void CopyThread::serve() {
   // Signals that are sent to the process are for the program's own threads.
   sigset_t signals;
   sigfillset(&signals);

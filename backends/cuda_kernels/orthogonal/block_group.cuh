@@ -1,5 +1,5 @@
-// A crew is the block that works on one matrix of Geqrf, Orgqr or Ormqr. Its warps take slabs of 16
-// rows in turn, and a slab is two tiles of `multiply_deep_tile`.
+// A block group is the block that works on one matrix of Geqrf, Orgqr or Ormqr. Its warps take
+// slabs of 16 rows in turn, and a slab is two tiles of `multiply_deep_tile`.
 #pragma once
 
 #include <cuda_kernels/launch.cuh>
@@ -11,7 +11,7 @@
 namespace plinalg::kernels::orthogonal {
 
 template <class T, int size_class>
-struct Crew {
+struct BlockGroup {
   using Element = T;
   static constexpr StripClass shape = strip_classes[size_class];
   static constexpr int slabs = shape.slabs;
@@ -48,18 +48,18 @@ struct Crew {
   }
 };
 
-/// Calls `function(Type<Crew<T, size_class>>{})`.
+/// Calls `function(Type<BlockGroup<T, size_class>>{})`.
 template <int candidate = 0, class Function>
-void with_crew(DType type, int size_class, Function function) {
+void with_block_group(DType type, int size_class, Function function) {
   if (size_class == candidate) {
-    with_real(type, [&]<class T>(Type<T>) { function(Type<Crew<T, candidate>>{}); });
+    with_real(type, [&]<class T>(Type<T>) { function(Type<BlockGroup<T, candidate>>{}); });
   } else if constexpr (candidate + 1 < std::ssize(strip_classes)) {
-    with_crew<candidate + 1>(type, size_class, function);
+    with_block_group<candidate + 1>(type, size_class, function);
   }
 }
 
-/// 16 columns in a crew's registers, transposed, as accumulators of the tile: with g = lane / 4 and
-/// t = lane % 4, a lane has columns g and g + 8 and rows t and t + 4 of each tile.
+/// 16 columns in a block group's registers, transposed, as accumulators of the tile: with g = lane
+/// / 4 and t = lane % 4, a lane has columns g and g + 8 and rows t and t + 4 of each tile.
 template <class C>
 struct Strip {
   using T = typename C::Element;

@@ -6,12 +6,12 @@ namespace plinalg::detail {
 
 /// While it lives, a NaN or an infinity is part of a driver's method and no fault for the checked
 /// mode to name. The driver must itself look at what comes of it.
-class Speculation {
+class AllowNonFinite {
  public:
-  explicit Speculation(const Context& context);
-  Speculation(const Speculation&) = delete;
-  Speculation& operator=(const Speculation&) = delete;
-  ~Speculation();
+  explicit AllowNonFinite(const Context& context);
+  AllowNonFinite(const AllowNonFinite&) = delete;
+  AllowNonFinite& operator=(const AllowNonFinite&) = delete;
+  ~AllowNonFinite();
 
  private:
   Engine& engine_;
