@@ -143,6 +143,16 @@ TEST_P(RightOrFailure, ANearlySingularItemFailsAlone) {
   EXPECT_TRUE(all_finite(ctx, by_cholesky.l())[0]);
 }
 
+TEST_P(RightOrFailure, ASoundBatchIsCheckedWhereItLies) {
+  constexpr Index count = 500;
+  const Batch<double> a = ctx.upload(std::vector(count, Host{{2, 1}, {1, 3}}));
+  const Batch<double> b = ctx.upload(std::vector(count, Host{{3}, {4}}));
+  const std::array solutions{solve(ctx, a, b), cholesky(ctx, a).solve(b),
+                             matmul(ctx, inverse(ctx, a), b)};
+  EXPECT_LT(ctx.usage().bytes_to_host, count);
+  for (const Batch<double>& x : solutions) expect_near(ctx.download(x[count - 1]), {{1}, {1}});
+}
+
 TEST_P(RightOrFailure, QrDoesNotFitColumnsThatDifferByAFactor) {
   std::vector<Host> designs;
   std::vector<Host> targets;

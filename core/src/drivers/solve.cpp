@@ -5,6 +5,7 @@
 #include <plinalg/lapack.hpp>
 
 #include "drivers/condition.hpp"
+#include "drivers/screening.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -17,6 +18,37 @@ std::int32_t code_of(const DeterminantParts& determinant, DeterminantPart part, 
     return value != T{} && std::isfinite(std::real(value)) && std::isfinite(std::imag(value));
   });
   return in_range ? backend::status::ok : backend::status::out_of_range;
+}
+
+/// `right_sides(items)` gives a fresh copy of B, or of some of its items.
+template <class RightSides>
+Array solve_square(const Driver& work, const Operand& a, RightSides right_sides,
+                   NearSingular near_singular, Status* outcome) {
+  Status own;
+  Status& status = outcome != nullptr ? *outcome : own;
+  Array x = right_sides(nullptr);
+  const Items doubtful = solve_if_plain(work, a, x, near_singular, status);
+  if (doubtful.empty()) return x;
+  const auto solve_with_care = [&](const Operand& systems, const Items* items, Status& result) {
+    const Solver solver(work, systems, {Method::lu, Scaling::rows_first, near_singular});
+    return checked_solution(work, solver, right_sides(items), Apply::plain, near_singular, &result);
+  };
+  if (std::ssize(doubtful) == count_of(x)) {
+    x = {};
+    return solve_with_care(a, nullptr, status);
+  }
+  Status redone;
+  work.run(ops::Copy{solve_with_care(work.select(a, doubtful), &doubtful, redone),
+                     work.select(x, doubtful)});
+  const Codes verdicts = work.read_codes(redone);
+  Codes codes(count_of(x));
+  for (std::size_t i = 0; i < doubtful.size(); ++i) codes[doubtful[i]] = verdicts[i];
+  work.write_codes(status, x, codes, Failure::singular);
+  return x;
+}
+
+Array some_of(const Driver& work, const Operand& x, const Items* items) {
+  return items != nullptr && x.table != nullptr ? work.select(x, *items) : Array{.operand = x};
 }
 
 }  // namespace
@@ -76,17 +108,20 @@ Array solve(Context& context, const Operand& a, const Operand& b, NearSingular n
             Status* outcome) {
   return drive(context, "solve", ops::Gesv{.a = a, .b = b}, [&](const Driver& work) {
     work.expect(rules::square_system, a, b);
-    const Solver solver(work, a, {Method::lu, Scaling::rows_first, near_singular});
-    return checked_solution(work, solver, work.copy_of(b, a), Apply::plain, near_singular, outcome);
+    const auto right_sides = [&](const Items* items) {
+      return work.copy_of(some_of(work, b, items), some_of(work, a, items));
+    };
+    return solve_square(work, a, right_sides, near_singular, outcome);
   });
 }
 
 Array inverse(Context& context, const Operand& a, NearSingular near_singular, Status* outcome) {
   return drive(context, "inverse", ops::Gesv{.a = a, .b = a}, [&](const Driver& work) {
     work.expect(rules::square, a);
-    const Solver solver(work, a, {Method::lu, Scaling::rows_first, near_singular});
-    return checked_solution(work, solver, work.filled(1, a.type, same_shape, a), Apply::plain,
-                            near_singular, outcome);
+    const auto identities = [&](const Items* items) {
+      return work.filled(1, a.type, same_shape, some_of(work, a, items));
+    };
+    return solve_square(work, a, identities, near_singular, outcome);
   });
 }
 

@@ -6,15 +6,13 @@
 
 #include "drivers/condition.hpp"
 #include "drivers/exact_singularity.hpp"
+#include "drivers/screening.hpp"
 #include "layers/allow_non_finite.hpp"
 
 namespace plinalg::detail {
 namespace {
 
 namespace status = backend::status;
-
-/// Random matrices grow by about side^(2/3) (Trefethen and Schreiber).
-double most_growth(Index side) { return 16 * std::cbrt(ops::volume(side, side)); }
 
 /// Whether elimination on elements of these sizes stays clear of underflow and overflow.
 bool in_safe_range(Range rows, Range cols, DType type) {
@@ -31,6 +29,7 @@ bool is_singular(std::int32_t code) { return code > 0 || code == status::near_si
 Solver::Solver(const Driver& work, const Operand& a, const Plan& plan)
     : plan_(plan), packed_(work.copy_of(a)) {
   if (plan.scaling != Scaling::none) scales_ = equilibrate(work, packed_, plan.scaling);
+  if (method() == Method::cholesky) diagonal_ = work.copy_of(diagonal_of(work.context(), packed_));
   if (method() == Method::cholesky || !all_items(rules::square, packed_)) {
     factor(work);
   } else if (method() == Method::lu) {
@@ -249,6 +248,11 @@ Codes Solver::codes(const Driver& work) const {
 
 const Status& Solver::verdicts(const Driver& work, NearSingular near_singular) const {
   Status& known = verdicts_.at(static_cast<std::size_t>(near_singular));
+  if (known.size() == 0 && diagonal_.operand.present() &&
+      (near_singular == NearSingular::allow ||
+       is_plainly_definite(work, packed_, diagonal_, status_.operand()))) {
+    known.adopt(status_);
+  }
   if (known.size() == 0) {
     Codes all = codes(work);
     if (near_singular == NearSingular::allow) {

@@ -83,6 +83,8 @@ class Solver {
   Array packed_;
   Array pivots_or_tau_;
   Status status_;
+  /// For Cholesky, A's own.
+  Array diagonal_;
   /// These are LU's. `norms_` are those of A over `units_`, in which they cannot overflow.
   Status not_finite_;
   Array units_;

@@ -191,6 +191,9 @@ Sizes least_of(const Sizes& a, const Sizes& b) {
                         : both;
   };
   if (first.can_change() || (b.each() && b.each()->can_change())) {
+    if (b.each() && b.each()->home() != first.home()) {
+      throw ArgumentError("sizes with a bound cannot be mixed with those of another context");
+    }
     const std::shared_ptr<SizeArray> least(
         new SizeArray(SizeArray::Kind::least, first.home_, first.count_));
     least->inputs_ = {a, b};

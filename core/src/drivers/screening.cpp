@@ -1,0 +1,134 @@
+#include "drivers/screening.hpp"
+
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "drivers/scaling.hpp"
+#include "layers/allow_non_finite.hpp"
+
+namespace plinalg::detail {
+namespace {
+
+constexpr Index probe_count = 2;
+
+/// A fresh array, and the size that none of its elements may exceed.
+struct Limit {
+  Operand array;
+  double most = 0;
+};
+
+/// A column of entries in (-1, 1) for each probe, the same for every item as far as it goes.
+Array make_probes(const Driver& work, const Operand& a) {
+  const Index side = a.largest().rows;
+  const Array longest = work.context().engine().arrays().make(
+      {work.name(), Location::host, a.type, Lifetime::temporary}, Shape{side, probe_count});
+  with_element(a.type, [&]<class T>(Type<T>) {
+    std::minstd_rand random(std::minstd_rand::multiplier);
+    for (Index i = 0; i < side * probe_count; ++i) {
+      const double share = static_cast<double>(random()) / std::minstd_rand::modulus;
+      longest.operand.as<T>()(i / probe_count, i % probe_count) =
+          static_cast<Real<T>>(2 * share - 1);
+    }
+  });
+  const Array placed = work.placed(longest);
+  return work.copy_of(work.part(placed, parts::first_rows, a));
+}
+
+bool is_within(std::complex<double> size, const Limit& limit) { return size.real() <= limit.most; }
+
+/// The limits that some item breaks, or in whose array there is a NaN.
+std::vector<Limit> broken(const Driver& work, std::span<const Limit> limits) {
+  const Operand& first = limits.front().array;
+  const Array sizes = work.scalars(real_of(first.type), {}, std::ssize(limits));
+  for (Index i = 0; i < std::ssize(limits); ++i) {
+    const Operand& array = limits[i].array;
+    work.run(ops::Nrm{array.table != nullptr ? flat(array) : array, sizes.operand.block(0, i, 1, 1),
+                      ops::NormKind::max});
+  }
+  const Numbers found = work.read(sizes);
+  std::vector<Limit> result;
+  for (std::size_t i = 0; i < limits.size(); ++i) {
+    if (!is_within(found[i], limits[i])) result.push_back(limits[i]);
+  }
+  return result;
+}
+
+Items items_beyond(const Driver& work, std::span<const Limit> limits, Index count) {
+  std::vector<bool> beyond(count);
+  for (const Limit& limit : limits) {
+    const Numbers sizes = work.read(work.norms(limit.array, ops::NormKind::max));
+    for (Index i = 0; i < count; ++i) beyond[i] = beyond[i] || !is_within(sizes[i], limit);
+  }
+  Items items;
+  for (Index i = 0; i < count; ++i) {
+    if (beyond[i]) items.push_back(i);
+  }
+  return items;
+}
+
+/// The reciprocal of the least singular value at which a matrix with elements near 1 may have no
+/// digit left.
+double singular_stretch(const Operand& a) {
+  return 1 / (2 * static_cast<double>(std::max<Index>(a.largest().rows, 1)) * epsilon_of(a.type));
+}
+
+}  // namespace
+
+double most_growth(Index side) { return 16 * std::cbrt(ops::volume(side, side)); }
+
+Items solve_if_plain(const Driver& work, const Operand& a, const Operand& x,
+                     NearSingular near_singular, Status& status) {
+  const AllowNonFinite doubtful_items_are_redone(work.context());
+  const bool is_placed = a.location == work.location();
+  const Array factor = is_placed ? work.make(a.type, same_shape, a) : work.copy_of(a);
+  const Operand& source = is_placed ? a : factor.operand;
+  const Array scales = column_scales(work, source.t());
+  work.run(ops::Multiply{number_like(a, 1), source, scales, factor, true});
+  divide_rows(work, x, scales);
+
+  const bool is_shared = a.table == nullptr && x.table != nullptr;
+  const Array pivots = work.make(DType::i32, shapes::diagonal, factor);
+  Status shared;
+  const Operand codes = (is_shared ? shared : status).prepare(work.context(), factor);
+  if (is_shared) {
+    work.run(ops::Getrf{factor, pivots, codes});
+    work.run(ops::Getrs{factor, pivots, x, codes});
+    work.inherit_status(status, x, codes, Failure::singular);
+  } else {
+    work.run(ops::Gesv{factor, pivots, x, codes});
+  }
+
+  // A failed item's probes are NaN. Two solves stretch them twice, which parts the singular
+  // matrices from the others even in single precision.
+  const Array probes = make_probes(work, factor);
+  for (const Apply apply : {Apply::adjoint, Apply::plain}) {
+    work.run(ops::Getrs{factor, pivots, probes, codes, apply});
+  }
+  constexpr double finite = std::numeric_limits<double>::max();
+  const double unlucky_share = is_single(a.type) ? 1e-4 : 1e-8;
+  const double most_stretch = near_singular == NearSingular::allow
+                                  ? finite
+                                  : unlucky_share * std::pow(singular_stretch(a), 2);
+  const std::vector<Limit> limits = broken(
+      work, std::array<Limit, 3>{
+                {{factor, most_growth(a.largest().rows)}, {probes, most_stretch}, {x, finite}}});
+  if (limits.empty()) return {};
+  if (a.table != nullptr) return items_beyond(work, limits, count_of(x));
+  Items all(count_of(x));
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+// With the diagonal on one side alone, a badly scaled matrix can only look worse than it is.
+bool is_plainly_definite(const Driver& work, const Operand& factor, const Operand& diagonal,
+                         const Operand& status) {
+  const AllowNonFinite failed_items_hold_anything(work.context());
+  const Array probes = make_probes(work, factor);
+  multiply_rows(work, probes, diagonal);
+  work.run(ops::Potrs{factor, probes, status});
+  const double unlucky_share = is_single(factor.type) ? 1e-3 : 1e-5;
+  return broken(work, std::array{Limit{probes, unlucky_share * singular_stretch(factor)}}).empty();
+}
+
+}  // namespace plinalg::detail
