@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 namespace plinalg::bench {
 namespace {
 
@@ -33,6 +35,14 @@ const char* in_words(Routine routine) {
       return "LU solve";
   }
   return "";
+}
+
+std::string in_words(const FreshCall& work) {
+  constexpr std::array names{"matmul", "solve", "cholesky and its solve", "inv", "lstsq", "svd"};
+  return fmt::format("{}, {}{}{}", names.at(static_cast<std::size_t>(work.function)),
+                     in_words(work.sizes),
+                     work.rows > 0 ? fmt::format(" with {} rows", work.rows) : "",
+                     work.on_host ? ", from and to the host" : "");
 }
 
 std::string in_words(const HostProduct& work) {
@@ -92,7 +102,21 @@ std::vector<Case> catalog(unsigned seed) {
   using enum Routine;
   constexpr const char* own = "cuda-kernels";
   constexpr Math forced = Math::always_emulated;
+  using Value = FreshCall::Function;
   std::vector<Case> cases = {
+      {"fresh.matmul.3", 35, 65, own, FreshCall{Value::matmul, equal(1000000, 3), 5.64}},
+      {"fresh.matmul.32", 0.9, 2, own, FreshCall{Value::matmul, mixed(10000, 32), 0.109}},
+      {"fresh.solve.3", 14, 28, own, FreshCall{Value::solve, equal(1000000, 3), 1.4}},
+      {"fresh.solve.16", 2.8, 7, own, FreshCall{Value::solve, equal(100000, 16), 0.956}},
+      {"fresh.solve.32", 2.2, 4, own, FreshCall{Value::solve, mixed(10000, 32), 0.5}},
+      {"fresh.solve.128", 10, 20, own, FreshCall{Value::solve, mixed(10000, 128), 18.8}},
+      {"fresh.cholesky.30", 7, 14, own, FreshCall{Value::cholesky, equal(100000, 30), 7.38}},
+      {"fresh.cholesky.128", 10, 20, own, FreshCall{Value::cholesky, mixed(10000, 128), 8.74}},
+      {"fresh.inv.12", 5, 18, own, FreshCall{Value::inv, equal(100000, 12), 1.85}},
+      {"fresh.lstsq.6", 2, 10, own, FreshCall{Value::lstsq, equal(100000, 6), 0.846, 24}},
+      {"fresh.svd.3", 600, 2500, own, FreshCall{Value::svd, equal(1000000, 3), 391}},
+      {"fresh.host.3", 2.5, 5, own, FreshCall{Value::solve, equal(1000000, 3), 17.2, 0, true}},
+
       {"base.gemm.4096", 0.8, 1.05, own, Product{one(4096)}},
       {"base.gemm.4097", 1.05, 1.45, own, Product{one(4097)}},
       {"base.gemm.1025", 1, 1.6, own, Product{one(1025)}},

@@ -85,8 +85,23 @@ struct StagedProduct {
   int size = 1;
 };
 
-using Workload = std::variant<HostProduct, Product, Factorization, PulsarLikelihood, SparseProduct,
-                              ConjugateGradients, TallQr, SpdSolve, Upload, StagedProduct, Draw>;
+/// A value function in f64, on row-major arrays whose sizes the library has not seen. The matrices
+/// are square unless `rows` is given, and a solve has one column.
+struct FreshCall {
+  enum class Function { matmul, solve, cholesky, inv, lstsq, svd };
+
+  Function function = Function::matmul;
+  Sizes sizes;
+  /// The peer's time on an H100, since it is not run here.
+  double peer_ms = 0;
+  int rows = 0;
+  /// The inputs and the result are in pageable host memory.
+  bool on_host = false;
+};
+
+using Workload =
+    std::variant<FreshCall, HostProduct, Product, Factorization, PulsarLikelihood, SparseProduct,
+                 ConjugateGradients, TallQr, SpdSolve, Upload, StagedProduct, Draw>;
 
 struct Case {
   /// Its first word is the suite.

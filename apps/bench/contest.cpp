@@ -115,6 +115,13 @@ void Contest::looping_peer(const std::string& name, int items, const PartialFact
   peer(name, [&] { return make(items); });
 }
 
+void Contest::stated_peer(const std::string& name, double ms) {
+  if (!with_peers_) return;
+  outcome_.routes.push_back({name, ms, "stated for an H100, not run"});
+  outcome_.peer = name;
+  outcome_.peer_ms = ms;
+}
+
 void Contest::aside(const std::string& name, const Factory& make) { trial(name, make, false); }
 
 double Contest::best_peer_ms() const {
@@ -167,7 +174,7 @@ void Contest::check_backend(const Usage& after) {
 void Contest::check_ours() {
   const Usage after = context_.usage();
   check_backend(after);
-  if (after.allocations != warm_allocations_) {
+  if (!may_allocate_ && after.allocations != warm_allocations_) {
     outcome_.reject(Verdict::wrong, fmt::format("warm calls allocated {} times",
                                                 after.allocations - warm_allocations_));
   }

@@ -48,11 +48,15 @@ class Contest {
   void compare_errors() { compares_errors_ = true; }
   /// For a case whose whole work is a copy, which then stands for a call on the backend.
   void expect_only_transfers() { only_transfers_ = true; }
+  /// For a call that returns a value.
+  void allow_allocations() { may_allocate_ = true; }
   void ours(std::unique_ptr<Contender> contender);
   void peer(const std::string& name, const Factory& make);
   /// A route that makes calls item by item, so that its time can be told from a part of the
   /// items. It runs in full only if it may win, so it is entered after the others.
   void looping_peer(const std::string& name, int items, const PartialFactory& make);
+  /// A peer that is not run, with its known time.
+  void stated_peer(const std::string& name, double ms);
   /// A route that is shown but does not count.
   void aside(const std::string& name, const Factory& make);
 
@@ -80,6 +84,7 @@ class Contest {
   bool with_peers_;
   bool compares_errors_ = false;
   bool only_transfers_ = false;
+  bool may_allocate_ = false;
   Usage before_;
   Index warm_allocations_ = 0;
   Entry ours_;

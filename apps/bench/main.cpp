@@ -39,9 +39,10 @@ struct Options {
 
 void declare(CLI::App& app, Options& options) {
   app.footer(epilogue);
-  app.add_option("cases", options.selectors,
-                 "Suites (base, dense, ragged, sparse, large, auto), cases or their leading words; "
-                 "all by default");
+  app.add_option(
+      "cases", options.selectors,
+      "Suites (fresh, base, dense, ragged, sparse, large, auto), cases or their leading words; "
+      "all by default");
   auto* json = app.add_flag("--json", options.json, "Print JSON");
   auto* markdown =
       app.add_flag("--markdown", options.markdown, "Print a Markdown table")->excludes(json);

@@ -27,6 +27,19 @@ void Runner::measure(const HostProduct& work, const Case& chosen, Outcome& outco
   contest.finish();
 }
 
+void Runner::measure(const FreshCall& work, const Case& chosen, Outcome& outcome) {
+  for (const BackendInfo& backend : list_backends()) {
+    if (backend.name != chosen.backend) continue;
+    if (!backend.available) return outcome.reject(Verdict::unavailable, backend.description);
+    outcome.hardware = backend.description;
+    Context context(ContextOptions{.backend = chosen.backend, .strict = true});
+    Contest contest(outcome, context, time_on_host, with_peers_);
+    enter(work, context, contest);
+    return contest.finish();
+  }
+  outcome.reject(Verdict::unavailable, "plinalg was built without CUDA");
+}
+
 #ifdef PLINALG_BENCH_CUDA
 template <class Work>
 void Runner::measure(const Work& work, const Case& chosen, Outcome& outcome) {

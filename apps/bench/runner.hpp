@@ -17,6 +17,7 @@ class Runner {
 
  private:
   void measure(const HostProduct& work, const Case& chosen, Outcome& outcome);
+  void measure(const FreshCall& work, const Case& chosen, Outcome& outcome);
   template <class Work>
   void measure(const Work& work, const Case& chosen, Outcome& outcome);
 
@@ -25,6 +26,7 @@ class Runner {
 };
 
 // Each enters plinalg and the routes of its peer in the contest.
+void enter(const FreshCall& work, Context& context, Contest& contest);
 void enter(const HostProduct& work, Context& context, Contest& contest);
 void enter(const Product& work, Gpu& gpu, Context& context, Contest& contest);
 void enter(const Factorization& work, Gpu& gpu, Context& context, Contest& contest);

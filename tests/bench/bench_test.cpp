@@ -1,6 +1,6 @@
 #include "check.hpp"
 #include "cli/command.hpp"
-#include "contest.hpp"
+#include "runner.hpp"
 #include "unit/fixtures.hpp"
 
 #include <plinalg/plinalg.hpp>
@@ -67,6 +67,24 @@ class Contests : public testing::Test {
                   },
                   true};
 };
+
+TEST_F(Contests, EveryFreshCallPassesItsCheck) {
+  using enum FreshCall::Function;
+  for (const FreshCall& work : std::initializer_list<FreshCall>{{matmul, {9, 1, 5}},
+                                                                {solve, {9, 1, 5}},
+                                                                {cholesky, {9, 1, 5}},
+                                                                {inv, {9, 3, 3}},
+                                                                {lstsq, {9, 2, 2}, 0, 7},
+                                                                {svd, {9, 3, 3}},
+                                                                {solve, {9, 3, 3}, 0, 0, true}}) {
+    Outcome found;
+    Contest fresh(
+        found, cpu, [](const std::function<void()>& call) { return call(), 2000.0; }, true);
+    enter(work, cpu, fresh);
+    fresh.finish();
+    EXPECT_EQ(found.verdict, Verdict::ok) << found.reason;
+  }
+}
 
 TEST_F(Contests, TheBestWarmRouteCountsAndAnAsideDoesNot) {
   enter_ours();
