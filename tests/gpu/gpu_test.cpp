@@ -102,7 +102,7 @@ TEST_P(Gpu, KeepsARecordingWhateverOtherContextsDo) {
   const std::vector<std::function<void(Context&)>> deeds{
       [&](Context& other) { mixed_calls(other, 0); },
       [&](Context& other) { lstsq(other, a, solve(other, a, a)); },
-      [&](Context& other) { eigh(other, a); },
+      [&](Context& other) { eigh(other, a, Triangle::lower); },
       [&](Context& other) { svd(other, a); },
       [&](Context& other) { eig(other, a); },
       [&](Context& other) {

@@ -197,6 +197,39 @@ TEST_P(Shapes, AReplayNeverRunsPastAMatrix) {
   EXPECT_THAT(entries(table.to_host()), testing::Each(0));
 }
 
+TEST_P(Shapes, NoViewRunsPastAMatrixAfterAReplay) {
+  Matrix<std::int32_t> counts = ctx.upload(Counts{{1}, {2}});
+  const Sizes m = ctx.sizes(counts, {.max = 1000});
+  Batch<double> other = ctx.zeros<double>(m, 1);
+  Matrix<double> table = ctx.zeros<double>(3, 1);
+  const auto groups = table.split_rows(m);
+  const Recording recording = ctx.record([&] { fill(ctx, other, 1.0); });
+  copy(ctx, Counts{{1000}, {1000}}, counts);
+  recording.replay();
+  EXPECT_THAT([&] { return groups.flat(); }, refused("add up to 2000"));
+  EXPECT_THAT([&] { return ctx.download(groups); }, refused("add up to 2000"));
+}
+
+TEST_P(Shapes, AReplayRereadsThemAtTheFirstCallAndNotAtAView) {
+  Matrix<std::int32_t> counts = ctx.upload(Counts{{1}, {1}});
+  const Matrix<std::int32_t> later = ctx.upload(Counts{{2}, {1}});
+  const Sizes m = ctx.sizes(counts, {.max = 2});
+  Matrix<double> room = ctx.zeros<double>(4, 1);
+  ctx.record([&] {
+       const auto items = packed(room.data(), m, 1, Order::col_major, room.location());
+       copy(ctx, later, counts);
+       fill(ctx, items, 1.0);
+     })
+      .replay();
+  EXPECT_THAT(entries(room.to_host()), ElementsAre(1, 1, 1, 0));
+}
+
+TEST_P(Shapes, AStackOfNoItemsKeepsItsSides) {
+  const auto none = stack(static_cast<const double*>(nullptr), 0, 3, 2, 6, 2, 1);
+  EXPECT_EQ(none.rows().max(), 3);
+  EXPECT_EQ(none.cols().max(), 2);
+}
+
 TEST_P(Shapes, ABatchOnTheHostServesAnyContext) {
   const std::vector<double> values = counting(5);
   const Sizes m = Context("cpu").sizes({1, 2});

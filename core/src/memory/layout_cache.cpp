@@ -33,7 +33,8 @@ LayoutKey& LayoutKey::add(const Operand& operand) {
   add(number_of(layout.starts, 0)).add(layout.step).add(layout.count);
   return add(layout.first_row)
       .add(layout.first_col)
-      .add(Index{layout.packed} + 2 * Index{layout.packed_by_rows});
+      .add(Index{layout.packed} + 2 * Index{layout.packed_by_rows} +
+           4 * Index{layout.all_column_major} + 8 * Index{layout.all_row_major});
 }
 
 std::size_t LayoutCache::Hash::operator()(const LayoutKey::Words& words) const {

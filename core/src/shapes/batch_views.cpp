@@ -59,8 +59,10 @@ Array stack(const void* data, DType type, Index count, Shape shape, std::array<I
       throw ArgumentError(fmt::format(
           "the count is {} and the item stride {}; neither may be negative", count, item_stride));
     }
-    const Operand first = count > 0 ? borrow(data, type, shape, row_stride, col_stride, location)
-                                    : borrow(data, type, {}, row_stride, col_stride, location);
+    // With no items there need be no memory, but the sides still count.
+    const Shape stored = count > 0 ? shape : Shape{std::min<Index>(shape.rows, 0), shape.cols};
+    Operand first = borrow(data, type, stored, row_stride, col_stride, location);
+    first.rows = shape.rows;
     return view_within(first, BatchLayout::stack(first, count, item_stride));
   });
 }

@@ -15,13 +15,9 @@ namespace {
 template <class T>
 std::vector<std::int32_t> narrowed(const Item<const T>& given, Index most) {
   std::vector<std::int32_t> sizes(given.rows);
-  bool in_range = true;
   for (Index i = 0; i < given.rows; ++i) {
-    in_range &= (given(i, 0) >= 0) & (given(i, 0) <= most);
-    sizes[i] = static_cast<std::int32_t>(given(i, 0));
-  }
-  for (Index i = 0; !in_range; ++i) {
     if (given(i, 0) < 0 || given(i, 0) > most) refuse_size({i + 1, given(i, 0), most});
+    sizes[i] = static_cast<std::int32_t>(given(i, 0));
   }
   return sizes;
 }
@@ -126,11 +122,16 @@ Operand SizeArray::device_column() const {
   return borrow(copies_.device->data(), DType::i32, {count_, 1}, 1, count_, Location::device);
 }
 
-Operand SizeArray::on_device(Engine& engine) const {
+const std::int32_t* SizeArray::device_address(Engine& engine) const {
   if (!copies_.device) {
     copies_.device =
         engine.arrays().allocate_result(Location::device, count_ * size_of(DType::i32));
   }
+  return reinterpret_cast<const std::int32_t*>(copies_.device->data());
+}
+
+Operand SizeArray::on_device(Engine& engine) const {
+  device_address(engine);
   if (is_device_only_ && engine.tape() != nullptr) {
     reread_in_replays(engine);
   } else if (copies_.device_version != version()) {

@@ -53,6 +53,8 @@ class SizeArray : public std::enable_shared_from_this<SizeArray> {
 
   /// Waits if they are device-only, which cannot be recorded.
   [[nodiscard]] const std::int32_t* on_host() const;
+  /// Where the device copy lies, whatever it holds now.
+  const std::int32_t* device_address(Engine& engine) const;
   /// Brings the device copy up to date, for the home context.
   Operand on_device(Engine& engine) const;  // NOLINT(modernize-use-nodiscard)
   /// Makes the recording that is under way read the sources again at this point.

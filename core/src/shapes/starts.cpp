@@ -58,13 +58,17 @@ const Index* Starts::on_host() const {
   return copies_.host.data();
 }
 
-const Index* Starts::on_device(Engine& engine) const {
+Index* Starts::device_address(Engine& engine) const {
   if (!copies_.device) {
     copies_.device =
         engine.arrays().allocate_result(Location::device, count_ * size_of(DType::i64));
   }
+  return reinterpret_cast<Index*>(copies_.device->data());
+}
+
+const Index* Starts::on_device(Engine& engine) const {
+  Index* starts = device_address(engine);
   Memory& memory = copies_.device->memory();
-  auto* starts = reinterpret_cast<Index*>(copies_.device->data());
   const bool is_device_only = holds_for_either(&SizeArray::is_device_only);
   const bool is_due = is_device_only && engine.tape() != nullptr
                           ? engine.tape()->is_first_use(shared_from_this())

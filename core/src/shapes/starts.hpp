@@ -18,6 +18,8 @@ class Starts : public std::enable_shared_from_this<Starts> {
   [[nodiscard]] Index total() const;
 
   [[nodiscard]] const Index* on_host() const;
+  /// Where the device copy lies, whatever it holds now.
+  Index* device_address(Engine& engine) const;
   /// Brings the device copy up to date, for the sizes' home context.
   const Index* on_device(Engine& engine) const;  // NOLINT(modernize-use-nodiscard)
 

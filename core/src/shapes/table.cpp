@@ -83,7 +83,10 @@ Table::Table(BatchLayout layout, Location location, Engine* engine)
   const Turn turn = engine->take_turn();
   engine_ = engine->weak_from_this();
   memory_ = &engine->arrays().device_memory();
-  device = layouts_on_device(*engine);
+  device = layouts_with(layout_, layout_.starts ? layout_.starts->device_address(*engine) : nullptr,
+                        [&](const SizeArray& array) { return array.device_address(*engine); });
+  // A recording rereads sizes at the first call that uses them, not where a view of them is made.
+  if (!can_change_ || engine->tape() == nullptr) fill_device(*engine);
 }
 
 Index Table::version() const {
@@ -106,11 +109,12 @@ void Table::fill_host() const {
   checked_version_ = host_version_ = now;
 }
 
-ItemLayouts Table::layouts_on_device(Engine& engine) const {
-  return layouts_with(layout_, layout_.starts ? layout_.starts->on_device(engine) : nullptr,
-                      [&](const SizeArray& array) {
-                        return static_cast<const std::int32_t*>(array.on_device(engine).data);
-                      });
+void Table::fill_device(Engine& engine) const {
+  if (layout_.starts) layout_.starts->on_device(engine);
+  for (const auto& array : {layout_.shapes.rows.each(), layout_.shapes.cols.each(),
+                            layout_.row_stride.each, layout_.col_stride.each}) {
+    if (array) array->on_device(engine);
+  }
 }
 
 void Table::update(Engine& engine) const {
@@ -120,7 +124,7 @@ void Table::update(Engine& engine) const {
     checked_version_ = version();
   }
   if (location_ == Location::device) {
-    layouts_on_device(engine);
+    fill_device(engine);
     return;
   }
   fill_host();
@@ -130,7 +134,9 @@ void Table::update(Engine& engine) const {
 }
 
 Index Table::packed_bytes() const {
-  return can_change_ ? layout_.starts->total() * layout_.step : layout_.span_bytes;
+  if (!can_change_) return layout_.span_bytes;
+  if (layout_.check) layout_.check();
+  return layout_.starts->total() * layout_.step;
 }
 
 Shapes shapes_of(const Operand& operand) {

@@ -91,7 +91,7 @@ class Table : public backend::ShapeTable, public std::enable_shared_from_this<Ta
 
  private:
   void fill_host() const;
-  ItemLayouts layouts_on_device(Engine& engine) const;  // NOLINT(modernize-use-nodiscard)
+  void fill_device(Engine& engine) const;
   [[nodiscard]] Index version() const;
 
   BatchLayout layout_;

@@ -187,7 +187,10 @@ void check_getrf(const Problem& p) {
     require(row > (p.failed() ? 0 : i) && row <= p.m, "a pivot is out of range");
   }
   const Dense& packed = p.found("A");
-  if (!p.failed()) require_lu(p, unit_lower(packed), upper(packed), pivots, p.given("A"));
+  // A zero pivot does not stop the elimination.
+  if (std::isfinite(norm(p.given("A"), NormKind::max))) {
+    require_lu(p, unit_lower(packed), upper(packed), pivots, p.given("A"));
+  }
 }
 
 void pose_gesv(Problem& p) {
