@@ -103,6 +103,12 @@ class PLINALG_API Device {
     return upload(table.data(), table.size() * sizeof(T));
   }
 
+  /// Memory for one call, which is freed in the order of `stream()`. Lanes that are opened later
+  /// may use it.
+  Buffer temporary(std::size_t bytes) {
+    return {allocate(bytes), [this](void* memory) { release(memory); }};
+  }
+
   /// Scratch memory, aligned to 256 bytes, that is reused by the next request for the same `lane`
   /// and `slot`. It allocates only to grow.
   void* workspace(std::size_t bytes, int lane = 0, int slot = 0);
@@ -111,6 +117,9 @@ class PLINALG_API Device {
   }
   /// Memory for a library handle to keep.
   Buffer reserve(std::size_t bytes);
+
+  /// Parts of plans that several operations share, by what they were made from.
+  std::map<std::array<std::uint64_t, 6>, std::weak_ptr<const void>> shared_plans;
 
   /// Throws if the operation would break a capture of the program's.
   void begin_operation();

@@ -131,8 +131,8 @@ struct EachColumn {
     Total most;
     for (Index col = share.warp; col < a.cols; col += share.warps) {
       Measure column;
-      for (Index row = share.lane; row < a.rows; row += warp_size) column.add(a(row, col));
-      const double result = merge_lanes(column).result();
+      for (Index row = share.lane; row < a.rows; row += share.lanes) column.add(a(row, col));
+      const double result = merge_lanes(column, share.lanes).result();
       if (share.lane != 0) continue;
       most.merge({result});
       if (per_column.base != nullptr) per_column[share.item](col, 0) = result;

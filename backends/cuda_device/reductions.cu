@@ -91,8 +91,7 @@ struct Determinants {
     const auto factor = factors.of(share.item);
     const auto pivot = pivots.of(share.item);
     Total total;
-    for (Index i = share.warp * warp_size + share.lane; i < factors.memory[share.item].rows;
-         i += share.warps * warp_size) {
+    for (Index i = share.thread(); i < factors.memory[share.item].rows; i += share.threads()) {
       const T entry = !cholesky && pivot(i, 0) != i + 1 ? -factor(i, i) : factor(i, i);
       Total term{Cx<double>(real_part(entry), imaginary_part(entry))};
       term.log_abs = log(magnitude(term.mantissa));

@@ -15,8 +15,7 @@ __global__ void swap_in_turn(Spread spread, BatchTable<T> matrices, Pivots all_p
   if (share.item >= spread.count) return;
   const Item<T> a = matrices[share.item];
   const Item<const std::int32_t> pivots = all_pivots[share.item];
-  for (Index col = share.warp * warp_size + share.lane; col < a.cols;
-       col += share.warps * warp_size) {
+  for (Index col = share.thread(); col < a.cols; col += share.threads()) {
     for (Index step = 0; step < pivots.rows; ++step) {
       const Index row = reverse ? pivots.rows - 1 - step : step;
       const Index other = Index{pivots(row, 0)} - 1;

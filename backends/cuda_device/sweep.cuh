@@ -1,6 +1,7 @@
 // The two kernels behind the glue: one assigns to every element, the other reduces every item.
-// Each item gets the same number of warps, which stride over its elements in storage order. Many
-// small items so fill the GPU as one large one does, and a reduction's order never changes.
+// Each item gets the same number of warps, or of lanes if it is small, which stride over its
+// elements in storage order. Many small items so fill the GPU as one large one does, and a
+// reduction's order never changes.
 #pragma once
 
 #include <cstring>
@@ -18,6 +19,12 @@ struct WarpPlace {
   unsigned warp;
   unsigned warps;
   unsigned lane;
+  /// Fewer than a warp has, if several items share it.
+  unsigned lanes;
+
+  /// Among all the threads of the item.
+  __device__ unsigned thread() const { return warp * lanes + lane; }
+  __device__ unsigned threads() const { return warps * lanes; }
 };
 
 struct Spread {
@@ -28,20 +35,24 @@ struct Spread {
     const Index brisk = std::min(ceil_div(elements, 128), warps_to_fill_gpu / count);
     const Index wanted = std::max(brisk, ceil_div(elements, 4096));
     warps = std::max<Index>(1, std::min({wanted, most_warps, most_warps_in_all / count}));
+    constexpr Index elements_per_lane = 4;
+    while (count >= warp_size && lanes > 1 && lanes / 2 * elements_per_lane >= elements) lanes /= 2;
   }
 
   [[nodiscard]] unsigned blocks() const {
-    return ceil_div(count * warps, sweep_threads / warp_size);
+    return ceil_div(count * warps, Index{sweep_threads / lanes});
   }
   /// Its item may be past the last.
   __device__ WarpPlace share() const {
-    const Index warp = Index{blockIdx.x} * (sweep_threads / warp_size) + threadIdx.x / warp_size;
+    const Index warp = (Index{blockIdx.x} * sweep_threads + threadIdx.x) >> (__ffs(lanes) - 1);
     const Index item = warps == 1 ? warp : static_cast<unsigned>(warp) / warps;
-    return {item, static_cast<unsigned>(warp - item * warps), warps, threadIdx.x % warp_size};
+    return {item, static_cast<unsigned>(warp - item * warps), warps, threadIdx.x & (lanes - 1),
+            lanes};
   }
 
   Index count;
   unsigned warps;
+  unsigned lanes = warp_size;
 };
 
 inline Index most_elements(const Operand& a) { return a.largest().rows * a.largest().cols; }
@@ -65,14 +76,15 @@ struct Region {
 template <class Load, class Use>
 __device__ void sweep(const WarpPlace& share, const Region& region, Load load, Use use) {
   if (region.rows == 0) return;
-  const int height = region.tiled ? 8 : 1;
-  const int width = region.tiled ? 4 : 1;
-  const unsigned first = region.tiled ? share.warp : share.warp * warp_size + share.lane;
-  const unsigned step = region.tiled ? share.warps : share.warps * warp_size;
-  const Index tiles = region.tiled ? ceil_div(region.rows, 8) : region.rows;
+  const bool tiled = region.tiled && share.lanes == warp_size;
+  const int height = tiled ? 8 : 1;
+  const int width = tiled ? 4 : 1;
+  const unsigned first = tiled ? share.warp : share.thread();
+  const unsigned step = tiled ? share.warps : share.threads();
+  const Index tiles = tiled ? ceil_div(region.rows, 8) : region.rows;
   const auto divisor = static_cast<unsigned>(tiles > step ? step + 1 : tiles);
-  Index row = first % divisor * height + (region.tiled ? share.lane % 8 : 0);
-  Index col = first / divisor * width + (region.tiled ? share.lane / 8 : 0);
+  Index row = first % divisor * height + (tiled ? share.lane % 8 : 0);
+  Index col = first / divisor * width + (tiled ? share.lane / 8 : 0);
   const unsigned row_step = step % divisor * height;
   const unsigned col_step = step / divisor * width;
   while (col < region.cols) {
@@ -143,13 +155,14 @@ void assign(const Operand& output, Index count, const Queue& queue, const Formul
   check_launch("launching an element-wise kernel");
 }
 
-/// Leaves the merged totals of all lanes in lane 0.
+/// Leaves the merged totals of each group of `lanes` neighbours in the first of them.
 template <class Total>
-__device__ Total merge_lanes(Total total) {
-  for (int distance = warp_size / 2; distance > 0; distance /= 2) {
+__device__ Total merge_lanes(Total total, unsigned lanes) {
+  const unsigned group = all_lanes >> (warp_size - lanes) << (threadIdx.x % warp_size & -lanes);
+  for (unsigned distance = lanes / 2; distance > 0; distance /= 2) {
     int words[sizeof(Total) / sizeof(int)];
     memcpy(words, &total, sizeof total);
-    for (int& word : words) word = __shfl_down_sync(all_lanes, word, distance);
+    for (int& word : words) word = __shfl_down_sync(group, word, distance, lanes);
     Total other;
     memcpy(&other, words, sizeof other);
     total.merge(other);
@@ -162,7 +175,7 @@ __global__ void __launch_bounds__(sweep_threads)
     reduce_kernel(Spread spread, Total* partials, const __grid_constant__ Reduction reduction) {
   const WarpPlace share = spread.share();
   if (share.item >= spread.count) return;
-  const Total total = merge_lanes(reduction.gather(share));
+  const Total total = merge_lanes(reduction.gather(share), share.lanes);
   if (share.lane != 0) return;
   if (share.warps == 1) return reduction.finish(share.item, total);
   partials[share.item * share.warps + share.warp] = total;
@@ -175,10 +188,10 @@ __global__ void __launch_bounds__(sweep_threads)
   if (share.item >= spread.count) return;
   Total total;
 #pragma unroll 8
-  for (unsigned i = share.lane; i < per_item; i += warp_size) {
+  for (unsigned i = share.lane; i < per_item; i += share.lanes) {
     total.merge(partials[share.item * per_item + i]);
   }
-  total = merge_lanes(total);
+  total = merge_lanes(total, share.lanes);
   if (share.lane == 0) reduction.finish(share.item, total);
 }
 
@@ -193,7 +206,7 @@ void reduce(Index elements, Index count, const Queue& queue, const Reduction& re
   if (spread.warps > 1) partials = queue.workspace<Total>(count * spread.warps, Device::glue_slot);
   reduce_kernel<<<spread.blocks(), sweep_threads, 0, queue.stream>>>(spread, partials, reduction);
   if (spread.warps > 1) {
-    const Spread last(count, 1, 1);
+    const Spread last(count, 4 * Index{spread.warps}, 1);
     finish_kernel<<<last.blocks(), sweep_threads, 0, queue.stream>>>(last, partials, spread.warps,
                                                                      reduction);
   }

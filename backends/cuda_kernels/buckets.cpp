@@ -5,9 +5,26 @@
 
 namespace plinalg::kernels {
 
-bool Bucketing::in_given_order() const {
-  return order.empty() || (std::is_sorted(order.begin(), order.end()) &&
-                           order.back() == static_cast<Index>(order.size()) - 1);
+std::vector<Bucket> runs_of_classes(std::span<const std::int32_t> counts,
+                                    const std::function<int(Index extent)>& class_of) {
+  std::vector<Bucket> buckets;
+  Index position = 0;
+  for (Index extent = std::ssize(counts) - 1; extent >= 0; position += counts[extent--]) {
+    if (counts[extent] == 0) continue;
+    const int size_class = class_of(extent);
+    if (buckets.empty() || buckets.back().size_class != size_class) {
+      buckets.push_back({size_class, position, 0});
+    }
+    buckets.back().count += counts[extent];
+  }
+  return buckets;
+}
+
+Shape ShapeBounds::operator()(const backend::Operand& operand) const {
+  const auto bound = [&](const backend::Length& side) {
+    return side <= lead.rows || side <= lead.cols ? std::min(extent, side.most) : side.most;
+  };
+  return {bound(operand.height()), bound(operand.width())};
 }
 
 Bucketing sort_into_buckets(Index count, const std::function<Placement(Index)>& place) {

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <functional>
-#include <plinalg/types.hpp>
+#include <plinalg/backend/operand.hpp>
+#include <span>
 #include <vector>
 
 namespace plinalg::kernels {
@@ -25,11 +26,20 @@ struct Bucketing {
   std::vector<std::int32_t> order;
   /// Only the classes that have items.
   std::vector<Bucket> buckets;
-
-  /// True when `order` is 0, 1, 2 and so on, and need not be consulted.
-  [[nodiscard]] bool in_given_order() const;
 };
 
 Bucketing sort_into_buckets(Index count, const std::function<Placement(Index)>& place);
+
+/// For items that are sorted by descending extent, of which `counts[e]` have the extent e.
+std::vector<Bucket> runs_of_classes(std::span<const std::int32_t> counts,
+                                    const std::function<int(Index extent)>& class_of);
+
+/// The largest shape that an operand can have in the items whose `lead` has no side above `extent`.
+struct ShapeBounds {
+  backend::Sides lead;
+  Index extent = 0;
+
+  Shape operator()(const backend::Operand& operand) const;
+};
 
 }  // namespace plinalg::kernels

@@ -4,6 +4,7 @@
 #include <cuda_device/kernel_support.cuh>
 
 #include "buckets.hpp"
+#include "extent_order.hpp"
 
 namespace plinalg::kernels {
 
@@ -19,27 +20,42 @@ struct Members {
   }
 };
 
-/// `place(item)` gives each item's `Placement`, at the first call alone. Equal items need no plan.
-/// `launch(size_class, members, queue)` queues one bucket's kernels.
-template <class Place, class Launch>
-void launch_buckets(const backend::Call& call, gpu::Device& device, Place place, Launch launch) {
-  if (call.all(&backend::Operand::is_even)) {
-    const int size_class = place(0).size_class;
-    if (size_class >= 0) launch(size_class, Members{nullptr, 0, call.count}, gpu::Queue(device));
-    return;
+/// The buckets of a call, and the resident list of items that they are runs of.
+struct Buckets {
+  std::vector<Bucket> list;
+  /// Null if there is one bucket, with all items.
+  std::shared_ptr<const ExtentOrder> order;
+};
+
+/// Sorts the items by the extent of their matrix in `lead`. `place(shape_of)` gives the size class
+/// for those of one extent, where `shape_of(operand)` bounds their shapes. It must not fall as they
+/// grow.
+template <class Place>
+Buckets buckets_of(const backend::Operand& lead, const backend::Call& call, gpu::Device& device,
+                   Place place) {
+  const auto class_of = [&](Index extent) { return place(ShapeBounds{lead.sides(), extent}); };
+  const int largest = class_of(std::max(lead.largest().rows, lead.largest().cols));
+  // Sizes that only the device knows all take the class of their bound.
+  if (lead.can_change() || class_of(std::max(lead.height().least, lead.width().least)) == largest) {
+    return {{{largest, 0, call.count}}};
   }
-  struct Plan {
-    std::vector<Bucket> buckets;
-    gpu::Buffer order;
+  const auto sort = [&] {
+    const std::shared_ptr<const ExtentOrder> order = order_by_extent(*lead.table, device);
+    return Buckets{runs_of_classes(order->counts, class_of), order};
   };
-  const auto plan = backend::plan_for(call, [&] {
-    const Bucketing sorted = sort_into_buckets(call.count, place);
-    return Plan{sorted.buckets, sorted.in_given_order() ? nullptr : device.upload(sorted.order)};
-  });
-  const auto* order = static_cast<const std::int32_t*>(plan->order.get());
-  const gpu::Lanes lanes(device, std::ssize(plan->buckets));
+  // What a graph sorts is not there until it runs, so it cannot serve other calls.
+  if (device.capturing() && *call.plan == nullptr) return sort();
+  return *backend::plan_for(call, sort);
+}
+
+/// `launch(size_class, members, queue)` queues one bucket's kernels.
+template <class Launch>
+void launch_buckets(const Buckets& buckets, gpu::Device& device, Launch launch) {
+  const std::int32_t* order = buckets.order ? buckets.order->resident_items() : nullptr;
+  const gpu::Lanes lanes(device, std::ssize(buckets.list));
   Index job = 0;
-  for (const Bucket& bucket : plan->buckets) {
+  for (const Bucket& bucket : buckets.list) {
+    if (bucket.size_class < 0) continue;
     launch(bucket.size_class, Members{order, bucket.first, bucket.count},
            gpu::Queue(device, lanes, job++));
   }
@@ -63,9 +79,9 @@ inline void allow_shared_memory(const void* kernel, std::size_t bytes) {
              "cudaFuncSetAttribute");
 }
 
-/// Launches `kernel` and checks the launch.
+/// Launches `kernel` and checks the launch. `threads` is a number or a `dim3`.
 template <class... Parameters, class... Arguments>
-void launch(void (*kernel)(Parameters...), Index blocks, int threads, std::size_t shared_bytes,
+void launch(void (*kernel)(Parameters...), Index blocks, dim3 threads, std::size_t shared_bytes,
             cudaStream_t stream, const Arguments&... arguments) {
   if (blocks == 0) return;
   if (blocks > std::numeric_limits<std::int32_t>::max()) {
@@ -74,6 +90,22 @@ void launch(void (*kernel)(Parameters...), Index blocks, int threads, std::size_
   allow_shared_memory(reinterpret_cast<const void*>(kernel), shared_bytes);
   kernel<<<static_cast<unsigned>(blocks), threads, shared_bytes, stream>>>(arguments...);
   gpu::check_launch("launching a kernel");
+}
+
+inline constexpr int item_threads = 128;
+
+template <class Work>
+__global__ void __launch_bounds__(item_threads)
+    thread_per_item(Index count, const __grid_constant__ Work work) {
+  const Index item = Index{blockIdx.x} * item_threads + threadIdx.x;
+  if (item < count) work(item);
+}
+
+/// Queues `work(item)` with a thread for each of `count` items.
+template <class Work>
+void launch_per_item(Index count, cudaStream_t stream, const Work& work) {
+  launch(thread_per_item<Work>, gpu::ceil_div(count, item_threads), item_threads, 0, stream, count,
+         work);
 }
 
 }  // namespace plinalg::kernels

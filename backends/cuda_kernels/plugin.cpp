@@ -1,6 +1,7 @@
 // The cuda-kernels backend: our own kernels, a family of them per folder.
 #include <cuda_device/device_backend.hpp>
 
+#include "drivers/drivers.hpp"
 #include "orthogonal/orthogonal.hpp"
 #include "products/products.hpp"
 #include "route_plan.hpp"
@@ -22,6 +23,8 @@ class KernelBackend final : public backend::TypedBackend<KernelBackend, gpu::Dev
   void amend(Op& op, const backend::Call& call, backend::Offer& offer) const {
     const Terms stated = terms(op, call.type, device().properties());
     if (!stated.covers_type) offer.answer = backend::Answer::unknown;
+    if (stated.refusal != nullptr) offer.answer = backend::Answer::declined;
+    offer.reason = stated.refusal;
     if (stated.any_layout) offer.repack = 0;
     offer.max_extent = stated.max_extent;
     offer.waits = !stated.runs_at_bounds && call.any(&backend::Operand::is_device_only);

@@ -90,6 +90,13 @@ bool loses_to_vendor(const ops::Gesv& /*op*/, const Call& call) {
   return is_large(call.extent, lu_crossovers, call);
 }
 
+bool loses_to_vendor(const ops::Solve& /*op*/, const Call& call) {
+  return is_large(call.extent, lu_crossovers, call);
+}
+bool loses_to_vendor(const ops::Det& /*op*/, const Call& call) {
+  return is_large(call.extent, lu_crossovers, call);
+}
+
 bool loses_to_vendor(const ops::Geqrf& op, const Call& call) {
   const Shape shape = op.a.largest();
   if (shape.rows < gpu::least_tall_rows)
@@ -123,7 +130,7 @@ bool loses_to_vendor(const auto& /*op*/, const Call& /*call*/) { return false; }
 bool vendor_is_faster(const Call& call, const gpu::Work& work, const gpu::Properties& gpu) {
   if (!gpu.measured && gpu::is_one_vendor_call(work)) return true;
   bool faster = false;
-  ops::with_operation(ops::All{}, call.operation, [&]<class Op>(Type<Op>) {
+  ops::with_operation(ops::Every{}, call.operation, [&]<class Op>(Type<Op>) {
     faster = loses_to_vendor(ops::decode<Op>(call), call);
   });
   return faster;

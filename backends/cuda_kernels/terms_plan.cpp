@@ -14,18 +14,40 @@ Terms product_terms(Shape c, Index depth) {
 }
 
 Terms solver_terms(DType type, const gpu::Properties& gpu) {
-  return {.max_extent = solvers::largest_extent(type, gpu.shared_bytes), .runs_at_bounds = true};
+  return {.max_extent = solvers::largest_extent(type, gpu.shared_bytes)};
 }
 
-Terms qr_terms(bool is_tall, DType type, const gpu::Properties& gpu) {
+Terms qr_terms(bool is_tiny, bool is_tall, DType type, const gpu::Properties& gpu) {
+  if (is_tiny) return {};
   return {.covers_type = !is_complex(type),
           .max_extent = is_tall ? 0 : orthogonal::most_strip_rows(size_of(type), gpu.shared_bytes),
           .any_layout = false};
 }
 
-Terms spectral_terms(DType type, const gpu::Properties& gpu) {
+Terms spectral_terms(bool is_tiny, DType type, const gpu::Properties& gpu) {
+  if (is_tiny) return {};
   return {.covers_type = !is_complex(type),
           .max_extent = orthogonal::largest_side(size_of(type), gpu.shared_bytes)};
+}
+
+Terms terms(const ops::Solve& op, DType type, const gpu::Properties& gpu) {
+  Terms stated = solver_terms(type, gpu);
+  // An item has one thread, group or block for all of its columns.
+  if (op.b.largest().cols > std::max<Index>(32, op.a.largest().rows)) {
+    stated.refusal = "B has too many columns";
+  }
+  return stated;
+}
+
+Terms terms(const ops::Cholesky& /*op*/, DType type, const gpu::Properties& /*gpu*/) {
+  return {.max_extent = most_register_side(is_complex(type))};
+}
+
+Terms terms(const ops::Lstsq& op, DType type, const gpu::Properties& /*gpu*/) {
+  // Each column of B takes a factorization of its own.
+  const bool fits =
+      op.a.largest().cols <= most_lstsq_cols(is_complex(type)) && op.b.largest().cols <= 4;
+  return {.max_extent = most_lstsq_rows, .refusal = fits ? nullptr : "it has too many columns"};
 }
 
 namespace tall {

@@ -6,6 +6,8 @@
 #include <plinalg/backend/operations.hpp>
 #include <plinalg/backend/ops/sparse.hpp>
 
+#include "tiny/tiny_plan.hpp"
+
 namespace plinalg::kernels {
 
 namespace ops = backend::ops;
@@ -19,7 +21,9 @@ struct Terms {
   /// layouts that the operation declares.
   bool any_layout = true;
   /// True if the kernels can be launched for the bounds of sizes that only the device knows.
-  bool runs_at_bounds = false;
+  bool runs_at_bounds = true;
+  /// Unless null, why this very call is declined.
+  const char* refusal = nullptr;
 };
 
 template <class Op, class... Ops>
@@ -27,8 +31,17 @@ concept OneOf = (std::same_as<Op, Ops> || ...);
 
 Terms product_terms(Shape c, Index depth);
 Terms solver_terms(DType type, const gpu::Properties& gpu);
-Terms qr_terms(bool is_tall, DType type, const gpu::Properties& gpu);
-Terms spectral_terms(DType type, const gpu::Properties& gpu);
+Terms qr_terms(bool is_tiny, bool is_tall, DType type, const gpu::Properties& gpu);
+Terms spectral_terms(bool is_tiny, DType type, const gpu::Properties& gpu);
+
+/// The limits of the fused drivers that keep a whole item, or its R, in registers.
+inline constexpr int most_lstsq_rows = 128;
+constexpr int most_lstsq_cols(bool complex) { return complex ? 4 : 8; }
+constexpr int most_register_side(bool complex) { return complex ? 16 : 32; }
+
+Terms terms(const ops::Solve& op, DType type, const gpu::Properties& gpu);
+Terms terms(const ops::Cholesky& op, DType type, const gpu::Properties& gpu);
+Terms terms(const ops::Lstsq& op, DType type, const gpu::Properties& gpu);
 
 namespace tall {
 bool suits(const ops::Geqrf& op);
@@ -44,17 +57,16 @@ Terms terms(const OneOf<ops::Gemm, ops::Syrk> auto& op, DType /*type*/,
   return product_terms(op.c.largest(), op.a.largest().cols);
 }
 Terms terms(const OneOf<ops::Trsm, ops::Potrf, ops::Potrs, ops::Posv, ops::Getrf, ops::Getrs,
-                        ops::Gesv> auto& /*op*/,
+                        ops::Gesv, ops::Det, ops::JudgeCholesky> auto& /*op*/,
             DType type, const gpu::Properties& gpu) {
   return solver_terms(type, gpu);
 }
 Terms terms(const OneOf<ops::Geqrf, ops::Orgqr, ops::Ormqr> auto& op, DType type,
             const gpu::Properties& gpu) {
-  return qr_terms(tall::suits(op), type, gpu);
+  return qr_terms(tiny::holds(op), tall::suits(op), type, gpu);
 }
-Terms terms(const OneOf<ops::Syevd, ops::Gesvd> auto& /*op*/, DType type,
-            const gpu::Properties& gpu) {
-  return spectral_terms(type, gpu);
+Terms terms(const OneOf<ops::Syevd, ops::Gesvd> auto& op, DType type, const gpu::Properties& gpu) {
+  return spectral_terms(tiny::holds(op), type, gpu);
 }
 
 /// Its family then declares `void run(const Op&, const backend::Call&, gpu::Device&)`.

@@ -45,19 +45,22 @@ TEST(Abi, KeepsTheLayoutOfOperands) {
                     {93, 1},
                     {94, 2}}));
   using T = ShapeTable;
-  EXPECT_EQ(
-      layout_of(&T::count, &T::sides, &T::most_stride, &T::all_column_major, &T::all_row_major,
-                &T::is_uniform, &T::is_device_only, &T::device, &T::host, &T::prepare_host),
-      (Layout{{0, 8},
-              {8, 80},
-              {88, 8},
-              {96, 1},
-              {97, 1},
-              {98, 1},
-              {99, 1},
-              {104, 96},
-              {200, 96},
-              {296, 8}}));
+  EXPECT_EQ(layout_of(&T::count, &T::sides, &T::most_stride, &T::all_column_major,
+                      &T::all_row_major, &T::is_uniform, &T::is_device_only, &T::device, &T::host,
+                      &T::prepare_host, &T::is_fixed, &T::fixed_rows, &T::fixed_cols),
+            (Layout{{0, 8},
+                    {8, 80},
+                    {88, 8},
+                    {96, 1},
+                    {97, 1},
+                    {98, 1},
+                    {99, 1},
+                    {104, 96},
+                    {200, 96},
+                    {296, 8},
+                    {304, 1},
+                    {312, 16},
+                    {328, 16}}));
   EXPECT_EQ(layout_of(&Length::arrays, &Length::cap, &Length::least, &Length::most),
             (Layout{{0, 16}, {16, 8}, {24, 8}, {32, 8}}));
   using I = ItemLayouts;
@@ -215,6 +218,11 @@ TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
                   "80 syevd A,the values,status,0,1",
                   "81 gesvd A,the values,U,Vh,status",
                   "82 geev A,the values,the vectors,status",
+                  "100 solve A,B,X,status,0",
+                  "101 det A,status,the logarithm,the sign,the determinant",
+                  "102 cholesky A,the factor,the diagonal,status,0",
+                  "103 judge_cholesky the factor,the diagonal,status,the verdict",
+                  "104 lstsq A,B,X,status",
               }));
 }
 

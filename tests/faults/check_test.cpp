@@ -254,6 +254,8 @@ TEST_F(Shadow, ReportsASmallErrorInAnyOperation) {
   for (const auto& [id, name] : names_of(ops::Every{})) {
     // The core's own work on sizes passes by the layers.
     if (name.ends_with("_sizes")) continue;
+    // Under the shadow, the core composes the drivers.
+    if (id >= ops::Solve::id) continue;
     warnings.clear();
     controls.tamper = [&, id = id](const Call& call) {
       if (call.operation != id || !warnings.empty()) return;

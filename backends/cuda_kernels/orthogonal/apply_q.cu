@@ -5,6 +5,7 @@
 #include <cuda_device/glue.hpp>
 
 #include "../tall/tall.hpp"
+#include "../tiny/tiny.hpp"
 #include "block_reflector.cuh"
 #include "orthogonal.hpp"
 
@@ -22,6 +23,7 @@ __global__ void __launch_bounds__(C::threads, C::shape.resident_blocks)
   const Columns<T> factor(factors[item]);
   const Item<T> taus = all_taus[item];
   const Item<T> target = targets[item];
+  if (target.rows == 0) return;
 
   const Index strips = gpu::ceil_div(target.cols, strip_width);
   const bool adjoint = task == Task::multiply_adjoint;
@@ -65,15 +67,14 @@ void apply_q(const backend::Operand& factor, const backend::Operand& tau,
              gpu::Device& device) {
   constexpr Index narrow_cols = 8 * strip_width;
   const bool in_place = task == Task::form && factor.data == target.data;
-  const auto place = [&](Index i) {
-    const Shape shape = target.item(i).shape();
-    if (shape.rows == 0 || shape.cols == 0) return Placement{-1};
-    Placement placement = place_strips(shape.rows, shape.cols, tau.item(i).rows);
+  const auto place = [&](const ShapeBounds& shape_of) {
+    const Shape shape = shape_of(target);
+    if (shape.rows == 0 || shape.cols == 0) return -1;
     const bool wide = !in_place && shape.cols > narrow_cols;
-    placement.size_class = 2 * placement.size_class + (wide ? 1 : 0);
-    return placement;
+    return 2 * strip_class_of(shape.rows) + (wide ? 1 : 0);
   };
-  launch_buckets(call, device, place, [&](int bucket, Members members, gpu::Queue queue) {
+  const Buckets buckets = buckets_of(factor, call, device, place);
+  launch_buckets(buckets, device, [&](int bucket, Members members, gpu::Queue queue) {
     const Index widest = target.largest().cols;
     const Index cols = bucket % 2 == 1 ? widest : std::min(widest, narrow_cols);
     const Index blocks =
@@ -92,6 +93,7 @@ void apply_q(const backend::Operand& factor, const backend::Operand& tau,
 
 void run(const ops::Orgqr& op, const backend::Call& call, gpu::Device& device) {
   if (tall::suits(op)) return tall::run(op, device);
+  if (tiny::holds(op.a)) return tiny::run(op, call.count, device.stream());
   // A lone matrix leaves the GPU idle. With its reflectors set aside, its strips are independent.
   backend::Operand factor = op.a;
   if (call.plan == nullptr && op.a.cols > 3 * orthogonal::strip_width) {
@@ -105,6 +107,7 @@ void run(const ops::Orgqr& op, const backend::Call& call, gpu::Device& device) {
 void run(const ops::Ormqr& op, const backend::Call& call, gpu::Device& device) {
   using orthogonal::Task;
   if (tall::suits(op)) return tall::run(op, device);
+  if (tiny::holds(op)) return tiny::run(op, call.count, device.stream());
   // C Q is the transpose of Q^T C^T.
   const bool left = op.side == Side::left;
   const Task task = op.adjoint == left ? Task::multiply_adjoint : Task::multiply;

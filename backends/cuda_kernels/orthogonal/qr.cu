@@ -3,6 +3,7 @@
 // cores, and is factored in place. Only a strip and 16 reflectors are on chip, so many matrices
 // share a multiprocessor, and the products of some fill the waits in the serial steps of others.
 #include "../tall/tall.hpp"
+#include "../tiny/tiny.hpp"
 #include "block_reflector.cuh"
 #include "orthogonal.hpp"
 #include "small_qr.cuh"
@@ -45,8 +46,10 @@ __global__ void __launch_bounds__(C::threads, C::shape.resident_blocks)
 void run(const ops::Geqrf& op, const backend::Call& call, gpu::Device& device) {
   using namespace orthogonal;
   if (tall::suits(op)) return tall::run(op, device);
-  const auto place = [&](Index i) { return place_geqrf(op.a.item(i).shape()); };
-  launch_buckets(call, device, place, [&](int size_class, Members members, gpu::Queue queue) {
+  if (tiny::holds(op.a)) return tiny::run(op, call.count, device.stream());
+  const auto place = [&](const ShapeBounds& shape_of) { return geqrf_class_of(shape_of(op.a)); };
+  const Buckets buckets = buckets_of(op.a, call, device, place);
+  launch_buckets(buckets, device, [&](int size_class, Members members, gpu::Queue queue) {
     if (size_class < small_qr_classes) {
       launch_small_qr(op, call, size_class, members, queue);
       return;

@@ -4,20 +4,17 @@
 
 namespace plinalg::kernels::orthogonal {
 
-Placement place_strips(Index rows, Index cols, Index reflectors) {
+int strip_class_of(Index rows) {
   int size_class = 0;
   while (strip_classes.at(size_class).rows() < rows) ++size_class;
-  return {size_class, static_cast<double>(rows * reflectors) * static_cast<double>(cols)};
+  return size_class;
 }
 
-Placement place_geqrf(Shape shape) {
-  const Index side = std::max(shape.rows, shape.cols);
+int geqrf_class_of(Shape shape) {
   for (int size_class = 0; size_class < small_qr_classes; ++size_class) {
-    if (side <= small_qr_side(size_class)) return {size_class, static_cast<double>(side)};
+    if (std::max(shape.rows, shape.cols) <= small_qr_side(size_class)) return size_class;
   }
-  Placement placement = place_strips(shape.rows, shape.cols, std::min(shape.rows, shape.cols));
-  placement.size_class = std::max(placement.size_class + 1, small_qr_classes);
-  return placement;
+  return std::max(strip_class_of(shape.rows) + 1, small_qr_classes);
 }
 
 Index most_strip_rows(Index element_bytes, Index shared_bytes) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <array>
-#include <cuda_kernels/buckets.hpp>
+#include <plinalg/types.hpp>
 
 namespace plinalg::kernels::orthogonal {
 
@@ -28,15 +28,15 @@ struct StripClass {
 inline constexpr std::array<StripClass, 6> strip_classes{
     {{1, 1, 20}, {2, 1, 16}, {4, 1, 12}, {8, 1, 8}, {8, 2, 4}, {8, 4, 2}}};
 
-/// The smallest class for `reflectors` of `rows` entries that meet `cols` columns.
-Placement place_strips(Index rows, Index cols, Index reflectors);
+/// The smallest class for reflectors of `rows` entries.
+int strip_class_of(Index rows);
 
 /// In place of the first two of those, Geqrf has classes for no side above 8, 16 and 32.
 inline constexpr int small_qr_classes = 3;
 constexpr int small_qr_side(int size_class) { return 8 << size_class; }
 
 /// A small class, or else one more than the class of strips.
-Placement place_geqrf(Shape shape);
+int geqrf_class_of(Shape shape);
 
 /// The most rows for which a block's shared memory is enough.
 Index most_strip_rows(Index element_bytes, Index shared_bytes);

@@ -2,6 +2,7 @@
 // Jacobi's arithmetic, and the vectors, as products of reflectors and rotations alone, are
 // orthonormal whatever the rank. The sweeps are serial but need next to no memory, so they have a
 // kernel of their own, in which no matrix sits in shared memory waiting for them.
+#include "../tiny/tiny.hpp"
 #include "chase_kernel.cuh"
 #include "orthogonal.hpp"
 #include "reduce_kernel.cuh"
@@ -64,14 +65,15 @@ void decompose(const backend::Operand& a, const backend::Operand& values, const 
                const backend::Operand& v, const backend::Operand& status, bool symmetric,
                const backend::Call& call, gpu::Device& device) {
   const int vector_sets = (u.present() ? 1 : 0) + (v.present() ? 1 : 0);
-  const auto place = [&](Index i) {
-    return place_spectral(a.item(i).shape(), u.present() && u.item(i).cols != v.item(i).cols);
+  const bool may_be_full = u.present() && !(u.width() == v.width());
+  const auto place = [&](const ShapeBounds& shape_of) {
+    return spectral_class_of(shape_of(a), may_be_full);
   };
   with_real(call.type, [&]<class T>(Type<T>) {
     const SpectralOperands<T> operands{
         a.as_table<T>(call.count), values.as_table<T>(call.count),     u.as_table<T>(call.count),
         v.as_table<T>(call.count), gpu::Scalars<std::int32_t>(status), symmetric};
-    launch_buckets(call, device, place,
+    launch_buckets(buckets_of(a, call, device, place), device,
                    [&](int size_class, const Members& members, const gpu::Queue& queue) {
                      launch_bucket(operands, vector_sets, size_class, members, queue);
                    });
@@ -82,12 +84,14 @@ void decompose(const backend::Operand& a, const backend::Operand& values, const 
 }  // namespace orthogonal
 
 void run(const ops::Syevd& op, const backend::Call& call, gpu::Device& device) {
+  if (tiny::holds(op.a)) return tiny::run(op, call.count, device.stream());
   const backend::Operand upper = op.triangle == Triangle::upper ? op.a : op.a.t();
   const backend::Operand vectors = op.vectors == Vectors::compute ? op.a : backend::Operand{};
   orthogonal::decompose(upper, op.values, {}, vectors, op.status, true, call, device);
 }
 
 void run(const ops::Gesvd& op, const backend::Call& call, gpu::Device& device) {
+  if (tiny::holds(op.a)) return tiny::run(op, call.count, device.stream());
   orthogonal::decompose(op.a, op.values, op.u, op.vh.t(), op.status, false, call, device);
 }
 

@@ -56,13 +56,13 @@ TeamLayout chase_share(int side, Index count, Index multiprocessors) {
   return {side, lanes, Footprint(side, 0, 0).end + 2};
 }
 
-Placement place_spectral(Shape shape, bool full) {
+int spectral_class_of(Shape shape, bool full) {
   const auto rows = static_cast<int>(std::max(shape.rows, shape.cols));
   const auto cols = static_cast<int>(std::min(shape.rows, shape.cols));
   const int elements = Footprint(cols, rows, full ? rows : cols).end;
   int size_class = 0;
   while (!size_classes.at(size_class).holds(rows, elements)) ++size_class;
-  return {size_class, static_cast<double>(cols) * cols * (rows + warp_size)};
+  return size_class;
 }
 
 Index largest_side(Index element_bytes, Index shared_bytes) {

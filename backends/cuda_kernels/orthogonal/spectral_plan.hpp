@@ -1,7 +1,7 @@
 // What an item of Syevd or Gesvd gets: lanes, shared memory, and a record in the workspace.
 #pragma once
 
-#include <cuda_kernels/buckets.hpp>
+#include <plinalg/types.hpp>
 
 namespace plinalg::kernels::orthogonal {
 
@@ -46,7 +46,7 @@ TeamLayout chase_share(int side, Index count, Index multiprocessors);
 
 /// The smallest class that holds an item, which must be no larger than `largest_side` allows.
 /// A `full` item has square matrices of vectors.
-Placement place_spectral(Shape shape, bool full = false);
+int spectral_class_of(Shape shape, bool full = false);
 
 /// The largest side whose items fit a block's shared memory.
 Index largest_side(Index element_bytes, Index shared_bytes);

@@ -39,6 +39,16 @@ struct alignas(16) Piece {
   std::uint16_t b_sectors;
 };
 
+/// How much of a factor to prefetch: all if it has no gaps and will stay in the cache until used.
+PLINALG_HOST_DEVICE inline std::uint16_t sectors_to_prefetch(const ItemLayout& matrix,
+                                                             Index element_bytes) {
+  constexpr Index most_bytes = Index{256} * 1024;
+  const bool by_columns = matrix.row_stride == 1 && matrix.col_stride == matrix.rows;
+  const bool by_rows = matrix.col_stride == 1 && matrix.row_stride == matrix.cols;
+  const Index bytes = by_columns || by_rows ? matrix.rows * matrix.cols * element_bytes : 0;
+  return bytes <= most_bytes ? static_cast<std::uint16_t>(bytes / sector_bytes) : 0;
+}
+
 PLINALG_HOST_DEVICE inline Piece piece_of(const Job& job, const Layouts& item) {
   const auto block = [&](const ItemLayout& matrix, Index row, Index col) {
     const Index elements = row * matrix.row_stride + col * matrix.col_stride;
@@ -58,6 +68,16 @@ PLINALG_HOST_DEVICE inline Piece piece_of(const Job& job, const Layouts& item) {
           .rows = static_cast<std::uint8_t>(std::min<Index>(item.c.rows - row, job.height)),
           .cols = static_cast<std::uint8_t>(std::min<Index>(item.c.cols - col, job.width)),
           .on_diagonal = job.row == job.col};
+}
+
+/// In a list, an item's first piece also says what to prefetch.
+PLINALG_HOST_DEVICE inline Piece listed_piece_of(const Job& job, const Layouts& item) {
+  Piece piece = piece_of(job, item);
+  if (job.row == 0 && job.col == 0 && job.slice == 0) {
+    piece.a_sectors = sectors_to_prefetch(item.a, item.element_bytes);
+    piece.b_sectors = sectors_to_prefetch(item.b, item.element_bytes);
+  }
+  return piece;
 }
 
 }  // namespace plinalg::kernels::products

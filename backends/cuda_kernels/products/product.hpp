@@ -49,6 +49,9 @@ struct JobTable {
   unsigned* claimed = nullptr;
 };
 
+/// Gives each element of C a thread.
+void multiply_tiny(const Product& product, Index count, cudaStream_t stream);
+
 /// Queues the kernels for one schedule.
 template <DType type>
 void launch_jobs(const Product& product, TileSize size, const Schedule& schedule, JobTable table,

@@ -14,16 +14,6 @@ using gpu::ceil_div;
 /// A shorter slice of k does not repay writing and rereading its partial sums.
 constexpr Index shortest_slice = 64;
 
-/// What memory delivers in the time it takes to answer. Much more would be evicted before its use.
-constexpr double lookahead_bytes = 2e6;
-
-std::uint32_t checked_count(Index count) {
-  if (count > std::numeric_limits<std::int32_t>::max()) {
-    throw std::length_error("the product has more than 2^31 tiles; split it into several calls");
-  }
-  return static_cast<std::uint32_t>(count);
-}
-
 /// Cuts C into tiles of about equal size, none larger than `most`.
 Tiling tiling_of(Sizes sizes, Part part, Shape most) {
   const Index rows = ceil_div(sizes.m, most.rows);
@@ -232,15 +222,34 @@ Launch list_jobs(std::span<const Sizes> items, std::span<const std::int32_t> mem
   }
   Schedule schedule{checked_count(std::ssize(jobs)), checked_count(std::ssize(split_tiles)),
                     checked_count(partials)};
-  if (factor_bytes > lookahead_bytes) {
-    schedule.lookahead =
-        static_cast<std::uint32_t>(std::ceil(schedule.jobs * lookahead_bytes / factor_bytes));
-  }
+  schedule.lookahead = lookahead_for(schedule.jobs, factor_bytes);
   jobs.insert(jobs.end(), split_tiles.begin(), split_tiles.end());
   return {size, schedule, std::move(jobs)};
 }
 
 }  // namespace
+
+std::uint32_t checked_count(Index count) {
+  if (count > std::numeric_limits<std::int32_t>::max()) {
+    throw std::length_error("the product has more than 2^31 tiles; split it into several calls");
+  }
+  return static_cast<std::uint32_t>(count);
+}
+
+std::uint32_t lookahead_for(std::uint32_t jobs, double factor_bytes) {
+  // What memory delivers in the time it takes to answer. Much more would be evicted before its use.
+  constexpr double lookahead_bytes = 2e6;
+  if (factor_bytes <= lookahead_bytes) return 0;
+  return static_cast<std::uint32_t>(std::ceil(jobs * lookahead_bytes / factor_bytes));
+}
+
+bool is_tiny(Sizes most) {
+  return std::max({most.m, most.n, most.k}) <= most_tiny_side && most.m * most.n <= 36;
+}
+
+bool suits_listing_on_device(Sizes most, Index count) {
+  return count >= 256 && std::max({most.m, most.n, most.k}) <= 2048;
+}
 
 Kernel kernel_for(Sizes sizes, DType type, bool fast_doubles) {
   constexpr Index least_long_side = 2048;
@@ -283,14 +292,6 @@ std::vector<Launch> plan_ragged(std::span<const Sizes> items, Part part, const M
                                  part, static_cast<TileSize>(bucket.size_class), machine));
   }
   return launches;
-}
-
-std::uint16_t sectors_to_prefetch(const ItemLayout& matrix, Index element_bytes) {
-  constexpr Index most_bytes = Index{256} * 1024;
-  const bool by_columns = matrix.row_stride == 1 && matrix.col_stride == matrix.rows;
-  const bool by_rows = matrix.col_stride == 1 && matrix.row_stride == matrix.cols;
-  const Index bytes = by_columns || by_rows ? matrix.rows * matrix.cols * element_bytes : 0;
-  return bytes <= most_bytes ? static_cast<std::uint16_t>(bytes / sector_bytes) : 0;
 }
 
 }  // namespace plinalg::kernels::products

@@ -45,6 +45,18 @@ constexpr int most_short_side(DType type) { return is_complex(type) ? 32 : 64; }
 /// For a single product. The deep kernel sums in FP64, which is slow on most GPUs.
 Kernel kernel_for(Sizes sizes, DType type, bool fast_doubles = true);
 
+/// Throws if a launch cannot have so many tiles.
+std::uint32_t checked_count(Index count);
+
+/// Whether tiles would be mostly padding.
+bool is_tiny(Sizes most);
+
+/// Whether the items are so many, and so small, that no sum needs to be split.
+bool suits_listing_on_device(Sizes most, Index count);
+
+/// `Schedule::lookahead` for a list of jobs whose factors have so many bytes.
+std::uint32_t lookahead_for(std::uint32_t jobs, double factor_bytes);
+
 /// `count` products of one size, in constant time and with no list.
 Launch plan_uniform(Sizes sizes, Index count, Part part, const Machine& machine);
 
@@ -55,8 +67,5 @@ Launch plan_bounded(Sizes most, Index count, Part part, const Machine& machine);
 
 /// A launch for each tile size that has work, the largest first.
 std::vector<Launch> plan_ragged(std::span<const Sizes> items, Part part, const Machine& machine);
-
-/// How much of a factor to prefetch: all if it has no gaps and will stay in the cache until used.
-std::uint16_t sectors_to_prefetch(const ItemLayout& matrix, Index element_bytes);
 
 }  // namespace plinalg::kernels::products

@@ -2,6 +2,7 @@
 
 #include "product.hpp"
 #include "product_plan.hpp"
+#include "resident_lists.hpp"
 #include "skinny.hpp"
 
 namespace plinalg::kernels {
@@ -40,13 +41,7 @@ void enqueue(const Product& product, const Launch& launch, JobTable table,
 std::vector<Piece> pieces_of(const Product& product, std::span<const Job> jobs) {
   std::vector<Piece> pieces;
   pieces.reserve(jobs.size());
-  for (const Job& job : jobs) {
-    const Layouts item = layouts_of(product, job.item);
-    Piece& piece = pieces.emplace_back(piece_of(job, item));
-    if (job.row != 0 || job.col != 0 || job.slice != 0) continue;
-    piece.a_sectors = sectors_to_prefetch(item.a, item.element_bytes);
-    piece.b_sectors = sectors_to_prefetch(item.b, item.element_bytes);
-  }
+  for (const Job& job : jobs) pieces.push_back(listed_piece_of(job, layouts_of(product, job.item)));
   return pieces;
 }
 
@@ -96,6 +91,8 @@ Product without_tables(Product product) {
 }
 
 void multiply(Product given, const backend::Call& call, gpu::Device& device) {
+  const Sizes most{given.c.largest().rows, given.c.largest().cols, given.a.largest().cols};
+  if (is_tiny(most)) return multiply_tiny(oriented(given), call.count, device.stream());
   if (given.a.is_uniform() && given.b.is_uniform() && given.c.is_uniform())
     given = without_tables(given);
   if (call.count == 1 && multiply_skinny(given, gpu::Queue(device))) return;
@@ -108,13 +105,22 @@ void multiply(Product given, const backend::Call& call, gpu::Device& device) {
     enqueue(product, launch, {}, gpu::Queue(device));
     return;
   }
-  const Sizes most{product.c.largest().rows, product.c.largest().cols, product.a.largest().cols};
   // Listing the tiles of small items takes far longer than multiplying them once.
   constexpr Index small_side = 64;
   if (suits_bounded_plan(most) && (call.any(&backend::Operand::is_device_only) ||
                                    (call.is_one_off && std::max(most.m, most.n) <= small_side))) {
-    return enqueue(product, plan_bounded(most, call.count, product.part, machine), {},
+    const Sizes bound{product.c.largest().rows, product.c.largest().cols, most.k};
+    return enqueue(product, plan_bounded(bound, call.count, product.part, machine), {},
                    gpu::Queue(device));
+  }
+  if (call.is_one_off && suits_listing_on_device(most, call.count) &&
+      !call.any(&backend::Operand::can_change)) {
+    const ResidentLists lists = list_on_device(product, call, machine, device);
+    const gpu::Lanes lanes(device, std::ssize(lists.launches));
+    for (Index i = 0; i < std::ssize(lists.launches); ++i) {
+      enqueue(product, lists.launches[i], {lists.pieces[i]}, gpu::Queue(device, lanes, i));
+    }
+    return;
   }
   const auto plan =
       backend::plan_for(call, [&] { return resident_plan(product, call.count, machine, device); });

@@ -102,6 +102,28 @@ struct Origin {
   Index item_bytes;
 };
 
+template <class T>
+class ProductScalars {
+ public:
+  explicit ProductScalars(const Product& product)
+      : hermitian(gpu::is_cx<T> && product.hermitian), alpha_(product.alpha), beta_(product.beta) {}
+
+  [[nodiscard]] __device__ T alpha(Index item) const { return read(alpha_, item); }
+  [[nodiscard]] __device__ T beta(Index item) const { return read(beta_, item); }
+
+  bool hermitian;
+
+ private:
+  [[nodiscard]] __device__ T read(const gpu::Scalars<T>& scalars, Index item) const {
+    if (gpu::is_cx<T> && hermitian && scalars.memory.base != nullptr) {
+      return *reinterpret_cast<const gpu::RealOf<T>*>(scalars.memory[item].data);
+    }
+    return scalars[item];
+  }
+
+  gpu::Scalars<T> alpha_, beta_;
+};
+
 /// A product as a kernel argument.
 template <class T>
 struct Task {
@@ -110,10 +132,8 @@ struct Task {
       : a(product.a),
         b(product.b),
         c(product.c),
-        alpha(product.alpha),
-        beta(product.beta),
+        scalars(product),
         part(product.part),
-        hermitian(product.hermitian),
         conjugate_a(product.a.conjugated),
         conjugate_b(product.b.conjugated),
         schedule(jobs),
@@ -161,12 +181,12 @@ struct Task {
   }
   /// How much of the panels is to be read.
   [[nodiscard]] __device__ int depth(const Piece& piece) const {
-    return scalar(alpha, piece.item) == T(0) ? 0 : piece.depth;
+    return scalars.alpha(piece.item) == T(0) ? 0 : piece.depth;
   }
 
   [[nodiscard]] __device__ Target<T> target(const Piece& piece, const TileShape& shape) const {
     // An empty sum adds nothing, even if alpha is not finite.
-    const T factor = piece.depth == 0 ? T(0) : scalar(alpha, piece.item);
+    const T factor = piece.depth == 0 ? T(0) : scalars.alpha(piece.item);
     Sum<T>* partial = static_cast<Sum<T>*>(partials) + Index{piece.partial} * shape.elements();
     return {c.at(piece.item, piece.c.offset),
             piece.c.down,
@@ -174,9 +194,9 @@ struct Task {
             piece.rows,
             piece.cols,
             piece.on_diagonal ? part : Part::all,
-            gpu::is_cx<T> && hermitian && piece.on_diagonal,
+            gpu::is_cx<T> && scalars.hermitian && piece.on_diagonal,
             convert<Sum<T>>(factor),
-            convert<Sum<T>>(scalar(beta, piece.item)),
+            convert<Sum<T>>(scalars.beta(piece.item)),
             piece.slices > 1 ? partial : nullptr};
   }
 
@@ -189,16 +209,15 @@ struct Task {
             count,
             static_cast<int>(whole.cols),
             part,
-            gpu::is_cx<T> && hermitian,
-            convert<Sum<T>>(scalar(alpha, 0)),
-            convert<Sum<T>>(scalar(beta, 0))};
+            gpu::is_cx<T> && scalars.hermitian,
+            convert<Sum<T>>(scalars.alpha(0)),
+            convert<Sum<T>>(scalars.beta(0))};
   }
 
   Origin<const T> a, b;
   Origin<T> c;
-  gpu::Scalars<T> alpha, beta;
+  ProductScalars<T> scalars;
   Part part;
-  bool hermitian;
   bool conjugate_a;
   bool conjugate_b;
   /// Without a list, the pieces follow from these two.
@@ -211,14 +230,6 @@ struct Task {
   /// Counts the jobs that blocks have taken after their first.
   unsigned* claimed;
   void* partials;
-
- private:
-  [[nodiscard]] __device__ T scalar(const gpu::Scalars<T>& scalars, Index item) const {
-    if (gpu::is_cx<T> && hermitian && scalars.memory.base != nullptr) {
-      return *reinterpret_cast<const gpu::RealOf<T>*>(scalars.memory[item].data);
-    }
-    return scalars[item];
-  }
 };
 
 /// A stored element as it enters a product.

@@ -10,6 +10,9 @@ namespace plinalg::kernels::products {
 enum TileSize : int { small_tile, medium_tile, large_tile };
 inline constexpr int tile_sizes = 3;
 
+/// Products with no side above this may do without tiles.
+inline constexpr int most_tiny_side = 8;
+
 /// How far along k one stage of shared memory goes.
 inline constexpr int step_depth = 16;
 

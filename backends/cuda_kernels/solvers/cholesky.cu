@@ -3,6 +3,7 @@
 // the panel's own rows of L, which wait in shared memory, and solves it with the diagonal block.
 // The first strips hold that block and factor it. The right-hand sides are one more strip, which
 // makes the forward substitution part of the factorization.
+#include "../tiny/tiny.hpp"
 #include "cholesky.cuh"
 #include "solvers.hpp"
 #include "substitution.cuh"
@@ -374,12 +375,14 @@ void launch_blocked(const Solve& solve, const Operand& logdet, SizeClass size,
 
 void run(const ops::Posv& op, const backend::Call& call, gpu::Device& device) {
   using namespace solvers;
+  if (tiny::holds(op.a, op.b)) return tiny::run(op, call.count, device.stream());
   // The lower factor of A's transpose is the transpose of A's upper factor.
   const Operand lower = op.triangle == Triangle::lower ? op.a : op.a.h();
   const Solve solve{
       .a = lower, .b = op.b, .status = op.status, .sweeps = cholesky_sweeps(lower.conjugated)};
   launch_classes(op.a, op.b, call, device,
-                 [&](SizeClass size, const Members& members, cudaStream_t stream) {
+                 [&](SizeClass size, const Members& members, const gpu::Queue& queue) {
+                   cudaStream_t stream = queue.stream;
                    if (!launch_small_cholesky(solve, op.logdet, size, members, stream)) {
                      const int warps =
                          cholesky_warps(size.rows, call.count, device.properties().multiprocessors);

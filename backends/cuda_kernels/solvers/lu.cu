@@ -2,6 +2,7 @@
 // is eliminated in shared memory, after the steps of earlier panels have been replayed on it. No
 // row is swapped: two maps track where the swaps would have taken it. Earlier panels wait in global
 // memory in the input's order of rows, and one last pass sorts them.
+#include "../tiny/tiny.hpp"
 #include "lu_step.cuh"
 #include "solvers.hpp"
 #include "substitution.cuh"
@@ -147,24 +148,31 @@ void launch_blocked(const Solve& solve, SizeClass size, const Members& members, 
 }
 
 }  // namespace
+
+void launch_lu(const Solve& solve, SizeClass size, const Members& members, Index count,
+               const gpu::Queue& queue) {
+  if (!launch_small_lu(solve, size, members, queue.stream)) {
+    const gpu::Properties& gpu = queue.device.properties();
+    const int cols =
+        lu_panel_columns(solve.a.type, size.rows, count <= gpu.multiprocessors, gpu.shared_bytes);
+    launch_blocked(solve, size, members, cols, queue.stream);
+  }
+  if (size.wide) launch_solve(solve, size, members, queue.stream);
+}
+
 }  // namespace solvers
 
 void run(const ops::Gesv& op, const backend::Call& call, gpu::Device& device) {
   using namespace solvers;
+  if (tiny::holds(op.a, op.b)) return tiny::run(op, call.count, device.stream());
   const Solve solve{.a = op.a,
                     .b = op.b,
                     .pivots = op.pivots,
                     .status = op.status,
                     .sweeps = lu_sweeps(false, false)};
   launch_classes(op.a, op.b, call, device,
-                 [&](SizeClass size, const Members& members, cudaStream_t stream) {
-                   if (!launch_small_lu(solve, size, members, stream)) {
-                     const gpu::Properties& gpu = device.properties();
-                     const int cols = lu_panel_columns(
-                         call.type, size.rows, call.count <= gpu.multiprocessors, gpu.shared_bytes);
-                     launch_blocked(solve, size, members, cols, stream);
-                   }
-                   if (size.wide) launch_solve(solve, size, members, stream);
+                 [&](SizeClass size, const Members& members, const gpu::Queue& queue) {
+                   launch_lu(solve, size, members, call.count, queue);
                  });
 }
 

@@ -1,5 +1,6 @@
 // Triangular, Cholesky and LU solves. With a few right-hand sides, an item of up to 16 rows gets a
 // lane per row and a larger one a block. With more, each block takes strips of a panel's width.
+#include "../tiny/tiny.hpp"
 #include "solve.cuh"
 #include "solvers.hpp"
 #include "substitution.cuh"
@@ -199,9 +200,10 @@ void launch_typed(const Solve& solve, SizeClass size, const Members& members, cu
 }
 
 void run_solve(const Solve& solve, const backend::Call& call, gpu::Device& device) {
+  if (tiny::holds(solve.a, solve.b)) return tiny::run(solve, call.count, device.stream());
   launch_classes(solve.a, solve.b, call, device,
-                 [&](SizeClass size, const Members& members, cudaStream_t stream) {
-                   launch_solve(solve, size, members, stream);
+                 [&](SizeClass size, const Members& members, const gpu::Queue& queue) {
+                   launch_solve(solve, size, members, queue.stream);
                  });
 }
 

@@ -11,31 +11,25 @@ namespace plinalg::kernels::solvers {
 
 using backend::Operand;
 
-/// B = alpha inv(A) B, where `sweeps` say how A is stored. `pivots` and `status` may be absent.
-struct Solve {
-  Operand a, b, pivots, status;
-  Operand alpha = Operand::from_number(1, DType::f64);
-  Sweeps sweeps;
-};
-
 void launch_solve(const Solve& solve, SizeClass size, const Members& members, cudaStream_t stream);
 
-/// Calls `launch(size, members, stream)` for each size class of A and B, which may be absent.
+/// Factors A, and solves for B unless that is absent. `count` is the length of the whole batch.
+void launch_lu(const Solve& solve, SizeClass size, const Members& members, Index count,
+               const gpu::Queue& queue);
+
+/// Calls `launch(size, members, queue)` for each size class of A and B, which may be absent.
 template <class Launch>
 void launch_classes(const Operand& a, const Operand& b, const backend::Call& call,
                     gpu::Device& device, Launch launch) {
   const Classifier classify(call.count, std::max(a.largest().rows, a.largest().cols),
                             device.properties().multiprocessors);
-  // Sizes that only the device knows all take the class of their bound.
-  if (call.any(&Operand::is_device_only)) {
-    return launch(SizeClass::from_code(classify(a.largest(), b.largest().cols).size_class),
-                  Members{nullptr, 0, call.count}, device.stream());
-  }
-  launch_buckets(
-      call, device, [&](Index item) { return classify(a.item(item).shape(), b.item(item).cols); },
-      [&](int code, const Members& members, const gpu::Queue& queue) {
-        launch(SizeClass::from_code(code), members, queue.stream);
-      });
+  const auto place = [&](const ShapeBounds& shape_of) {
+    return classify(shape_of(a), shape_of(b).cols).code();
+  };
+  launch_buckets(buckets_of(a, call, device, place), device,
+                 [&](int code, const Members& members, const gpu::Queue& queue) {
+                   launch(SizeClass::from_code(code), members, queue);
+                 });
 }
 
 /// The threads of a block in the kernels that give each item a group of lanes.

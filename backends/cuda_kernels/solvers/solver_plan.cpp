@@ -24,10 +24,9 @@ int rows_of_class(Index extent) {
 Classifier::Classifier(Index count, Index largest, int multiprocessors)
     : least_rows_(count <= multiprocessors ? largest : 0) {}
 
-Placement Classifier::operator()(Shape matrix, Index right_hand_sides) const {
-  const SizeClass size{rows_of_class(std::max({matrix.rows, matrix.cols, least_rows_})),
-                       right_hand_sides > narrow_columns};
-  return {size.code(), static_cast<double>(matrix.rows * matrix.cols)};
+SizeClass Classifier::operator()(Shape matrix, Index right_hand_sides) const {
+  return {rows_of_class(std::max({matrix.rows, matrix.cols, least_rows_})),
+          right_hand_sides > narrow_columns};
 }
 
 std::size_t panel_bytes(DType type, int rows, int cols) {

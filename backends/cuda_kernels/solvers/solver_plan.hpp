@@ -1,7 +1,7 @@
 // The size classes of the solvers, and what a block of each class needs.
 #pragma once
 
-#include <cuda_kernels/buckets.hpp>
+#include <plinalg/types.hpp>
 
 namespace plinalg::kernels::solvers {
 
@@ -34,7 +34,7 @@ class Classifier {
   /// `largest` is the largest side of any of the call's `count` matrices.
   Classifier(Index count, Index largest, int multiprocessors);
 
-  [[nodiscard]] Placement operator()(Shape matrix, Index right_hand_sides) const;
+  [[nodiscard]] SizeClass operator()(Shape matrix, Index right_hand_sides) const;
 
  private:
   Index least_rows_ = 0;

@@ -1,7 +1,7 @@
 // Every solve as one or two triangular sweeps over a square matrix.
 #pragma once
 
-#include <plinalg/types.hpp>
+#include <plinalg/backend/operand.hpp>
 
 namespace plinalg::kernels::solvers {
 
@@ -17,6 +17,13 @@ struct Sweeps {
   int count = 1;
   Sweep first;
   Sweep second;
+};
+
+/// B = alpha inv(A) B, where `sweeps` say how A is stored. `pivots` and `status` may be absent.
+struct Solve {
+  backend::Operand a, b, pivots, status;
+  backend::Operand alpha = backend::Operand::from_number(1, DType::f64);
+  Sweeps sweeps;
 };
 
 /// For L L^H, with L in the lower triangle.

@@ -35,6 +35,11 @@ using Result = std::conditional_t<(Batched<Inputs> || ...), Batch<T>, Matrix<T>>
 template <class T, class... Inputs>
 using PerItem = std::conditional_t<(Batched<Inputs> || ...), std::vector<T>, T>;
 
+/// Passed to a function that gives a `PerItem`, it asks for a `Matrix` instead, with a row per
+/// item. That stays where it was computed, and serves as a scalar per item in later calls.
+struct Resident {};
+inline constexpr Resident resident;
+
 namespace detail {
 
 template <Input X>

@@ -52,7 +52,9 @@ class BatchView {
   [[nodiscard]] BatchView<const T> conj() const { return {array_.table, operand().conj()}; }
 
   /// For the program's own code, running where the batch lives. Valid as long as the batch.
-  [[nodiscard]] BatchTable<T> table() const { return operand().template as_table<T>(size()); }
+  [[nodiscard]] BatchTable<T> table() const {
+    return detail::updated(operand()).template as_table<T>(size());
+  }
 
   [[nodiscard]] BatchView view() const { return *this; }
   /// For the library's own use.

@@ -56,6 +56,18 @@ class Factorization {
   [[nodiscard]] PerItem<Real<T>, M> rcond() const {
     return detail::per_item<Real<T>, M>(factors_.rcond());
   }
+  [[nodiscard]] Matrix<T> det(Resident /*form*/, Status* status = nullptr) const {
+    return Matrix<T>(factors_.determinant(detail::DeterminantPart::value, status));
+  }
+  [[nodiscard]] Matrix<Real<T>> logdet(Resident /*form*/) const {
+    return Matrix<Real<T>>(factors_.determinant(detail::DeterminantPart::log_abs));
+  }
+  [[nodiscard]] SignedLogarithm<Matrix<T>, Matrix<Real<T>>> slogdet(Resident form) const {
+    return {Matrix<T>(factors_.determinant(detail::DeterminantPart::sign)), logdet(form)};
+  }
+  [[nodiscard]] Matrix<Real<T>> rcond(Resident /*form*/) const {
+    return Matrix<Real<T>>(factors_.rcond());
+  }
 
   /// The factorization's outcome. After a solve or an inverse, it also has the items that were too
   /// near to singular for that.

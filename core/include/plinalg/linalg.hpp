@@ -72,6 +72,13 @@ auto det(Context& context, const A& a, Status* status = nullptr) {
       detail::determinant(context, detail::operand_of(a), {detail::DeterminantPart::value}, status)
           .front());
 }
+template <Input A>
+Matrix<ElementOf<A>> det(Context& context, const A& a, Resident /*form*/,
+                         Status* status = nullptr) {
+  return Matrix<ElementOf<A>>(
+      detail::determinant(context, detail::operand_of(a), {detail::DeterminantPart::value}, status)
+          .front());
+}
 
 /// For a singular matrix the sign is 0, and the logarithm minus infinity.
 template <Input A>
@@ -82,6 +89,14 @@ SignedLogarithm<PerItem<ElementOf<A>, A>, PerItem<Real<ElementOf<A>>, A>> slogde
                                          {DeterminantPart::sign, DeterminantPart::log_abs}, status);
   return {detail::per_item<ElementOf<A>, A>(parts.front()),
           detail::per_item<Real<ElementOf<A>>, A>(parts.back())};
+}
+template <Input A>
+SignedLogarithm<Matrix<ElementOf<A>>, Matrix<Real<ElementOf<A>>>> slogdet(
+    Context& context, const A& a, Resident /*form*/, Status* status = nullptr) {
+  using detail::DeterminantPart;
+  const auto parts = detail::determinant(context, detail::operand_of(a),
+                                         {DeterminantPart::sign, DeterminantPart::log_abs}, status);
+  return {Matrix<ElementOf<A>>(parts.front()), Matrix<Real<ElementOf<A>>>(parts.back())};
 }
 
 template <class Solution, class Rank>
@@ -99,8 +114,21 @@ template <Input A, detail::Holding<ElementOf<A>> B>
 LeastSquares<Result<ElementOf<A>, A, B>, PerItem<Index, A>> lstsq(
     Context& context, const A& a, const B& b, std::optional<double> rcond = {}) {
   auto result = detail::lstsq(context, detail::operand_of(a), detail::operand_of(b), rcond);
-  return {Result<ElementOf<A>, A, B>(result.values), detail::per_item<Index, A>(result.ranks),
-          std::move(result.status)};
+  PerItem<Index, A> ranks{};
+  if constexpr (Batched<A>) {
+    ranks = result.ranks.to_host();
+  } else {
+    ranks = result.ranks.max();
+  }
+  return {Result<ElementOf<A>, A, B>(result.values), std::move(ranks), std::move(result.status)};
+}
+/// The ranks are `Sizes`, which can shape other batches.
+template <Input A, detail::Holding<ElementOf<A>> B>
+LeastSquares<Result<ElementOf<A>, A, B>, Sizes> lstsq(Context& context, const A& a, const B& b,
+                                                      Resident /*form*/,
+                                                      std::optional<double> rcond = {}) {
+  auto result = detail::lstsq(context, detail::operand_of(a), detail::operand_of(b), rcond);
+  return {Result<ElementOf<A>, A, B>(result.values), result.ranks, std::move(result.status)};
 }
 
 /// The pseudo-inverse. Singular values up to `rcond` (by default `lstsq`'s fraction) times the

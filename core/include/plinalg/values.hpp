@@ -1,5 +1,5 @@
 // Arithmetic that returns its result. A returned matrix lives where the call ran. A returned
-// number is a std::vector for a batch, and waits for the work queued so far.
+// number is a std::vector for a batch, and waits for the work queued so far; see `Resident`.
 #pragma once
 
 #include <plinalg/detail/drivers.hpp>
@@ -70,12 +70,19 @@ auto diagonal(Context& context, const A& a) {
 }
 
 template <Input A>
+Matrix<ElementOf<A>> trace(Context& context, const A& a, Resident /*form*/) {
+  return Matrix<ElementOf<A>>(detail::trace(context, detail::operand_of(a)));
+}
+template <Input A>
 auto trace(Context& context, const A& a) {
-  const detail::Array diagonal = detail::diagonal_of(context, detail::operand_of(a));
-  return detail::per_item<ElementOf<A>, A>(
-      detail::dot(context, diagonal, detail::number_like(diagonal, 1), "trace"));
+  return detail::per_item<ElementOf<A>, A>(detail::trace(context, detail::operand_of(a)));
 }
 
+template <Input X, detail::Holding<ElementOf<X>> Y>
+Matrix<ElementOf<X>> dot(Context& context, const X& x, const Y& y, Resident /*form*/) {
+  return Matrix<ElementOf<X>>(
+      detail::dot(context, detail::operand_of(x), detail::operand_of(y), "dot"));
+}
 template <Input X, detail::Holding<ElementOf<X>> Y>
 auto dot(Context& context, const X& x, const Y& y) {
   return detail::per_item<ElementOf<X>, X, Y>(
@@ -84,11 +91,22 @@ auto dot(Context& context, const X& x, const Y& y) {
 
 /// The sum of conj(x) y.
 template <Input X, detail::Holding<ElementOf<X>> Y>
+Matrix<ElementOf<X>> dotc(Context& context, const X& x, const Y& y, Resident /*form*/) {
+  return Matrix<ElementOf<X>>(
+      detail::dot(context, detail::operand_of(x).conj(), detail::operand_of(y), "dotc"));
+}
+template <Input X, detail::Holding<ElementOf<X>> Y>
 auto dotc(Context& context, const X& x, const Y& y) {
   return detail::per_item<ElementOf<X>, X, Y>(
       detail::dot(context, detail::operand_of(x).conj(), detail::operand_of(y), "dotc"));
 }
 
+template <Input A>
+Matrix<Real<ElementOf<A>>> norm(Context& context, const A& a, Resident /*form*/,
+                                Norm kind = Norm::frobenius) {
+  return Matrix<Real<ElementOf<A>>>(
+      detail::norm(context, detail::operand_of(a), static_cast<detail::ops::NormKind>(kind)));
+}
 template <Input A>
 auto norm(Context& context, const A& a, Norm kind = Norm::frobenius) {
   return detail::per_item<Real<ElementOf<A>>, A>(

@@ -330,6 +330,16 @@ Location Engine::place(const Request& probe) {
       .backend->location();
 }
 
+bool Engine::fuses(const Request& probe, Location location) {
+  // The shadow compares each operation with the CPU's, which has only the composed drivers.
+  if (modes_.shadow) return false;
+  const Workload workload = measure(probe, batch_length(probe));
+  return workload.count > 0 &&
+         router_.fuses(as_call(probe, workload),
+                       {.name = probe.caller.name, .least_extent = workload.least_extent},
+                       location);
+}
+
 void Engine::record_to(Tape* tape) {
   const Turn turn = take_turn();
   arrays_.memory().lock.reserve_for_this_thread(tape != nullptr);

@@ -41,6 +41,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   /// Where a value function on the inputs of `probe` should put its results.
   Location place(const Request& probe);
+  /// Whether a backend there takes the fused driver whose inputs `probe` has.
+  bool fuses(const Request& probe, Location location);
   /// After the GPU has run out of memory for `request`: whether to start over on the CPU.
   bool leaves_full_gpu(const Request& request);
   /// Throws unless this context can reach the operand.

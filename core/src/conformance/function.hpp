@@ -22,6 +22,8 @@ struct Invocation {
   const detail::Operand& operator[](std::size_t i) const { return operands[i]; }
   void give(const detail::Array& array);
   void give(const detail::Numbers& numbers);
+  /// A column with a number per item.
+  void give_each(const detail::Array& column);
 };
 
 /// The arguments as the public templates want them. The functions pass a view's operand on as it

@@ -196,6 +196,10 @@ void Invocation::give(const detail::Numbers& numbers) {
   for (const Number number : numbers) items.push_back(scalar(number));
 }
 
+void Invocation::give_each(const detail::Array& column) {
+  give(detail::Driver(context, "verify", Location::host, detail::Lifetime::temporary).read(column));
+}
+
 Session::Session(const std::string& backend, Math math)
     : options_{.backend = backend, .strict = true, .fallback = false, .math = math},
       alone_(options_) {}

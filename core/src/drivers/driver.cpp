@@ -183,6 +183,15 @@ Array Driver::columns(const std::vector<std::vector<double>>& entries, const Ope
   return result;
 }
 
+Array Driver::column(const Numbers& entries, DType type) const {
+  const Array on_host = context_.engine().arrays().make({name_, Location::host, type, lifetime_},
+                                                        Shape{std::ssize(entries), 1});
+  with_element(type, [&]<class T>(Type<T>) {
+    std::ranges::transform(entries, static_cast<T*>(on_host.operand.data), narrow<T>);
+  });
+  return location_ == Location::host ? on_host : copy_of(on_host);
+}
+
 Array Driver::guide(const std::vector<Index>& lengths, const Operand& like) const {
   if (like.table == nullptr) return {.operand = {.rows = lengths.front(), .cols = 1}};
   const Sizes rows = context_.engine().arrays().sizes().of(std::ssize(lengths),
@@ -211,6 +220,25 @@ Codes Driver::read_codes(const Status& status) const {
   transfer(context_.engine(), name_, status.operand(),
            col_major(codes.data(), status.size(), 1).operand());
   return codes;
+}
+
+Items Driver::undecided(const Status& status) const {
+  const Codes codes = read_codes(status);
+  Items items;
+  // Most batches have none, which this finds at the speed of memory.
+  if (std::reduce(codes.begin(), codes.end(), 0, std::bit_or()) == 0) return items;
+  for (Index i = 0; i < std::ssize(codes); ++i) {
+    if (codes[i] == backend::status::undecided) items.push_back(i);
+  }
+  return items;
+}
+
+void Driver::merge_codes(Status& status, const Operand& result, const Items& items,
+                         const Status& theirs, Failure pivot_failure) const {
+  const Codes verdicts = read_codes(theirs);
+  Codes codes(count_of(result));
+  for (std::size_t i = 0; i < items.size(); ++i) codes[items[i]] = verdicts[i];
+  write_codes(status, result, codes, pivot_failure);
 }
 
 void Driver::permute_rows(const Operand& x, const std::vector<std::vector<Index>>& orders,

@@ -2,6 +2,7 @@
 // batches alike.
 #pragma once
 
+#include <plinalg/backend/ops/drivers.hpp>
 #include <plinalg/detail/drivers.hpp>
 #include <plinalg/detail/placement.hpp>
 
@@ -80,6 +81,12 @@ class Driver {
     submit(context_, request);
   }
 
+  /// Whether one of ops/drivers.hpp, given with its inputs alone, can run where the results go.
+  template <class Op>
+  [[nodiscard]] bool fuses(const Op& probe) const {
+    return context_.engine().fuses(Request(probe, {name_}), location_);
+  }
+
   /// Throws `ArgumentError` for the first item of A and B that breaks the rule.
   void expect(PairRule rule, const Operand& a, const Operand& b = {},
               const char* b_name = "B") const;
@@ -116,6 +123,8 @@ class Driver {
   /// Real columns shaped as those of `like`, with these entries.
   [[nodiscard]] Array columns(const std::vector<std::vector<double>>& entries,
                               const Operand& like) const;
+  /// One column, with these entries.
+  [[nodiscard]] Array column(const Numbers& entries, DType type) const;
   /// A guide whose item i has `lengths[i]` rows, and which is a batch if `like` is.
   [[nodiscard]] Array guide(const std::vector<Index>& lengths, const Operand& like) const;
 
@@ -134,6 +143,11 @@ class Driver {
   [[nodiscard]] std::vector<Numbers> read_items(const Operand& x) const;
   [[nodiscard]] Numbers read(const Operand& x) const { return read_items(x).front(); }
   [[nodiscard]] Codes read_codes(const Status& status) const;
+  /// The items that a fused driver has left to the core.
+  [[nodiscard]] Items undecided(const Status& status) const;
+  /// Of a status in which only `items` can have failed, with the codes in `theirs`.
+  void merge_codes(Status& status, const Operand& result, const Items& items, const Status& theirs,
+                   Failure pivot_failure) const;
 
  private:
   /// A probe holds its inputs in any slots that suit it, so they are named by their order.

@@ -9,13 +9,9 @@ namespace {
 std::shared_ptr<const Solver> factored(Context& context, Method method, const Operand& a,
                                        const char* name, std::optional<Triangle> triangle) {
   const auto steps = [&](const Driver& work) {
-    if (method != Method::cholesky) return std::make_shared<Solver>(work, a, Solver::Plan{method});
-    work.expect(rules::square, a);
-    const Array whole = triangle ? Array{.operand = a} : work.placed(a);
-    auto solver = std::make_shared<Solver>(
-        work, triangle == Triangle::upper ? a.h() : whole.operand, Solver::Plan{method});
-    if (!triangle) work.fail_unless_hermitian(solver->status(), whole, true);
-    return solver;
+    if (method == Method::cholesky) work.expect(rules::square, a);
+    return std::make_shared<Solver>(work, triangle == Triangle::upper ? a.h() : a,
+                                    Solver::Plan{.method = method, .checks_symmetry = !triangle});
   };
   if (method == Method::cholesky) return drive(context, name, ops::Potrf{a}, steps);
   if (method == Method::lu) return drive(context, name, ops::Getrf{a}, steps);
@@ -116,13 +112,17 @@ Array Factors::inverse(NearSingular near_singular, Status* outcome) const {
                   near_singular, outcome);
 }
 
-Numbers Factors::determinant(DeterminantPart part, Status* outcome) const {
+Array Factors::determinant(DeterminantPart part, Status* outcome) const {
   const Driver work = driver(part == DeterminantPart::value ? "det" : "slogdet");
   work.expect(rules::square, packed());
-  return checked_determinants(work, *solver_, part, outcome);
+  if (solver_->method() == Method::cholesky && part != DeterminantPart::value) {
+    return solver_->definite_determinants(work, part);
+  }
+  return work.column(checked_determinants(work, *solver_, part, outcome),
+                     type_of(part, packed().operand.type));
 }
 
-Numbers Factors::rcond() const {
+Array Factors::rcond() const {
   const Driver work = driver("rcond");
   work.expect(solver_->method() == Method::qr ? rules::tall : rules::square, packed());
   const std::vector<double> rconds = solver_->rconds(work);
@@ -131,7 +131,7 @@ Numbers Factors::rcond() const {
   for (std::size_t i = 0; i < result.size(); ++i) {
     result[i] = codes[i] == backend::status::ok ? rconds[i] : NAN;
   }
-  return result;
+  return work.column(result, real_of(packed().operand.type));
 }
 
 }  // namespace plinalg::detail

@@ -11,8 +11,11 @@
 #include <cmath>
 #include <numeric>
 
+#include "calls/staging.hpp"
 #include "drivers/condition.hpp"
 #include "drivers/scaling.hpp"
+#include "drivers/screening.hpp"
+#include "layers/allow_non_finite.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -122,6 +125,10 @@ class LeastSquaresProblem {
   }
 
   Decomposition solve(const Cutoff& cutoff) {
+    const bool all_tall = all_items(rules::tall, factor_);
+    if (all_tall && !cutoff.is_given() && is_plainly_of_full_rank(work_, factor_, scales_)) {
+      return finish(full_rank_solution(), shapes_of(factor_).cols);
+    }
     const Array r = work_.triangle_of(factor_, ops::Part::upper, shapes::thin_right);
     const std::vector<Range> ranges = ranges_of(work_, scales_);
     Codes codes = work_.read_codes(status_);
@@ -130,7 +137,6 @@ class LeastSquaresProblem {
     for (Index i = 0; i < std::ssize(full); ++i) {
       full[i] = codes[i] == backend::status::ok ? factor_.operand.item(i).cols : 0;
     }
-    const bool all_tall = all_items(rules::tall, factor_);
     if (all_tall && clearly_of_full_rank(r, cutoff, ranges, full)) {
       return finish(full_rank_solution(), full, codes);
     }
@@ -282,9 +288,12 @@ class LeastSquaresProblem {
 
   [[nodiscard]] Decomposition finish(const Array& x, const std::vector<Index>& ranks,
                                      const Codes& codes) {
-    Decomposition result{.values = x};
-    for (const Index rank : ranks) result.ranks.emplace_back(static_cast<double>(rank));
     work_.write_codes(status_, factor_, codes, Failure::negligible_column);
+    return finish(x, work_.context().sizes(ranks));
+  }
+
+  [[nodiscard]] Decomposition finish(const Array& x, const Sizes& ranks) const {
+    Decomposition result{.values = x, .ranks = ranks};
     work_.inherit_status(result.status, x, status_.operand(), Failure::negligible_column);
     work_.run(ops::CheckFinite{rotated_, result.status.operand(), true});
     work_.fail_unless_finite(result.status, x);
@@ -302,6 +311,29 @@ class LeastSquaresProblem {
   Status status_;
 };
 
+/// The items that the backend leaves undecided are solved again, with the rank found by an SVD.
+Decomposition solve_fused(const Driver& work, const Operand& a, const Operand& b) {
+  Decomposition result{.values = work.make(a.type, shapes::solution, a, b),
+                       .ranks = shapes_of(a).cols};
+  const Operand& x = result.values;
+  {
+    const AllowNonFinite undecided_items_hold_anything(work.context());
+    work.run(ops::Lstsq{a, b, x, result.status.prepare(work.context(), x)});
+  }
+  const Items undecided = work.undecided(result.status);
+  if (undecided.empty()) return result;
+  const Array rest = work.select(a, undecided);
+  const Array right_sides = b.table != nullptr ? work.select(b, undecided) : Array{.operand = b};
+  const Decomposition redone =
+      LeastSquaresProblem(work, rest, right_sides).solve(Cutoff(work.name(), rest, {}));
+  transfer(work.context().engine(), work.name(), redone.values, work.select(x, undecided));
+  work.merge_codes(result.status, x, undecided, redone.status, Failure::negligible_column);
+  std::vector<Index> ranks = result.ranks.to_host();
+  for (Index i = 0; i < std::ssize(undecided); ++i) ranks[undecided[i]] = redone.ranks[i];
+  result.ranks = work.context().sizes(ranks);
+  return result;
+}
+
 }  // namespace
 
 Decomposition lstsq(Context& context, const Operand& a, const Operand& b,
@@ -309,6 +341,8 @@ Decomposition lstsq(Context& context, const Operand& a, const Operand& b,
   return drive(context, "lstsq", ops::Geqrf{.a = a, .tau = b}, [&](const Driver& work) {
     const Cutoff cutoff("lstsq", a, rcond);
     work.expect(rules::same_rows, a, b);
+    if (!rcond && a.table != nullptr && work.fuses(ops::Lstsq{a, b}))
+      return solve_fused(work, a, b);
     return LeastSquaresProblem(work, a, b).solve(cutoff);
   });
 }

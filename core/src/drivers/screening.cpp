@@ -4,6 +4,7 @@
 #include <numeric>
 #include <random>
 
+#include "drivers/condition.hpp"
 #include "drivers/scaling.hpp"
 #include "layers/allow_non_finite.hpp"
 
@@ -75,8 +76,6 @@ double singular_stretch(const Operand& a) {
 
 }  // namespace
 
-double most_growth(Index side) { return 16 * std::cbrt(ops::volume(side, side)); }
-
 Items solve_if_plain(const Driver& work, const Operand& a, const Operand& x,
                      NearSingular near_singular, Status& status) {
   const AllowNonFinite doubtful_items_are_redone(work.context());
@@ -111,13 +110,36 @@ Items solve_if_plain(const Driver& work, const Operand& a, const Operand& x,
                                   ? finite
                                   : unlucky_share * std::pow(singular_stretch(a), 2);
   const std::vector<Limit> limits = broken(
-      work, std::array<Limit, 3>{
-                {{factor, most_growth(a.largest().rows)}, {probes, most_stretch}, {x, finite}}});
+      work,
+      std::array<Limit, 3>{
+          {{factor, ops::most_growth(a.largest().rows)}, {probes, most_stretch}, {x, finite}}});
   if (limits.empty()) return {};
   if (a.table != nullptr) return items_beyond(work, limits, count_of(x));
   Items all(count_of(x));
   std::iota(all.begin(), all.end(), 0);
   return all;
+}
+
+bool is_plainly_of_full_rank(const Driver& work, const Operand& factor, const Operand& scales) {
+  const AllowNonFinite failed_items_hold_anything(work.context());
+  const Array r = work.part(factor, parts::top, factor);
+  const Array probes = make_probes(work, r);
+  const Operand one = number_like(r, 1);
+  work.run(ops::Trsm{{one, r.operand.h(), probes, Side::left, Triangle::lower}});
+  work.run(ops::Trsm{{one, r, probes, Side::left, Triangle::upper}});
+  const Array reciprocals = work.make(scales.type, same_shape, scales);
+  work.run(ops::Fill{number_like(scales, 1), number_like(scales, 1), reciprocals});
+  divide_rows(work, reciprocals, scales);
+
+  // No element of the scaled A reaches 3 in size, which bounds its largest singular value.
+  const Shape shape = factor.largest();
+  const double least =
+      rank_cutoff(shape, factor.type) * 3 * std::sqrt(ops::volume(shape.rows, shape.cols));
+  const double unlucky_share = is_single(factor.type) ? 1e-4 : 1e-8;
+  return broken(work,
+                std::array<Limit, 2>{{{probes, std::min(unlucky_share / (least * least), 1e300)},
+                                      {reciprocals, 1 / std::sqrt(epsilon_of(factor.type))}}})
+      .empty();
 }
 
 // With the diagonal on one side alone, a badly scaled matrix can only look worse than it is.

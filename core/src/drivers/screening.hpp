@@ -9,13 +9,14 @@
 
 namespace plinalg::detail {
 
-/// Random matrices grow by about side^(2/3) under elimination (Trefethen and Schreiber).
-double most_growth(Index side);
-
 /// Overwrites X with inv(A) X and fills the status, for all but the items that it returns. If one A
 /// serves many items, it returns all of them or none.
 Items solve_if_plain(const Driver& work, const Operand& a, const Operand& x,
                      NearSingular near_singular, Status& status);
+
+/// Whether every R, from the QR of columns that were divided by `scales`, is far from singular, and
+/// none of those columns may be rounding noise. No item is wider than tall.
+bool is_plainly_of_full_rank(const Driver& work, const Operand& factor, const Operand& scales);
 
 /// Whether every item has been factored and is far from singular. `diagonal` is that of A.
 bool is_plainly_definite(const Driver& work, const Operand& factor, const Operand& diagonal,

@@ -6,6 +6,7 @@
 
 #include "drivers/condition.hpp"
 #include "drivers/screening.hpp"
+#include "layers/allow_non_finite.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -40,11 +41,59 @@ Array solve_square(const Driver& work, const Operand& a, RightSides right_sides,
   Status redone;
   work.run(ops::Copy{solve_with_care(work.select(a, doubtful), &doubtful, redone),
                      work.select(x, doubtful)});
-  const Codes verdicts = work.read_codes(redone);
-  Codes codes(count_of(x));
-  for (std::size_t i = 0; i < doubtful.size(); ++i) codes[doubtful[i]] = verdicts[i];
-  work.write_codes(status, x, codes, Failure::singular);
+  work.merge_codes(status, x, doubtful, redone, Failure::singular);
   return x;
+}
+
+/// `b` is absent for the inverse.
+std::optional<Array> solve_fused(const Driver& work, const Operand& a, const Operand& b,
+                                 NearSingular near_singular, Status* outcome) {
+  // One matrix that serves a batch is better factored once.
+  const bool is_shared = a.table == nullptr && b.table != nullptr;
+  if (is_shared || !work.fuses(ops::Solve{a, b})) return std::nullopt;
+  Status own;
+  Status& status = outcome != nullptr ? *outcome : own;
+  Array x = work.make(a.type, same_shape, b.present() ? b : a, a);
+  work.run(
+      ops::Solve{a, b, x, status.prepare(work.context(), x), near_singular == NearSingular::allow});
+  work.settle(status, x);
+  return x;
+}
+
+/// A column for each part. The items that the backend leaves undecided go to the solver.
+std::vector<Array> fused_determinants(const Driver& work, const Operand& a,
+                                      std::initializer_list<DeterminantPart> parts,
+                                      Status* outcome) {
+  Status own;
+  Status& status = outcome != nullptr ? *outcome : own;
+  std::vector<Array> columns;
+  ops::Det fused{a};
+  for (const DeterminantPart part : parts) {
+    (part == DeterminantPart::value  ? fused.value
+     : part == DeterminantPart::sign ? fused.sign
+                                     : fused.log_abs) =
+        columns.emplace_back(work.scalars(type_of(part, a.type), a));
+  }
+  Operand placed = a;
+  placed.location = work.location();
+  fused.status = status.prepare(work.context(), placed);
+  {
+    const AllowNonFinite undecided_items_hold_anything(work.context());
+    work.run(fused);
+  }
+  const Items undecided = work.undecided(status);
+  if (undecided.empty()) return columns;
+  const Array rest = work.select(a, undecided);
+  const Solver solver(work, rest, {Method::lu});
+  Status redone;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const Numbers found = checked_determinants(work, solver, parts.begin()[i], &redone);
+    Numbers all = work.read(columns[i]);
+    for (std::size_t k = 0; k < found.size(); ++k) all[undecided[k]] = found[k];
+    columns[i] = work.column(all, columns[i].operand.type);
+  }
+  work.merge_codes(status, placed, undecided, redone, Failure::singular);
+  return columns;
 }
 
 Array some_of(const Driver& work, const Operand& x, const Items* items) {
@@ -108,6 +157,7 @@ Array solve(Context& context, const Operand& a, const Operand& b, NearSingular n
             Status* outcome) {
   return drive(context, "solve", ops::Gesv{.a = a, .b = b}, [&](const Driver& work) {
     work.expect(rules::square_system, a, b);
+    if (auto x = solve_fused(work, a, b, near_singular, outcome)) return *std::move(x);
     const auto right_sides = [&](const Items* items) {
       return work.copy_of(some_of(work, b, items), some_of(work, a, items));
     };
@@ -118,6 +168,7 @@ Array solve(Context& context, const Operand& a, const Operand& b, NearSingular n
 Array inverse(Context& context, const Operand& a, NearSingular near_singular, Status* outcome) {
   return drive(context, "inverse", ops::Gesv{.a = a, .b = a}, [&](const Driver& work) {
     work.expect(rules::square, a);
+    if (auto x = solve_fused(work, a, {}, near_singular, outcome)) return *std::move(x);
     const auto identities = [&](const Items* items) {
       return work.filled(1, a.type, same_shape, some_of(work, a, items));
     };
@@ -125,15 +176,17 @@ Array inverse(Context& context, const Operand& a, NearSingular near_singular, St
   });
 }
 
-std::vector<Numbers> determinant(Context& context, const Operand& a,
-                                 std::initializer_list<DeterminantPart> parts, Status* outcome) {
+std::vector<Array> determinant(Context& context, const Operand& a,
+                               std::initializer_list<DeterminantPart> parts, Status* outcome) {
   const char* name = *parts.begin() == DeterminantPart::value ? "det" : "slogdet";
   return drive(context, name, ops::Getrf{a}, [&](const Driver& work) {
     work.expect(rules::square, a);
+    if (work.fuses(ops::Det{a})) return fused_determinants(work, a, parts, outcome);
     const Solver solver(work, a, {Method::lu});
-    std::vector<Numbers> found;
+    std::vector<Array> found;
     for (const DeterminantPart part : parts) {
-      found.push_back(checked_determinants(work, solver, part, outcome));
+      found.push_back(
+          work.column(checked_determinants(work, solver, part, outcome), type_of(part, a.type)));
     }
     return found;
   });

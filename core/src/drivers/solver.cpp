@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "calls/staging.hpp"
 #include "drivers/condition.hpp"
 #include "drivers/exact_singularity.hpp"
 #include "drivers/screening.hpp"
@@ -26,11 +27,14 @@ bool is_singular(std::int32_t code) { return code > 0 || code == status::near_si
 
 }  // namespace
 
-Solver::Solver(const Driver& work, const Operand& a, const Plan& plan)
-    : plan_(plan), packed_(work.copy_of(a)) {
+Solver::Solver(const Driver& work, const Operand& a, const Plan& plan) : plan_(plan) {
+  if (method() == Method::cholesky) {
+    factor_definite(work, a);
+    return;
+  }
+  packed_ = work.copy_of(a);
   if (plan.scaling != Scaling::none) scales_ = equilibrate(work, packed_, plan.scaling);
-  if (method() == Method::cholesky) diagonal_ = work.copy_of(diagonal_of(work.context(), packed_));
-  if (method() == Method::cholesky || !all_items(rules::square, packed_)) {
+  if (!all_items(rules::square, packed_)) {
     factor(work);
   } else if (method() == Method::lu) {
     factor_square_lu(work, a);
@@ -48,9 +52,20 @@ Failure Solver::pivot_failure() const {
   return method() == Method::cholesky ? Failure::not_positive_definite : Failure::singular;
 }
 
+void Solver::factor_definite(const Driver& work, const Operand& given) {
+  const bool is_fused = work.fuses(ops::Cholesky{given});
+  const Array a = plan_.checks_symmetry ? work.placed(given) : Array{.operand = given};
+  packed_ = is_fused ? work.make(given.type, same_shape, a) : work.copy_of(a);
+  diagonal_ = work.make(given.type, shapes::diagonal, packed_);
+  const Operand& codes = status_.prepare(work.context(), packed_, pivot_failure());
+  if (is_fused) return work.run(ops::Cholesky{a, packed_, diagonal_, codes, plan_.checks_symmetry});
+  transfer(work.context().engine(), work.name(), diagonal_of(work.context(), packed_), diagonal_);
+  work.run(ops::Potrf{packed_, codes});
+  if (plan_.checks_symmetry) work.fail_unless_hermitian(status_, a, true);
+}
+
 void Solver::factor(const Driver& work) {
   const Operand& codes = status_.prepare(work.context(), packed_, pivot_failure());
-  if (method() == Method::cholesky) return work.run(ops::Potrf{packed_, codes});
   const bool is_lu = method() == Method::lu;
   pivots_or_tau_ = work.make(is_lu ? DType::i32 : packed_.operand.type, shapes::diagonal, packed_);
   const bool shows_lu = is_lu && plan_.scaling == Scaling::none;
@@ -97,7 +112,7 @@ void Solver::factor_square_lu(const Driver& work, const Operand& a) {
     if (side == 0 || !std::isfinite(norms[i].real())) continue;
     const double growth = largest[i].real() / (is_scaled ? 1 : rows[i].least);
     const bool safe = is_scaled || in_safe_range(rows[i], cols[i], type);
-    if (!safe || !(growth <= most_growth(side))) unstable.push_back(i);
+    if (!safe || !(growth <= ops::most_growth(side))) unstable.push_back(i);
   }
   Plan stable = plan_;
   if (is_scaled) {
@@ -150,7 +165,7 @@ void Solver::factor_square_qr(const Driver& work, const Operand& a) {
   Items graded;
   for (Index i = 0; i < std::ssize(rows); ++i) {
     const Index side = packed_.operand.item(i).rows;
-    if (side > 0 && (rows[i].ratio() > most_growth(side) ||
+    if (side > 0 && (rows[i].ratio() > ops::most_growth(side) ||
                      !in_safe_range(rows[i], {}, packed_.operand.type))) {
       graded.push_back(i);
     }
@@ -248,10 +263,17 @@ Codes Solver::codes(const Driver& work) const {
 
 const Status& Solver::verdicts(const Driver& work, NearSingular near_singular) const {
   Status& known = verdicts_.at(static_cast<std::size_t>(near_singular));
-  if (known.size() == 0 && diagonal_.operand.present() &&
-      (near_singular == NearSingular::allow ||
-       is_plainly_definite(work, packed_, diagonal_, status_.operand()))) {
-    known.adopt(status_);
+  if (known.size() == 0 && diagonal_.operand.present()) {
+    if (near_singular == NearSingular::fail && work.fuses(ops::JudgeCholesky{packed_})) {
+      const AllowNonFinite failed_items_hold_anything(work.context());
+      Status judged;
+      work.run(ops::JudgeCholesky{packed_, diagonal_, status_.operand(),
+                                  judged.prepare(work.context(), packed_, pivot_failure())});
+      known = std::move(judged);
+    } else if (near_singular == NearSingular::allow ||
+               is_plainly_definite(work, packed_, diagonal_, status_.operand())) {
+      known.adopt(status_);
+    }
   }
   if (known.size() == 0) {
     Codes all = codes(work);

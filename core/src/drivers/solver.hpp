@@ -17,6 +17,10 @@ struct DeterminantParts {
   double log_abs = 0;
 };
 
+inline DType type_of(DeterminantPart part, DType matrix) {
+  return part == DeterminantPart::log_abs ? real_of(matrix) : matrix;
+}
+
 class Solver {
  public:
   struct Plan {
@@ -25,6 +29,8 @@ class Solver {
     Scaling scaling = Scaling::none;
     /// With `allow` no condition number is estimated, and `verdicts` must be asked likewise.
     NearSingular near_singular = NearSingular::fail;
+    /// For Cholesky, an item fails unless it is the Hermitian matrix that its lower triangle is of.
+    bool checks_symmetry = false;
   };
 
   /// Cholesky reads A's lower triangle. For square items LU and QR wait.
@@ -43,13 +49,15 @@ class Solver {
     return method() == Method::lu ? not_finite_ : status_;
   }
 
-  /// Why each item has no solution. The first call waits.
+  /// Why each item has no solution. The first call waits, unless a backend judges by itself.
   const Status& verdicts(const Driver& work, NearSingular near_singular) const;
   /// The solution, for which `b` may be overwritten. It means nothing where the verdict is a
   /// failure.
   [[nodiscard]] Array solve(const Driver& work, const Array& b, Apply apply) const;
   /// NaN for a failed item; a singular one has the sign 0.
   [[nodiscard]] std::vector<DeterminantParts> determinants(const Driver& work) const;
+  /// The logarithm or the sign, for Cholesky's factors. It does not wait.
+  [[nodiscard]] Array definite_determinants(const Driver& work, DeterminantPart part) const;
   /// Of A as it was given; for QR, of R.
   [[nodiscard]] std::vector<double> rconds(const Driver& work) const;
 
@@ -64,6 +72,7 @@ class Solver {
   };
 
   void factor(const Driver& work);
+  void factor_definite(const Driver& work, const Operand& a);
   void factor_square_lu(const Driver& work, const Operand& a);
   void factor_square_qr(const Driver& work, const Operand& a);
   void keep_suspects(const Driver& work, const Operand& a);

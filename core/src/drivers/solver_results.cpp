@@ -150,6 +150,15 @@ std::vector<DeterminantParts> Solver::determinants(const Driver& work) const {
   return all;
 }
 
+Array Solver::definite_determinants(const Driver& work, DeterminantPart part) const {
+  const AllowNonFinite failed_items_hold_anything(work.context());
+  Array result = work.scalars(type_of(part, packed_.operand.type), packed_);
+  ops::Determinant product{packed_, {}, status_.operand()};
+  (part == DeterminantPart::sign ? product.sign : product.log_abs) = result;
+  work.run(product);
+  return result;
+}
+
 std::vector<double> Solver::rconds(const Driver& work) const {
   if (method() == Method::cholesky) {
     return cholesky_rcond(work, packed_, status_.operand(), false, Effort::close);

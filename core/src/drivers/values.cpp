@@ -131,25 +131,30 @@ Array multiply(Context& context, const Operand& a, const Operand& b) {
   return result;
 }
 
-Numbers dot(Context& context, const Operand& x, const Operand& y, const char* name) {
+Array dot(Context& context, const Operand& x, const Operand& y, const char* name) {
   ops::Dot sum{as_column(x), as_column(y)};
   const Driver driver(context, name, sum);
-  const Array result = driver.scalars(x.type, x.table != nullptr ? x : y);
+  Array result = driver.scalars(x.type, x.table != nullptr ? x : y);
   sum.result = result;
   driver.run(sum);
-  return driver.read(result);
+  return result;
 }
 
-Numbers norm(Context& context, const Operand& a, ops::NormKind kind) {
+Array trace(Context& context, const Operand& a) {
+  const Array diagonal = diagonal_of(context, a);
+  return dot(context, diagonal, number_like(diagonal, 1), "trace");
+}
+
+Array norm(Context& context, const Operand& a, ops::NormKind kind) {
   const Driver driver(context, "norm", ops::Nrm{a});
-  return driver.read(driver.norms(a, kind));
+  return driver.norms(a, kind);
 }
 
-Numbers iamax(Context& context, const Operand& x) {
+Array iamax(Context& context, const Operand& x) {
   const Driver driver(context, "iamax", ops::Iamax{x});
-  const Array result = driver.scalars(DType::i64, x);
+  Array result = driver.scalars(DType::i64, x);
   driver.run(ops::Iamax{x, result});
-  return driver.read(result);
+  return result;
 }
 
 Numbers all_finite(Context& context, const Operand& a) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <cmath>
 #include <cstdio>
 
 #include "routing/choice.hpp"
@@ -188,6 +189,15 @@ Route Router::choose(const Call& call, const Need& need) {
   const Route route = choose_on_device(call, need);
   if (!route && need.internal) refuse(*device_, call, need, "");
   return route ? route : leave_device(call, need);
+}
+
+bool Router::fuses(const Call& call, const Need& need, Location location) {
+  const auto takes_all = [&](Backend* candidate) {
+    const Route route = ask(*candidate, call, need);
+    return route && !route.partial && (!automatic() || std::isfinite(route.offer.seconds));
+  };
+  if (!automatic()) return named_->location() == location && takes_all(named_);
+  return location == Location::device && std::ranges::any_of(device_backends(), takes_all);
 }
 
 Route Router::choose_on_host(const Call& call, const Need& need) {

@@ -54,6 +54,8 @@ class Router {
   /// Throws `UnsupportedError` if no backend may run the call.
   Route choose(const backend::Call& call, const Need& need);
 
+  /// Whether a backend that may run this fused driver, in `location`, takes all of its items.
+  bool fuses(const backend::Call& call, const Need& need, Location location);
   /// Whether host data that the GPU has no room for may stay on the CPU. If so, this warns once.
   bool leaves_full_gpu(const char* operation);
 

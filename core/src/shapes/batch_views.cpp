@@ -3,7 +3,7 @@
 
 #include <plinalg/detail/submit.hpp>
 
-#include "shapes/table.hpp"
+#include "calls/engine.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -140,6 +140,15 @@ Operand flat(const Operand& batch) {
   column.owner = batch.owner;
   column.conjugated = batch.conjugated;
   return column;
+}
+
+const Operand& updated(const Operand& batch) {
+  const std::shared_ptr<Engine> engine = can_change(batch) ? table_of(batch).engine() : nullptr;
+  if (engine) {
+    const Turn turn = engine->take_turn();
+    table_of(batch).update(*engine);
+  }
+  return batch;
 }
 
 Sizes rows_of(const Operand& batch) { return shapes_of(batch).rows; }

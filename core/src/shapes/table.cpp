@@ -60,6 +60,11 @@ Table::Table(BatchLayout layout, Location location, Engine* engine)
     }
     engine = home.get();
   }
+  is_fixed = !can_change_;
+  if (is_fixed) {
+    fixed_rows = detail::on_host(layout_.shapes.rows);
+    fixed_cols = detail::on_host(layout_.shapes.cols);
+  }
   if (layout_.check) layout_.check();
   checked_version_ = version();
   if (is_uniform) {

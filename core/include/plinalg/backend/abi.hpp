@@ -29,9 +29,11 @@ inline constexpr std::int32_t ok = 0;
 inline constexpr std::int32_t not_finite = -1;
 inline constexpr std::int32_t not_converged = -2;
 inline constexpr std::int32_t not_hermitian = -3;
-// The core alone writes these.
+// Only the core and fused drivers write these.
 inline constexpr std::int32_t near_singular = -4;
 inline constexpr std::int32_t out_of_range = -5;
+/// A fused driver leaves the item to the core.
+inline constexpr std::int32_t undecided = -6;
 }  // namespace status
 
 /// A validated operation. Everything it points to is borrowed until the function returns.

@@ -27,6 +27,9 @@ struct ShapeTable {
   mutable ItemLayouts host;
   /// Unless null, it fills in `host`. It returns null, or why it could not.
   const char* (*prepare_host)(const ShapeTable*) noexcept = nullptr;
+  /// Whether the sides stay as they are. The host can then read them here, with nothing prepared.
+  bool is_fixed = true;
+  PerItemIndex fixed_rows, fixed_cols;
 
   [[nodiscard]] const ItemLayouts& on_host() const {
     const char* cause = prepare_host != nullptr ? prepare_host(this) : nullptr;
@@ -115,6 +118,7 @@ struct Operand {
   }
   [[nodiscard]] bool is_uniform() const { return table == nullptr || table->is_uniform; }
   [[nodiscard]] bool is_device_only() const { return table != nullptr && table->is_device_only; }
+  [[nodiscard]] bool can_change() const { return table != nullptr && !table->is_fixed; }
 
   [[nodiscard]] Operand t() const {
     Operand result = *this;

@@ -30,14 +30,28 @@ PerItem<T, Inputs...> per_item(const Numbers& numbers) {
   }
 }
 
+/// Downloads a column of T with a row per item.
+template <class T, class... Inputs>
+PerItem<T, Inputs...> per_item(const Array& column) {
+  std::vector<T> values(column.operand.rows);
+  const Operand destination = col_major(values.data(), std::ssize(values), 1).operand();
+  read_back(column, {&destination, 1});
+  if constexpr ((Batched<Inputs> || ...)) {
+    return values;
+  } else {
+    return values.front();
+  }
+}
+
 PLINALG_API Array copied(Context& context, const Operand& a, ops::Part part, const char* name);
 PLINALG_API Array astype(Context& context, const Operand& a, DType type, Status* outcome = nullptr);
 PLINALG_API Array matmul(Context& context, const Operand& a, const Operand& b);
 PLINALG_API Array add(Context& context, const Operand& a, double beta, const Operand& b);
 PLINALG_API Array multiply(Context& context, const Operand& a, const Operand& b);
-PLINALG_API Numbers dot(Context& context, const Operand& x, const Operand& y, const char* name);
-PLINALG_API Numbers norm(Context& context, const Operand& a, ops::NormKind kind);
-PLINALG_API Numbers iamax(Context& context, const Operand& x);
+PLINALG_API Array dot(Context& context, const Operand& x, const Operand& y, const char* name);
+PLINALG_API Array trace(Context& context, const Operand& a);
+PLINALG_API Array norm(Context& context, const Operand& a, ops::NormKind kind);
+PLINALG_API Array iamax(Context& context, const Operand& x);
 PLINALG_API Numbers all_finite(Context& context, const Operand& a);
 
 class Driver;
@@ -59,8 +73,8 @@ class PLINALG_API Factors {
   [[nodiscard]] Array solve(const Operand& b, Apply apply, NearSingular near_singular = {},
                             Status* outcome = nullptr) const;
   [[nodiscard]] Array inverse(NearSingular near_singular = {}, Status* outcome = nullptr) const;
-  [[nodiscard]] Numbers determinant(DeterminantPart part, Status* outcome = nullptr) const;
-  [[nodiscard]] Numbers rcond() const;
+  [[nodiscard]] Array determinant(DeterminantPart part, Status* outcome = nullptr) const;
+  [[nodiscard]] Array rcond() const;
 
   [[nodiscard]] Array lower() const;
   [[nodiscard]] Array upper() const;
@@ -89,16 +103,16 @@ PLINALG_API Array solve(Context& context, const Operand& a, const Operand& b,
                         NearSingular near_singular, Status* outcome);
 PLINALG_API Array inverse(Context& context, const Operand& a, NearSingular near_singular,
                           Status* outcome);
-PLINALG_API std::vector<Numbers> determinant(Context& context, const Operand& a,
-                                             std::initializer_list<DeterminantPart> parts,
-                                             Status* outcome);
+PLINALG_API std::vector<Array> determinant(Context& context, const Operand& a,
+                                           std::initializer_list<DeterminantPart> parts,
+                                           Status* outcome);
 
 /// The outputs of a driver; those that it does not have stay empty.
 struct Decomposition {
   Array values;
   Array left;
   Array right;
-  Numbers ranks;
+  Sizes ranks;
   Status status;
 };
 

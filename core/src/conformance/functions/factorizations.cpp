@@ -142,13 +142,13 @@ template <Method Kind>
 void call_det(Invocation& c) {
   const Factors factors = factor_even_if_singular<Kind>(c);
   try {
-    c.give(factors.determinant(DeterminantPart::value));
+    c.give_each(factors.determinant(DeterminantPart::value));
   } catch (const NumericalError& error) {
     if (c.trial.count || error.status().failure != Failure::out_of_range) throw;
     c.give(detail::Numbers{not_a_number});
   }
-  c.give(factors.determinant(DeterminantPart::sign));
-  c.give(factors.determinant(DeterminantPart::log_abs));
+  c.give_each(factors.determinant(DeterminantPart::sign));
+  c.give_each(factors.determinant(DeterminantPart::log_abs));
 }
 
 template <Method Kind>
@@ -187,7 +187,7 @@ void pose_rcond(Problem& p) {
 template <Method Kind>
 void call_rcond(Invocation& c) {
   const Factors factors = factor_even_if_singular<Kind>(c);
-  c.give(factors.rcond());
+  c.give_each(factors.rcond());
   if (Kind == Method::qr) c.give(factors.upper());
 }
 

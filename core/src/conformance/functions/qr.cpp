@@ -163,8 +163,9 @@ void pose_lstsq(Problem& p) {
 void call_lstsq(Invocation& c) {
   detail::Decomposition result = detail::lstsq(c.context, c[0], c[1], cutoff(c.trial, c.type));
   c.give(result.values);
-  result.ranks.resize(c.trial.count.value_or(1), result.ranks.empty() ? 0 : result.ranks.front());
-  c.give(result.ranks);
+  std::vector<Index> ranks = result.ranks.to_host();
+  ranks.resize(c.trial.count.value_or(1), result.ranks.max());
+  c.give(detail::Numbers(ranks.begin(), ranks.end()));
   c.reported = result.status.read();
 }
 

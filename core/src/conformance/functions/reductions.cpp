@@ -149,11 +149,11 @@ constexpr Function functions[] = {
      }},
 
     {"dot-value", Family::driver, internal | shares | returns_values, pose_dot<Form::value, false>,
-     [](Invocation& c) { c.give(detail::dot(c.context, c[0], c[1], "dot")); }},
+     [](Invocation& c) { c.give_each(detail::dot(c.context, c[0], c[1], "dot")); }},
     {"iamax-value", Family::driver, internal | flawed | returns_values, pose_iamax<Form::value>,
-     [](Invocation& c) { c.give(detail::iamax(c.context, c[0])); }},
+     [](Invocation& c) { c.give_each(detail::iamax(c.context, c[0])); }},
     {"norm", Family::driver, robust | returns_values, pose_norm<Form::value>,
-     [](Invocation& c) { c.give(detail::norm(c.context, c[0], norm_kind(c.trial))); }},
+     [](Invocation& c) { c.give_each(detail::norm(c.context, c[0], norm_kind(c.trial))); }},
     {"all_finite", Family::driver, flawed | returns_values, pose_all_finite,
      [](Invocation& c) { c.give(detail::all_finite(c.context, c[0])); }},
 };

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <plinalg/backend/operations.hpp>
+#include <plinalg/backend/ops/drivers.hpp>
 #include <plinalg/backend/ops/sizes.hpp>
 
 namespace plinalg::backend::ops {
@@ -102,7 +103,9 @@ struct CgStep {
 };
 
 template <class... Dense>
-List<Dense..., Spmm, CgStep, BoundSizes, LeastSizes, SumSizes> with_others(List<Dense...>);
+List<Dense..., Spmm, CgStep, BoundSizes, LeastSizes, SumSizes, Solve, Det, Cholesky, JudgeCholesky,
+     Lstsq>
+    with_others(List<Dense...>);
 using Every = decltype(with_others(All{}));
 
 /// An unknown operation counts as element-wise.

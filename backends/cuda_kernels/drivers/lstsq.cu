@@ -1,0 +1,149 @@
+// Least squares with a few columns and a thread per item. The thread keeps only R and Q^H b in
+// registers, and folds the rows into them four at a time, by Householder's reflections. No column
+// is scaled, so an item whose columns are not of a moderate size is left undecided.
+#include "../tiny/registers.cuh"
+#include "systems.cuh"
+
+namespace plinalg::kernels {
+namespace drivers {
+namespace {
+
+using tiny::each;
+using tiny::each_down;
+
+/// For up to N columns of A. Column N is b.
+template <class T, int N>
+class RowFolder {
+ public:
+  using Real = RealOf<T>;
+
+  __device__ __forceinline__ RowFolder(const Item<const T>& a, bool conjugate_a,
+                                       const Item<const T>& b, bool conjugate_b)
+      : m_(static_cast<int>(a.rows)), n_(static_cast<int>(a.cols)) {
+#pragma unroll 1
+    for (int top = 0; top < m_; top += fold) {
+      T rows[N + 1][fold] = {};
+      each<fold>(0, m_ - top, [&](int i) {
+        each<N>(0, n_, [&](int j) { rows[j][i] = conjugate(a(top + i, j), conjugate_a); });
+        rows[N][i] = conjugate(b(top + i, 0), conjugate_b);
+      });
+      each<N + 1>(0, N + 1, [&](int j) {
+        each<fold>(0, fold, [&](int i) { largest_[j] = max(largest_[j], size_bits(rows[j][i])); });
+      });
+      each<N>(0, n_, [&](int j) { reflect(rows, j); });
+    }
+    each<N>(0, n_, [&](int j) { reciprocals_[j] = 1 / gpu::real_part(r_[j][j]); });
+  }
+
+  [[nodiscard]] __device__ __forceinline__ bool is_plain() const {
+    // Squares, and their rounding errors, stay in range.
+    constexpr int moderate = Exponents<Real>::most / 5;
+    bool plain = m_ >= n_ && (largest_[N] == 0 || abs(exponent(N)) <= moderate);
+    int highest = -moderate;
+    each<N>(0, n_, [&](int j) { highest = max(highest, exponent(j)); });
+    // A column that is tiny, and tiny beside the others, may be what rounding left of a constant.
+    constexpr int half_of_the_digits = (std::numeric_limits<Real>::digits - 1) / 2;
+    const int lowest = max(-moderate, min(0, highest) - half_of_the_digits);
+    // The squares of the Frobenius norms of R, with its columns scaled, and of its inverse.
+    Real norm = 0;
+    Real inverse_norm = 0;
+    each<N>(0, n_, [&](int j) {
+      plain = plain && exponent(j) >= lowest && exponent(j) <= moderate;
+      T x[N] = {};
+      x[j] = 1;
+      substitute(x, j + 1);
+      each<N>(0, j + 1, [&](int i) {
+        norm += squared_size(r_[i][j] * Exponents<Real>::power(-exponent(j)));
+        inverse_norm += squared_size(x[i] * Exponents<Real>::power(exponent(i)));
+      });
+    });
+    const Real least_rcond = 4 * static_cast<Real>(m_) * epsilon<T>;
+    return plain && norm * inverse_norm * least_rcond * least_rcond <= 1;
+  }
+
+  __device__ __forceinline__ void store_solution(const Item<T>& solutions, int col) const {
+    T x[N] = {};
+    each<N>(0, n_, [&](int i) { x[i] = r_[i][N]; });
+    substitute(x, n_);
+    each<N>(0, n_, [&](int i) { solutions(i, col) = x[i]; });
+  }
+
+ private:
+  static constexpr int fold = 4;
+
+  [[nodiscard]] __device__ int exponent(int j) const { return Exponents<Real>::of(largest_[j]); }
+
+  /// Clears column j of `rows` into R's diagonal, which stays real.
+  __device__ __forceinline__ void reflect(T (&rows)[N + 1][fold], int j) {
+    Real squares = 0;
+    each<fold>(0, fold, [&](int i) { squares += squared_size(rows[j][i]); });
+    if (squares < std::numeric_limits<Real>::min() / epsilon<T>) return;
+    const Real alpha = gpu::real_part(r_[j][j]);
+    const Real beta = -copysign(sqrt(fma(alpha, alpha, squares)), alpha);
+    const Real head = alpha - beta;
+    const Real weight = -1 / (beta * head);
+    r_[j][j] = beta;
+    each<N + 1>(j + 1, N + 1, [&](int col) {
+      if (col >= n_ && col < N) return;
+      T sum = r_[j][col] * head;
+      each<fold>(0, fold, [&](int i) { sum += conjugate(rows[j][i]) * rows[col][i]; });
+      sum = sum * weight;
+      r_[j][col] -= sum * head;
+      each<fold>(0, fold,
+                 [&](int i) { rows[col][i] = minus_product(rows[col][i], sum, rows[j][i]); });
+    });
+  }
+
+  __device__ __forceinline__ void substitute(T (&x)[N], int length) const {
+    each_down<N>(0, length, [&](int j) {
+      x[j] = x[j] * reciprocals_[j];
+      each<N>(0, j, [&](int i) { x[i] = minus_product(x[i], r_[i][j], x[j]); });
+    });
+  }
+
+  int m_;
+  int n_;
+  T r_[N][N + 1] = {};
+  Real reciprocals_[N] = {};
+  unsigned largest_[N + 1] = {};
+};
+
+template <class T, int N>
+struct FitRows {
+  __device__ void operator()(Index item) const {
+    const Item<const T> right = b[item];
+    // Without a column of B nothing would find the rank.
+    bool is_plain = right.cols > 0;
+#pragma unroll 1
+    for (int col = 0; col < right.cols; ++col) {
+      const RowFolder<T, N> folded(a[item], a.conjugated,
+                                   {&right(0, col), right.rows, 1, right.row_stride, 0},
+                                   b.conjugated);
+      is_plain = is_plain && folded.is_plain();
+      folded.store_solution(x[item], col);
+    }
+    status.store(item, is_plain ? status::ok : status::undecided);
+  }
+
+  BatchTable<const T> a, b;
+  BatchTable<T> x;
+  Scalars<std::int32_t> status;
+};
+
+}  // namespace
+}  // namespace drivers
+
+void run(const ops::Lstsq& op, const backend::Call& call, gpu::Device& device) {
+  using namespace drivers;
+  gpu::with_device_element(call.type, [&]<class T>(Type<T>) {
+    const auto fit = [&]<int N>() {
+      launch_per_item(call.count, device.stream(),
+                      FitRows<T, N>{op.a.as_table<const T>(0), op.b.as_table<const T>(0),
+                                    op.x.as_table<T>(0), Scalars<std::int32_t>(op.status)});
+    };
+    if (op.a.largest().cols <= tiny::side) return fit.template operator()<tiny::side>();
+    fit.template operator()<most_lstsq_cols(gpu::is_cx<T>)>();
+  });
+}
+
+}  // namespace plinalg::kernels

@@ -1,0 +1,149 @@
+// What the kernels for `Solve` and `Det` share. Each scales A's rows by powers of two, factors it,
+// and passes an item only if its elements have not grown and it is plainly far from singular.
+//
+// Solving for pseudo-random probes shows how large the inverse is, unless all of them are nearly
+// orthogonal to the direction that it stretches. One probe falls short of the inverse's 1-norm by a
+// factor s with a chance of s at most, and the limits leave room for that.
+#pragma once
+
+#include <numbers>
+
+#include "../exponents.cuh"
+#include "../solvers/solve.cuh"
+#include "drivers.hpp"
+
+namespace plinalg::kernels::drivers {
+
+using backend::Operand;
+using gpu::conjugate;
+using gpu::RealOf;
+using gpu::Scalars;
+using solvers::minus_product;
+namespace status = backend::status;
+
+/// The operands of either operation.
+struct Systems {
+  Operand a, b, x, status, log_abs, sign, value;
+  bool allows_near_singular = false;
+};
+
+template <class T>
+inline constexpr RealOf<T> epsilon = std::numeric_limits<RealOf<T>>::epsilon();
+
+/// Single precision has less room, so it takes more probes.
+template <class T>
+inline constexpr int least_probes = sizeof(RealOf<T>) == sizeof(float) ? 4 : 2;
+template <class T>
+inline constexpr float unlucky_share = sizeof(RealOf<T>) == sizeof(float) ? 1.0F / 16 : 1e-4F;
+
+/// An entry in [-1, 1).
+template <class T>
+__device__ T probe(int row, int col) {
+  unsigned bits = (row * 64U + col + 1) * 0x9e3779b1U;
+  bits = (bits ^ (bits >> 15U)) * 0x85ebca6bU;
+  bits = (bits ^ (bits >> 13U)) * 0xc2b2ae35U;
+  return T(static_cast<float>(static_cast<int>(bits)) * 0x1p-31F);
+}
+
+/// A product that cannot overflow on the way, of factors that are far from the ends of the range.
+template <class T>
+struct ScaledProduct {
+  using Wide = gpu::Doubled<T>;
+
+  __device__ void multiply(Wide factor, int factor_exponent = 0) {
+    mantissa *= factor;
+    const int shift = Exponents<double>::safe_of(size_bits(mantissa));
+    mantissa = mantissa * Exponents<double>::power(-shift);
+    exponent += factor_exponent + shift;
+  }
+
+  /// Leaves the product of all `Lanes` neighbours in each. For the whole warp to call.
+  template <int Lanes>
+  __device__ void merge_lanes() {
+#pragma unroll 1
+    for (int step = Lanes / 2; step > 0; step /= 2) {
+      multiply(shuffle_xor(mantissa, step), shuffle_xor(exponent, step));
+    }
+  }
+
+  Wide mantissa = 1;
+  int exponent = 0;
+};
+
+template <class T>
+struct SystemJob {
+  using Real = RealOf<T>;
+
+  explicit SystemJob(const Systems& systems)
+      : a(systems.a.as_table<const T>(0)),
+        b(systems.b.as_table<const T>(0)),
+        x(systems.x.as_table<T>(0)),
+        status(systems.status),
+        log_abs(systems.log_abs),
+        sign(systems.sign),
+        value(systems.value),
+        inverts(systems.x.present() && !systems.b.present()),
+        wants_determinant(!systems.x.present()),
+        allows_near_singular(systems.allows_near_singular) {}
+
+  /// The largest 1-norm of a solution for a probe, or of a column of the inverse, that leaves no
+  /// doubt. The scaled A has a 1-norm of about twice its side at most.
+  [[nodiscard]] __device__ Real most_stretch(int side) const {
+    // Beyond this, a pivot's square could underflow.
+    constexpr Real allowed = 1e15F;
+    constexpr Real share = unlucky_share<T> / (2 * epsilon<T>);
+    return allows_near_singular ? allowed : __fdividef(share, static_cast<float>(max(side, 1)));
+  }
+
+  /// Element (row, col) of B, or of the identity.
+  [[nodiscard]] __device__ T right_side(const Item<const T>& given, int row, int col) const {
+    return inverts ? T(row == col ? 1 : 0) : conjugate(given(row, col), b.conjugated);
+  }
+
+  /// Ends an item. The determinant is read only if it is wanted.
+  __device__ void report(Index item, bool is_plain, const ScaledProduct<T>& determinant) const {
+    if (wants_determinant) {
+      const auto [mantissa, exponent] = determinant;
+      const double size = gpu::magnitude(mantissa);
+      if (log_abs.memory.base != nullptr) {
+        log_abs.store(item, log(size) + exponent * std::numbers::ln2);
+      }
+      sign.store(item, gpu::convert<T>(mantissa / size));
+      const bool in_range = Exponents<Real>::is_safe(exponent);
+      is_plain = is_plain && (in_range || value.memory.base == nullptr);
+      if (in_range) value.store(item, gpu::convert<T>(mantissa) * Exponents<Real>::power(exponent));
+    }
+    status.store(item, is_plain ? status::ok : status::undecided);
+  }
+
+  BatchTable<const T> a, b;
+  BatchTable<T> x;
+  Scalars<std::int32_t> status;
+  Scalars<Real> log_abs;
+  Scalars<T> sign, value;
+  bool inverts;
+  bool wants_determinant;
+  bool allows_near_singular;
+};
+
+/// With a thread per item, for sides up to `tiny::side`.
+void launch_tiny(const Systems& systems, Index count, cudaStream_t stream);
+
+/// With a lane per row, for sides up to `most_register_side`.
+void launch_in_groups(const Systems& systems, int rows, const Members& members,
+                      cudaStream_t stream);
+
+/// For larger items, which need `blocked_bytes` of scratch memory each, and an `Index` for each
+/// item of the whole batch.
+struct Scratch {
+  void* slots;
+  Index* slot_of_item;
+};
+Index blocked_bytes(DType type, int rows);
+void launch_blocked(const Systems& systems, int rows, const Members& members, Index count,
+                    Scratch scratch, const gpu::Queue& queue);
+
+/// Solves or fails every item that is undecided.
+void solve_with_care(const Systems& systems, Index count, gpu::Device& device);
+
+}  // namespace plinalg::kernels::drivers

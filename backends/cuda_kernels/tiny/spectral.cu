@@ -1,0 +1,241 @@
+// Hermitian eigenvalues and the SVD by Jacobi's rotations, with a thread per item. At these sizes
+// they take no more arithmetic than a reduction and QR sweeps, and neighbouring threads stay in
+// step.
+#include "reflectors.cuh"
+
+namespace plinalg::kernels::tiny {
+namespace {
+
+/// Convergence is quadratic, and takes about five.
+constexpr int most_sweeps = 30;
+
+template <class T>
+constexpr RealOf<T> epsilon = std::numeric_limits<RealOf<T>>::epsilon();
+
+/// Whether an element off the diagonal counts beside the two on it. Squares near underflow have too
+/// few digits to rotate by, and are far below the rounding of the largest element.
+template <class T>
+__device__ __forceinline__ bool matters(T element, RealOf<T> first, RealOf<T> second, int ulps) {
+  using Real = RealOf<T>;
+  constexpr Real least = std::numeric_limits<Real>::min() / epsilon<T>;
+  const Real rounding = static_cast<Real>(ulps) * epsilon<T>;
+  return squared_size(element) > fma(rounding * rounding, fabs(first * second), least);
+}
+
+/// The unitary J = [c, s; -conj(s), c] for which J^H [p, g; conj(g), q] J is diagonal.
+template <class T>
+struct Rotation {
+  using Real = RealOf<T>;
+
+  __device__ __forceinline__ Rotation(Real p, Real q, T g) {
+    const Real half_gap = (q - p) / 2;
+    const Real squared = squared_size(g);
+    // The tangent, over |g|.
+    const Real ratio = 1 / (half_gap + copysign(sqrt(fma(half_gap, half_gap, squared)), half_gap));
+    shift = ratio * squared;
+    c = solvers::inverse_root(fma(shift, ratio, Real{1}));
+    s = g * (ratio * c);
+  }
+
+  /// (x, y) = (x, y) J.
+  __device__ __forceinline__ void apply(T& x, T& y) const {
+    const T old = x;
+    x = minus_product(x * c, conjugate(s), y);
+    y = y * c + s * old;
+  }
+  __device__ __forceinline__ void apply(Column<T>& x, Column<T>& y) const {
+    each(0, side, [&](int i) { apply(x[i], y[i]); });
+  }
+
+  Real c;
+  T s;
+  /// The new diagonal is p - shift and q + shift.
+  Real shift;
+};
+
+/// Calls `rotate(p, q)` for all pairs until none does anything. False if that never happens.
+template <class Rotate>
+__device__ __forceinline__ bool sweep_pairs(int n, Rotate rotate) {
+  bool rotated = true;
+#pragma unroll 1
+  for (int sweep = 0; rotated && sweep < most_sweeps; ++sweep) {
+    rotated = false;
+    each(1, n, [&](int q) { each(0, q, [&](int p) { rotated = rotate(p, q) || rotated; }); });
+  }
+  return !rotated;
+}
+
+/// Sorts the first `n` keys upwards, and calls `swap(wanted, i, j)` to move what goes with them.
+template <class Real, class Swap>
+__device__ __forceinline__ void sort(Column<Real>& keys, int n, Swap swap) {
+  each(1, n, [&](int j) {
+    each(0, j, [&](int i) {
+      const bool wanted = keys[j] < keys[i];
+      swap_if(wanted, keys[i], keys[j]);
+      swap(wanted, i, j);
+    });
+  });
+}
+
+template <class T>
+__device__ __forceinline__ Square<T> identity(int n) {
+  Square<T> result(n, n);
+  each(0, side, [&](int j) { result.column[j] = Column<T>::unit(j); });
+  return result;
+}
+
+/// Brings the largest element near 1, and gives the exponent that undoes it.
+template <class T>
+__device__ __forceinline__ int normalize(Square<T>& a) {
+  int total = 0;
+  // One step is too short for subnormal numbers.
+#pragma unroll 1
+  for (int step = 0; step == 0 || (step == 1 && total == 1 - ExponentsOf<T>::most); ++step) {
+    const int exponent = ExponentsOf<T>::safe_of(a.largest());
+    each(0, side, [&](int j) { a.column[j].scale(ExponentsOf<T>::power(-exponent)); });
+    total += exponent;
+  }
+  return total;
+}
+
+__device__ std::int32_t status_of(bool finite, bool converged) {
+  if (!finite) return backend::status::not_finite;
+  return converged ? backend::status::ok : backend::status::not_converged;
+}
+
+template <class T>
+struct Eigenpairs {
+  using Real = RealOf<T>;
+
+  __device__ void operator()(Index item) const {
+    Square<T> a = Square<T>::lower_of(lower[item], lower.conjugated);
+    const bool finite = a.is_finite();
+    const int exponent = normalize(a);
+    Square<T> v = identity<T>(a.rows);
+    Column<Real> diagonal;
+    each(0, side, [&](int i) { diagonal[i] = gpu::real_part(a(i, i)); });
+    const bool converged = sweep_pairs(a.rows, [&](int p, int q) {
+      if (!matters(a(q, p), diagonal[p], diagonal[q], 1)) return false;
+      const Rotation<T> rotation(diagonal[p], diagonal[q], conjugate(a(q, p)));
+      diagonal[p] -= rotation.shift;
+      diagonal[q] += rotation.shift;
+      a(q, p) = 0;
+      each(0, side, [&](int i) {
+        if (i == p || i == q) return;
+        T x = i > p ? a(i, p) : conjugate(a(p, i));
+        T y = i > q ? a(i, q) : conjugate(a(q, i));
+        rotation.apply(x, y);
+        a(max(i, p), min(i, p)) = conjugate(x, i < p);
+        a(max(i, q), min(i, q)) = conjugate(y, i < q);
+      });
+      if (vectors.base != nullptr) rotation.apply(v.column[p], v.column[q]);
+      return true;
+    });
+    sort(diagonal, a.rows,
+         [&](bool wanted, int i, int j) { swap_if(wanted, v.column[i], v.column[j]); });
+
+    const std::int32_t code = status_of(finite, converged);
+    status.store(item, code);
+    each(0, side, [&](int j) {
+      diagonal[j] = scalbn(diagonal[j], exponent);
+      v.column[j].poison_if(code != 0);
+    });
+    diagonal.poison_if(code != 0);
+    diagonal.store(values[item], 0);
+    v.store(vectors[item]);
+  }
+
+  BatchTable<T> lower, vectors;
+  BatchTable<Real> values;
+  Scalars<std::int32_t> status;
+};
+
+/// Rotations make the columns of B = A V orthogonal. U then comes from a QR of B, which keeps it
+/// orthonormal where B has columns of zeros.
+template <class T>
+struct SingularTriples {
+  using Real = RealOf<T>;
+
+  __device__ void operator()(Index item) const {
+    const Item<const T> given = matrices[item];
+    const bool is_wide = given.cols > given.rows;
+    Square<T> b(is_wide ? transposed(given) : given);
+    const bool finite = b.is_finite();
+    const int exponent = normalize(b);
+    Square<T> v = identity<T>(b.cols);
+    const bool converged = sweep_pairs(b.cols, [&](int p, int q) {
+      const Real first = squared_length(b.column[p]);
+      const Real second = squared_length(b.column[q]);
+      T overlap = 0;
+      each(0, side, [&](int i) { overlap += conjugate(b(i, p)) * b(i, q); });
+      // The overlap has rounding errors of its own, which no rotation removes.
+      if (!matters(overlap, first, second, side)) return false;
+      const Rotation<T> rotation(first, second, overlap);
+      rotation.apply(b.column[p], b.column[q]);
+      if (wants_vectors) rotation.apply(v.column[p], v.column[q]);
+      return true;
+    });
+    Column<Real> sizes;
+    each(0, b.cols, [&](int j) { sizes[j] = -sqrt(squared_length(b.column[j])); });
+    sort(sizes, b.cols, [&](bool wanted, int i, int j) {
+      swap_if(wanted, b.column[i], b.column[j]);
+      swap_if(wanted, v.column[i], v.column[j]);
+    });
+
+    const std::int32_t code = status_of(finite, converged);
+    status.store(item, code);
+    each(0, b.cols, [&](int j) { sizes[j] = scalbn(-sizes[j], exponent); });
+    sizes.poison_if(code != 0);
+    sizes.store(values[item], 0);
+    if (!wants_vectors) return;
+    // For a wide A this has decomposed its transpose, so the two sets of vectors change places.
+    const Item<T> u = is_wide ? transposed(right[item]) : left[item];
+    const Item<T> conjugate_of_v = is_wide ? left[item] : transposed(right[item]);
+    const Column<T> taus = factor_qr(b);
+    each(0, static_cast<int>(u.cols), [&](int j) {
+      Column<T> column = column_of_q(b, taus, b.cols, j);
+      if (gpu::real_part(b(j, j)) < 0) column.scale(-1);
+      column.poison_if(code != 0);
+      column.store(u, j);
+    });
+    each(0, side, [&](int j) { v.column[j].poison_if(code != 0); });
+    v.store(conjugate_of_v, true);
+  }
+
+  __device__ __forceinline__ static Real squared_length(const Column<T>& x) {
+    Real sum = 0;
+    each(0, side, [&](int i) { sum += squared_size(x[i]); });
+    return sum;
+  }
+
+  BatchTable<const T> matrices;
+  BatchTable<T> left, right;
+  BatchTable<Real> values;
+  Scalars<std::int32_t> status;
+  bool wants_vectors;
+};
+
+}  // namespace
+
+void run(const ops::Syevd& op, Index count, cudaStream_t stream) {
+  const backend::Operand lower = op.triangle == Triangle::lower ? op.a : op.a.h();
+  const backend::Operand vectors = op.vectors == Vectors::compute ? op.a : backend::Operand{};
+  gpu::with_device_element(op.a.type, [&]<class T>(Type<T>) {
+    launch_per_item(
+        count, stream,
+        Eigenpairs<T>{lower.as_table<T>(count), vectors.as_table<T>(count),
+                      op.values.as_table<RealOf<T>>(count), Scalars<std::int32_t>(op.status)});
+  });
+}
+
+void run(const ops::Gesvd& op, Index count, cudaStream_t stream) {
+  gpu::with_device_element(op.a.type, [&]<class T>(Type<T>) {
+    launch_per_item(
+        count, stream,
+        SingularTriples<T>{op.a.as_table<const T>(count), op.u.as_table<T>(count),
+                           op.vh.as_table<T>(count), op.values.as_table<RealOf<T>>(count),
+                           Scalars<std::int32_t>(op.status), op.u.present()});
+  });
+}
+
+}  // namespace plinalg::kernels::tiny

@@ -1,0 +1,125 @@
+// Value functions as single operations, checks included. A backend may fuse any of them. Where none
+// has, the core composes the function from other operations, so the CPU needs no version of these.
+// They leave their inputs as they are.
+#pragma once
+
+#include <cmath>
+#include <plinalg/backend/ops/declaration.hpp>
+
+namespace plinalg::backend::ops {
+
+/// How far elimination may let a row's elements grow before its factors are distrusted. Those of
+/// random matrices grow by about side^(2/3) (Trefethen and Schreiber).
+PLINALG_HOST_DEVICE inline double most_growth(Index side) {
+  return 16 * std::cbrt(static_cast<double>(side) * static_cast<double>(side));
+}
+
+/// X = inv(A) B, or without B the inverse. An item fails, and is NaN, if it is not finite, has a
+/// zero pivot, or is singular to working precision however its rows and columns are scaled.
+struct Solve {
+  static constexpr std::uint32_t id = 100;
+  static constexpr const char* name = "solve";
+  static constexpr Family family = Family::lu;
+  Operand a, b, x, status;
+  bool allows_near_singular = false;
+
+  void fields(auto& v) {
+    v(a, in("A", layout::any));
+    v(b, in("B", layout::any));
+    v(x, out("X"));
+    v(status, scalar_out("status"));
+    v(allows_near_singular);
+  }
+  Mismatch mismatch() const {
+    return require_factor(Side::left, a, x) |
+           require(x.sides() == (b.present() ? b : a).sides(), "they must agree", b, x);
+  }
+  double flops() const {
+    return 2 * volume(a.rows, a.rows, a.rows + 3 * (b.present() ? b : a).cols) / 3;
+  }
+};
+
+/// Each output is optional, and `log_abs` is real. An item that may be singular, or whose `value`
+/// may be out of range, is `status::undecided`.
+struct Det {
+  static constexpr std::uint32_t id = 101;
+  static constexpr const char* name = "det";
+  static constexpr Family family = Family::lu;
+  Operand a, status, log_abs, sign, value;
+
+  void fields(auto& v) {
+    v(a, in("A", layout::any));
+    v(status, scalar_out("status"));
+    v(log_abs, scalar_out("the logarithm"));
+    v(sign, scalar_out("the sign"));
+    v(value, scalar_out("the determinant"));
+  }
+  Mismatch mismatch() const { return require_square(a); }
+  double flops() const { return 2 * volume(a.rows, a.rows, a.rows) / 3; }
+};
+
+/// `Potrf` of A's lower triangle into `factor`, with zeros above, and a copy of A's diagonal.
+struct Cholesky {
+  static constexpr std::uint32_t id = 102;
+  static constexpr const char* name = "cholesky";
+  static constexpr Family family = Family::cholesky;
+  Operand a, factor, diagonal, status;
+  /// `CheckHermitian` follows.
+  bool checks_symmetry = false;
+
+  void fields(auto& v) {
+    v(a, in("A", layout::any));
+    v(factor, out("the factor"));
+    v(diagonal, out("the diagonal"));
+    v(status, scalar_out("status"));
+    v(checks_symmetry);
+  }
+  Mismatch mismatch() const {
+    return require_square(a) | require(a.sides() == factor.sides(), "they must agree", a, factor) |
+           require_diagonal_length(a, diagonal);
+  }
+  double flops() const { return volume(a.rows, a.rows, a.rows) / 3; }
+};
+
+/// `verdict` is the `status` of a lower Cholesky factor, or `status::near_singular` if its matrix,
+/// scaled by its own `diagonal`, is singular to working precision.
+struct JudgeCholesky {
+  static constexpr std::uint32_t id = 103;
+  static constexpr const char* name = "judge_cholesky";
+  static constexpr Family family = Family::triangular;
+  Operand factor, diagonal, status, verdict;
+
+  void fields(auto& v) {
+    v(factor, in("the factor"));
+    v(diagonal, in("the diagonal"));
+    v(status, scalar_in("status"));
+    v(verdict, scalar_out("the verdict"));
+  }
+  Mismatch mismatch() const {
+    return require_square(factor) | require_diagonal_length(factor, diagonal);
+  }
+  double flops() const { return volume(factor.rows, factor.rows); }
+};
+
+/// The X that minimises |A X - B|. An item is `status::undecided` unless it is finite, has no
+/// column that may be rounding noise, and with its columns scaled is plainly of full column rank.
+struct Lstsq {
+  static constexpr std::uint32_t id = 104;
+  static constexpr const char* name = "lstsq";
+  static constexpr Family family = Family::qr;
+  Operand a, b, x, status;
+
+  void fields(auto& v) {
+    v(a, in("A", layout::any));
+    v(b, in("B", layout::any));
+    v(x, out("X"));
+    v(status, scalar_out("status"));
+  }
+  Mismatch mismatch() const {
+    return require(a.height() == b.height(), "they must have as many rows", a, b) |
+           require(x.sides() == Sides{a.width(), b.width()}, "X must fit A and B", a, x);
+  }
+  double flops() const { return 2 * volume(a.rows, a.cols, a.cols + 2 * b.cols); }
+};
+
+}  // namespace plinalg::backend::ops
