@@ -61,7 +61,11 @@ add_test_folder(io LIBRARIES plinalg)
 add_test_folder(unit LIBRARIES plinalg NEEDS ${plugins})
 add_test_folder(faults LIBRARIES plinalg nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS}
   NEEDS ${plugins})
-add_test_folder(threads LIBRARIES plinalg NEEDS ${product_plugins})
+# The host's share of a GPU copy is here, so that ThreadSanitizer sees it.
+set(backends ${PROJECT_SOURCE_DIR}/backends)
+add_test_folder(threads INCLUDES ${backends}
+  SOURCES ${backends}/cuda_device/chunks.cpp ${backends}/cuda_device/staged_copy.cpp
+  LIBRARIES plinalg NEEDS ${product_plugins})
 if(PLINALG_HAS_CUDA)
   add_test_folder(gpu LIBRARIES plinalg plinalg_cuda_device NEEDS ${product_plugins})
 endif()
@@ -78,7 +82,7 @@ if(TARGET plinalg_cli)
   add_test_folder(examples LIBRARIES pulsar NEEDS examples ${plugins})
   set(bench ${PROJECT_SOURCE_DIR}/apps/bench)
   add_test_folder(bench SOURCES ${bench}/check.cpp ${bench}/contest.cpp ${bench}/fresh.cpp
-    INCLUDES ${bench}
+    ${bench}/host_list.cpp INCLUDES ${bench}
     LIBRARIES plinalg NEEDS plinalg_bench ${plugins})
   # A sanitizer's runtime must be the first library of a process, and so cannot follow the drop-in.
   # Nor does it work under a limit on address space.
@@ -90,11 +94,10 @@ if(TARGET plinalg_cli)
 endif()
 
 # The backends' planning is plain host code, so it is tested with or without CUDA.
-set(backends ${PROJECT_SOURCE_DIR}/backends)
 file(GLOB_RECURSE planners CONFIGURE_DEPENDS ${backends}/*_plan.cpp)
 add_test_folder(planning INCLUDES ${backends} ${PROJECT_SOURCE_DIR}/core/src
   SOURCES ${planners} ${PROJECT_SOURCE_DIR}/core/src/routing/transfer_cost.cpp
-  ${backends}/cuda_device/chunks.cpp ${backends}/cuda_kernels/buckets.cpp
+  ${backends}/cuda_kernels/buckets.cpp
   ${backends}/cuda/vendor/emulation/moduli.cpp)
 
 find_package(Eigen3 NO_MODULE QUIET)

@@ -45,6 +45,10 @@ std::string in_words(const FreshCall& work) {
                      work.on_host ? ", from and to the host" : "");
 }
 
+std::string in_words(const HostListSolve& work) {
+  return fmt::format("solve, {}, from and to vectors of HostMatrix", in_words(work.sizes));
+}
+
 std::string in_words(const HostProduct& work) {
   return fmt::format("f64 product, size {}", work.size);
 }
@@ -116,6 +120,8 @@ std::vector<Case> catalog(unsigned seed) {
       {"fresh.lstsq.6", 2, 10, own, FreshCall{Value::lstsq, equal(100000, 6), 0.846, 24}},
       {"fresh.svd.3", 600, 2500, own, FreshCall{Value::svd, equal(1000000, 3), 391}},
       {"fresh.host.3", 2.5, 5, own, FreshCall{Value::solve, equal(1000000, 3), 17.2, 0, true}},
+
+      {"host.list.128", 1, 2, own, HostListSolve{mixed(10000, 128), 35}},
 
       {"base.gemm.4096", 0.8, 1.05, own, Product{one(4096)}},
       {"base.gemm.4097", 1.05, 1.45, own, Product{one(4097)}},

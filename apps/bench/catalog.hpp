@@ -99,9 +99,17 @@ struct FreshCall {
   bool on_host = false;
 };
 
+/// `solve` in f64 with one column, from vectors of `HostMatrix` to another, with new sizes each
+/// time.
+struct HostListSolve {
+  Sizes sizes;
+  /// On an H100. It stands in for a peer.
+  double allowed_ms = 0;
+};
+
 using Workload =
-    std::variant<FreshCall, HostProduct, Product, Factorization, PulsarLikelihood, SparseProduct,
-                 ConjugateGradients, TallQr, SpdSolve, Upload, StagedProduct, Draw>;
+    std::variant<FreshCall, HostListSolve, HostProduct, Product, Factorization, PulsarLikelihood,
+                 SparseProduct, ConjugateGradients, TallQr, SpdSolve, Upload, StagedProduct, Draw>;
 
 struct Case {
   /// Its first word is the suite.

@@ -27,7 +27,8 @@ void Runner::measure(const HostProduct& work, const Case& chosen, Outcome& outco
   contest.finish();
 }
 
-void Runner::measure(const FreshCall& work, const Case& chosen, Outcome& outcome) {
+template <class Work>
+void Runner::measure_by_wall_clock(const Work& work, const Case& chosen, Outcome& outcome) {
   for (const BackendInfo& backend : list_backends()) {
     if (backend.name != chosen.backend) continue;
     if (!backend.available) return outcome.reject(Verdict::unavailable, backend.description);
@@ -38,6 +39,14 @@ void Runner::measure(const FreshCall& work, const Case& chosen, Outcome& outcome
     return contest.finish();
   }
   outcome.reject(Verdict::unavailable, "plinalg was built without CUDA");
+}
+
+void Runner::measure(const FreshCall& work, const Case& chosen, Outcome& outcome) {
+  measure_by_wall_clock(work, chosen, outcome);
+}
+
+void Runner::measure(const HostListSolve& work, const Case& chosen, Outcome& outcome) {
+  measure_by_wall_clock(work, chosen, outcome);
 }
 
 #ifdef PLINALG_BENCH_CUDA

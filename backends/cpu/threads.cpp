@@ -5,21 +5,14 @@
 #include <unistd.h>
 
 #include <memory>
+#include <plinalg/detail/thread_pool.hpp>
 #include <shared_mutex>
 
 #include "buffers.hpp"
 #include "openblas.hpp"
-#include "thread_pool.hpp"
 
 namespace plinalg::cpu {
 namespace {
-
-/// None if the system does not tell.
-cpu_set_t allowed_cores() {
-  cpu_set_t cores{};
-  sched_getaffinity(0, sizeof cores, &cores);
-  return cores;
-}
 
 /// What all contexts of a process share. A forked child inherits no threads, and perhaps locks that
 /// nobody will release, so it makes its own.
@@ -31,7 +24,7 @@ struct Process {
 
   const pid_t id = getpid();
   /// Those of the first context's thread, since the first call's may be bound to one of them.
-  const cpu_set_t cores = allowed_cores();
+  const cpu_set_t cores = detail::allowed_cores();
   std::atomic<bool> is_inherited = false;
   /// False after a fork in the middle of a call, which may hold the locks of OpenBLAS's threads.
   const bool openblas_is_unlocked = true;
@@ -39,7 +32,7 @@ struct Process {
   std::shared_mutex openblas_use;
   std::once_flag openblas_started;
   BufferPool buffers;
-  ThreadPool pool;
+  detail::ThreadPool pool{has_room_for_thread};
 };
 
 // There is no function-local static here, since a child could inherit its lock.
@@ -126,7 +119,7 @@ bool run_side_by_side(Process& process, Index count, int workers, const Items& i
       }
     }
   };
-  reserved.threads() > 1 ? process.pool.run(reserved.threads(), std::cref(work)) : work();
+  process.pool.run(process.cores, reserved.threads() - 1, std::cref(work), std::cref(work));
   return true;
 }
 

@@ -1,5 +1,6 @@
 #include "chunks.hpp"
 
+#include <array>
 #include <cstring>
 
 #include "rounding.hpp"
@@ -20,6 +21,8 @@ Transfer with_runs_joined(Transfer transfer) {
   return transfer;
 }
 
+/// Writes past the caches where it can. The link is much slower on memory that a core holds, and a
+/// cached store would first read its destination.
 void stream_bytes(char* to, const char* from, Index bytes) {
   Index done = 0;
 #ifdef __x86_64__
@@ -41,6 +44,28 @@ void stream_bytes(char* to, const char* from, Index bytes) {
   std::memcpy(to + done, from + done, bytes - done);
 }
 
+/// Atomics alone do not order the stores of `stream_bytes`.
+void finish_streaming() {
+#ifdef __x86_64__
+  _mm_sfence();
+#endif
+}
+
+/// Long stretches go directly, which is twice as fast. The rest is packed in a tile that stays in
+/// this core's cache.
+void pack_past_caches(const backend::Packer& packer, Index offset, Index bytes, char* to) {
+  constexpr Index least_direct_bytes = 2048;
+  alignas(64) std::array<char, 8192> tile;
+  for (Index done = 0, part = 0; done < bytes; done += part) {
+    const void* from = nullptr;
+    part = packer.find_packed(&packer, offset + done, &from);
+    const bool is_direct = part >= least_direct_bytes;
+    part = std::min(is_direct ? part : std::ssize(tile), bytes - done);
+    if (!is_direct) packer.pack(&packer, offset + done, part, tile.data());
+    stream_bytes(to + done, is_direct ? static_cast<const char*>(from) : tile.data(), part);
+  }
+}
+
 }  // namespace
 
 Chunks::Chunks(const Transfer& whole, Index most_bytes)
@@ -50,27 +75,59 @@ Chunks::Chunks(const Transfer& whole, Index most_bytes)
       runs_per_chunk_(std::max<Index>(1, most_bytes / whole_.run_bytes)),
       size_(ceil_div(whole_.runs, runs_per_chunk_) * parts_per_run_) {}
 
-Transfer Chunks::operator[](Index number) const {
-  const Index run = number / parts_per_run_ * runs_per_chunk_;
-  const Index offset = number % parts_per_run_ * most_bytes_;
-  Transfer chunk = whole_;
-  chunk.to = static_cast<char*>(whole_.to) + run * whole_.to_pitch + offset;
-  chunk.from = static_cast<const char*>(whole_.from) + run * whole_.from_pitch + offset;
-  chunk.run_bytes = std::min(most_bytes_, whole_.run_bytes - offset);
-  chunk.runs = std::min(runs_per_chunk_, whole_.runs - run);
-  return chunk;
+Chunks::Place Chunks::place_of(Index chunk) const {
+  const Index run = chunk / parts_per_run_ * runs_per_chunk_;
+  const Index offset = chunk % parts_per_run_ * most_bytes_;
+  return {run, offset, std::min(most_bytes_, whole_.run_bytes - offset),
+          std::min(runs_per_chunk_, whole_.runs - run)};
 }
 
-void copy_past_caches(const Transfer& transfer) {
-  for (Index run = 0; run < transfer.runs; ++run) {
-    stream_bytes(static_cast<char*>(transfer.to) + run * transfer.to_pitch,
-                 static_cast<const char*>(transfer.from) + run * transfer.from_pitch,
-                 transfer.run_bytes);
+Index Chunks::bytes(Index chunk) const {
+  const Place place = place_of(chunk);
+  return place.run_bytes * place.runs;
+}
+
+Transfer Chunks::device_side(Index chunk, char* buffer) const {
+  const auto [run, offset, run_bytes, runs] = place_of(chunk);
+  Transfer part{.destination = whole_.destination,
+                .to = buffer,
+                .from = buffer,
+                .run_bytes = run_bytes,
+                .runs = runs,
+                .to_pitch = run_bytes,
+                .from_pitch = run_bytes};
+  if (is_upload()) {
+    part.to = static_cast<char*>(whole_.to) + run * whole_.to_pitch + offset;
+    part.to_pitch = whole_.to_pitch;
+  } else {
+    part.from = static_cast<const char*>(whole_.from) + run * whole_.from_pitch + offset;
+    part.from_pitch = whole_.from_pitch;
   }
-#ifdef __x86_64__
-  // Atomics alone do not order these stores.
-  _mm_sfence();
-#endif
+  return part;
+}
+
+void Chunks::copy_host_side(Index chunk, Index first, Index bytes, char* buffer) const {
+  const Place place = place_of(chunk);
+  const Index start = place.run * whole_.run_bytes + place.offset + first;
+  buffer += first;
+  if (const backend::Packer* packer = whole_.packer) {
+    is_upload() ? pack_past_caches(*packer, start, bytes, buffer)
+                : packer->unpack(packer, start, bytes, buffer);
+    return finish_streaming();
+  }
+  for (Index run = start / whole_.run_bytes, at = start % whole_.run_bytes; bytes > 0;
+       ++run, at = 0) {
+    const Index part = std::min(bytes, whole_.run_bytes - at);
+    if (is_upload()) {
+      stream_bytes(buffer, static_cast<const char*>(whole_.from) + run * whole_.from_pitch + at,
+                   part);
+    } else {
+      stream_bytes(static_cast<char*>(whole_.to) + run * whole_.to_pitch + at, buffer, part);
+    }
+    buffer += part;
+    bytes -= part;
+  }
+  finish_streaming();
 }
 
 }  // namespace plinalg::gpu

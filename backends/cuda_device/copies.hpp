@@ -5,19 +5,19 @@
 
 namespace plinalg::gpu {
 
-struct Crossing {
+struct StreamTransfer {
   backend::Transfer transfer;
   cudaStream_t stream = nullptr;
 };
 
-/// By the driver alone.
-void copy_directly(const Crossing& crossing);
+/// On this thread, and with no pinned memory of ours.
+void copy_directly(const StreamTransfer& copy);
 
 /// The driver feeds pageable memory to the link from one thread, at a tenth of the link's speed.
 /// Here many threads do.
-void copy_quickly(const Crossing& crossing);
+void copy_in_parallel(const StreamTransfer& copy);
 
 /// The same for a copy each way, which cross side by side if their streams differ.
-void exchange_quickly(const Crossing& upload, const Crossing& download);
+void exchange_in_parallel(const StreamTransfer& upload, const StreamTransfer& download);
 
 }  // namespace plinalg::gpu

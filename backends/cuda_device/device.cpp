@@ -221,14 +221,14 @@ cudaStream_t Device::stream_after(cudaEvent_t after, cudaStream_t beside) const 
 void Device::transfer(const backend::Transfer& transfer, cudaEvent_t after) {
   // While capturing, the core sends nothing but shape tables, which must arrive now.
   if (capturing()) return copy_directly({transfer, setup_stream_});
-  copy_quickly({transfer, stream_after(after, setup_stream_)});
+  copy_in_parallel({transfer, stream_after(after, setup_stream_)});
 }
 
 void Device::exchange(const backend::Transfer& upload, cudaEvent_t upload_after,
                       const backend::Transfer& download, cudaEvent_t download_after) {
   if (download_stream_ == nullptr) download_stream_ = create_stream();
-  exchange_quickly({upload, stream_after(upload_after, setup_stream_)},
-                   {download, stream_after(download_after, download_stream_)});
+  exchange_in_parallel({upload, stream_after(upload_after, setup_stream_)},
+                       {download, stream_after(download_after, download_stream_)});
 }
 
 void Device::wait() {

@@ -84,25 +84,20 @@ void Context::copy_into(const Operand& source, const Operand& destination) {
   detail::transfer(*engine_, "download", source, destination);
 }
 
+void Context::copy_into(const Operand& source, std::span<const Operand> items) {
+  const detail::Turn turn = engine_->take_turn();
+  engine_->arrays().memory().refuse_while_recording("download");
+  engine_->check_reachable("download", "the source", source);
+  detail::transfer(*engine_, "download", source, items);
+}
+
 Array Context::upload_items(DType type, std::span<const Operand> items) {
   const detail::Turn turn = engine_->take_turn();
   engine_->arrays().memory().refuse_while_recording("upload");
-  bool all_on_host = true;
-  for (const Operand& item : items) {
-    engine_->check_reachable("upload", "an item", item);
-    all_on_host = all_on_host && item.location == Location::host;
-  }
+  for (const Operand& item : items) engine_->check_reachable("upload", "an item", item);
   detail::Arrays& arrays = engine_->arrays();
   Array result = arrays.make({"upload", location(), type}, arrays.shapes_of(items));
-  const bool is_staged = all_on_host && location() == Location::device;
-  const Array packed =
-      is_staged ? arrays.make({"upload", Location::host, type, detail::Lifetime::temporary},
-                              detail::same_shape, result)
-                : result;
-  for (Index i = 0; i < std::ssize(items); ++i) {
-    detail::transfer(*engine_, "upload", items[i], packed.operand.item(i));
-  }
-  if (is_staged) detail::transfer(*engine_, "upload", packed, result);
+  detail::transfer(*engine_, "upload", items, result);
   return result;
 }
 

@@ -86,6 +86,15 @@ TEST_F(Contests, EveryFreshCallPassesItsCheck) {
   }
 }
 
+TEST_F(Contests, AListOfHostMatricesPassesItsCheck) {
+  Outcome found;
+  Contest list(
+      found, cpu, [](const std::function<void()>& call) { return call(), 2000.0; }, true);
+  enter(HostListSolve{{9, 1, 5}}, cpu, list);
+  list.finish();
+  EXPECT_EQ(found.verdict, Verdict::ok) << found.reason;
+}
+
 TEST_F(Contests, TheBestWarmRouteCountsAndAnAsideDoesNot) {
   enter_ours();
   contest.peer("slow", taking(20));

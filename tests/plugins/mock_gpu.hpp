@@ -54,6 +54,7 @@ class MockGpu : public backend::HostBackend {
   }
 
   Code transfer(const backend::Transfer* copy) noexcept override {
+    if (copy->packer != nullptr) return transfer_packed(*copy);
     const bool uploading = copy->destination == Location::device;
     char* to = uploading ? on_host(copy->to) : static_cast<char*>(copy->to);
     const char* from = uploading ? static_cast<const char*>(copy->from) : on_host(copy->from);
@@ -120,6 +121,28 @@ class MockGpu : public backend::HostBackend {
   struct Graph : backend::Prepared {
     std::vector<Step> steps;
   };
+
+  /// In small parts and backwards, so that they begin and end anywhere in an item.
+  static Code transfer_packed(const backend::Transfer& copy) {
+    const backend::Packer* packer = copy.packer;
+    const Index part = 16 * (3 + copy.run_bytes / 1000);
+    for (Index run = 0; run < copy.runs; ++run) {
+      for (Index at = (copy.run_bytes - 1) / part * part; at >= 0; at -= part) {
+        const Index offset = run * copy.run_bytes + at;
+        const Index bytes = std::min(part, copy.run_bytes - at);
+        if (copy.destination == Location::device) {
+          char* to = on_host(copy.to) + run * copy.to_pitch + at;
+          const void* from = nullptr;
+          const Index direct = std::min(bytes, packer->find_packed(packer, offset, &from));
+          if (direct > 0) std::memcpy(to, from, direct);
+          packer->pack(packer, offset + direct, bytes - direct, to + direct);
+        } else {
+          packer->unpack(packer, offset, bytes, on_host(copy.from) + run * copy.from_pitch + at);
+        }
+      }
+    }
+    return Code::ok;
+  }
 
   /// A table that reads the device's arrays, as a kernel would.
   static backend::ShapeTable as_on_device(backend::ShapeTable table) {

@@ -3,6 +3,24 @@
 #include <plinalg/matrix.hpp>
 
 namespace plinalg {
+namespace detail {
+
+/// A host matrix for each item of a batch, whose elements `fill` must write.
+template <class T, class Fill>
+std::vector<HostMatrix<T>> host_items(const Operand& batch, Fill fill) {
+  std::vector<HostMatrix<T>> result;
+  std::vector<Operand> destinations;
+  result.reserve(batch.table->count);
+  destinations.reserve(batch.table->count);
+  for (Index i = 0; i < batch.table->count; ++i) {
+    result.push_back(HostMatrix<T>::uninitialised(batch.item(i).shape()));
+    destinations.push_back(result.back().operand());
+  }
+  fill(destinations);
+  return result;
+}
+
+}  // namespace detail
 
 /// Matrices of any sizes, taken as one operand, in memory that it shares as a `MatrixView` does.
 /// `stack`, `packed`, a matrix's `split_rows` and `Context::batch` make one.
@@ -117,15 +135,9 @@ class Batch {
 
   /// Waits for the work queued so far, and downloads every item in one transfer.
   [[nodiscard]] std::vector<HostMatrix<T>> to_host() const {
-    std::vector<HostMatrix<T>> result;
-    std::vector<detail::Operand> destinations;
-    result.reserve(size());
-    destinations.reserve(size());
-    for (const Shape shape : shapes()) {
-      destinations.push_back(result.emplace_back(shape.rows, shape.cols).operand());
-    }
-    detail::read_back(array_, destinations);
-    return result;
+    return detail::host_items<T>(operand(), [&](std::span<const detail::Operand> items) {
+      detail::read_back(array_, items);
+    });
   }
 
   /// For the library's own use.

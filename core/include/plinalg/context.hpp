@@ -131,9 +131,11 @@ class PLINALG_API Context {
   template <Input X>
   auto download(const X& x) {
     if constexpr (Batched<X>) {
-      return Batch<ElementOf<X>>(copy_to(Location::host, detail::operand_of(x))).to_host();
+      const detail::Operand batch = detail::operand_of(x);
+      return detail::host_items<ElementOf<X>>(
+          batch, [&](std::span<const detail::Operand> items) { copy_into(batch, items); });
     } else {
-      HostMatrix<ElementOf<X>> result(x.rows(), x.cols());
+      auto result = HostMatrix<ElementOf<X>>::uninitialised({x.rows(), x.cols()});
       copy_into(detail::operand_of(x), detail::operand_of(result));
       return result;
     }
@@ -208,6 +210,7 @@ class PLINALG_API Context {
   detail::Array filled(DType type, const Sizes& rows, const Sizes& cols);
   detail::Array copy_to(Location location, const detail::Operand& source);
   void copy_into(const detail::Operand& source, const detail::Operand& destination);
+  void copy_into(const detail::Operand& source, std::span<const detail::Operand> items);
   detail::Array upload_items(DType type, std::span<const detail::Operand> items);
   detail::Array gather_views(DType type, std::span<const detail::Operand> items);
   detail::Array filled(DType type, Shape shape, double diagonal);

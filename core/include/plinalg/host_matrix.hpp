@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <memory>
 #include <plinalg/view.hpp>
 #include <vector>
 
@@ -22,11 +23,18 @@ std::vector<T> room_for(std::size_t count) {
   return result;
 }
 
+/// Uninitialised, which a vector cannot be.
 template <class T>
 struct HostElements : Owner {
-  explicit HostElements(std::vector<T> given) : values(std::move(given)) {}
+  explicit HostElements(std::size_t count)
+      : values(count > 0 ? static_cast<T*>(::operator new(count * sizeof(T))) : nullptr) {
+    prefer_huge_pages(values, count * sizeof(T));
+  }
+  HostElements(const HostElements&) = delete;
+  HostElements& operator=(const HostElements&) = delete;
+  ~HostElements() { ::operator delete(values); }
 
-  std::vector<T> values;
+  T* values;
 };
 
 }  // namespace detail
@@ -40,8 +48,8 @@ class HostMatrix : public detail::Viewable<HostMatrix<T>> {
 
   HostMatrix() = default;
   HostMatrix(Index rows, Index cols, T value = T{}) {
-    std::vector<T>& values = allocate({rows, cols});
-    values.resize(static_cast<std::size_t>(rows * cols), value);
+    allocate({rows, cols});
+    std::uninitialized_fill_n(data(), size(), value);
   }
 
   /// From its rows: `HostMatrix<double> a{{1, 2}, {3, 4}}`.
@@ -59,7 +67,8 @@ class HostMatrix : public detail::Viewable<HostMatrix<T>> {
   }
 
   HostMatrix(const HostMatrix& other) {
-    allocate(other.shape_).assign(other.data(), other.data() + other.size());
+    allocate(other.shape_);
+    std::uninitialized_copy_n(other.data(), size(), data());
   }
   HostMatrix& operator=(const HostMatrix& other) {
     if (this == &other) return *this;
@@ -78,8 +87,8 @@ class HostMatrix : public detail::Viewable<HostMatrix<T>> {
   [[nodiscard]] Index rows() const { return shape_.rows; }
   [[nodiscard]] Index cols() const { return shape_.cols; }
   [[nodiscard]] Shape shape() const { return shape_; }
-  [[nodiscard]] T* data() { return elements_ ? elements_->values.data() : nullptr; }
-  [[nodiscard]] const T* data() const { return elements_ ? elements_->values.data() : nullptr; }
+  [[nodiscard]] T* data() { return elements_ ? elements_->values : nullptr; }
+  [[nodiscard]] const T* data() const { return elements_ ? elements_->values : nullptr; }
 
   /// The bounds are not checked.
   T& operator()(Index row, Index col) { return elements_->values[row + col * shape_.rows]; }
@@ -97,6 +106,12 @@ class HostMatrix : public detail::Viewable<HostMatrix<T>> {
            std::equal(first.data(), first.data() + first.size(), second.data());
   }
 
+  /// For the library's own use: a download's threads are then the first to touch its pages.
+  static HostMatrix uninitialised(Shape shape) {
+    HostMatrix result;
+    result.allocate(shape);
+    return result;
+  }
   /// For the library's own use.
   [[nodiscard]] detail::Operand operand() const {
     return {.data = const_cast<T*>(data()),
@@ -111,12 +126,10 @@ class HostMatrix : public detail::Viewable<HostMatrix<T>> {
  private:
   [[nodiscard]] Index size() const { return shape_.rows * shape_.cols; }
 
-  /// Gives an empty vector with room for the elements.
-  std::vector<T>& allocate(Shape shape) {
-    elements_ = std::make_shared<detail::HostElements<T>>(
-        detail::room_for<T>(detail::host_elements(shape, dtype_of<T>)));
+  void allocate(Shape shape) {
+    elements_ =
+        std::make_shared<detail::HostElements<T>>(detail::host_elements(shape, dtype_of<T>));
     shape_ = shape;
-    return elements_->values;
   }
 
   Shape shape_;

@@ -37,7 +37,7 @@ class Matrix : public detail::Viewable<Matrix<T>> {
 
   /// Waits for the work queued so far.
   [[nodiscard]] HostMatrix<T> to_host() const {
-    HostMatrix<T> result(rows(), cols());
+    auto result = HostMatrix<T>::uninitialised({rows(), cols()});
     const detail::Operand destination = result.operand();
     detail::read_back(array_, {&destination, 1});
     return result;

@@ -1,6 +1,9 @@
 #include "calls/staging.hpp"
 
+#include <algorithm>
+
 #include "memory/host_copy.hpp"
+#include "memory/host_packer.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -14,6 +17,21 @@ Operand unconjugated(Operand operand) {
 bool is_dense(const Operand& operand) {
   if (operand.table == nullptr) return unconjugated(operand).is_plain();
   return is_packed(operand);
+}
+
+/// Whether the elements of a row are closer together than those of a column.
+bool lies_by_rows(const Operand& operand) {
+  if (is_dense(operand)) return false;
+  if (is_dense(operand.t())) return true;
+  const Operand stored = unconjugated(operand);
+  if (stored.is_plain()) return false;
+  if (stored.t().is_plain()) return true;
+  if (operand.table == nullptr) return operand.col_stride < operand.row_stride;
+  const BatchLayout layout = layout_of(operand);
+  const auto most = [](const Strides& strides) {
+    return strides.all + (strides.each ? strides.each->length().most : 0);
+  };
+  return most(layout.col_stride) < most(layout.row_stride);
 }
 
 Array column_major_twin(Engine& engine, const char* operation, const Operand& operand,
@@ -48,6 +66,46 @@ backend::Transfer dense_transfer(const Operand& from, const Operand& to, void* a
   return transfer;
 }
 
+/// Between the packer's elements and a dense operand on the device.
+backend::Transfer packed_transfer(Location destination, const HostPacker& packer,
+                                  const Operand& resident, void* after = nullptr) {
+  const bool is_batch = resident.table != nullptr;
+  const Index size = size_of(resident.type);
+  const Index run_bytes = is_batch ? packer.bytes() : resident.rows * size;
+  const Index pitch = is_batch ? run_bytes : resident.ld() * size;
+  const bool uploading = destination == Location::device;
+  return {.destination = destination,
+          .to = uploading ? resident.data : nullptr,
+          .from = uploading ? nullptr : resident.data,
+          .run_bytes = run_bytes,
+          .runs = is_batch ? 1 : resident.cols,
+          .to_pitch = uploading ? pitch : run_bytes,
+          .from_pitch = uploading ? run_bytes : pitch,
+          .after = after,
+          .packer = &packer};
+}
+
+/// Makes the transfer that `describe(dense, after)` gives for a dense operand on the device: for
+/// `resident` itself if it will do, or else for a twin.
+template <class Describe>
+void cross(Engine& engine, const char* operation, Location destination, const Operand& resident,
+           void* after, Describe describe) {
+  Memory& memory = engine.arrays().device_memory();
+  if (is_dense(resident) && !resident.conjugated) return memory.transfer(describe(resident, after));
+  const Array twin = column_major_twin(engine, operation, resident, Location::device);
+  if (destination == Location::host) copy_in_place(engine, operation, resident, twin);
+  // The event says nothing of the twin.
+  memory.transfer(describe(twin, nullptr));
+  if (destination == Location::device) copy_in_place(engine, operation, twin, resident);
+}
+
+void cross_packed(Engine& engine, const char* operation, Location destination,
+                  const HostPacker& packer, const Operand& resident, void* after = nullptr) {
+  cross(engine, operation, destination, resident, after, [&](const Operand& dense, void* event) {
+    return packed_transfer(destination, packer, dense, event);
+  });
+}
+
 /// A stand-in elsewhere that is as acceptable to a backend as the operand itself.
 Array mirror(Engine& engine, const char* operation, const Operand& operand, Location location) {
   const Operand stored = unconjugated(operand);
@@ -64,22 +122,44 @@ void transfer(Engine& engine, const char* operation, const Operand& from, const 
   if (from.location == to.location) return copy_in_place(engine, operation, from, to);
   const bool uploading = to.location == Location::device;
   // The host's side sets the orientation, because the device transposes far faster.
-  const Operand& on_host = uploading ? from : to;
-  if (!is_dense(on_host) && is_dense(on_host.t()))
-    return transfer(engine, operation, from.t(), to.t(), after);
-
-  Array source{.operand = from};
-  if (!is_dense(from) || from.conjugated) {
-    source = column_major_twin(engine, operation, from, from.location);
-    copy_in_place(engine, operation, from, source);
+  Operand on_host = uploading ? from : to;
+  Operand resident = uploading ? to : from;
+  if (lies_by_rows(on_host)) {
+    on_host = on_host.t();
+    resident = resident.t();
   }
-  Memory& memory = engine.arrays().device_memory();
-  // The event says nothing of a twin on the device.
-  if (!uploading && source.storage) after = nullptr;
-  if (is_dense(to)) return memory.transfer(dense_transfer(source, to, after));
-  const Array arrived = column_major_twin(engine, operation, to, to.location);
-  memory.transfer(dense_transfer(source, arrived, uploading ? nullptr : after));
-  copy_in_place(engine, operation, arrived, to);
+  if (!is_dense(on_host) || on_host.conjugated) {
+    return cross_packed(engine, operation, to.location, HostPacker(on_host), resident, after);
+  }
+  cross(engine, operation, to.location, resident, after, [&](const Operand& dense, void* event) {
+    return uploading ? dense_transfer(on_host, dense, event)
+                     : dense_transfer(dense, on_host, event);
+  });
+}
+
+void transfer(Engine& engine, const char* operation, std::span<const Operand> items,
+              const Operand& batch) {
+  const auto is_on_host = [](const Operand& item) { return item.location == Location::host; };
+  if (batch.location == Location::host || !std::ranges::all_of(items, is_on_host)) {
+    for (Index i = 0; i < std::ssize(items); ++i) {
+      transfer(engine, operation, items[i], batch.item(i));
+    }
+    return;
+  }
+  // The order that suits most of the elements.
+  Index lead = 0;
+  for (const Operand& item : items) {
+    if (item.rows > 1 && item.cols > 1) lead += (lies_by_rows(item) ? 1 : -1) * item.elements();
+  }
+  const bool by_rows = lead > 0;
+  cross_packed(engine, operation, Location::device, HostPacker(batch.type, items, by_rows),
+               by_rows ? batch.t() : batch);
+}
+
+void transfer(Engine& engine, const char* operation, const Operand& batch,
+              std::span<const Operand> items) {
+  if (batch.location == Location::host) return copy_on_host(batch, items);
+  cross_packed(engine, operation, Location::host, HostPacker(batch.type, items), batch);
 }
 
 std::optional<backend::Transfer> direct_transfer(const Operand& from, const Operand& to,
@@ -121,15 +201,10 @@ void read_back(const Array& array, std::span<const Operand> items) {
   Memory& memory = array.storage->memory();
   const Turn turn(memory.lock);
   memory.refuse_while_recording("to_host");
-  Operand source = array.operand;
-  std::shared_ptr<Storage> downloaded;
-  if (source.location == Location::device) {
-    if (source.table == nullptr) return memory.transfer(dense_transfer(source, items.front()));
-    downloaded = memory.allocate(Location::host, array.table->packed_bytes());
-    source = batch_operand(*array.table, downloaded->data(), source.type, Location::host);
-    memory.transfer(dense_transfer(array.operand, source));
-  }
-  for (Index i = 0; i < std::ssize(items); ++i) copy_on_host(source.item(i), items[i]);
+  const Operand& source = array.operand;
+  if (source.location == Location::host) return copy_on_host(source, items);
+  if (source.table == nullptr) return memory.transfer(dense_transfer(source, items.front()));
+  memory.transfer(packed_transfer(Location::host, HostPacker(source.type, items), source));
 }
 
 }  // namespace plinalg::detail

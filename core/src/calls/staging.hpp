@@ -9,8 +9,14 @@ namespace plinalg::detail {
 /// It has finished with the host's side when it returns. For `after`, see `backend::Transfer`.
 void transfer(Engine& engine, const char* operation, const Operand& from, const Operand& to,
               void* after = nullptr);
+/// The same from single matrices to the items of a batch.
+void transfer(Engine& engine, const char* operation, std::span<const Operand> items,
+              const Operand& batch);
+/// The same from the items of a batch to matrices on the host.
+void transfer(Engine& engine, const char* operation, const Operand& batch,
+              std::span<const Operand> items);
 
-/// That copy, between the host and the device, if it needs no rearranging on either side.
+/// The copy between the host and the device, if it needs no rearranging on either side.
 std::optional<backend::Transfer> direct_transfer(const Operand& from, const Operand& to,
                                                  void* after);
 

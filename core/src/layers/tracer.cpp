@@ -37,10 +37,14 @@ std::size_t hash_of_host_side(const backend::Transfer& transfer) {
   const bool uploading = transfer.destination == Location::device;
   const auto* first = static_cast<const char*>(uploading ? transfer.from : transfer.to);
   const Index pitch = uploading ? transfer.from_pitch : transfer.to_pitch;
+  std::string packed(transfer.packer != nullptr ? transfer.run_bytes : 0, '\0');
   std::size_t hash = 0;
   for (Index run = 0; run < transfer.runs; ++run) {
-    hash = hash * 31 +
-           std::hash<std::string_view>{}(std::string_view(first + run * pitch, transfer.run_bytes));
+    if (const backend::Packer* packer = transfer.packer) {
+      packer->pack(packer, run * transfer.run_bytes, transfer.run_bytes, packed.data());
+    }
+    const char* bytes = transfer.packer != nullptr ? packed.data() : first + run * pitch;
+    hash = hash * 31 + std::hash<std::string_view>{}(std::string_view(bytes, transfer.run_bytes));
   }
   return hash;
 }

@@ -95,6 +95,18 @@ struct Offer {
 
 enum class MemoryKind : std::int32_t { device = 0, pinned = 1 };
 
+/// Copies between host elements, however they lie, and part of their packed form. Any number of
+/// threads may copy different parts at once. A part must not split an element. Each run holds whole
+/// elements, and so does any multiple of 16 bytes.
+struct Packer {
+  void (*pack)(const Packer* self, Index offset, Index bytes, void* to) noexcept = nullptr;
+  void (*unpack)(const Packer* self, Index offset, Index bytes,
+                 const void* from) noexcept = nullptr;
+  /// For a backend that has a faster copy: so many bytes from `offset` on, perhaps none, already
+  /// lie at `*address` as they would be packed.
+  Index (*find_packed)(const Packer* self, Index offset, const void** address) noexcept = nullptr;
+};
+
 /// A copy of `runs` runs of `run_bytes` each between the host and the device.
 struct Transfer {
   std::uint32_t size = sizeof(Transfer);
@@ -108,6 +120,9 @@ struct Transfer {
   /// Unless null, an event after which no queued work uses the device's side, so that the copy may
   /// run beside the later work.
   void* after = nullptr;
+  /// Unless null, it stands for the host's side, whose address is then null. Its packed form is the
+  /// runs back to back.
+  const Packer* packer = nullptr;
 };
 
 /// Facts about a started backend. Its strings live as long as the backend.
