@@ -9,6 +9,9 @@ option(PLINALG_BUILD_APPS "Build the plinalg command and the examples" ${PROJECT
 option(PLINALG_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(PLINALG_INSTALL "Add plinalg to what `cmake --install` installs" ${PROJECT_IS_TOP_LEVEL})
 
+# The core's sources name no backend: see routing/backend_names.hpp.
+set(plinalg_backend_names
+  PLINALG_REFERENCE_BACKEND="cpu" PLINALG_OPTIONAL_BACKENDS="cuda","cuda-kernels")
 add_subdirectory(core)
 add_subdirectory(backends/cpu)
 if(PLINALG_HAS_CUDA)

@@ -1,11 +1,11 @@
-# Gives `target`, which compiles core/src/io, the libraries of the file formats. It opens libarchive
+# Gives `target`, which compiles core/io, the libraries of the file formats. It opens libarchive
 # and matio at first use, so it gets their headers and their paths, and is not linked to them.
 function(plinalg_use_file_libraries target)
   find_package(ZLIB REQUIRED)
   find_path(PLINALG_FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
   target_include_directories(${target} SYSTEM PRIVATE ${PLINALG_FAST_FLOAT_INCLUDE_DIR})
   target_link_libraries(${target} PRIVATE ZLIB::ZLIB ${CMAKE_DL_LIBS})
-  file(GLOB sources CONFIGURE_DEPENDS ${PLINALG_SOURCE_ROOT}/core/src/io/*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${PLINALG_SOURCE_ROOT}/core/io/*.cpp)
   foreach(name archive matio)
     string(TOUPPER ${name} key)
     find_path(PLINALG_${key}_INCLUDE_DIR ${name}.h REQUIRED)

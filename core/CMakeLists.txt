@@ -2,20 +2,35 @@ find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(fmt REQUIRED)
 include(${PLINALG_SOURCE_ROOT}/cmake/FileLibraries.cmake)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-add_library(plinalg SHARED ${sources})
-add_library(plinalg::plinalg ALIAS plinalg)
-target_include_directories(plinalg PRIVATE src)
-target_compile_definitions(plinalg PRIVATE BOOST_DLL_USE_STD_FS)
-target_link_libraries(plinalg
-  PUBLIC plinalg_headers
-  PRIVATE Boost::headers fmt::fmt ${CMAKE_DL_LIBS})
-plinalg_use_file_libraries(plinalg)
-target_precompile_headers(plinalg PRIVATE <fmt/core.h> <map> <mutex> <plinalg/plinalg.hpp>)
-set_target_properties(plinalg PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# Builds the sources in `folder`. Each library sees its own private headers alone.
+function(plinalg_add_library target folder include_root)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(${target} SHARED ${sources})
+  target_include_directories(${target} PRIVATE ${include_root})
+  target_link_libraries(${target} PRIVATE fmt::fmt)
+  target_precompile_headers(${target} PRIVATE <fmt/core.h> ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+endfunction()
+
+plinalg_add_library(plinalg src src <map> <mutex> <plinalg/plinalg.hpp>)
+target_compile_definitions(plinalg PRIVATE BOOST_DLL_USE_STD_FS ${plinalg_backend_names}
+  PLINALG_VERIFY_LIBRARY="$<TARGET_SONAME_FILE_NAME:plinalg_verify>")
+target_link_libraries(plinalg PUBLIC plinalg_headers PRIVATE Boost::headers ${CMAKE_DL_LIBS})
+
+plinalg_add_library(plinalg_io io . <plinalg/io.hpp>)
+target_link_libraries(plinalg_io PUBLIC plinalg)
+plinalg_use_file_libraries(plinalg_io)
+
+plinalg_add_library(plinalg_verify verify verify <plinalg/plinalg.hpp>)
+target_link_libraries(plinalg_verify PUBLIC plinalg_io)
+
+add_library(plinalg_all INTERFACE)
+add_library(plinalg::plinalg ALIAS plinalg_all)
+target_link_libraries(plinalg_all INTERFACE plinalg_verify plinalg_io plinalg)
 
 # Most of the conformance suite only describes cases; its loops are in the few files left out here.
-file(GLOB_RECURSE descriptions CONFIGURE_DEPENDS src/conformance/*.cpp)
+file(GLOB_RECURSE descriptions CONFIGURE_DEPENDS verify/conformance/*.cpp)
 list(FILTER descriptions EXCLUDE REGEX "/(arena|checks|dense|matrices|particular|problem)\\.cpp$")
 set_source_files_properties(${descriptions} PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-O1>)

@@ -57,29 +57,29 @@ function(add_test_folder folder)
   add_test(NAME ${folder} COMMAND ${target} --gtest_brief=1)
 endfunction()
 
-add_test_folder(io LIBRARIES plinalg)
-add_test_folder(unit LIBRARIES plinalg NEEDS ${plugins})
-add_test_folder(faults LIBRARIES plinalg nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS}
+add_test_folder(io LIBRARIES plinalg::plinalg)
+add_test_folder(unit LIBRARIES plinalg::plinalg NEEDS ${plugins})
+add_test_folder(faults LIBRARIES plinalg::plinalg nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS}
   NEEDS ${plugins})
-add_test_folder(threads LIBRARIES plinalg NEEDS ${product_plugins})
+add_test_folder(threads LIBRARIES plinalg::plinalg NEEDS ${product_plugins})
 if(PLINALG_HAS_CUDA)
-  add_test_folder(gpu LIBRARIES plinalg plinalg_cuda_device NEEDS ${product_plugins})
+  add_test_folder(gpu LIBRARIES plinalg::plinalg plinalg_cuda_device NEEDS ${product_plugins})
 endif()
-add_test_folder(conformance LIBRARIES plinalg NEEDS ${plugins})
-add_test_folder(sparse LIBRARIES plinalg NEEDS ${plugins})
-add_test_folder(properties LIBRARIES plinalg NEEDS ${plugins})
+add_test_folder(conformance INCLUDES ${PROJECT_SOURCE_DIR}/apps LIBRARIES plinalg::plinalg NEEDS ${plugins})
+add_test_folder(sparse LIBRARIES plinalg::plinalg NEEDS ${plugins})
+add_test_folder(properties LIBRARIES plinalg::plinalg NEEDS ${plugins})
 # fuzz/ is a project of its own. This keeps its source compiling, and linted.
 add_library(fuzz_reader OBJECT fuzz/fuzz_reader.cpp)
 target_link_libraries(fuzz_reader PRIVATE plinalg_headers)
 target_compile_definitions(fuzz_reader PRIVATE PLINALG_EXTENSION="csv")
 target_compile_options(fuzz_reader PRIVATE ${test_optimization})
 if(TARGET plinalg_cli)
-  add_test_folder(cli LIBRARIES plinalg NEEDS plinalg_cli ${plugins})
+  add_test_folder(cli LIBRARIES plinalg::plinalg NEEDS plinalg_cli ${plugins})
   add_test_folder(examples LIBRARIES pulsar NEEDS examples ${plugins})
   set(bench ${PROJECT_SOURCE_DIR}/apps/bench)
   add_test_folder(bench SOURCES ${bench}/check.cpp ${bench}/contest.cpp ${bench}/fresh.cpp
     INCLUDES ${bench}
-    LIBRARIES plinalg NEEDS plinalg_bench ${plugins})
+    LIBRARIES plinalg::plinalg NEEDS plinalg_bench ${plugins})
   # A sanitizer's runtime must be the first library of a process, and so cannot follow the drop-in.
   # Nor does it work under a limit on address space.
   if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
@@ -100,7 +100,7 @@ add_test_folder(planning INCLUDES ${backends} ${PROJECT_SOURCE_DIR}/core/src
 find_package(Eigen3 NO_MODULE QUIET)
 find_path(PLINALG_DLPACK_INCLUDE_DIR dlpack/dlpack.h)
 if(Eigen3_VERSION VERSION_GREATER_EQUAL 3.4 AND PLINALG_DLPACK_INCLUDE_DIR)
-  add_test_folder(interop INCLUDES ${PLINALG_DLPACK_INCLUDE_DIR} LIBRARIES plinalg Eigen3::Eigen
+  add_test_folder(interop INCLUDES ${PLINALG_DLPACK_INCLUDE_DIR} LIBRARIES plinalg::plinalg Eigen3::Eigen
     NEEDS ${plugins})
   if(PLINALG_HAS_CUDA)
     list(GET CUDAToolkit_INCLUDE_DIRS 0 toolkit_headers)

@@ -33,7 +33,8 @@ endif()
 
 if(TARGET interop_tests)
   add_script_test(docs docs/examples.sh ${eigen_flag} ${dlpack_flag}
-    $<TARGET_FILE:plinalg> -Wl,-rpath,$<TARGET_FILE_DIR:plinalg>)
+    $<TARGET_FILE:plinalg_verify> $<TARGET_FILE:plinalg_io> $<TARGET_FILE:plinalg>
+    -Wl,-rpath,$<TARGET_FILE_DIR:plinalg>)
 else()
   add_skipped_test(docs "the examples need Eigen 3.4 and DLPack")
 endif()

@@ -7,10 +7,12 @@ namespace plinalg::bench {
 namespace {
 
 using View = MatrixView<const double>;
+using Judge = residuals::Judge<double>;
 
-constexpr double ulp = std::numeric_limits<double>::epsilon();
-constexpr double allowed_linear = 30 * ulp / 2;
-constexpr double allowed_spectral = 60 * ulp;
+constexpr double eps = residuals::unit_roundoff(DType::f64);
+constexpr double allowed_linear = residuals::linear_threshold * eps;
+/// 60 in units of 2 eps, which the vendor's routines are held to as well.
+constexpr double allowed_spectral = 120 * eps;
 
 /// The columns of the identity that pick out the columns to be checked.
 HostMatrix<double> selection(Index size) {
@@ -20,31 +22,24 @@ HostMatrix<double> selection(Index size) {
   return result;
 }
 
-/// |A - rebuilt| / (n |A|), where `rebuilt` holds the selected columns.
-double residual(Context& cpu, View a, View rebuilt) {
-  const Matrix<double> difference = subtract(cpu, matmul(cpu, a, selection(a.cols())), rebuilt);
-  const auto size = static_cast<double>(std::max(a.rows(), a.cols()));
-  return norm(cpu, difference, Norm::one) / (size * norm(cpu, a, Norm::one));
-}
-
-/// |I - Q^T Q| / n.
-double orthogonality(Context& cpu, View q) {
-  HostMatrix<double> difference = selection(q.cols());
-  gemm(cpu, -1, q.t(), matmul(cpu, q, difference), 1, difference);
-  return norm(cpu, difference, Norm::one) / static_cast<double>(q.rows());
+double longer_side(const HostMatrix<double>& a) {
+  return static_cast<double>(std::max(a.rows(), a.cols()));
 }
 
 /// Of A = U diag(values) V^T.
-double spectral_error(Context& cpu, View a, View u, View values, View v) {
-  Matrix<double> scaled = matmul(cpu, v.t(), selection(a.cols()));
-  scale_rows(cpu, values, scaled);
-  return worse(residual(cpu, a, matmul(cpu, u, scaled)),
-               worse(orthogonality(cpu, u), orthogonality(cpu, v))) /
+double spectral_error(const Judge& judge, const Factored& item, const HostMatrix<double>& u, View v) {
+  const auto orthogonality = [&](View q) {
+    return judge.orthogonality(q).error / static_cast<double>(q.rows());
+  };
+  const HostMatrix<double> scaled = residuals::with_scaled_columns(u, item.values);
+  const double error = judge.factors(item.a, judge.norm_of(item.a), scaled, v.t()).error;
+  return worse(error / longer_side(item.a), worse(orthogonality(u), orthogonality(v))) /
          allowed_spectral;
 }
 
-double factors_error(Context& cpu, Routine routine, const Factored& item) {
-  HostMatrix<double> rebuilt = selection(item.a.cols());
+/// The factors are applied as LAPACK stores them.
+double factors_error(Context& cpu, const Judge& judge, Routine routine, const Factored& item) {
+  HostMatrix<double> rebuilt = judge.sampled_identity(item.a.cols());
   if (routine == Routine::cholesky) {
     trmm(cpu, Side::left, Triangle::upper, 1, item.factor.t(), rebuilt);
     trmm(cpu, Side::left, Triangle::lower, 1, item.factor, rebuilt);
@@ -56,13 +51,13 @@ double factors_error(Context& cpu, Routine routine, const Factored& item) {
     trmm(cpu, Side::left, Triangle::upper, 1, item.factor, rebuilt);
     ormqr(cpu, Side::left, Apply::plain, item.factor, item.values, rebuilt);
   }
-  return residual(cpu, item.a, rebuilt) / allowed_linear;
+  return judge.difference(judge.sample(item.a), rebuilt, judge.norm_of(item.a)).error /
+         (longer_side(item.a) * allowed_linear);
 }
 
-double solution_error(Context& cpu, const Factored& item) {
-  const Matrix<double> difference = subtract(cpu, item.b, matmul(cpu, item.a, item.x));
-  return norm(cpu, difference, Norm::one) /
-         (allowed_linear * norm(cpu, item.a, Norm::one) * norm(cpu, item.x, Norm::one));
+double solution_error(const Judge& judge, const Factored& item) {
+  return judge.solution(item.b, judge.product(item.a, item.x), judge.norm_of(item.a), item.x).error /
+         allowed_linear;
 }
 
 /// Against the diagonal of a factor that is itself checked.
@@ -87,19 +82,20 @@ std::vector<Index> spread(Index count, Index wanted) {
 }
 
 double factorization_error(Context& cpu, Routine routine, const Factored& item) {
+  const Judge judge{Norm::one, [&](View a, View b) { return matmul(cpu, a, b).to_host(); }, selection};
   switch (routine) {
     case Routine::eigh:
-      return spectral_error(cpu, item.a, item.factor, item.values, item.factor);
+      return spectral_error(judge, item, item.factor, item.factor);
     case Routine::svd:
-      return spectral_error(cpu, item.a, item.u, item.values,
+      return spectral_error(judge, item, item.u,
                             item.v_transposed ? item.v.t() : item.v.view());
     case Routine::posv:
-      return worse(factors_error(cpu, Routine::cholesky, item),
-                   worse(solution_error(cpu, item), logdet_error(item)));
+      return worse(factors_error(cpu, judge, Routine::cholesky, item),
+                   worse(solution_error(judge, item), logdet_error(item)));
     case Routine::gesv:
-      return worse(factors_error(cpu, Routine::lu, item), solution_error(cpu, item));
+      return worse(factors_error(cpu, judge, Routine::lu, item), solution_error(judge, item));
     default:
-      return factors_error(cpu, routine, item);
+      return factors_error(cpu, judge, routine, item);
   }
 }
 

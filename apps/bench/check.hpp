@@ -4,15 +4,13 @@
 #include <cmath>
 #include <limits>
 #include <plinalg/context.hpp>
+#include <plinalg/detail/residuals.hpp>
 
 #include "catalog.hpp"
 
 namespace plinalg::bench {
 
-/// Unlike std::max, it keeps a NaN.
-inline double worse(double first, double second) {
-  return std::isnan(first) || first > second ? first : second;
-}
+using residuals::worse;
 
 /// Up to `wanted` positions below `count`, evenly spread, with the first and the last.
 std::vector<Index> spread(Index count, Index wanted);

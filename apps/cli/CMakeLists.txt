@@ -7,7 +7,7 @@ add_executable(plinalg_cli ${sources})
 set_target_properties(plinalg_cli PROPERTIES OUTPUT_NAME plinalg)
 target_compile_definitions(plinalg_cli PRIVATE PLINALG_VERSION="${PROJECT_VERSION}")
 target_link_libraries(plinalg_cli
-  PRIVATE plinalg CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  PRIVATE plinalg::plinalg CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # The work is done in the library, and optimizing this harder only doubles its compile time.
 target_compile_options(plinalg_cli PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 target_precompile_headers(plinalg_cli PRIVATE <fmt/core.h> <plinalg/io.hpp> <plinalg/plinalg.hpp>)

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "commands.hpp"
+#include "coverage.hpp"
 #include "json.hpp"
 
 namespace plinalg::cli {
@@ -90,6 +91,7 @@ Exit run_backends(bool json) {
 
 Exit run_verify(const VerifyOptions& options) {
   conformance::Options suite = options.suite;
+  suite.coverage = own_coverage;
   const std::vector<std::string> cases = conformance::case_names(suite);
   if (cases.empty()) warn(fmt::format("no case matches '{}'; --list names them", suite.filter));
   if (options.list) {

@@ -3,33 +3,77 @@
 #include <fmt/core.h>
 
 #include <list>
+#include <plinalg/detail/residuals.hpp>
+#include <plinalg/values.hpp>
 #include <plinalg/linalg.hpp>
 
 #include "job.hpp"
-#include "wide.hpp"
+#include "matrices.hpp"
 
 namespace plinalg::cli {
 namespace {
 
-/// LAPACK's tests allow residuals of this many times n epsilon.
-constexpr double lapack_threshold = 30;
+using residuals::linear_threshold;
+using residuals::relative;
+using residuals::Size;
+using residuals::with_scaled_columns;
+using residuals::worse;
+using residuals::operator-;
 
-/// Judges one problem in W, which is double or its complex counterpart.
+/// A with each column that is not zero scaled to length 1.
 template <class W>
-class Judge {
+HostMatrix<W> with_unit_columns(HostMatrix<W> a) {
+  for (Index j = 0; j < a.cols(); ++j) {
+    const Size length = residuals::column_norm(a, j, Norm::frobenius);
+    const int half = length > 0 ? std::ilogb(length) / 2 : 0;
+    // In two steps, since the length may be beyond a double's range.
+    const double first = std::ldexp(1.0, half);
+    const auto second = static_cast<double>(length / first);
+    for (Index i = 0; i < a.rows() && length > 0; ++i) a(i, j) = a(i, j) / first / second;
+  }
+  return a;
+}
+
+template <class W>
+HostMatrix<double> magnitudes(const HostMatrix<W>& a) {
+  HostMatrix<double> result(a.rows(), a.cols());
+  for (Index i = 0; i < a.rows() * a.cols(); ++i) result.data()[i] = std::abs(a.data()[i]);
+  return result;
+}
+
+/// Multiplies on the CPU, and compares on a few random vectors unless it is thorough.
+template <class W>
+residuals::Judge<W> judge_on(Context& cpu, bool thorough) {
+  const auto probes = [thorough](Index length) -> std::optional<HostMatrix<W>> {
+    // Up to this length, making the vectors costs more than they save.
+    if (thorough || length <= 32) return std::nullopt;
+    constexpr Index count = 4;
+    // Scaled so that a sample has the Frobenius norm of its matrix, on average.
+    const double scale = std::sqrt(3.0 / (ComplexElement<W> ? 2 : 1) / count);
+    return with_scaled_columns(
+        std::get<HostMatrix<W>>(random_matrix({length, count}, dtype_of<W>, 0)),
+        HostMatrix<W>(count, 1, scale));
+  };
+  return {Norm::frobenius,
+          [&cpu](const auto& a, const auto& b) { return matmul(cpu, a, b).to_host(); }, probes};
+}
+
+/// Measures one problem in W, which is double or its complex counterpart.
+template <class W>
+class Measurer {
  public:
   using Dense = HostMatrix<W>;
 
-  Judge(const Job& job, Context& cpu, Problem& problem)
+  Measurer(const Job& job, Context& cpu, Problem& problem)
       : job_(job),
         cpu_(cpu),
         problem_(problem),
-        sampler_(cpu, job.options.verify),
+        judge_(judge_on<W>(cpu, job.options.verify)),
         a_(widen(*problem.inputs.front())),
-        a_size_(size_of(a_)),
+        a_norm_(judge_.norm_of(a_)),
         epsilon_(epsilon_of(job.type)),
         order_(static_cast<double>(std::max({a_.rows(), a_.cols(), Index{1}}))),
-        bound_(lapack_threshold * order_ * epsilon_) {}
+        bound_(linear_threshold * order_ * epsilon_) {}
 
   void run() {
     switch (job_.operation().kind) {
@@ -107,14 +151,12 @@ class Judge {
     check("residual", value, bound_);
   }
 
-  void factors(const Dense& a, const MatrixView<const W>& left, const MatrixView<const W>& right) {
-    residual(relative(sampler_.distance(a, left, right), a_size_));
+  void factors(const MatrixView<const W>& left, const MatrixView<const W>& right) {
+    residual(judge_.factors(a_, a_norm_, left, right).error);
   }
 
   void orthonormal(const char* name, const MatrixView<const W>& q) {
-    if (!verifying()) return;
-    check(name, relative(sampler_.distance_to_identity(q.h(), q), std::sqrt(Size(q.cols()))),
-          bound_);
+    if (verifying()) check(name, judge_.orthogonality(q).error, bound_);
   }
 
   /// Eigenvalues of a Hermitian matrix and singular values move no further than the matrix does.
@@ -129,8 +171,8 @@ class Judge {
   }
 
   void product(const Dense& b, const Dense& c) {
-    const Dense exact = sampler_.product(a_, sampler_.sample(b));
-    problem_.residual = relative(size_of(sampler_.sample(c) - exact), a_size_ * size_of(b));
+    const Dense exact = judge_.product(a_, judge_.sample(b));
+    problem_.residual = judge_.difference(judge_.sample(c), exact, a_norm_ * judge_.norm_of(b)).error;
     if (!verifying()) return;
     const HostMatrix<double> scale = matmul(cpu_, magnitudes(a_), magnitudes(b)).to_host();
     double error = 0;
@@ -147,43 +189,33 @@ class Judge {
     check("worst element's error", error, (ComplexElement<W> ? 2 : 1) * terms * epsilon_);
   }
 
-  /// The worst column of |B - A X| / (|A| |X| + |B|).
-  [[nodiscard]] double backward_error(const Dense& b, const Dense& x) const {
-    const Dense r = b - sampler_.product(a_, x);
-    double worst = 0;
-    for (Index j = 0; j < r.cols(); ++j) {
-      worst = worse(worst, relative(size_of(r, j), a_size_ * size_of(x, j) + size_of(b, j)));
-    }
-    return worst;
-  }
-
   void solution(const Dense& b, const Dense& x) {
-    residual(backward_error(sampler_.sample(b), sampler_.sample(x)));
+    const Dense some = judge_.sample(x);
+    residual(judge_.solution(judge_.sample(b), judge_.product(a_, some), a_norm_, some, true).error);
   }
 
   /// A stable inverse is promised a small residual on one side only.
   void inverse(const Dense& x) {
-    residual(relative(
-        std::min(sampler_.distance_to_identity(a_, x), sampler_.distance_to_identity(x, a_)),
-        a_size_ * size_of(x)));
+    const Size scale = a_norm_ * judge_.norm_of(x);
+    residual(std::min(judge_.inverses(a_, x, scale).error, judge_.inverses(x, a_, scale).error));
   }
 
   void least_squares(const Dense& b, const Dense& x) {
-    problem_.residual = relative(sampler_.distance(b, a_, x), size_of(b));
+    problem_.residual = judge_.factors(b, judge_.norm_of(b), a_, x).error;
     if (!verifying()) return;
     const double rcond = job_.options.rcond.value_or(order_ * epsilon_);
-    Dense r = b - sampler_.product(a_, x);
-    const Size r_size = size_of(r);
+    Dense r = b - judge_.product(a_, x);
+    const Size r_norm = judge_.norm_of(r);
     for (Index j = 0; j < r.cols(); ++j) {
-      const auto scale = static_cast<double>(a_size_ * size_of(x, j) + size_of(b, j));
+      const auto scale = static_cast<double>(a_norm_ * judge_.norm_of(x, j) + judge_.norm_of(b, j));
       for (Index i = 0; i < r.rows() && scale > 0; ++i) r(i, j) /= scale;
     }
-    const Dense gradient = sampler_.product(a_.h(), r);
+    const Dense gradient = judge_.product(a_.h(), r);
     double worst = 0;
     for (Index j = 0; j < r.cols(); ++j)
-      worst = worse(worst, relative(size_of(gradient, j), a_size_));
+      worst = worse(worst, relative(judge_.norm_of(gradient, j), a_norm_));
     check("residual of the normal equations", worst, bound_ + std::sqrt(order_) * rcond);
-    if (problem_.rank != a_.cols()) return least_norm(x, r_size, rcond);
+    if (problem_.rank != a_.cols()) return least_norm(x, r_norm, rcond);
     // A small `--rcond` can keep a column that depends on the others but for rounding.
     if (job_.options.rcond &&
         rank_at(svdvals(cpu_, with_unit_columns(a_)).to_host(), epsilon_) < a_.cols()) {
@@ -197,7 +229,7 @@ class Judge {
   }
 
   /// Many X solve the normal equations here, so the rank and X itself are held to the CPU's.
-  void least_norm(const Dense& x, Size r_size, double rcond) {
+  void least_norm(const Dense& x, Size r_norm, double rcond) {
     const Index rank = problem_.rank.value_or(0);
     Index best_rank = 0;
     Size best = 0;
@@ -211,15 +243,15 @@ class Judge {
       // A singular value near the threshold may fall on either side of it.
       const HostMatrix<double> judged =
           job_.options.rcond ? s : svdvals(cpu_, with_unit_columns(a_)).to_host();
-      const Index off = std::abs(rank - std::clamp(rank, rank_at(judged, rcond * lapack_threshold),
-                                                   rank_at(judged, rcond / lapack_threshold)));
+      const Index off = std::abs(rank - std::clamp(rank, rank_at(judged, rcond * linear_threshold),
+                                                   rank_at(judged, rcond / linear_threshold)));
       return check("distance from the CPU's rank", static_cast<double>(off), 0);
     }
     if (best == 0) return;
     const double condition = s(0, 0) / (s(rank - 1, 0) - (rank < s.rows() ? s(rank, 0) : 0));
     // Wedin's bound.
-    check_forward_error("solution's norm", relative(std::abs(size_of(x) - best), best),
-                        bound_ * condition * (1 + condition * relative(r_size, s(0, 0) * best)));
+    check_forward_error("solution's norm", relative(std::abs(judge_.norm_of(x) - best), best),
+                        bound_ * condition * (1 + condition * relative(r_norm, s(0, 0) * best)));
   }
 
   void determinant(const Dense& found) {
@@ -229,7 +261,7 @@ class Judge {
     if (sign == 0.0) {
       return first == 0.0 ? check("determinant", 0, 0) : doubt("determinant");
     }
-    double rounding = lapack_threshold * epsilon_ * std::abs(log_abs);
+    double rounding = linear_threshold * epsilon_ * std::abs(log_abs);
     W ratio = 0;
     if (job_.options.logarithm) {
       ratio = first * std::exp(std::real(found(0, 1)) - log_abs);
@@ -244,41 +276,41 @@ class Judge {
                         bound_ / lu(cpu_, scaled).rcond() + rounding);
   }
 
-  void cholesky_factor(const Dense& l) { factors(a_, l, l.h()); }
+  void cholesky_factor(const Dense& l) { factors(l, l.h()); }
 
   void lu_factors() {
-    Dense swapped = sampler_.sample(a_);
+    Dense swapped = judge_.sample(a_);
     for (Index j = 0; j < swapped.cols() && a_.rows() > 0; ++j) {
       for (Index i = 0; i < problem_.pivots.rows(); ++i) {
         const Index other = std::clamp<Index>(problem_.pivots(i, 0) - 1, 0, a_.rows() - 1);
         std::swap(swapped(i, j), swapped(other, j));
       }
     }
-    const Dense product = sampler_.product(result(1), sampler_.sample(result(2)));
-    residual(relative(size_of(std::move(swapped) - product), a_size_));
+    const Dense product = judge_.product(result(1), judge_.sample(result(2)));
+    residual(judge_.difference(std::move(swapped), product, a_norm_).error);
   }
 
   void qr_factors(const Dense& q) {
-    factors(a_, q, result(0));
+    factors(q, result(0));
     orthonormal("orthogonality of Q", q);
   }
 
   /// Without Q, what can be checked is that A^H A = R^H R.
   void qr_triangle(const Dense& r) {
     const auto squared = [&](const Dense& x) {
-      Dense y = sampler_.sample(x);
-      for (Index i = 0; i < y.rows() * y.cols() && a_size_ > 0; ++i) {
-        y.data()[i] /= static_cast<double>(a_size_);
+      Dense y = judge_.sample(x);
+      for (Index i = 0; i < y.rows() * y.cols() && a_norm_ > 0; ++i) {
+        y.data()[i] /= static_cast<double>(a_norm_);
       }
-      return sampler_.product(x.h(), y);
+      return judge_.product(x.h(), y);
     };
-    residual(relative(size_of(squared(a_) - squared(r)), a_size_));
+    residual(judge_.difference(squared(a_), squared(r), a_norm_).error);
   }
 
   void hermitian_eigenpairs(const Dense& values, const Dense& z) {
     if (verifying()) same_values(values, eigvalsh(cpu_, a_).to_host());
     if (!job_.has_vectors()) return;
-    factors(a_, with_scaled_columns(z, values), z.h());
+    factors(with_scaled_columns(z, values), z.h());
     orthonormal("orthogonality of the vectors", z);
   }
 
@@ -288,12 +320,12 @@ class Judge {
     double length_error = 0;
     W excess = 0;
     for (Index j = 0; j < z.cols(); ++j) {
-      length_error = worse(length_error, static_cast<double>(std::abs(size_of(z, j) - 1)));
+      length_error = worse(length_error, static_cast<double>(std::abs(judge_.norm_of(z, j) - 1)));
       excess += values(j, 0) - a_(j, j);
     }
     check("error in the vectors' length", length_error, bound_);
     // One right pair given twice, in place of another, would pass the residual.
-    check("distance of the values' sum from the trace", relative(std::abs(excess), a_size_),
+    check("distance of the values' sum from the trace", relative(std::abs(excess), a_norm_),
           bound_);
   }
 
@@ -301,7 +333,7 @@ class Judge {
     if (verifying()) same_values(values, svdvals(cpu_, a_).to_host());
     if (!job_.has_vectors()) return;
     const Index k = values.rows();
-    factors(a_, with_scaled_columns(u, values).block(0, 0, u.rows(), k),
+    factors(with_scaled_columns(u, values).block(0, 0, u.rows(), k),
             vh.block(0, 0, k, vh.cols()));
     orthonormal("orthogonality of U", u);
     orthonormal("orthogonality of V", vh.h());
@@ -310,10 +342,10 @@ class Judge {
   const Job& job_;
   Context& cpu_;
   Problem& problem_;
-  Sampler<W> sampler_;
+  residuals::Judge<W> judge_;
   std::list<AnyMatrix> copies_;
   const Dense& a_;
-  Size a_size_;
+  Size a_norm_;
   double epsilon_;
   double order_;
   double bound_;
@@ -333,9 +365,9 @@ void measure(Job& job) {
   for (Problem& problem : job.problems) {
     if (!problem.ok()) continue;
     if (is_complex(job.type) || job.operation().kind == Kind::eig) {
-      Judge<std::complex<double>>(job, cpu, problem).run();
+      Measurer<std::complex<double>>(job, cpu, problem).run();
     } else {
-      Judge<double>(job, cpu, problem).run();
+      Measurer<double>(job, cpu, problem).run();
     }
     const auto missed = std::ranges::find_if_not(problem.checks, &Check::passed);
     if (missed == problem.checks.end()) continue;

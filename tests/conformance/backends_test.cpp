@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cli/coverage.hpp>
 #include <plinalg/conformance.hpp>
 
 namespace plinalg::conformance {
@@ -19,7 +20,7 @@ class Conformance : public testing::TestWithParam<std::tuple<std::string, std::s
 
 TEST_P(Conformance, Passes) {
   const auto& [backend, function] = GetParam();
-  const Report report = verify({.backend = backend, .filter = function});
+  const Report report = verify({.backend = backend, .filter = function, .coverage = cli::own_coverage});
   if (backend != "cpu" && !report.unavailable.empty()) GTEST_SKIP() << report.unavailable;
   ASSERT_FALSE(report.cases.empty());
   for (const CaseResult& result : report.cases) {
@@ -35,7 +36,7 @@ TEST_P(Conformance, Passes) {
 TEST(EmulatedMath, PassesTheSameCases) {
   const Report report = verify({.backend = "cuda",
                                 .filter = "gemm,gemv,matmul,refined_posv",
-                                .math = Math::always_emulated});
+                                .math = Math::always_emulated, .coverage = cli::own_coverage});
   if (!report.unavailable.empty()) GTEST_SKIP() << report.unavailable;
   for (const CaseResult& result : report.cases) {
     EXPECT_NE(result.outcome, Outcome::failed) << result.detail << "\n" << result.repeat;

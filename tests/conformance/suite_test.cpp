@@ -1,6 +1,7 @@
 // Proves that the suite can fail, and that it reports what it finds.
 #include <gmock/gmock.h>
 
+#include <cli/coverage.hpp>
 #include <cstdlib>
 #include <map>
 #include <plinalg/conformance.hpp>
@@ -20,7 +21,7 @@ std::string plugin(const std::string& name) {
 }
 
 CaseResult run_one(const std::string& name, const std::string& filter) {
-  return verify({.backend = plugin(name), .filter = filter}).cases.at(0);
+  return verify({.backend = plugin(name), .filter = filter, .coverage = cli::own_coverage}).cases.at(0);
 }
 
 TEST(PlantedFault, DroppedLastTileIsCaught) {

@@ -16,7 +16,7 @@ if(PLINALG_SCALAPACK)
   set(solver $<TARGET_FILE:scalapack_solve>)
 endif()
 
-add_test_folder(mpi SOURCES mpi_test.cpp LIBRARIES plinalg
+add_test_folder(mpi SOURCES mpi_test.cpp LIBRARIES plinalg::plinalg
   NEEDS command pulsar-likelihood plinalg_backend_names_its_gpu)
 target_compile_definitions(mpi_tests PRIVATE MPI_LAUNCHER="${launcher}" SCALAPACK_SOLVE="${solver}"
   NAMES_ITS_GPU="$<TARGET_FILE:plinalg_backend_names_its_gpu>")

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <plinalg/types.hpp>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace plinalg::conformance {
@@ -29,6 +31,13 @@ struct CaseResult {
   double seconds = 0;
 };
 
+/// Decides the sizes that a function meets.
+enum class Family { vector, elementwise, product, solver, spectral, driver };
+
+/// The sides up to which a backend must run a function itself. Nothing if it need not have the
+/// function in this type.
+using Coverage = std::function<std::optional<Index>(std::string_view backend, std::string_view function, Family family, DType type)>;
+
 struct Options {
   /// A backend's name or a plugin's path.
   std::string backend = "cpu";
@@ -47,6 +56,8 @@ struct Options {
   Math math = Math::full;
   /// Called as each case ends, by one thread at a time.
   std::function<void(const CaseResult&)> on_result;
+  /// With it, a case fails where it would be unsupported, or would go to another backend.
+  Coverage coverage;
 };
 
 struct Report {

@@ -1,19 +1,11 @@
 // A call in words, and its options by their kind, whatever the operation.
 #pragma once
 
+#include <plinalg/detail/shadow_judge.hpp>
+
 #include "calls/inspect.hpp"
 
 namespace plinalg::detail {
-
-/// Each is set if the operation has it.
-struct Settings {
-  const char* operation = "";
-  std::optional<Side> side;
-  std::optional<Triangle> triangle;
-  std::optional<Diagonal> diagonal;
-  std::optional<Apply> apply;
-  std::optional<Vectors> vectors;
-};
 
 Settings settings_of(const Request& request);
 

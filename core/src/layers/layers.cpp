@@ -8,6 +8,7 @@
 
 #include "layers/allow_non_finite.hpp"
 #include "layers/describe.hpp"
+#include "routing/backend_names.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -139,7 +140,7 @@ void Layers::watch(const Request& request, bool internal) {
 
   const bool scans = checks && allowing_non_finite_ == 0 && checker_->scans();
   const bool shadows =
-      shadow_ && shadow_->watches() && !recording() && engine_.router().name() != "cpu";
+      shadow_ && shadow_->watches() && !recording() && engine_.router().name() != reference_backend;
   // Borrowed memory may be on a GPU before the context has allocated anything there.
   if (engine_.router().started_device() != nullptr) engine_.arrays().device_memory();
   Snapshot before(engine_.arrays().memory(), request);
@@ -150,7 +151,7 @@ void Layers::watch(const Request& request, bool internal) {
   });
   Snapshot after(engine_.arrays().memory(), request);
   if (scans) checker_->scan(label_.text(), before, after);
-  if (shadows && !runners_.empty() && runners_ != "cpu")
+  if (shadows && !runners_.empty() && runners_ != reference_backend)
     shadow_->compare(label_.text(), runners_, before, after);
 }
 

@@ -1,14 +1,15 @@
 #include "layers/shadow.hpp"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <cstdlib>
 #include <cstring>
-#include <plinalg/backend/sparse_layout.hpp>
-#include <plinalg/io.hpp>
+#include <filesystem>
 
 #include "layers/describe.hpp"
-#include "layers/judge.hpp"
+#include "routing/backend_names.hpp"
+#include "routing/plugins.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -29,49 +30,54 @@ Request on_magnitudes(Request request) {
   return request;
 }
 
-void save(const fs::path& folder, std::string name, const Operand& matrix) {
-  if (name.starts_with("the ")) name.erase(0, std::strlen("the "));
-  std::replace(name.begin(), name.end(), ' ', '_');
-  PendingFile(folder / (name + ".npy"), matrix).commit();
+const ShadowJudge& open_judge() {
+  const fs::path path = library_folder() / PLINALG_VERIFY_LIBRARY;
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = library != nullptr ? dlsym(library, shadow_judge_symbol) : nullptr;
+  if (entry == nullptr)
+    throw BackendError(fmt::format("shadow: {}; install plinalg's libraries together", dlerror()));
+  return *reinterpret_cast<const ShadowJudge* (*)()>(entry)();
 }
 
-void save_number(const fs::path& folder, const char* name, const Operand& number) {
-  const std::complex<double> value = element_of(number, 0, 0);
-  save(folder, name,
-       borrow(&value, is_complex(number.type) ? DType::c128 : DType::f64, {1, 1}, 1, 1,
-              Location::host));
+bool same_bits(const Snapshot& found, const Snapshot& reference, std::size_t i, Index item) {
+  const Operand operand = found.item(i, item);
+  if (!in_memory(operand) || operand.empty()) return true;
+  // An input that all items share is compared once.
+  const Request& request = found.request();
+  const bool shared = request.operands[i].table == nullptr && !request.slots[i].scalar;
+  return (shared && item > 0) ||
+         std::memcmp(operand.data, reference.item(i, item).data, span_bytes(operand)) == 0;
 }
 
-/// As coordinates and values, which any program can read.
-void save_sparse(const fs::path& folder, const ops::Spmm& op) {
-  const Index size = size_of(op.values.type);
-  std::vector<Index> rows;
-  std::vector<Index> cols;
-  std::vector<char> values;
-  backend::sparse::Pattern(op).for_each_entry([&](Index row, Index col, Index at) {
-    rows.push_back(row);
-    cols.push_back(col);
-    std::copy_n(static_cast<const char*>(op.values.data) + at * size, size,
-                std::back_inserter(values));
-  });
-  const auto column = [&](const void* data, DType type) {
-    return borrow(data, type, {std::ssize(rows), 1}, 1, std::ssize(rows), Location::host);
-  };
-  save(folder, "A rows", column(rows.data(), DType::i64));
-  save(folder, "A cols", column(cols.data(), DType::i64));
-  save(folder, "A values", column(values.data(), op.values.type));
+/// What is wrong whatever the operation: an input or the status. Nothing if the results differ and
+/// must be judged, and empty if they are identical.
+std::optional<std::string> compare_bits(const Snapshot& found, const Snapshot& reference,
+                                        Index item) {
+  const Request& request = found.request();
+  bool identical = true;
+  for (std::size_t i = 0; i < request.operand_count; ++i) {
+    if (request.slots[i].may_alias || same_bits(found, reference, i, item)) continue;
+    if (request.slots[i].role == ops::Role::read)
+      return fmt::format("the input {} was changed", operand_name(request, i));
+    identical = false;
+  }
+  if (identical) return "";
+  if (found.status(item) == reference.status(item)) return std::nullopt;
+  return fmt::format("the status is {} but should be {}", found.status(item),
+                     reference.status(item));
 }
 
 }  // namespace
 
+Shadow::Shadow(Engine& engine) : engine_(engine), judge_(open_judge()) {}
+
 void Shadow::run_on_cpu(const Request& request) {
-  if (!cpu_) cpu_ = std::make_unique<Engine>(ContextOptions{.backend = "cpu"}, Modes{});
+  if (!cpu_) cpu_ = std::make_unique<Engine>(ContextOptions{.backend = reference_backend}, Modes{});
   Request own = request;
   cpu_->submit(own);
 }
 
 std::string Shadow::save_inputs(const Snapshot& before, Index item) const {
-  const Request& request = before.request();
   const fs::path parent = engine_.modes().shadow_folder;
   std::error_code ignored;
   fs::create_directories(parent, ignored);
@@ -81,16 +87,7 @@ std::string Shadow::save_inputs(const Snapshot& before, Index item) const {
                        std::strerror(errno));
   }
   try {
-    const bool sparse = request.operation == ops::Spmm::id;
-    if (sparse) save_sparse(folder, ops::decode<ops::Spmm>(as_call(request, {})));
-    for (std::size_t i = 0; i < request.operand_count; ++i) {
-      const Operand input = before.item(i, item);
-      const ops::Slot& slot = request.slots[i];
-      if (slot.role == ops::Role::written || (sparse && std::string_view(slot.name) == "A"))
-        continue;
-      if (input.is_number()) save_number(folder, slot.name, input);
-      if (in_memory(input)) save(folder, slot.name, input);
-    }
+    judge_.save_inputs(before.item(item), folder);
   } catch (const FileError& error) {
     return fmt::format("its inputs cannot be saved: {}", error.what());
   }
@@ -117,13 +114,23 @@ void Shadow::compare(const std::string& call, const std::string& backends, const
     run_on_cpu(on_magnitudes(weights->request()));
     return *weights;
   };
-  const Evidence evidence{before, after, reference, weigh, engine_.router().math()};
+  const Settings settings = settings_of(before.request());
   for (Index item = 0; item < before.count(); ++item) {
-    const std::string wrong = judge(evidence, item);
-    if (wrong.empty()) continue;
+    std::optional<std::string> wrong = compare_bits(after, reference, item);
+    if (!wrong) {
+      wrong = judge_.judge({.given = before.item(item),
+                            .found = after.item(item),
+                            .reference = reference.item(item),
+                            .weights = [&] { return weigh().item(item); },
+                            .lead = before.item(first_matrix(before.request()), item),
+                            .settings = settings,
+                            .failed = after.status(item) != backend::status::ok,
+                            .math = engine_.router().math()});
+    }
+    if (wrong->empty()) continue;
     reported_ = true;
     return engine_.report(fmt::format("shadow: {}: backend {} differs from the CPU: {}{}; {}", call,
-                                      backends, item_prefix(before.request(), item), wrong,
+                                      backends, item_prefix(before.request(), item), *wrong,
                                       save_inputs(before, item)));
   }
 }

@@ -8,7 +8,8 @@ namespace plinalg::detail {
 
 class Shadow {
  public:
-  explicit Shadow(Engine& engine) : engine_(engine) {}
+  /// Throws `BackendError` if libplinalg_verify is missing.
+  explicit Shadow(Engine& engine);
 
   /// False once a call has differed, since all later ones work on its result.
   [[nodiscard]] bool watches() const { return !reported_; }
@@ -22,6 +23,7 @@ class Shadow {
   [[nodiscard]] std::string save_inputs(const Snapshot& before, Index item) const;
 
   Engine& engine_;
+  const ShadowJudge& judge_;
   std::unique_ptr<Engine> cpu_;
   Index compared_ = 0;
   bool reported_ = false;

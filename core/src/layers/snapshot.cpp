@@ -72,6 +72,15 @@ void Snapshot::take(Choice choice) {
   per_item_ = with_scalars_per_item(copy_, count());
 }
 
+Request Snapshot::item(Index i) const {
+  Request single = per_item_;
+  for (std::size_t operand = 0; operand < single.operand_count; ++operand) {
+    single.operands[operand] = item(operand, i);
+    single.caller.operands[operand] = operand_name(original_, operand);
+  }
+  return single;
+}
+
 Index Snapshot::status(Index i) const {
   for (std::size_t slot = 0; slot < copy_.operand_count; ++slot) {
     if (std::string_view(copy_.slots[slot].name) != "status" || !copy_.operands[slot].present())

@@ -2,6 +2,8 @@
 // help from the kernels that may be at fault, and count in no statistics.
 #pragma once
 
+#include <plinalg/detail/shadow_judge.hpp>
+
 #include "calls/inspect.hpp"
 #include "shapes/table.hpp"
 
@@ -28,6 +30,8 @@ class Snapshot {
   [[nodiscard]] Operand item(std::size_t operand, Index i) const {
     return per_item_.operands[operand].item(i);
   }
+  /// The call on one item of the copies, with every operand named in its `caller`.
+  [[nodiscard]] Request item(Index i) const;
   /// That of the call's status operand, which must have been taken; or 0 if it has none.
   [[nodiscard]] Index status(Index i) const;
 
@@ -39,8 +43,5 @@ class Snapshot {
   std::array<std::shared_ptr<const Table>, max_operands> tables_;
   std::array<std::vector<std::byte>, max_operands> bytes_;
 };
-
-/// An element of a number, or of a host matrix of any type that is not conjugated.
-std::complex<double> element_of(const Operand& matrix, Index row, Index col);
 
 }  // namespace plinalg::detail

@@ -25,7 +25,7 @@ constexpr std::string_view file_extension = ".so";
 
 // Resolved as the library loads, since its path may be relative to a directory since left.
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): it fails only if that directory is gone
-const fs::path library_folder = fs::absolute(boost::dll::this_line_location()).parent_path();
+const fs::path own_folder = fs::absolute(boost::dll::this_line_location()).parent_path();
 
 std::vector<fs::path> plugin_folders() {
   std::vector<fs::path> folders;
@@ -35,7 +35,7 @@ std::vector<fs::path> plugin_folders() {
     // To a shell an empty entry is the working directory, which is never searched.
     if (!entry.empty()) folders.push_back(fs::absolute(entry));
   }
-  folders.push_back((library_folder / "plinalg").lexically_normal());
+  folders.push_back((own_folder / "plinalg").lexically_normal());
   return folders;
 }
 
@@ -103,6 +103,8 @@ std::string loader_message(const std::system_error& error) {
 }
 
 }  // namespace
+
+const fs::path& library_folder() { return own_folder; }
 
 const PluginFile& load_plugin(const fs::path& path) {
   static constinit ForkSafeMutex mutex;

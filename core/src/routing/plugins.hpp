@@ -21,6 +21,9 @@ struct PluginFile {
   }
 };
 
+/// Where libplinalg itself lies.
+const std::filesystem::path& library_folder();
+
 const PluginFile& load_plugin(const std::filesystem::path& path);
 
 /// The plugin of that name in the first folder that has one, or null. Loads no other.

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdio>
 
+#include "routing/backend_names.hpp"
 #include "routing/choice.hpp"
 #include "routing/transfer_cost.hpp"
 #include "shapes/table.hpp"
@@ -15,15 +16,9 @@ namespace {
 using backend::Answer;
 using backend::Call;
 
-constexpr const char* cpu_name = "cpu";
 constexpr const char* no_room = "the GPU has no room for it";
 /// No staged call is faster than this.
 constexpr double staging_seconds = 5e-5;
-
-// An install without a toolkit lacks these plugins, which is no mistake in the name.
-bool is_optional_plugin(const std::string& name) {
-  return name == "cuda" || name == "cuda-kernels";
-}
 
 std::string not_found(const std::string& name) {
   return fmt::format("no plugin named {} was found in {}", name, searched_folders());
@@ -101,7 +96,7 @@ void Router::start_named(const std::string& name) {
     return;
   }
   const bool wants_gpu =
-      is_optional_plugin(name) || (file != nullptr && file->plugin != nullptr && !file->on_host());
+      is_optional_backend(name) || (file != nullptr && file->plugin != nullptr && !file->on_host());
   const std::string problem = fmt::format("backend {} is unavailable: {}", name, attempt.refusal);
   if (!wants_gpu || options_.strict || !options_.fallback) throw BackendError(problem);
   named_ = &cpu();
@@ -118,12 +113,12 @@ const Router::Attempt& Router::start(const PluginFile& file) {
 
 Backend& Router::cpu() {
   if (cpu_ != nullptr) return *cpu_;
-  const PluginFile* file = find_plugin(cpu_name);
+  const PluginFile* file = find_plugin(reference_backend);
   if (file == nullptr) {
-    throw BackendError(not_found(cpu_name) + "; add its folder to PLINALG_PLUGIN_PATH");
+    throw BackendError(not_found(reference_backend) + "; add its folder to PLINALG_PLUGIN_PATH");
   }
   const Attempt& attempt = start(*file);
-  if (!attempt.backend) throw BackendError("backend cpu is unavailable: " + attempt.refusal);
+  if (!attempt.backend) throw BackendError(fmt::format("backend {} is unavailable: {}", reference_backend, attempt.refusal));
   cpu_ = attempt.backend.get();
   return *cpu_;
 }

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <plinalg/detail/drivers.hpp>
-#include <plinalg/io.hpp>
 
 #include "sparse/sparse.hpp"
 
@@ -203,17 +202,6 @@ SparseMatrix<T> SparseMatrix<T>::from_tiles(Context& context, Shape shape,
   Entries<T> entries("from_tiles", shape, 0);
   for (Index i = 0; i < std::ssize(tiles); ++i) add_tile(context, shape, tiles[i], i, entries);
   return SparseMatrix(entries.finish(context, format));
-}
-
-template <Element T>
-SparseMatrix<T> SparseMatrix<T>::from_file(Context& context, const std::filesystem::path& path,
-                                           SparseFormat format, const ReadOptions& options) {
-  const CooArrays<T> coo = read_sparse<T>(path, options);
-  try {
-    return from_coo(context, coo, format);
-  } catch (const std::bad_alloc&) {
-    throw FileError(path.string() + ": it takes more memory than this process may allocate");
-  }
 }
 
 template <Element T>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <plinalg/backend/sparse_layout.hpp>
+#include <plinalg/detail/sparse_size.hpp>
 #include <plinalg/host_matrix.hpp>
 #include <span>
 
@@ -37,9 +38,6 @@ struct Assembly {
   /// The entry that each value goes to, or -1 for none. Empty if value i is entry i.
   Indices entry_of;
 };
-
-/// Throws for a negative side, and for sizes beyond 32-bit indices or this machine's memory.
-void check_sparse_size(const char* operation, Shape shape, Index entries);
 
 /// From coordinates within the shape. Those whose row is -1 are left out.
 Assembly assemble(Shape shape, const Indices& rows, const Indices& columns);
