@@ -22,3 +22,5 @@ if(PLINALG_HAS_CUDA)
   target_link_libraries(plinalg_bench PRIVATE pulsar CUDA::cudart CUDA::cublas CUDA::cusolver
     CUDA::cusparse)
 endif()
+
+add_subdirectory(fit)

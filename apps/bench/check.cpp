@@ -27,7 +27,8 @@ double longer_side(const HostMatrix<double>& a) {
 }
 
 /// Of A = U diag(values) V^T.
-double spectral_error(const Judge& judge, const Factored& item, const HostMatrix<double>& u, View v) {
+double spectral_error(const Judge& judge, const Factored& item, const HostMatrix<double>& u,
+                      View v) {
   const auto orthogonality = [&](View q) {
     return judge.orthogonality(q).error / static_cast<double>(q.rows());
   };
@@ -56,7 +57,8 @@ double factors_error(Context& cpu, const Judge& judge, Routine routine, const Fa
 }
 
 double solution_error(const Judge& judge, const Factored& item) {
-  return judge.solution(item.b, judge.product(item.a, item.x), judge.norm_of(item.a), item.x).error /
+  return judge.solution(item.b, judge.product(item.a, item.x), judge.norm_of(item.a), item.x)
+             .error /
          allowed_linear;
 }
 
@@ -82,13 +84,13 @@ std::vector<Index> spread(Index count, Index wanted) {
 }
 
 double factorization_error(Context& cpu, Routine routine, const Factored& item) {
-  const Judge judge{Norm::one, [&](View a, View b) { return matmul(cpu, a, b).to_host(); }, selection};
+  const Judge judge{Norm::one, [&](View a, View b) { return matmul(cpu, a, b).to_host(); },
+                    selection};
   switch (routine) {
     case Routine::eigh:
       return spectral_error(judge, item, item.factor, item.factor);
     case Routine::svd:
-      return spectral_error(judge, item, item.u,
-                            item.v_transposed ? item.v.t() : item.v.view());
+      return spectral_error(judge, item, item.u, item.v_transposed ? item.v.t() : item.v.view());
     case Routine::posv:
       return worse(factors_error(cpu, judge, Routine::cholesky, item),
                    worse(solution_error(judge, item), logdet_error(item)));

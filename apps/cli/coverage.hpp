@@ -20,11 +20,10 @@ inline std::optional<Index> own_coverage(std::string_view backend, std::string_v
     return std::ranges::find(names, function) != names.end();
   };
   const bool lacks = is_one_of({"symv", "hemv", "symm", "hemm", "syr2k", "her2k", "trmm",
-                                          "refined_posv", "geev", "eig", "cholesky.rcond"});
-  const bool real_only =
-      is_one_of({"geqrf", "orgqr", "ormqr", "gels", "qr", "qr.solve", "qr.inverse",
-                           "qr.det", "qr.rcond", "lstsq", "pinv", "syevd", "sygvd", "gesvd", "eigh",
-                           "eigh-generalized", "svd"});
+                                "refined_posv", "geev", "eig", "cholesky.rcond"});
+  const bool real_only = is_one_of({"geqrf", "orgqr", "ormqr", "gels", "qr", "qr.solve",
+                                    "qr.inverse", "qr.det", "qr.rcond", "lstsq", "pinv", "syevd",
+                                    "sygvd", "gesvd", "eigh", "eigh-generalized", "svd"});
   if (lacks || (real_only && is_complex(type))) return std::nullopt;
   // The limits with 64 KiB of shared memory. tests/planning pins an H100's.
   if (family == Family::spectral || family == Family::driver) return 80;

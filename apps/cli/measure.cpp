@@ -4,8 +4,8 @@
 
 #include <list>
 #include <plinalg/detail/residuals.hpp>
-#include <plinalg/values.hpp>
 #include <plinalg/linalg.hpp>
+#include <plinalg/values.hpp>
 
 #include "job.hpp"
 #include "matrices.hpp"
@@ -172,7 +172,8 @@ class Measurer {
 
   void product(const Dense& b, const Dense& c) {
     const Dense exact = judge_.product(a_, judge_.sample(b));
-    problem_.residual = judge_.difference(judge_.sample(c), exact, a_norm_ * judge_.norm_of(b)).error;
+    problem_.residual =
+        judge_.difference(judge_.sample(c), exact, a_norm_ * judge_.norm_of(b)).error;
     if (!verifying()) return;
     const HostMatrix<double> scale = matmul(cpu_, magnitudes(a_), magnitudes(b)).to_host();
     double error = 0;
@@ -191,7 +192,8 @@ class Measurer {
 
   void solution(const Dense& b, const Dense& x) {
     const Dense some = judge_.sample(x);
-    residual(judge_.solution(judge_.sample(b), judge_.product(a_, some), a_norm_, some, true).error);
+    residual(
+        judge_.solution(judge_.sample(b), judge_.product(a_, some), a_norm_, some, true).error);
   }
 
   /// A stable inverse is promised a small residual on one side only.
@@ -333,8 +335,7 @@ class Measurer {
     if (verifying()) same_values(values, svdvals(cpu_, a_).to_host());
     if (!job_.has_vectors()) return;
     const Index k = values.rows();
-    factors(with_scaled_columns(u, values).block(0, 0, u.rows(), k),
-            vh.block(0, 0, k, vh.cols()));
+    factors(with_scaled_columns(u, values).block(0, 0, u.rows(), k), vh.block(0, 0, k, vh.cols()));
     orthonormal("orthogonality of U", u);
     orthonormal("orthogonality of V", vh.h());
   }

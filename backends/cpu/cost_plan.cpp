@@ -9,6 +9,7 @@ namespace {
 namespace ops = backend::ops;
 using detail::Fit;
 using detail::Terms;
+using ops::Family;
 
 /// LAPACK works on panels of this many columns.
 constexpr double panel = 32;
@@ -21,55 +22,76 @@ struct Split {
   bool substitutes = false;
 };
 
-Split split_of(const Work& item) {
-  constexpr double all = std::numeric_limits<double>::infinity();
+constexpr double all = std::numeric_limits<double>::infinity();
+
+Split when(bool shared, double parts) { return {shared ? parts : 1}; }
+double elements_of(const Work& item) { return ops::volume(item.lead.rows, item.lead.cols); }
+double result_elements(const Work& item) {
+  return static_cast<double>(item.lead.rows) * item.width;
+}
+
+/// A product's threads take strips of its result.
+double strips(const Work& item) {
+  return std::max(static_cast<double>(item.lead.rows), item.width) /
+         (item.type == DType::f32 ? 8 : 4);
+}
+
+/// Whether a matrix of so many elements is shared in a product with a vector.
+bool shares_vectors(double elements, DType type) {
+  return elements >= (is_complex(type) ? 4096 : 9216);
+}
+
+Split solving(const Work& item, double least_factored) {
+  const bool factors = elements_of(item) >= least_factored * (item.type == DType::f32 ? 4 : 1);
+  const bool substitutes =
+      item.width > 1 && result_elements(item) >= (is_complex(item.type) ? 512 : 1024);
+  return {factors ? all : substitutes ? item.width / 4 : 1, factors, substitutes};
+}
+
+/// By the family. The products below have limits of their own.
+Split split_of(const auto& /*operation*/, const Work& item) {
   const bool complex = is_complex(item.type);
-  const auto rows = static_cast<double>(item.lead.rows);
-  const double elements = ops::volume(item.lead.rows, item.lead.cols);
-  const double strips = std::max(rows, item.width) / (item.type == DType::f32 ? 8 : 4);
-  const bool shares_vectors = elements >= (complex ? 4096 : 9216);
-  const auto when = [](bool shared, double parts) { return Split{shared ? parts : 1}; };
-  const auto solving = [&](double least_factored) {
-    const bool factors = elements >= least_factored * (item.type == DType::f32 ? 4 : 1);
-    const bool substitutes = item.width > 1 && rows * item.width >= (complex ? 512 : 1024);
-    return Split{factors ? all : substitutes ? item.width / 4 : 1, factors, substitutes};
-  };
-  switch (item.operation) {
-    case ops::Gemm::id:
-      if (std::min(rows, item.width) <= 1) return when(shares_vectors, all);
-      return when(elements * item.width > (complex ? 32768 : 262144), strips);
-    case ops::Symm::id:
-      return when(item.width > 1 || rows >= 200, strips);
-    case ops::Syrk::id:
-      return when(rows >= 100, all);
-    case ops::Syr2k::id:
-      return when(elements >= 1000, strips);
-    case ops::Trmm::id:
-      return item.width <= 1 ? when(shares_vectors, all) : solving(all);
-    case ops::Trsm::id:
-    case ops::Potrs::id:
-    case ops::Getrs::id:
-      return solving(all);
-    case ops::Potrf::id:
-    case ops::Posv::id:
-    case ops::RefinedPosv::id:
-      return solving(4096);
-    case ops::Getrf::id:
-    case ops::Gesv::id:
-      return solving(10000);
-    case ops::Ormqr::id:
+  const double elements = elements_of(item);
+  switch (item.cost_family()) {
+    case Family::product:
+      if (item.lead.rows <= 1 || item.width <= 1)
+        return when(shares_vectors(elements, item.type), all);
+      return when(elements * item.width > (complex ? 32768 : 262144), strips(item));
+    case Family::triangular:
+      return solving(item, all);
+    case Family::cholesky:
+      return solving(item, 4096);
+    case Family::lu:
+      return solving(item, 10000);
+    case Family::qr:
+    case Family::spectral:
+      if (item.decomposes)
+        return {item.has_triangle || elements >= (complex ? 4608 : 8192) ? all : 1, true};
       if (item.side() > panel) return {all, false, true};
-      return {rows * item.width >= (complex ? 4096 : 9216) ? item.width : 1, true};
-    case ops::Geqrf::id:
-    case ops::Orgqr::id:
-    case ops::Gesvd::id:
-    case ops::Geev::id:
-      return {elements >= (complex ? 4608 : 8192) ? all : 1, true};
-    case ops::Syevd::id:
-      return {all, true};
+      return {shares_vectors(result_elements(item), item.type) ? item.width : 1, true};
     default:
       return {};
   }
+}
+Split split_of(Type<ops::Symm> /*operation*/, const Work& item) {
+  return when(item.width > 1 || item.lead.rows >= 200, strips(item));
+}
+Split split_of(Type<ops::Syrk> /*operation*/, const Work& item) {
+  return when(item.lead.rows >= 100, all);
+}
+Split split_of(Type<ops::Syr2k> /*operation*/, const Work& item) {
+  return when(elements_of(item) >= 1000, strips(item));
+}
+Split split_of(Type<ops::Trmm> /*operation*/, const Work& item) {
+  return item.width <= 1 ? when(shares_vectors(elements_of(item), item.type), all)
+                         : solving(item, all);
+}
+
+Split split_of(const Work& item) {
+  Split split;
+  ops::with_operation(ops::Every{}, item.operation,
+                      [&](auto operation) { split = split_of(operation, item); });
+  return split;
 }
 
 /// How often an item borrows one of OpenBLAS's buffers, which one lock guards.
@@ -77,33 +99,17 @@ double borrowings(const Work& work) {
   // Products with short vectors use the stack.
   const auto vector_bytes =
       static_cast<double>((work.lead.rows + work.lead.cols) * size_of(work.type));
-  const double reflections = vector_bytes * std::sqrt(work.fill) > 1900 ? work.side() : 0;
-  switch (work.operation) {
-    case ops::Gemm::id:
-      return work.width > 1 ? 1 : 0;
-    case ops::Symm::id:
-    case ops::Syrk::id:
-    case ops::Syr2k::id:
-    case ops::Trmm::id:
-    case ops::Trsm::id:
-    case ops::Potrf::id:
-    case ops::Getrf::id:
-      return 1;
-    case ops::Potrs::id:
-    case ops::Getrs::id:
-      return 2;
-    case ops::Posv::id:
-    case ops::RefinedPosv::id:
-    case ops::Gesv::id:
-      return 3;
-    case ops::Geqrf::id:
-    case ops::Orgqr::id:
-      return reflections;
-    case ops::Ormqr::id:
-      return work.side() > panel ? work.side() : reflections;
-    case ops::Syevd::id:
-    case ops::Gesvd::id:
-    case ops::Geev::id:
+  const bool long_vectors = vector_bytes * std::sqrt(work.fill) > 1900;
+  switch (work.family) {
+    case Family::product:
+    case Family::triangular:
+      return work.width > 1 || work.has_triangle ? 1 : 0;
+    case Family::cholesky:
+    case Family::lu:
+      return (work.decomposes ? 1 : 0) + (work.width > 0 ? 2 : 0);
+    case Family::qr:
+      return long_vectors || (!work.decomposes && work.side() > panel) ? work.side() : 0;
+    case Family::spectral:
       return work.side();
     default:
       return 0;
@@ -194,8 +200,8 @@ Sharing plan_sharing(const Work& work, int threads) {
     const double apart = colder * item_seconds * std::max(1.0, serial / item_serial) +
                          (work.fill < 1 ? waking_seconds(threads) : 0);
     // Real cores gain far more on a large product or triangular factor than virtual ones did.
-    const bool scales = item.side() > detail::most_fitted_side &&
-                        work.family() != ops::Family::qr && work.family() != ops::Family::spectral;
+    const bool scales = item.side() > detail::most_fitted_side && work.family != Family::qr &&
+                        work.family != Family::spectral;
     if (apart < best.seconds || (scales && serial < item_serial * threads / 2))
       best = {threads, true, apart};
   }

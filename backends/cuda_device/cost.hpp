@@ -2,6 +2,7 @@
 #pragma once
 
 #include <plinalg/detail/work.hpp>
+#include <utility>
 
 #include "fitted_costs.hpp"
 
@@ -19,30 +20,21 @@ inline constexpr Index least_polar_side = 192;
 /// The largest side for which `cuda` has a batched routine that beats a loop; 0 if it has none.
 constexpr Index batched_extent(std::uint32_t operation) {
   namespace ops = backend::ops;
-  switch (operation) {
-    case ops::Gemm::id:
-    case ops::Trsm::id:
-    case ops::Potrf::id:
-    case ops::Potrs::id:
-    case ops::Posv::id:
-      return 512;
-    case ops::Getrf::id:
-    case ops::Getrs::id:
-    case ops::Gesv::id:
-    case ops::Syevd::id:
-      return 256;
-    case ops::Geqrf::id:
-      return 128;
-    default:
-      return 0;
+  constexpr std::pair<std::uint32_t, Index> routines[] = {
+      {ops::Gemm::id, 512},  {ops::Trsm::id, 512},  {ops::Potrf::id, 512}, {ops::Potrs::id, 512},
+      {ops::Posv::id, 512},  {ops::Getrf::id, 256}, {ops::Getrs::id, 256}, {ops::Gesv::id, 256},
+      {ops::Syevd::id, 256}, {ops::Geqrf::id, 128}};
+  for (const auto& routine : routines) {
+    if (routine.first == operation) return routine.second;
   }
+  return 0;
 }
 
 /// Whether `cuda` takes the work in one call: a single matrix, or equal items for such a routine.
 inline bool is_one_vendor_call(const Work& work) {
   if (work.items == 1) return true;
   // Its batched product has one alpha and one beta for all.
-  if (work.operation == backend::ops::Gemm::id && work.has_scalars_per_item) return false;
+  if (work.family == backend::ops::Family::product && work.has_scalars_per_item) return false;
   return work.fill == 1 &&
          std::max(work.lead.rows, work.lead.cols) <= batched_extent(work.operation);
 }
@@ -50,7 +42,7 @@ inline bool is_one_vendor_call(const Work& work) {
 /// The least that any call takes, at an H100's rates.
 inline double least_seconds(const Work& work) {
   using backend::ops::Family;
-  const Family family = work.family();
+  const Family family = work.family;
   const bool is_serial =
       family == Family::triangular || family == Family::spectral || is_factorization(family);
   return work.bytes / 2e12 + work.flops / (is_serial ? 1e13 : 5e13);
@@ -61,18 +53,20 @@ inline detail::Terms waiting_terms(const Work& work, bool loops) {
   namespace ops = backend::ops;
   const double side = work.largest_item().side();
   const double turns = loops ? work.items - 1 : 0;
-  const bool is_tall = work.lead.rows >= least_tall_rows && work.family() == ops::Family::qr;
-  const bool is_update = work.operation == ops::Syrk::id || work.operation == ops::Syr2k::id;
+  const bool is_tall = work.lead.rows >= least_tall_rows && work.family == ops::Family::qr;
+  const bool is_product = work.family == ops::Family::product;
+  const bool is_spectral = work.family == ops::Family::spectral;
   // Only a small problem leaves the GPU idle, so past the fitted sides waiting grows with the side.
   const double scale = 1e-3 * detail::most_fitted_side / std::max(detail::most_fitted_side, side);
   const double inputs = scale * work.inputs;
   // Other routines take over here.
-  const bool is_large = side >= (work.operation == ops::Gesvd::id ? least_polar_side : 129);
-  const bool is_long = is_tall || (is_large && work.family() == ops::Family::spectral);
-  return {{1, is_large ? side : 0, is_large ? 0 : side, turns, turns * work.side(),
-           is_long ? 1.0 : 0.0, is_update ? static_cast<double>(work.lead.cols) : 0},
-          {inputs, scale * work.outputs, std::min(work.flops, 1e9) / 1e6,
-           inputs * std::min(work.side(), 32.0), is_tall ? side : 0}};
+  const bool is_large = side >= (is_spectral && !work.has_triangle ? least_polar_side : 129);
+  const bool is_long = is_tall || (is_large && is_spectral);
+  return {
+      {1, is_large ? side : 0, is_large ? 0 : side, turns, turns * work.side(), is_long ? 1.0 : 0.0,
+       is_product && work.has_triangle ? static_cast<double>(work.lead.cols) : 0},
+      {inputs, scale * work.outputs, std::min(work.flops, 1e9) / 1e6,
+       inputs * std::min(work.side(), 32.0), is_tall ? side : 0}};
 }
 
 inline double vendor_seconds(const Work& work) {

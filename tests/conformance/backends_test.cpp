@@ -20,7 +20,8 @@ class Conformance : public testing::TestWithParam<std::tuple<std::string, std::s
 
 TEST_P(Conformance, Passes) {
   const auto& [backend, function] = GetParam();
-  const Report report = verify({.backend = backend, .filter = function, .coverage = cli::own_coverage});
+  const Report report =
+      verify({.backend = backend, .filter = function, .coverage = cli::own_coverage});
   if (backend != "cpu" && !report.unavailable.empty()) GTEST_SKIP() << report.unavailable;
   ASSERT_FALSE(report.cases.empty());
   for (const CaseResult& result : report.cases) {
@@ -36,7 +37,8 @@ TEST_P(Conformance, Passes) {
 TEST(EmulatedMath, PassesTheSameCases) {
   const Report report = verify({.backend = "cuda",
                                 .filter = "gemm,gemv,matmul,refined_posv",
-                                .math = Math::always_emulated, .coverage = cli::own_coverage});
+                                .math = Math::always_emulated,
+                                .coverage = cli::own_coverage});
   if (!report.unavailable.empty()) GTEST_SKIP() << report.unavailable;
   for (const CaseResult& result : report.cases) {
     EXPECT_NE(result.outcome, Outcome::failed) << result.detail << "\n" << result.repeat;

@@ -21,7 +21,8 @@ std::string plugin(const std::string& name) {
 }
 
 CaseResult run_one(const std::string& name, const std::string& filter) {
-  return verify({.backend = plugin(name), .filter = filter, .coverage = cli::own_coverage}).cases.at(0);
+  return verify({.backend = plugin(name), .filter = filter, .coverage = cli::own_coverage})
+      .cases.at(0);
 }
 
 TEST(PlantedFault, DroppedLastTileIsCaught) {

@@ -36,7 +36,8 @@ enum class Family { vector, elementwise, product, solver, spectral, driver };
 
 /// The sides up to which a backend must run a function itself. Nothing if it need not have the
 /// function in this type.
-using Coverage = std::function<std::optional<Index>(std::string_view backend, std::string_view function, Family family, DType type)>;
+using Coverage = std::function<std::optional<Index>(
+    std::string_view backend, std::string_view function, Family family, DType type)>;
 
 struct Options {
   /// A backend's name or a plugin's path.

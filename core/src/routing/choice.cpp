@@ -48,8 +48,8 @@ Choice choice_of(const ContextOptions& options) {
   }
   const std::optional<int> ordinal = parse_ordinal(request.substr(colon + 1));
   if (!ordinal) {
-    throw ArgumentError(
-        fmt::format("backend {}: a GPU's number must follow the colon, as in {}:1", request, request.substr(0, colon)));
+    throw ArgumentError(fmt::format("backend {}: a GPU's number must follow the colon, as in {}:1",
+                                    request, request.substr(0, colon)));
   }
   if (options.device && options.device != ordinal) {
     throw ArgumentError(fmt::format("backend {} contradicts the option device = {}; name one GPU",

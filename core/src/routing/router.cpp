@@ -118,7 +118,9 @@ Backend& Router::cpu() {
     throw BackendError(not_found(reference_backend) + "; add its folder to PLINALG_PLUGIN_PATH");
   }
   const Attempt& attempt = start(*file);
-  if (!attempt.backend) throw BackendError(fmt::format("backend {} is unavailable: {}", reference_backend, attempt.refusal));
+  if (!attempt.backend)
+    throw BackendError(
+        fmt::format("backend {} is unavailable: {}", reference_backend, attempt.refusal));
   cpu_ = attempt.backend.get();
   return *cpu_;
 }

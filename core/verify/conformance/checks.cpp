@@ -43,8 +43,8 @@ void require_ratio(const Problem& p, const char* name, const residuals::Residual
 
 const residuals::Judge<Number>& judge() {
   static const residuals::Judge<Number> own{Norm::one, [](const auto& a, const auto& b) {
-    return residuals::copy_of(a) * residuals::copy_of(b);
-  }};
+                                              return residuals::copy_of(a) * residuals::copy_of(b);
+                                            }};
   return own;
 }
 

@@ -195,7 +195,8 @@ void Invocation::give(const detail::Numbers& numbers) {
 }
 
 Session::Session(const Options& options)
-    : coverage_(options.coverage), options_{.backend = options.backend, .strict = true, .fallback = false, .math = options.math},
+    : coverage_(options.coverage),
+      options_{.backend = options.backend, .strict = true, .fallback = false, .math = options.math},
       alone_(options_) {}
 
 Index Session::calls() const {
@@ -206,7 +207,8 @@ Index Session::calls() const {
 }
 
 std::optional<Index> Session::promised_side(const Function& function, DType type) const {
-  return coverage_ ? coverage_(alone_.backend(), function.name, function.family, type) : std::nullopt;
+  return coverage_ ? coverage_(alone_.backend(), function.name, function.family, type)
+                   : std::nullopt;
 }
 
 void Session::run(const Function& function, DType type, const Trial& trial, const Amend& amend) {

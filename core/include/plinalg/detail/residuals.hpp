@@ -150,8 +150,8 @@ struct Judge {
     return inverses(q.h(), q, norm == Norm::frobenius ? std::sqrt(Size(q.cols())) : 1);
   }
 
-  /// The worst column of |b - A x| / (|A| |x|), given A X. With `counts_b` it is the backward error,
-  /// |b - A x| / (|A| |x| + |b|).
+  /// The worst column of |b - A x| / (|A| |x|), given A X. With `counts_b` it is the backward
+  /// error, |b - A x| / (|A| |x| + |b|).
   [[nodiscard]] Residual<W> solution(const Dense& b, const Dense& ax, Size a_norm, const Dense& x,
                                      bool counts_b = false) const {
     Residual<W> residual{b - ax};

@@ -46,7 +46,7 @@ void require_eigh(const Problem& p, const char* vectors) {
   const Dense a = whole(p, "A");
   const Dense& z = p.found(vectors);
   require_factors(p, "A - Z D Z^H", a, with_scaled_columns(z, p.found("values")), adjoint(z), p.m,
-                spectral_threshold);
+                  spectral_threshold);
   require_orthonormal(p, "I - Z^H Z", z, spectral_threshold);
 }
 
@@ -99,8 +99,8 @@ void require_generalized(const Problem& p, const char* vectors) {
   require_ascending(p);
   if (vectors == nullptr) return;
   const Dense& z = p.found(vectors);
-  require_small(p, "A Z - B Z D", a * z - with_scaled_columns(b * z, p.found("values")), norm(a) * norm(z),
-                p.m, spectral_threshold);
+  require_small(p, "A Z - B Z D", a * z - with_scaled_columns(b * z, p.found("values")),
+                norm(a) * norm(z), p.m, spectral_threshold);
   require_small(p, "I - Z^H B Z", identity(p.m, p.m) - adjoint(z) * b * z, condition, p.m,
                 spectral_threshold);
 }

@@ -16,8 +16,8 @@ struct Sample {
   double importance = 1;
 };
 
-/// One for each operation that has samples, real and complex.
-std::vector<detail::Fit> fit_each(const std::vector<Sample>& samples);
+/// One for each family that has samples, and one for each operation that its family's fits badly.
+std::vector<detail::Fit> fit_families(const std::vector<Sample>& samples);
 
 /// The C++ definition of a table.
 std::string definition(const std::string& name, const std::vector<detail::Fit>& fits);

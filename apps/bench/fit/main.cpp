@@ -13,7 +13,6 @@
 namespace plinalg::fit {
 namespace {
 
-namespace ops = backend::ops;
 using detail::Fit;
 using detail::Work;
 
@@ -75,39 +74,21 @@ std::vector<Fit> fit_backend(const std::vector<Timing>& timings, const char* bac
     // Quicker calls are never given to a GPU.
     if (sample.seconds > 1e-5 && make(sample, timing.outline)) samples.push_back(sample);
   }
-  return fit_each(samples);
-}
-
-/// Whether `cuda-kernels` runs all of the work itself on an H100.
-bool has_kernels(const Work& work) {
-  const Index extent = std::max(work.lead.rows, work.lead.cols);
-  switch (work.operation) {
-    case ops::Gemm::id:
-    case ops::Syrk::id:
-      return true;
-    case ops::Geqrf::id:
-    case ops::Orgqr::id:
-    case ops::Ormqr::id:
-      return !is_complex(work.type) && (extent <= 512 || extent >= gpu::least_tall_rows);
-    case ops::Syevd::id:
-    case ops::Gesvd::id:
-      return !is_complex(work.type) && extent <= 128;
-    default:
-      return (work.family() == ops::Family::triangular || is_factorization(work.family())) &&
-             work.operation != ops::RefinedPosv::id && extent <= 512;
-  }
+  return fit_families(samples);
 }
 
 void write_header(const std::string& folder, const char* space, const std::string& tables) {
   const std::string path = folder + "/fitted_costs.hpp";
   std::ofstream file(path);
   file << fmt::format(
-      R"(// Written by tools/fit_costs, as docs/architecture.md describes. Do not edit.
+      R"(// Written by apps/bench/fit, as docs/architecture.md describes. Do not edit.
 #pragma once
 
 #include <plinalg/detail/work.hpp>
 
 namespace plinalg::{0} {{
+
+using backend::ops::Family;
 
 // clang-format off
 {1}// clang-format on
@@ -148,7 +129,7 @@ std::string gpu_tables(const std::vector<Timing>& timings) {
     return true;
   };
   const auto own = fit_backend(timings, "cuda-kernels", [&](Sample& sample, const Outline& call) {
-    return has_kernels(sample.work) && complete(sample, call, false);
+    return call.has_kernels && complete(sample, call, false);
   });
   const auto vendor = fit_backend(timings, "cuda", [&](Sample& sample, const Outline& call) {
     return complete(sample, call, !gpu::is_one_vendor_call(sample.work));

@@ -1,6 +1,7 @@
 #include "calls.hpp"
 
 #include <cuda_device/cost.hpp>
+#include <cuda_kernels/terms_plan.hpp>
 #include <list>
 #include <plinalg/detail/submit.hpp>
 
@@ -41,6 +42,20 @@ class Shapes {
   std::list<backend::ShapeTable> tables_;
 };
 
+bool fits_kernels(const detail::Work& work) {
+  const Index extent = std::max(work.lead.rows, work.lead.cols);
+  switch (work.family) {
+    case ops::Family::product:
+      return true;
+    case ops::Family::qr:
+      return !is_complex(work.type) && (extent <= 512 || extent >= gpu::least_tall_rows);
+    case ops::Family::spectral:
+      return !is_complex(work.type) && extent <= 128;
+    default:
+      return extent <= 512;
+  }
+}
+
 template <class Op>
 Outline outline(const Op& op) {
   const detail::Request request(op);
@@ -62,9 +77,11 @@ Outline outline(const Op& op) {
     call.largest_flops = flops;
     call.largest_bytes = bytes;
   }
+  const detail::Work work = detail::work_of(op, call);
   return {
-      detail::work_of(op, call),
-      detail::transfer_seconds(call, request.slots.data(), gpu::transfer_bytes_per_second, true)};
+      work,
+      detail::transfer_seconds(call, request.slots.data(), gpu::transfer_bytes_per_second, true),
+      kernels::HasKernel<Op> && fits_kernels(work)};
 }
 
 }  // namespace
