@@ -35,9 +35,9 @@ constexpr std::array<Kind, 6> kinds{{{Items::one, false, 10},
 constexpr double most_volume = 2e10;
 constexpr double most_elements = 3e7;
 
-class Drawer {
+class CallSampler {
  public:
-  explicit Drawer(unsigned seed) : engine_(seed) {}
+  explicit CallSampler(unsigned seed) : engine_(seed) {}
 
   Draw draw(Swept operation, Kind kind) {
     for (;;) {
@@ -140,7 +140,7 @@ Swept shaped_like(Swept operation) {
 }
 
 std::vector<Draw> draw_sweep(unsigned seed) {
-  Drawer drawer(seed);
+  CallSampler sampler(seed);
   std::vector<Draw> draws;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const auto operation = static_cast<Swept>(i);
@@ -150,7 +150,7 @@ std::vector<Draw> draw_sweep(unsigned seed) {
       if (operation >= spmm && (kind.items != Items::one || kind.on_host == (operation == spmm)))
         continue;
       for (int turn = 0; turn < kind.draws; ++turn) {
-        draws.push_back(drawer.draw(shaped_like(operation), kind));
+        draws.push_back(sampler.draw(shaped_like(operation), kind));
         draws.back().operation = operation;
         draws.back().name = fmt::format("auto.{}.{}", names.at(i), ++number);
       }

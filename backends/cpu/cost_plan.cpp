@@ -120,7 +120,11 @@ double serial_seconds(const Work& work) {
   const Fit* fit = find_fit(serial_fits, work);
   if (fit == nullptr) return 1e-7 * work.items + (work.flops + work.bytes) / 1e10;
   const double most_flops_per_second = is_single(work.type) ? 2e11 : 1e11;
-  return std::max(fit->seconds(serial_terms(work), work.type), work.flops / most_flops_per_second);
+  // Substitution reads its factors from memory once they outgrow the cache, as no fitted ones did.
+  const bool streams =
+      work.cost_family() == Family::triangular && work.side() > detail::most_fitted_side;
+  return std::max({fit->seconds(serial_terms(work), work.type), work.flops / most_flops_per_second,
+                   streams ? work.inputs * static_cast<double>(size_of(work.type)) / 1e10 : 0});
 }
 
 double parts_on(const Split& split, int threads) {

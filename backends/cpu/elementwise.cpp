@@ -1,6 +1,10 @@
 #include "elements.hpp"
 
 namespace plinalg::cpu {
+
+template <>
+void run(const ops::Fill& op);
+
 namespace {
 
 template <class From, class To>
@@ -81,6 +85,7 @@ void fill_with_nan(const Operand& a) {
   fill(a, {nan, nan});
 }
 
+template <>
 void run(const ops::Copy& op) {
   with_storable(op.a.type, [&]<class From>(Type<From>) {
     with_storable(op.b.type, [&]<class To>(Type<To>) {
@@ -92,6 +97,7 @@ void run(const ops::Copy& op) {
   });
 }
 
+template <>
 void run(const ops::Fill& op) {
   with_storable(op.a.type, [&]<class T>(Type<T>) {
     const T value = scalar<T>(op.value);
@@ -100,6 +106,7 @@ void run(const ops::Fill& op) {
   });
 }
 
+template <>
 void run(const ops::Add& op) {
   with_element(op.c.type, [&]<class T>(Type<T>) {
     const T alpha = scalar<T>(op.alpha);
@@ -113,16 +120,19 @@ void run(const ops::Add& op) {
   });
 }
 
+template <>
 void run(const ops::Multiply& op) {
   with_element(op.c.type, [&]<class T>(Type<T>) {
     is_complex(op.b.type) ? multiply<T, T>(op) : multiply<T, Real<T>>(op);
   });
 }
 
+template <>
 void run(const ops::Poison& op) {
   if (scalar<std::int32_t>(op.status) != backend::status::ok) fill_with_nan(op.a);
 }
 
+template <>
 void run(const ops::Laswp& op) {
   with_element(op.a.type, [&]<class T>(Type<T>) {
     const Item<T> a = op.a.as<T>();
@@ -137,6 +147,7 @@ void run(const ops::Laswp& op) {
   });
 }
 
+template <>
 void run(const ops::Probe& op) {
   with_element(op.x.type, [&]<class T>(Type<T>) { probe<T>(op); });
 }

@@ -150,10 +150,12 @@ bool failed(const Operand& codes) { return scalar<std::int32_t>(codes) != status
 
 }  // namespace
 
+template <>
 void run(const ops::Potrf& op) {
   with_element(op.a.type, [&]<class T>(Type<T>) { store<std::int32_t>(op.status, potrf<T>(op)); });
 }
 
+template <>
 void run(const ops::Potrs& op) {
   if (failed(op.status)) return fill_with_nan(op.b);
   const Operand lower = op.triangle == Triangle::lower ? op.factor : op.factor.h();
@@ -161,12 +163,14 @@ void run(const ops::Potrs& op) {
   substitute(lower.h(), Triangle::upper, op.b);
 }
 
+template <>
 void run(const ops::Posv& op) {
   run(ops::Potrf{op.a, op.status, op.triangle});
   run(ops::Potrs{op.a, op.b, op.status, op.triangle});
   if (op.logdet.present()) run(ops::Determinant{op.a, {}, op.status, op.logdet});
 }
 
+template <>
 void run(const ops::RefinedPosv& op) {
   with_element(op.a.type, [&]<class T>(Type<T>) {
     const Operand factor = op.factor.present() ? op.factor : scratch_like(op.a, Scratch::matrix);
@@ -179,11 +183,13 @@ void run(const ops::RefinedPosv& op) {
   store<std::int32_t>(op.steps, 0);
 }
 
+template <>
 void run(const ops::Getrf& op) {
   with_element(op.a.type, [&]<class T>(Type<T>) { store<std::int32_t>(op.status, getrf<T>(op)); });
 }
 
 // LAPACK's own getrs would follow a caller's stray pivot out of the matrix.
+template <>
 void run(const ops::Getrs& op) {
   if (failed(op.status)) return fill_with_nan(op.b);
   if (op.apply == Apply::plain) {
@@ -197,15 +203,18 @@ void run(const ops::Getrs& op) {
   run(ops::Laswp{op.b, op.pivots, true});
 }
 
+template <>
 void run(const ops::Gesv& op) {
   run(ops::Getrf{op.a, op.pivots, op.status});
   run(ops::Getrs{op.a, op.pivots, op.b, op.status});
 }
 
+template <>
 void run(const ops::Geqrf& op) {
   with_element(op.a.type, [&]<class T>(Type<T>) { store<std::int32_t>(op.status, geqrf<T>(op)); });
 }
 
+template <>
 void run(const ops::Orgqr& op) {
   if (op.a.empty()) return;
   with_element(op.a.type, [&]<class T>(Type<T>) {
@@ -217,6 +226,7 @@ void run(const ops::Orgqr& op) {
   });
 }
 
+template <>
 void run(const ops::Ormqr& op) {
   if (op.c.empty() || op.tau.empty()) return;
   with_element(op.c.type, [&]<class T>(Type<T>) { ormqr<T>(op); });

@@ -206,6 +206,7 @@ lapack_int geev(const ops::Geev& op) {
 
 }  // namespace
 
+template <>
 void run(const ops::Geev& op) {
   decompose(op.a, ops::Part::all, op.status, {op.values, op.vectors},
             [&]<class T>(Type<T>) { return geev<T>(op); });

@@ -26,6 +26,7 @@ std::int32_t symmetry_code(const ops::CheckHermitian& op) {
 
 }  // namespace
 
+template <>
 void run(const ops::CheckHermitian& op) {
   const std::int32_t code =
       with_element(op.a.type, [&]<class T>(Type<T>) { return symmetry_code<T>(op); });

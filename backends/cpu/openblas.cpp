@@ -31,13 +31,13 @@ constinit thread_local bool thread_was_refused = false;
   });
 }
 
-struct Overlooked {
+struct UnusedInstructions {
   bool avx2 = false;
   bool avx512 = false;
 };
 
 /// The instructions that the CPU has and the kernels in use leave out.
-Overlooked overlooked() {
+UnusedInstructions unused_instructions() {
 #ifdef __x86_64__
   if (kernels_are({"SkylakeX", "Cooperlake", "SapphireRapids"})) return {};
   __builtin_cpu_init();
@@ -69,7 +69,7 @@ bool add_thread(cpu_set_t cores) {
 }
 
 std::string kernel_advice() {
-  const Overlooked unused = overlooked();
+  const UnusedInstructions unused = unused_instructions();
   if (!unused.avx2 && !unused.avx512) return {};
   return std::string("OpenBLAS uses its ") + openblas_get_corename() +
          " kernels, which leave much of this CPU idle; fix: export OPENBLAS_CORETYPE=" +
@@ -80,7 +80,7 @@ std::string kernel_advice() {
 /// do not reach this copy. So it chooses again, with a default for its variable.
 extern "C" void __wrap_gotoblas_dynamic_init() {
   __real_gotoblas_dynamic_init();
-  if (!overlooked().avx2) return;
+  if (!unused_instructions().avx2) return;
   default_kernels = "Haswell";
   gotoblas_dynamic_quit();
   __real_gotoblas_dynamic_init();

@@ -186,14 +186,17 @@ void trsm(const ops::Triangular& op) {
 
 }  // namespace
 
+template <>
 void run(const ops::Gemm& op) {
   with_element(op.c.type, [&]<class T>(Type<T>) { gemm<T>(op); });
 }
 
+template <>
 void run(const ops::Symm& op) {
   with_element(op.c.type, [&]<class T>(Type<T>) { symm<T>(op); });
 }
 
+template <>
 void run(const ops::Syrk& op) {
   with_element(op.c.type, [&]<class T>(Type<T>) {
     if (!op.hermitian) return syrk<T, T>(op, PLINALG_BLAS(T, syrk));
@@ -201,6 +204,7 @@ void run(const ops::Syrk& op) {
   });
 }
 
+template <>
 void run(const ops::Syr2k& op) {
   with_element(op.c.type, [&]<class T>(Type<T>) {
     if (!op.hermitian) return syr2k<T, T>(op, PLINALG_BLAS(T, syr2k));
@@ -208,12 +212,14 @@ void run(const ops::Syr2k& op) {
   });
 }
 
+template <>
 void run(const ops::Trmm& op) {
   with_element(op.b.type, [&]<class T>(Type<T>) {
     triangular<T>(op, PLINALG_BLAS(T, trmv), PLINALG_BLAS(T, trmm));
   });
 }
 
+template <>
 void run(const ops::Trsm& op) {
   with_element(op.b.type, [&]<class T>(Type<T>) { trsm<T>(op); });
 }

@@ -161,27 +161,32 @@ bool all_finite(const Operand& operand, ops::Part part) {
   });
 }
 
+template <>
 void run(const ops::Dot& op) {
   with_element(op.x.type, [&]<class T>(Type<T>) { store<T>(op.result, dot<T>(op.x, op.y)); });
 }
 
+template <>
 void run(const ops::Nrm& op) {
   with_element(op.a.type, [&]<class T>(Type<T>) {
     store<Real<T>>(op.result, static_cast<Real<T>>(norm<T>(op.a, op.kind)));
   });
 }
 
+template <>
 void run(const ops::Iamax& op) {
   with_element(op.x.type,
                [&]<class T>(Type<T>) { store<Index>(op.result, position_of_largest<T>(op.x)); });
 }
 
+template <>
 void run(const ops::CheckFinite& op) {
   if (op.merge && scalar<std::int32_t>(op.status) != backend::status::ok) return;
   const bool finite = all_finite(in_memory_order(op.a));
   store<std::int32_t>(op.status, finite ? backend::status::ok : backend::status::not_finite);
 }
 
+template <>
 void run(const ops::ColumnScales& op) {
   with_element(op.a.type, [&]<class T>(Type<T>) {
     const Item<Real<T>> scales = op.scales.as<Real<T>>();
@@ -193,6 +198,7 @@ void run(const ops::ColumnScales& op) {
   });
 }
 
+template <>
 void run(const ops::Determinant& op) {
   const auto status = scalar<std::int32_t>(op.status);
   if (status == backend::status::ok) {

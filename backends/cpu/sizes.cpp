@@ -11,6 +11,7 @@ Index entry_of(const Operand& column, Index i) {
 
 }  // namespace
 
+template <>
 void run(const ops::BoundSizes& op) {
   auto& bad = *static_cast<ops::BadSize*>(op.bad.data);
   for (Index i = 0; i < op.given.rows; ++i) {
@@ -21,6 +22,7 @@ void run(const ops::BoundSizes& op) {
   }
 }
 
+template <>
 void run(const ops::LeastSizes& op) {
   for (Index i = 0; i < op.first.rows; ++i) {
     op.result.as<std::int32_t>()(i, 0) =
@@ -28,6 +30,7 @@ void run(const ops::LeastSizes& op) {
   }
 }
 
+template <>
 void run(const ops::SumSizes& op) {
   for (Index i = 0, sum = 0; i < op.first.rows; ++i) {
     op.result.as<Index>()(i, 0) = sum;

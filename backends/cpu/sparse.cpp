@@ -2,6 +2,7 @@
 #include <plinalg/backend/sparse_layout.hpp>
 
 #include "elements.hpp"
+#include "operations.hpp"
 #include "sparse.hpp"
 #include "threads.hpp"
 
@@ -174,6 +175,7 @@ void run(const ops::Spmm& op, const backend::Call& call) {
   with_element(call.type, [&]<class T>(Type<T>) { SparseProduct<T>(op).compute(call); });
 }
 
+template <>
 void run(const ops::CgStep& op) {
   ops::CgState state;
   std::memcpy(&state, op.state.data, sizeof state);

@@ -6,6 +6,5 @@ namespace plinalg::cpu {
 
 /// Shares one product between the threads.
 void run(const backend::ops::Spmm& op, const backend::Call& call);
-void run(const backend::ops::CgStep& op);
 
 }  // namespace plinalg::cpu

@@ -93,6 +93,7 @@ Operand working_copy(const Operand& a, bool vectors) {
 
 }  // namespace
 
+template <>
 void run(const ops::Syevd& op) {
   const Operand vectors = op.vectors == Vectors::compute ? op.a : Operand{};
   decompose(op.a, ops::part_of(op.triangle), op.status, {op.values, vectors},
@@ -112,6 +113,7 @@ void run(const ops::Syevd& op) {
             });
 }
 
+template <>
 void run(const ops::Gesvd& op) {
   if (op.a.empty()) {
     for (const Operand& basis : {op.u, op.vh}) {

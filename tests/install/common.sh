@@ -34,6 +34,18 @@ expect_plain_compiler_solves() {
   # pkg-config escapes spaces for a shell.
   eval "\"\$CXX\" -std=c++20 -Wall -Werror solve.cpp $flags -o solve"
   expect '^x = 1 2$' ./solve
+  # It calls nothing in libplinalg_verify, which the shadow mode must find by itself.
+  PLINALG_SHADOW=1 expect '^x = 1 2$' ./solve
+  cat >all.cpp <<'EOF'
+#include <plinalg/conformance.hpp>
+#include <plinalg/io.hpp>
+int main() {
+  return plinalg::conformance::case_names({}).empty() ||
+         plinalg::format_of("a.npy") != plinalg::FileFormat::npy;
+}
+EOF
+  eval "\"\$CXX\" -std=c++20 all.cpp $flags -o all"
+  ./all || fail "a program cannot use the files and the conformance suite"
 }
 
 expect_drop_in_takes_over() {

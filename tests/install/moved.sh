@@ -7,7 +7,10 @@ prefix=$work/moved
 install_and_move "$prefix"
 expect_self_contained "$prefix"
 expect_backends "$prefix" "$HAS_CUDA"
-expect 'SONAME.*libplinalg\.so\.[0-9]' readelf -d "$prefix/$LIBDIR/libplinalg.so"
+for library in libplinalg libplinalg_io libplinalg_verify; do
+  expect "SONAME.*$library\.so\.[0-9]" readelf -d "$prefix/$LIBDIR/$library.so"
+done
+reject 'NEEDED.*(libplinalg|libz)' readelf -d "$prefix/$LIBDIR/libplinalg.so"
 expect 'ragged' "$prefix/bin/plinalg" bench --list
 expect_plain_compiler_solves "$prefix"
 

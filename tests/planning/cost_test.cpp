@@ -28,23 +28,23 @@ void for_each_call(Index side, const std::function<void(const SampledCall&)>& ch
   }
 }
 
-std::string label(const SampledCall& posed) {
-  return std::string(posed.request.caller.name) + ' ' + name_of(posed.call.type) + ' ' +
-         std::to_string(posed.call.extent);
+std::string label(const SampledCall& sampled) {
+  return std::string(sampled.request.caller.name) + ' ' + name_of(sampled.call.type) + ' ' +
+         std::to_string(sampled.call.extent);
 }
 
-double staged_seconds(const SampledCall& posed) {
-  return gpu::vendor_seconds(posed.work) +
-         detail::transfer_seconds(posed.call, posed.request.slots.data(),
+double staged_seconds(const SampledCall& sampled) {
+  return gpu::vendor_seconds(sampled.work) +
+         detail::transfer_seconds(sampled.call, sampled.request.slots.data(),
                                   gpu::transfer_bytes_per_second, false);
 }
 
 TEST(Costs, GiveLargeHostProblemsToTheGpu) {
   for (const Index side : {3000, 8000, 30000}) {
-    for_each_call(side, [](const SampledCall& posed) {
+    for_each_call(side, [](const SampledCall& sampled) {
       for (const int threads : {1, 4, 16}) {
-        EXPECT_LT(staged_seconds(posed), cpu::plan_sharing(posed.work, threads).seconds)
-            << label(posed) << " on " << threads;
+        EXPECT_LT(staged_seconds(sampled), cpu::plan_sharing(sampled.work, threads).seconds)
+            << label(sampled) << " on " << threads;
       }
     });
   }
@@ -52,8 +52,9 @@ TEST(Costs, GiveLargeHostProblemsToTheGpu) {
 
 TEST(Costs, KeepTinyAndEmptyHostProblemsOnTheCpu) {
   for (const Index side : {0, 1, 8}) {
-    for_each_call(side, [](const SampledCall& posed) {
-      EXPECT_LT(cpu::plan_sharing(posed.work, 16).seconds, staged_seconds(posed)) << label(posed);
+    for_each_call(side, [](const SampledCall& sampled) {
+      EXPECT_LT(cpu::plan_sharing(sampled.work, 16).seconds, staged_seconds(sampled))
+          << label(sampled);
     });
   }
 }
@@ -100,14 +101,36 @@ TEST(Costs, AreTheSameBeforeAFunctionHasMadeItsResults) {
   }
 }
 
+TEST(Costs, OfAnOperationWithoutWeightsAreItsFamilys) {
+  const backend::Operand a = matrix(200, 200);
+  const backend::Operand column = matrix(200, 1);
+  const auto compare = [](const auto& op) {
+    const SampledCall fitted(op, DType::f64);
+    detail::Work unfitted = fitted.work;
+    unfitted.operation = 1000;
+    const auto off = [](double first, double second) {
+      return std::abs(std::log2(first / second));
+    };
+    EXPECT_LT(
+        off(cpu::plan_sharing(unfitted, 1).seconds, cpu::plan_sharing(fitted.work, 1).seconds), 1)
+        << label(fitted);
+    EXPECT_LT(off(gpu::vendor_seconds(unfitted), gpu::vendor_seconds(fitted.work)), 1)
+        << label(fitted);
+  };
+  compare(ops::Posv{a, column});
+  compare(ops::Gesv{a, column, column});
+  compare(ops::Getrs{a, column, column});
+  compare(ops::Geqrf{a, column});
+}
+
 TEST(Sharing, GivesAllThreadsToOneLargeItemAmongTinyOnes) {
-  for_each_call(2000, [](const SampledCall& posed) {
-    detail::Work batch = posed.work;
+  for_each_call(2000, [](const SampledCall& sampled) {
+    detail::Work batch = sampled.work;
     batch.items = 20;
     batch.fill = 1 / batch.items;
     for (const int threads : {2, 4, 16, 64}) {
       EXPECT_TRUE(cpu::plan_sharing(batch, threads).sets_large_apart)
-          << label(posed) << " on " << threads;
+          << label(sampled) << " on " << threads;
     }
   });
 }

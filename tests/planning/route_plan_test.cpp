@@ -13,8 +13,8 @@ using test::matrix;
 
 template <class Op>
 bool goes_to_vendor(Op op, DType type, Index count = 1, bool measured = true, double fill = 1) {
-  const test::SampledCall posed(op, type, count, fill);
-  return vendor_is_faster(posed.call, posed.work, {.measured = measured});
+  const test::SampledCall sampled(op, type, count, fill);
+  return vendor_is_faster(sampled.call, sampled.work, {.measured = measured});
 }
 
 TEST(RoutePlan, AFewLargeFactorizationsGoToTheVendor) {

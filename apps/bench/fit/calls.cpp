@@ -57,7 +57,7 @@ bool fits_kernels(const detail::Work& work) {
 }
 
 template <class Op>
-Outline outline(const Op& op) {
+RoutedCall routed(const Op& op) {
   const detail::Request request(op);
   const std::span operands(request.operands.data(), request.operand_count);
   backend::Call call{
@@ -86,7 +86,7 @@ Outline outline(const Op& op) {
 
 }  // namespace
 
-Outline outline_of(const bench::Draw& draw) {
+RoutedCall call_of(const bench::Draw& draw) {
   Shapes shapes(draw);
   const DType type = draw.type;
   const Operand one = Operand::from_number(1, type);
@@ -101,45 +101,45 @@ Outline outline_of(const bench::Draw& draw) {
   const Side side = draw.turned ? Side::right : Side::left;
   switch (draw.operation) {
     case Swept::syrk:
-      return outline(ops::Syrk{one, a, zero, square});
+      return routed(ops::Syrk{one, a, zero, square});
     case Swept::syr2k:
-      return outline(ops::Syr2k{one, a, a, zero, square});
+      return routed(ops::Syr2k{one, a, a, zero, square});
     case Swept::symm:
-      return outline(ops::Symm{one, a, b, zero, b, side});
+      return routed(ops::Symm{one, a, b, zero, b, side});
     case Swept::trmm:
-      return outline(ops::Trmm{{one, a, b, side}});
+      return routed(ops::Trmm{{one, a, b, side}});
     case Swept::trsm:
-      return outline(ops::Trsm{{one, a, b, side}});
+      return routed(ops::Trsm{{one, a, b, side}});
     case Swept::potrf:
-      return outline(ops::Potrf{a, status});
+      return routed(ops::Potrf{a, status});
     case Swept::potrs:
-      return outline(ops::Potrs{a, b, status});
+      return routed(ops::Potrs{a, b, status});
     case Swept::posv:
-      return outline(ops::Posv{a, b, status});
+      return routed(ops::Posv{a, b, status});
     case Swept::refined_posv:
-      return outline(ops::RefinedPosv{a, b, b, status, status});
+      return routed(ops::RefinedPosv{a, b, b, status, status});
     case Swept::getrf:
-      return outline(ops::Getrf{a, pivots, status});
+      return routed(ops::Getrf{a, pivots, status});
     case Swept::getrs:
-      return outline(ops::Getrs{a, pivots, b, status});
+      return routed(ops::Getrs{a, pivots, b, status});
     case Swept::gesv:
-      return outline(ops::Gesv{a, pivots, b, status});
+      return routed(ops::Gesv{a, pivots, b, status});
     case Swept::geqrf:
-      return outline(ops::Geqrf{a, values, status});
+      return routed(ops::Geqrf{a, values, status});
     case Swept::orgqr:
-      return outline(ops::Orgqr{a, values});
+      return routed(ops::Orgqr{a, values});
     case Swept::ormqr:
-      return outline(ops::Ormqr{a, values, b});
+      return routed(ops::Ormqr{a, values, b});
     case Swept::syevd:
-      return outline(ops::Syevd{a, values, status});
+      return routed(ops::Syevd{a, values, status});
     case Swept::gesvd:
-      return outline(
+      return routed(
           ops::Gesvd{a, values, a, shapes.make(&ItemSides::k, &ItemSides::k, type), status});
     case Swept::geev:
-      return outline(ops::Geev{
-          a, values, shapes.make(&ItemSides::m, &ItemSides::m, complex_of(type)), status});
+      return routed(ops::Geev{a, values,
+                              shapes.make(&ItemSides::m, &ItemSides::m, complex_of(type)), status});
     default:
-      return outline(ops::Gemm{one, a, shapes.make(&ItemSides::k, &ItemSides::n, type), zero, c});
+      return routed(ops::Gemm{one, a, shapes.make(&ItemSides::k, &ItemSides::n, type), zero, c});
   }
 }
 

@@ -7,7 +7,7 @@
 
 namespace plinalg::fit {
 
-struct Outline {
+struct RoutedCall {
   detail::Work work;
   double transfer_seconds = 0;
   /// Whether `cuda-kernels` runs all of the work itself on an H100.
@@ -15,6 +15,6 @@ struct Outline {
 };
 
 /// For a draw on the host.
-Outline outline_of(const bench::Draw& draw);
+RoutedCall call_of(const bench::Draw& draw);
 
 }  // namespace plinalg::fit

@@ -19,7 +19,7 @@ using detail::Work;
 constexpr unsigned most_seed = 2000;
 
 struct Timing {
-  Outline outline;
+  RoutedCall call;
   /// By backend.
   std::map<std::string, double> seconds;
 
@@ -52,7 +52,7 @@ std::vector<Timing> read_timings(const std::string& path) {
     for (const nlohmann::json& outcome : run) {
       const auto draw = draws.find(outcome.at("work"));
       if (draw == draws.end() || outcome.at("status") != "ok") continue;
-      Timing& timing = timings.emplace_back(Timing{outline_of(draw->second)});
+      Timing& timing = timings.emplace_back(Timing{call_of(draw->second)});
       for (const nlohmann::json& route : outcome.at("routes")) {
         timing.seconds[route.at("name")] = route.at("ms").get<double>() / 1e3;
       }
@@ -70,9 +70,9 @@ std::vector<Fit> fit_backend(const std::vector<Timing>& timings, const char* bac
   std::vector<Sample> samples;
   for (const Timing& timing : timings) {
     if (!timing.seconds.contains(backend)) continue;
-    Sample sample{timing.outline.work, {}, timing.seconds.at(backend), 0, timing.importance()};
+    Sample sample{timing.call.work, {}, timing.seconds.at(backend), 0, timing.importance()};
     // Quicker calls are never given to a GPU.
-    if (sample.seconds > 1e-5 && make(sample, timing.outline)) samples.push_back(sample);
+    if (sample.seconds > 1e-5 && make(sample, timing.call)) samples.push_back(sample);
   }
   return fit_families(samples);
 }
@@ -102,14 +102,14 @@ using backend::ops::Family;
 std::string cpu_tables(std::vector<Timing> one_thread, const std::vector<Timing>& timings,
                        int threads) {
   std::ranges::copy_if(timings, std::back_inserter(one_thread), [&](const Timing& timing) {
-    const Work& work = timing.outline.work;
+    const Work& work = timing.call.work;
     return work.items == 1 && !cpu::threaded_terms(work, 0, threads);
   });
-  const auto serial = fit_backend(one_thread, "cpu", [](Sample& sample, const Outline&) {
+  const auto serial = fit_backend(one_thread, "cpu", [](Sample& sample, const RoutedCall&) {
     sample.amounts = cpu::serial_terms(sample.work);
     return true;
   });
-  const auto threaded = fit_backend(timings, "cpu", [&](Sample& sample, const Outline&) {
+  const auto threaded = fit_backend(timings, "cpu", [&](Sample& sample, const RoutedCall&) {
     const Work& work = sample.work;
     const Fit* alone = find_fit(serial, work);
     if (alone == nullptr || work.items > 1) return false;
@@ -123,15 +123,16 @@ std::string cpu_tables(std::vector<Timing> one_thread, const std::vector<Timing>
 }
 
 std::string gpu_tables(const std::vector<Timing>& timings) {
-  const auto complete = [](Sample& sample, const Outline& outline, bool loops) {
+  const auto complete = [](Sample& sample, const RoutedCall& call, bool loops) {
     sample.amounts = gpu::waiting_terms(sample.work, loops);
-    sample.known_seconds = outline.transfer_seconds + gpu::least_seconds(sample.work);
+    sample.known_seconds = call.transfer_seconds + gpu::least_seconds(sample.work);
     return true;
   };
-  const auto own = fit_backend(timings, "cuda-kernels", [&](Sample& sample, const Outline& call) {
-    return call.has_kernels && complete(sample, call, false);
-  });
-  const auto vendor = fit_backend(timings, "cuda", [&](Sample& sample, const Outline& call) {
+  const auto own =
+      fit_backend(timings, "cuda-kernels", [&](Sample& sample, const RoutedCall& call) {
+        return call.has_kernels && complete(sample, call, false);
+      });
+  const auto vendor = fit_backend(timings, "cuda", [&](Sample& sample, const RoutedCall& call) {
     return complete(sample, call, !gpu::is_one_vendor_call(sample.work));
   });
   return definition("own_fits", own) + '\n' + definition("vendor_fits", vendor);

@@ -25,17 +25,13 @@ bool is_finite(std::complex<double> x) {
   return std::isfinite(x.real()) && std::isfinite(x.imag());
 }
 
-bool is_rank_update(const Request& request) {
-  return request.operation == ops::Syrk::id || request.operation == ops::Syr2k::id;
-}
-
 /// The other triangle may hold anything.
 ops::Part part_used(const Request& request, std::size_t operand) {
-  if (request.operation == ops::Copy::id) return ops::decode<ops::Copy>(as_call(request, {})).part;
-  if (operand != (is_rank_update(request) ? request.operand_count - 1 : first_matrix(request)))
+  const Settings settings = settings_of(request);
+  if (settings.part) return *settings.part;
+  if (operand != (settings.is_rank_update ? request.operand_count - 1 : first_matrix(request)))
     return ops::Part::all;
-  const std::optional<Triangle> triangle = settings_of(request).triangle;
-  return triangle ? ops::part_of(*triangle) : ops::Part::all;
+  return settings.triangle ? ops::part_of(*settings.triangle) : ops::Part::all;
 }
 
 /// Some outputs count as inputs only because their other triangle is kept.
@@ -43,9 +39,10 @@ bool is_read(const Snapshot& before, std::size_t operand, Index item) {
   const Request& request = before.request();
   const ops::Role role = request.slots[operand].role;
   if (role != ops::Role::both) return role == ops::Role::read;
+  const Settings settings = settings_of(request);
   // Beta comes just before C.
-  if (is_rank_update(request)) return element_of(before.item(operand - 1, item), 0, 0) != 0.0;
-  return request.operation != ops::Copy::id;
+  if (settings.is_rank_update) return element_of(before.item(operand - 1, item), 0, 0) != 0.0;
+  return !settings.part;
 }
 
 /// Whether an operand that is both read and written may be left as it was.
@@ -197,7 +194,7 @@ void Checker::scan(const std::string& call, Snapshot& before, Snapshot& after) {
     const bool failed = after.status(item) != backend::status::ok;
     const Origin origin = !source.empty() ? passed_on : failed ? failed_item : made;
     // A copy also carries the triangle that nothing will read.
-    if (origin == passed_on && request.operation == ops::Copy::id) continue;
+    if (origin == passed_on && settings_of(request).part) continue;
     if (std::exchange(reported_.at(origin), true)) continue;
     const std::string cause = origin == passed_on     ? "it stems from the input, where " + source
                               : origin == failed_item ? "the item's status is a failure"

@@ -16,7 +16,11 @@ Settings settings_in(const Op& op) {
   if constexpr (requires { op.apply; }) settings.apply = op.apply;
   if constexpr (requires { op.adjoint; })
     settings.apply = op.adjoint ? Apply::adjoint : Apply::plain;
-  if constexpr (std::same_as<Op, ops::Syevd>) settings.vectors = op.vectors;
+  if constexpr (requires { op.vectors == Vectors::none; }) settings.vectors = op.vectors;
+  if constexpr (requires { op.part; }) settings.part = op.part;
+  if constexpr (requires { op.beta; })
+    settings.is_rank_update = settings.triangle && !settings.side;
+  if constexpr (requires { op.form; }) settings.sparse_shape = Shape{op.y.rows, op.x.rows};
   return settings;
 }
 
@@ -49,16 +53,16 @@ std::string shapes_of(const Request& request) {
     (text += std::exchange(separator, ", ")) += words;
   };
   // A sparse matrix's two arrays would say less than its shape.
-  const bool sparse = request.operation == ops::Spmm::id;
+  const Settings settings = settings_of(request);
+  const std::optional<Shape>& sparse = settings.sparse_shape;
   if (sparse) {
-    const auto op = ops::decode<ops::Spmm>(as_call(request, {}));
-    add(fmt::format("A {}x{} with {} values", op.y.rows, op.x.rows, op.values.rows));
+    const Index values = request.operands[first_matrix(request)].rows;
+    add(fmt::format("A {}x{} with {} values", sparse->rows, sparse->cols, values));
   }
   for (std::size_t i = first_matrix(request) + (sparse ? 2 : 0); i < request.operand_count; ++i) {
     if (request.slots[i].scalar || !in_memory(request.operands[i])) continue;
     add(fmt::format("{} {}", operand_name(request, i), shape_of(request.operands[i])));
   }
-  const Settings settings = settings_of(request);
   if (settings.side) add(*settings.side == Side::left ? "left" : "right");
   if (settings.triangle) add(*settings.triangle == Triangle::lower ? "lower" : "upper");
   if (settings.diagonal == Diagonal::unit) add("unit diagonal");

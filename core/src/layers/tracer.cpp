@@ -49,15 +49,15 @@ std::size_t hash_of_host_side(const backend::Transfer& transfer) {
 using Ranking = std::multimap<double, std::string, std::greater<>>;
 
 /// The tracers that owe a summary, which one that is never destroyed gives at exit.
-struct Living {
-  static Living& all() {
+struct OpenTracers {
+  static OpenTracers& all() {
     const ForkDelay delay;
-    static Living& living = *new Living;
+    static OpenTracers& open_tracers = *new OpenTracers;
     [[maybe_unused]] static const int registered = std::atexit([] {
-      const std::lock_guard lock(living.mutex);
-      for (Tracer* tracer : living.tracers) tracer->summarise();
+      const std::lock_guard lock(open_tracers.mutex);
+      for (Tracer* tracer : open_tracers.tracers) tracer->summarise();
     });
-    return living;
+    return open_tracers;
   }
 
   ForkSafeMutex mutex;
@@ -74,14 +74,14 @@ std::string Label::text() const {
 Tracer::Tracer(bool prints_lines, const std::string& file_name)
     : prints_lines_(prints_lines),
       file_(file_name.empty() ? nullptr : &TraceFile::open(file_name)),
-      context_(++Living::all().started) {
-  const std::lock_guard lock(Living::all().mutex);
-  Living::all().tracers.insert(this);
+      context_(++OpenTracers::all().started) {
+  const std::lock_guard lock(OpenTracers::all().mutex);
+  OpenTracers::all().tracers.insert(this);
 }
 
 Tracer::~Tracer() {
-  const std::lock_guard lock(Living::all().mutex);
-  Living::all().tracers.erase(this);
+  const std::lock_guard lock(OpenTracers::all().mutex);
+  OpenTracers::all().tracers.erase(this);
   summarise();
 }
 
@@ -127,10 +127,11 @@ void Tracer::end(const std::string& note) {
         context_, call.start, seconds},
        fmt::format("{}; {}; {}; {}", call.label.text(), outcome, time_text(seconds), traffic));
   const std::lock_guard lock(mutex_);
-  Share& share = totals_.shares[call.label.title +
-                                (call.backends.empty() ? " on no backend" : " ") + call.backends];
-  ++share.calls;
-  share.seconds += seconds;
+  BackendTotals& sums =
+      totals_.by_backend[call.label.title + (call.backends.empty() ? " on no backend" : " ") +
+                         call.backends];
+  ++sums.calls;
+  sums.seconds += seconds;
 }
 
 void Tracer::transferred(const backend::Transfer& transfer, Clock::time_point start) {
@@ -169,14 +170,14 @@ void Tracer::remember(const backend::Transfer& transfer) {
 void Tracer::summarise() {
   const std::lock_guard lock(mutex_);
   const Totals totals = std::exchange(totals_, {});
-  if (totals.shares.empty() && totals.transfers == 0) return;
-  Share all;
-  Ranking shares;
-  for (const auto& [name, share] : totals.shares) {
-    all.calls += share.calls;
-    all.seconds += share.seconds;
-    shares.emplace(share.seconds, fmt::format("{}: {} in {}", name, counted(share.calls, "call"),
-                                              time_text(share.seconds)));
+  if (totals.by_backend.empty() && totals.transfers == 0) return;
+  BackendTotals all;
+  Ranking by_backend;
+  for (const auto& [name, sums] : totals.by_backend) {
+    all.calls += sums.calls;
+    all.seconds += sums.seconds;
+    by_backend.emplace(sums.seconds, fmt::format("{}: {} in {}", name, counted(sums.calls, "call"),
+                                                 time_text(sums.seconds)));
   }
   Ranking repeats;
   for (const auto& [key, repeat] : totals.repeats) {
@@ -194,7 +195,7 @@ void Tracer::summarise() {
   add(fmt::format("{} in {}; {}, {} up and {} down", counted(all.calls, "call"),
                   time_text(all.seconds), counted(totals.transfers, "transfer"),
                   size_text(totals.bytes.up), size_text(totals.bytes.down)));
-  for (const auto& [seconds, line] : shares) add("  " + line);
+  for (const auto& [seconds, line] : by_backend) add("  " + line);
   for (const auto& [cause, times] : totals.fallbacks)
     add(fmt::format("fallback, {}: {}", counted(times, "time"), cause));
   for (const auto& [wasted, line] : repeats) add(line);

@@ -51,7 +51,7 @@ class Tracer {
     std::string routes;
     Traffic bytes;
   };
-  struct Share {
+  struct BackendTotals {
     Index calls = 0;
     double seconds = 0;
   };
@@ -61,7 +61,7 @@ class Tracer {
     std::string first;
   };
   struct Totals {
-    std::map<std::string, Share> shares;
+    std::map<std::string, BackendTotals> by_backend;
     std::map<std::string, Index> fallbacks;
     /// By size and hash.
     std::map<std::pair<Index, std::size_t>, Repeat> repeats;

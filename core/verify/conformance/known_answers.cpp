@@ -167,17 +167,17 @@ bool has_known_answers(const Function& function, DType type) {
                      [&](const KnownAnswer& known) { return applies(known, function, type); });
 }
 
-void run_known_answers(Bench& bench) {
+void run_known_answers(TestCase& test) {
   for (const KnownAnswer& known : answers) {
-    if (!applies(known, bench.function, bench.type)) continue;
+    if (!applies(known, test.function, test.type)) continue;
     const Amend amend = [&](Problem& p) { impose(known, p); };
-    Trial trial{.items = {known.sizes}, .alpha = 1, .beta = 0, .seed = bench.random.next()};
+    Trial trial{.items = {known.sizes}, .alpha = 1, .beta = 0, .seed = test.random.next()};
     for (const Views views : {Views::packed, Views::row_major}) {
       trial.views = views;
       trial.count = std::nullopt;
-      bench.session.run(bench.function, bench.type, trial, amend);
+      test.session.run(test.function, test.type, trial, amend);
       trial.count = 1;
-      bench.session.run(bench.function, bench.type, trial, amend);
+      test.session.run(test.function, test.type, trial, amend);
     }
   }
 }

@@ -17,31 +17,31 @@ constexpr Index giant = 46341;
 bool is_gemm(const Function& function, DType /*type*/) { return is_one_of(function, {"gemm"}); }
 
 /// Adding to 1024 the last bit that the type holds shows any narrower arithmetic.
-void full_precision(Bench& b) {
+void full_precision(TestCase& test) {
   constexpr Index size = 256;
-  for (const double value : {1024.5, 1024 + 2048 * unit_roundoff(b.type)}) {
+  for (const double value : {1024.5, 1024 + 2048 * unit_roundoff(test.type)}) {
     const Amend amend = [&](Problem& p) {
       p.argument("A").given = Dense(size, size, value);
       p.argument("B").given = identity(size, size);
       p.expect_exactly("C", p.given("A"));
     };
     Trial trial{.items = {{size, size, size}}, .alpha = 1, .beta = 0};
-    b.session.run(b.function, b.type, trial, amend);
+    test.session.run(test.function, test.type, trial, amend);
     trial.count = 2;
-    b.session.run(b.function, b.type, trial, amend);
+    test.session.run(test.function, test.type, trial, amend);
   }
 }
 
-void overlap(Bench& b) {
+void overlap(TestCase& test) {
   constexpr Index size = 999;
   constexpr Index block = 33;
-  Context& context = b.session.context();
+  Context& context = test.session.context();
   const detail::Array whole =
-      detail::raw::allocate(context, context.location(), b.type, Shape{size, size});
+      detail::raw::allocate(context, context.location(), test.type, Shape{size, size});
   const auto multiply = [&](const detail::Operand& a, const detail::Operand& c) {
     detail::run(context, ops::Gemm{detail::number_like(a, 1), a, a, detail::number_like(a, 0), c});
   };
-  with_element(b.type, [&]<class T>(Type<T>) {
+  with_element(test.type, [&]<class T>(Type<T>) {
     HostMatrix<T> host(size, size, 1);
     detail::raw::copy(context, detail::operand_of(host), whole);
     std::string refusal;
@@ -91,14 +91,14 @@ void require_filled(Context& context, const std::function<void(MatrixView<float>
   }
 }
 
-void giant_product(Bench& b) {
-  Context& context = b.session.context();
+void giant_product(TestCase& test) {
+  Context& context = test.session.context();
   const Matrix<float> ones = context.upload(HostMatrix<float>(giant, 1, 1));
   require_filled(context, [&](MatrixView<float> c) { gemm(context, 1, ones, ones.t(), 0, c); });
 }
 
-void giant_search(Bench& b) {
-  Context& context = b.session.context();
+void giant_search(TestCase& test) {
+  Context& context = test.session.context();
   Matrix<float> a = giant_matrix(context);
   fill(context, a, 1);
   write(context, {{2}}, a.block(giant - 2, giant - 1, 1, 1));

@@ -9,7 +9,7 @@ namespace plinalg::conformance {
 namespace {
 
 /// Changes the element (`line`, k) of A, or (k, `line`) of B. Both start as uniform numbers.
-struct Spot {
+struct FactorElement {
   bool in_a;
   Index line;
   Index k;
@@ -19,35 +19,41 @@ struct Spot {
   /// The exponent of the type's least normal number.
   int least;
 };
-using Shaping = Number (*)(Number x, Spot at);
+using Shaping = Number (*)(Number x, FactorElement at);
 
 Number times_two_to(Number x, double exponent) { return x * std::exp2(std::round(exponent)); }
 
 constexpr Shaping shapings[] = {
     // All positive.
-    [](Number x, Spot) { return Number(std::abs(x.real()), std::abs(x.imag())); },
+    [](Number x, FactorElement) { return Number(std::abs(x.real()), std::abs(x.imag())); },
     // Graded rows of A and columns of B, mildly and up to overflow.
-    [](Number x, Spot at) { return times_two_to(x, 20 * at.across); },
-    [](Number x, Spot at) { return times_two_to(x, 0.45 * at.least * at.across); },
+    [](Number x, FactorElement at) { return times_two_to(x, 20 * at.across); },
+    [](Number x, FactorElement at) { return times_two_to(x, 0.45 * at.least * at.across); },
     // Graded along k, both alike, and as (A D)(inv(D) B).
-    [](Number x, Spot at) { return times_two_to(x, 20 * at.along); },
-    [](Number x, Spot at) { return times_two_to(x, (at.in_a ? 3 : -3) * at.along); },
-    [](Number x, Spot at) { return times_two_to(x, (at.in_a ? 10 : -10) * at.along); },
-    [](Number x, Spot at) { return times_two_to(x, (at.in_a ? 50 : -50) * at.along); },
+    [](Number x, FactorElement at) { return times_two_to(x, 20 * at.along); },
+    [](Number x, FactorElement at) { return times_two_to(x, (at.in_a ? 3 : -3) * at.along); },
+    [](Number x, FactorElement at) { return times_two_to(x, (at.in_a ? 10 : -10) * at.along); },
+    [](Number x, FactorElement at) { return times_two_to(x, (at.in_a ? 50 : -50) * at.along); },
     // Upper times lower triangular, and upper times upper.
-    [](Number x, Spot at) { return at.k >= at.line ? x : 0; },
-    [](Number x, Spot at) { return (at.in_a ? at.k >= at.line : at.k <= at.line) ? x : 0; },
+    [](Number x, FactorElement at) { return at.k >= at.line ? x : 0; },
+    [](Number x, FactorElement at) {
+      return (at.in_a ? at.k >= at.line : at.k <= at.line) ? x : 0;
+    },
     // Zero rows and columns.
-    [](Number x, Spot at) { return at.line % 3 == 0 ? 0 : x; },
+    [](Number x, FactorElement at) { return at.line % 3 == 0 ? 0 : x; },
     // One large element that meets a zero.
-    [](Number x, Spot at) { return at.k != 5 ? x
-                                   : at.in_a ? times_two_to(x, 40)
-                                             : 0; },
+    [](Number x, FactorElement at) { return at.k != 5 ? x
+                                            : at.in_a ? times_two_to(x, 40)
+                                                      : 0; },
     // A subnormal A, and a B that lifts it.
-    [](Number x, Spot at) { return times_two_to(x, at.in_a ? at.least - 8 : -at.least / 2); },
+    [](Number x, FactorElement at) {
+      return times_two_to(x, at.in_a ? at.least - 8 : -at.least / 2);
+    },
     // One NaN, or one infinity, which must spoil its own row or column alone.
-    [](Number x, Spot at) { return at.in_a && at.line == 7 && at.k == 9 ? not_a_number : x; },
-    [](Number x, Spot at) {
+    [](Number x, FactorElement at) {
+      return at.in_a && at.line == 7 && at.k == 9 ? not_a_number : x;
+    },
+    [](Number x, FactorElement at) {
       const Number big = std::numeric_limits<double>::infinity();
       return x.imag() == 0 && !at.in_a && at.line == 7 && at.k == 9 ? big : x;
     },
@@ -70,7 +76,7 @@ void reshape(Problem& p, const char* name, Shaping shaping) {
   matrix = rounded(std::move(matrix), p.type);
 }
 
-void wide_ranges(Bench& b) {
+void wide_ranges(TestCase& test) {
   for (const Shaping shaping : shapings) {
     const Amend amend = [&](Problem& p) {
       reshape(p, "A", shaping);
@@ -88,8 +94,8 @@ void wide_ranges(Bench& b) {
                         .views = Views::transposed,
                         .alpha = 1,
                         .beta = 0,
-                        .seed = b.random.next()};
-      b.session.run(b.function, b.type, trial, amend);
+                        .seed = test.random.next()};
+      test.session.run(test.function, test.type, trial, amend);
     }
   }
 }

@@ -14,63 +14,69 @@ constexpr Index crowd = 150;
 constexpr std::array plain_views{Views::aligned, Views::packed, Views::misaligned};
 constexpr std::array flaws{Flaw::singular, Flaw::nan, Flaw::infinity};
 
-bool is(const Bench& b, Family family) { return b.function.family == family; }
+bool is(const TestCase& test, Family family) { return test.function.family == family; }
 /// Drivers add only glue to what is tested in place, and each spectral call is slow on a GPU.
-bool is_expensive(const Bench& b) { return is(b, Family::spectral) || is(b, Family::driver); }
-
-template <class Choices>
-auto one_of(Bench& b, const Choices& choices) {
-  return choices[b.random.between(0, std::ssize(choices) - 1)];
+bool is_expensive(const TestCase& test) {
+  return is(test, Family::spectral) || is(test, Family::driver);
 }
 
-Item any_item(Bench& b, Index most, Index least = 1) {
-  const auto side = [&] { return b.random.between(least, most); };
+template <class Choices>
+auto one_of(TestCase& test, const Choices& choices) {
+  return choices[test.random.between(0, std::ssize(choices) - 1)];
+}
+
+Item any_item(TestCase& test, Index most, Index least = 1) {
+  const auto side = [&] { return test.random.between(least, most); };
   return {side(), side(), side()};
 }
 
-Items any_items(Bench& b, Index count, Index most, Index least = 1) {
+Items any_items(TestCase& test, Index count, Index most, Index least = 1) {
   Items items;
-  while (std::ssize(items) < count) items.push_back(any_item(b, most, least));
+  while (std::ssize(items) < count) items.push_back(any_item(test, most, least));
   return items;
 }
 
 /// Square, with few or many right-hand sides.
-Item square(Bench& b, Index size) { return {size, one_of(b, std::array{1, 2, 8, 9, 33}), size}; }
+Item square(TestCase& test, Index size) {
+  return {size, one_of(test, std::array{1, 2, 8, 9, 33}), size};
+}
 
-Trial single(Bench& b, Item item) { return {.items = {item}, .views = one_of(b, plain_views)}; }
+Trial single(TestCase& test, Item item) {
+  return {.items = {item}, .views = one_of(test, plain_views)};
+}
 
-Trial batch(Bench& b, Items items) {
+Trial batch(TestCase& test, Items items) {
   for (Index i = std::ssize(items) - 1; i > 0; --i) {
-    std::swap(items[i], items[b.random.between(0, i)]);
+    std::swap(items[i], items[test.random.between(0, i)]);
   }
   const Index count = std::ssize(items);
-  return {.items = std::move(items), .count = count, .views = one_of(b, plain_views)};
+  return {.items = std::move(items), .count = count, .views = one_of(test, plain_views)};
 }
 
 /// A single matrix for an even `turn`, and otherwise a short batch.
-Trial small(Bench& b, unsigned turn, Index most = 20) {
-  return turn % 2 == 0 ? single(b, any_item(b, most)) : batch(b, any_items(b, 3, most));
+Trial small(TestCase& test, unsigned turn, Index most = 20) {
+  return turn % 2 == 0 ? single(test, any_item(test, most)) : batch(test, any_items(test, 3, most));
 }
 
-void run_with(Bench& b, Trial trial, Views views) {
+void run_with(TestCase& test, Trial trial, Views views) {
   trial.views = views;
-  b.run(std::move(trial));
+  test.run(std::move(trial));
 }
 
-void tile_edges(Bench& b) {
+void tile_edges(TestCase& test) {
   std::vector<Index> sides{4, 16, 17, 33, 64, 96, 100, 128, 129};
-  if (is_expensive(b)) sides = {4, 17, 33, 64, 65};
+  if (is_expensive(test)) sides = {4, 17, 33, 64, 65};
   const auto run = [&](Index m, Index n, Index k) {
-    Trial trial = single(b, {m, n, k});
-    if (b.random.one_in(2)) trial.views = Views::transposed;
-    b.run(trial);
+    Trial trial = single(test, {m, n, k});
+    if (test.random.one_in(2)) trial.views = Views::transposed;
+    test.run(trial);
   };
-  if (b.quick) {
-    if (is(b, Family::product)) run(21, 33, 2001);
-    return is_expensive(b) ? run(17, 17, 17) : run(129, 129, 129);
+  if (test.quick) {
+    if (is(test, Family::product)) run(21, 33, 2001);
+    return is_expensive(test) ? run(17, 17, 17) : run(129, 129, 129);
   }
   run(1, 1, 1);
-  const bool every_mix = is_one_of(b.function, {"gemm"});
+  const bool every_mix = is_one_of(test.function, {"gemm"});
   for (const Index m : sides) {
     if (every_mix) {
       for (const Index n : sides) {
@@ -79,183 +85,183 @@ void tile_edges(Bench& b) {
       continue;
     }
     run(m, m, m);
-    run(m, one_of(b, sides), one_of(b, sides));
+    run(m, one_of(test, sides), one_of(test, sides));
   }
 }
 
-void large(Bench& b) {
+void large(TestCase& test) {
   const auto run = [&](Item item, Views views = Views::aligned) {
-    const bool exact = is(b, Family::product) || is(b, Family::vector);
-    b.run(
+    const bool exact = is(test, Family::product) || is(test, Family::vector);
+    test.run(
         {.items = {item}, .views = views, .content = exact ? Content::integers : Content::random});
   };
-  if (is(b, Family::vector)) {
+  if (is(test, Family::vector)) {
     run({70001, 1, 1}, Views::any);
     return run({300007, 1, 1});
   }
-  if (is(b, Family::spectral)) {
+  if (is(test, Family::spectral)) {
     run({193, 1, 200});
-    if (b.type == DType::f64) run({191, 1, 191});
-    return b.run({.items = {{201, 1, 192}}, .content = Content::rank_deficient});
+    if (test.type == DType::f64) run({191, 1, 191});
+    return test.run({.items = {{201, 1, 192}}, .content = Content::rank_deficient});
   }
   run({261, 257, 270});
-  if (!is(b, Family::product) || !b.function.has(bucketed)) return;
+  if (!is(test, Family::product) || !test.function.has(bucketed)) return;
   // A deep product is split along k, and the largest tiles need a product that fills the GPU.
   run({21, 70, 9001}, Views::transposed);
-  if (is_one_of(b.function, {"gemm"})) run({1100, 1030, 1001}, Views::transposed);
+  if (is_one_of(test.function, {"gemm"})) run({1100, 1030, 1001}, Views::transposed);
 }
 
-void views(Bench& b) {
+void views(TestCase& test) {
   constexpr std::array in_turn{Views::any, Views::any, Views::row_major, Views::mixed,
                                Views::transposed};
-  for (unsigned turn = 0; turn < Trial::variants / (is_expensive(b) ? 2 : 1); ++turn) {
-    run_with(b, small(b, b.random.between(0, 1)), in_turn[turn % in_turn.size()]);
+  for (unsigned turn = 0; turn < Trial::variants / (is_expensive(test) ? 2 : 1); ++turn) {
+    run_with(test, small(test, test.random.between(0, 1)), in_turn[turn % in_turn.size()]);
   }
 }
 
-void host_views(Bench& b) {
+void host_views(TestCase& test) {
   for (unsigned turn = 0; turn < 4; ++turn) {
-    Trial trial = small(b, turn);
+    Trial trial = small(test, turn);
     trial.mode = Mode::staged;
     trial.scalars = turn < 2 ? Residence::number : Residence::per_item;
-    run_with(b, trial, turn < 2 ? trial.views : Views::any);
+    run_with(test, trial, turn < 2 ? trial.views : Views::any);
   }
 }
 
-void scalars(Bench& b) {
+void scalars(TestCase& test) {
   constexpr std::optional<double> any;
   const std::pair<std::optional<double>, std::optional<double>> pairs[] = {
       {any, any}, {1, 0}, {any, 0}, {0, any}, {0, 1}, {0, 0}, {-1, 1}};
   for (const auto& [alpha, beta] : pairs) {
     for (unsigned turn = 0; turn < 4; ++turn) {
-      Trial trial = small(b, turn, 40);
+      Trial trial = small(test, turn, 40);
       trial.alpha = alpha;
       trial.beta = beta;
       trial.scalars = turn < 2 ? Residence::number : Residence::resident;
-      b.run(trial);
+      test.run(trial);
     }
   }
   for (const Views layout : {Views::packed, Views::any}) {
-    Trial trial = batch(b, any_items(b, 24, 20, 0));
+    Trial trial = batch(test, any_items(test, 24, 20, 0));
     trial.scalars = Residence::per_item;
-    run_with(b, trial, layout);
+    run_with(test, trial, layout);
   }
 }
 
-void empty(Bench& b) {
+void empty(TestCase& test) {
   Items items;
   for (Index sides = 0; sides < 7; ++sides) {
     items.push_back({(sides & 1) * 3, (sides >> 1 & 1) * 3, (sides >> 2) * 3});
   }
   for (const Item& item : items) {
     for (const Residence residence : {Residence::number, Residence::resident}) {
-      Trial trial = single(b, item);
+      Trial trial = single(test, item);
       trial.scalars = residence;
-      if (residence == Residence::number || b.function.has(has_scalars)) b.run(trial);
+      if (residence == Residence::number || test.function.has(has_scalars)) test.run(trial);
     }
   }
-  b.run(batch(b, Items(2)));
-  b.run({.items = {{2, 2, 2}}, .count = 0});
+  test.run(batch(test, Items(2)));
+  test.run({.items = {{2, 2, 2}}, .count = 0});
   items.push_back({5, 4, 6});
-  for (int turn = 0; turn < 3; ++turn) b.run(batch(b, items));
+  for (int turn = 0; turn < 3; ++turn) test.run(batch(test, items));
 }
 
 template <Content... Kinds>
-void content(Bench& b) {
+void content(TestCase& test) {
   for (const Content kind : {Kinds...}) {
-    Items items{square(b, 2), square(b, 5), square(b, 33), {30, 3, 12}, {12, 3, 30}};
-    if (!is(b, Family::driver)) items.push_back(square(b, 50));
+    Items items{square(test, 2), square(test, 5), square(test, 33), {30, 3, 12}, {12, 3, 30}};
+    if (!is(test, Family::driver)) items.push_back(square(test, 50));
     for (const Item& item : {items[1], items.back(), items[3]}) {
-      Trial trial = single(b, item);
+      Trial trial = single(test, item);
       trial.content = kind;
-      b.run(trial);
+      test.run(trial);
     }
-    Trial trial = batch(b, items);
+    Trial trial = batch(test, items);
     trial.content = kind;
-    b.run(trial);
+    test.run(trial);
   }
 }
 
-void failures(Bench& b) {
+void failures(TestCase& test) {
   const auto spoiled = [&](Items items) {
     for (std::size_t i = 0; i < items.size(); i += 2)
       items[i].flaw = flaws.at(i / 2 % flaws.size());
-    return batch(b, std::move(items));
+    return batch(test, std::move(items));
   };
-  b.run(spoiled(any_items(b, 12, 20)));
-  if (b.quick) return;
+  test.run(spoiled(any_items(test, 12, 20)));
+  if (test.quick) return;
   for (const Flaw flaw : flaws) {
-    for (const Index size : {1, 3, 40}) b.run(single(b, {size, 2, size, flaw}));
+    for (const Index size : {1, 3, 40}) test.run(single(test, {size, 2, size, flaw}));
   }
-  b.run(spoiled({square(b, 2)}));
-  b.run(spoiled(Items(7, {6, 1, 6})));
-  if (is_expensive(b)) return;
-  Items items = any_items(b, crowd, 20);
-  for (const Index size : {33, 40, 64, 70, 100, 130}) items[size / 2 * 2] = square(b, size);
-  b.run(spoiled(items));
+  test.run(spoiled({square(test, 2)}));
+  test.run(spoiled(Items(7, {6, 1, 6})));
+  if (is_expensive(test)) return;
+  Items items = any_items(test, crowd, 20);
+  for (const Index size : {33, 40, 64, 70, 100, 130}) items[size / 2 * 2] = square(test, size);
+  test.run(spoiled(items));
 }
 
-void ragged(Bench& b) {
-  if (b.quick) return b.run(batch(b, any_items(b, 4, is_expensive(b) ? 20 : 70, 0)));
-  const bool few = is_expensive(b);
-  b.run(batch(b, {any_item(b, 20)}));
+void ragged(TestCase& test) {
+  if (test.quick) return test.run(batch(test, any_items(test, 4, is_expensive(test) ? 20 : 70, 0)));
+  const bool few = is_expensive(test);
+  test.run(batch(test, {any_item(test, 20)}));
   // The vendor's batched routines serve items of one shape.
-  b.run(batch(b, Items(5, square(b, 7))));
-  b.run(batch(b, Items(4, any_item(b, 40))));
+  test.run(batch(test, Items(5, square(test, 7))));
+  test.run(batch(test, Items(4, any_item(test, 40))));
   for (const Views layout : {Views::packed, Views::transposed}) {
-    run_with(b, batch(b, any_items(b, few ? 8 : 40, few ? 20 : 40, 0)), layout);
+    run_with(test, batch(test, any_items(test, few ? 8 : 40, few ? 20 : 40, 0)), layout);
   }
 }
 
-void resident_sizes(Bench& b) {
+void resident_sizes(TestCase& test) {
   for (const Form form : {Form::packed, Form::blocks}) {
     // Small items have kernels of their own.
-    for (const Index side : {7, is_expensive(b) ? 18 : 40}) {
-      Trial trial = batch(b, any_items(b, 6, side, 0));
+    for (const Index side : {7, is_expensive(test) ? 18 : 40}) {
+      Trial trial = batch(test, any_items(test, 6, side, 0));
       trial.form = form;
-      b.run(trial);
+      test.run(trial);
     }
   }
 }
 
-void stacks(Bench& b) {
+void stacks(TestCase& test) {
   for (const Index side : {3, 12}) {
     for (const Views layout : {Views::packed, Views::row_major}) {
-      run_with(b, batch(b, Items(is_expensive(b) ? 5 : 70, any_item(b, side))), layout);
+      run_with(test, batch(test, Items(is_expensive(test) ? 5 : 70, any_item(test, side))), layout);
     }
   }
 }
 
 /// The largest side that our batched kernels take on any GPU.
-Index kernel_limit(const Bench& b) {
-  return is(b, Family::spectral) ? edges::medium.back() : edges::large.back();
+Index kernel_limit(const TestCase& test) {
+  return is(test, Family::spectral) ? edges::medium.back() : edges::large.back();
 }
 
-void in_crowd(Bench& b, Items items) {
-  while (std::ssize(items) < crowd) items.push_back(any_item(b, 3));
-  b.run(batch(b, items));
+void in_crowd(TestCase& test, Items items) {
+  while (std::ssize(items) < crowd) items.push_back(any_item(test, 3));
+  test.run(batch(test, items));
 }
 
-void bucket_edges(Bench& b) {
+void bucket_edges(TestCase& test) {
   const auto round = [&](std::span<const Index> sides, bool oblong_too) {
     Items items;
     for (const Index edge : sides) {
       // What lies past the last edge is another scenario.
-      const Index last = std::min(edge + 1, kernel_limit(b));
-      for (Index size = b.quick ? last : edge > 64 ? edge : edge - 1; size <= last; ++size) {
-        items.push_back(square(b, size));
+      const Index last = std::min(edge + 1, kernel_limit(test));
+      for (Index size = test.quick ? last : edge > 64 ? edge : edge - 1; size <= last; ++size) {
+        items.push_back(square(test, size));
         if (!oblong_too) continue;
-        const Index other = b.random.between(1, size);
-        items.push_back(b.random.one_in(2) ? Item{size, other, other} : Item{other, size, size});
+        const Index other = test.random.between(1, size);
+        items.push_back(test.random.one_in(2) ? Item{size, other, other} : Item{other, size, size});
       }
     }
-    in_crowd(b, items);
+    in_crowd(test, items);
   };
-  if (b.quick) {
+  if (test.quick) {
     constexpr std::array<Index, 7> few{4, 8, 16, 32, 64, 96, 128};
-    return round(std::span(few).first(is(b, Family::spectral) ? 5 : 7), false);
+    return round(std::span(few).first(is(test, Family::spectral) ? 5 : 7), false);
   }
-  if (!is(b, Family::spectral)) {
+  if (!is(test, Family::spectral)) {
     round(edges::small, true);
     round(edges::medium, true);
     return round(edges::large, false);
@@ -263,22 +269,22 @@ void bucket_edges(Bench& b) {
   // Three variants in a row ask for no vectors, thin ones and full ones, in some order.
   for (int turn = 0; turn < 3; ++turn) round(edges::small, true);
   for (int turn = 0; turn < 3; ++turn) round(edges::medium, false);
-  if (!is_one_of(b.function, {"gesvd"}) || is_complex(b.type)) return;
+  if (!is_one_of(test.function, {"gesvd"}) || is_complex(test.type)) return;
   Items items;
   for (const Index side : edges::oblong) {
     for (const auto [rows, cols] : edges::oblong_around(side)) items.push_back({rows, 1, cols});
   }
   // That variant asks for thin vectors.
-  b.variant += 3 - b.variant % 3;
-  in_crowd(b, items);
+  test.variant += 3 - test.variant % 3;
+  in_crowd(test, items);
 }
 
 /// The vendor's batched routines take equal items up to these sides, and a loop takes the rest.
-void equal_items(Bench& b) {
-  const bool is_qr = is_one_of(b.function, {"geqrf"});
-  const Index limit = is_qr ? 128 : is_one_of(b.function, {"getrf", "syevd"}) ? 256 : 512;
+void equal_items(TestCase& test) {
+  const bool is_qr = is_one_of(test.function, {"geqrf"});
+  const Index limit = is_qr ? 128 : is_one_of(test.function, {"getrf", "syevd"}) ? 256 : 512;
   const auto run = [&](Index side) {
-    b.run({.items = {{side, 2, is_one_of(b.function, {"gemm"}) ? 3 : side}}, .count = 3});
+    test.run({.items = {{side, 2, is_one_of(test.function, {"gemm"}) ? 3 : side}}, .count = 3});
   };
   run(limit);
   run(limit + 1);
@@ -287,44 +293,44 @@ void equal_items(Bench& b) {
   run(33);
 }
 
-void among_tiny(Bench& b, std::initializer_list<Item> others) {
-  Items items = any_items(b, 20, 4);
+void among_tiny(TestCase& test, std::initializer_list<Item> others) {
+  Items items = any_items(test, 20, 4);
   items.insert(items.end(), others);
-  b.run(batch(b, items));
+  test.run(batch(test, items));
 }
 
-void one_huge(Bench& b) {
-  among_tiny(b, {is(b, Family::spectral) ? Item{128, 1, 125} : Item{301, 70, 290}});
+void one_huge(TestCase& test) {
+  among_tiny(test, {is(test, Family::spectral) ? Item{128, 1, 125} : Item{301, 70, 290}});
 }
 
-void oversize(Bench& b) {
-  const Index size = kernel_limit(b) + 1;
-  among_tiny(b, {square(b, size), {9, 3, size + 30}, {7, 2, 7, Flaw::nan}});
+void oversize(TestCase& test) {
+  const Index size = kernel_limit(test) + 1;
+  among_tiny(test, {square(test, size), {9, 3, size + 30}, {7, 2, 7, Flaw::nan}});
 }
 
-void shared(Bench& b) {
+void shared(TestCase& test) {
   for (unsigned turn = 0; turn < 4; ++turn) {
-    Items items(6, any_item(b, 40));
-    for (Item& item : items) item.n = turn == 0 ? 1 : b.random.between(0, 20);
-    Trial trial = batch(b, items);
+    Items items(6, any_item(test, 40));
+    for (Item& item : items) item.n = turn == 0 ? 1 : test.random.between(0, 20);
+    Trial trial = batch(test, items);
     trial.shared = true;
-    run_with(b, trial, turn < 2 ? trial.views : Views::any);
+    run_with(test, trial, turn < 2 ? trial.views : Views::any);
   }
 }
 
-void many_items(Bench& b) {
+void many_items(TestCase& test) {
   // The period is prime, so that an item number cut to 16 bits picks another problem.
-  b.run({.items = Items(251, {2, 1, 2}), .count = 65537, .views = Views::packed});
+  test.run({.items = Items(251, {2, 1, 2}), .count = 65537, .views = Views::packed});
 }
 
 template <Mode How>
-void repeated(Bench& b) {
+void repeated(TestCase& test) {
   for (unsigned turn = 0; turn < 4; ++turn) {
-    Trial trial = turn == 3 ? batch(b, Items(4, square(b, 9))) : small(b, turn, 40);
+    Trial trial = turn == 3 ? batch(test, Items(4, square(test, 9))) : small(test, turn, 40);
     trial.mode = How;
     trial.scalars = turn == 0 ? Residence::number : Residence::per_item;
     if (turn == 1) trial.items.front().flaw = Flaw::singular;
-    run_with(b, trial, turn == 2 ? Views::any : trial.views);
+    run_with(test, trial, turn == 2 ? Views::any : trial.views);
   }
 }
 
@@ -372,7 +378,7 @@ constexpr Scenario scenarios[] = {
 
 }  // namespace
 
-void Bench::run(Trial trial) {
+void TestCase::run(Trial trial) {
   trial.seed = random.next();
   trial.variant = variant++ % Trial::variants;
   session.run(function, type, trial);

@@ -6,7 +6,7 @@
 namespace plinalg::conformance {
 
 /// One case at work: a function, in one type, on one backend.
-struct Bench {
+struct TestCase {
   Session& session;
   const Function& function;
   DType type;
@@ -33,7 +33,7 @@ enum class Cost {
 struct Scenario {
   const char* name;
   bool (*applies)(const Function& function, DType type);
-  void (*run)(Bench& bench);
+  void (*run)(TestCase& test);
   Cost cost = Cost::usual;
 };
 
@@ -50,6 +50,6 @@ std::span<const Function> sparse_functions();
 std::span<const Scenario> sparse_scenarios();
 
 bool has_known_answers(const Function& function, DType type);
-void run_known_answers(Bench& bench);
+void run_known_answers(TestCase& test);
 
 }  // namespace plinalg::conformance

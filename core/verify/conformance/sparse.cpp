@@ -13,7 +13,9 @@ using detail::Operand;
 
 constexpr Apply applies[] = {Apply::plain, Apply::transpose, Apply::adjoint};
 
-Operand number(const Bench& b, Number value) { return Operand::from_number(value, b.type); }
+Operand number(const TestCase& test, Number value) {
+  return Operand::from_number(value, test.type);
+}
 
 /// A NaN or an infinity is expected wherever `expected` holds one, and nowhere else.
 void require_within(const char* problem, const Dense& found, const Dense& expected,
@@ -35,7 +37,7 @@ void require_equal(const char* problem, const Dense& found, const Dense& expecte
   require_within(problem, found, expected, Dense(found.rows(), found.cols()));
 }
 
-struct Manner {
+struct ProductOptions {
   Number alpha = 1;
   Number beta = 0;
   bool resident_scalars = false;
@@ -45,20 +47,21 @@ struct Manner {
 };
 
 /// `a` stands for `problem`. Y lies within a border, and all of it is NaN if beta is 0.
-void check_product(Bench& b, const SparseProblem& problem, const detail::SparseOperand& a,
-                   const Dense& x, const Manner& how) {
-  Context& context = b.session.context();
+void check_product(TestCase& test, const SparseProblem& problem, const detail::SparseOperand& a,
+                   const Dense& x, const ProductOptions& how) {
+  Context& context = test.session.context();
   const Index rows = problem.shape.rows;
   const Dense before = how.beta == 0.0 ? Dense(rows + 2, x.cols() + 2, not_a_number)
-                                       : random_dense(b, rows + 2, x.cols() + 2);
+                                       : random_dense(test, rows + 2, x.cols() + 2);
   const auto laid_out = [&](const Dense& matrix) {
-    Array placed = place(b, how.row_major ? transpose(matrix) : matrix,
+    Array placed = place(test, how.row_major ? transpose(matrix) : matrix,
                          how.on_host ? Location::host : context.location());
     if (how.row_major) placed.operand = placed.operand.t();
     return placed;
   };
   const auto scalar_of = [&](Number value) {
-    return how.resident_scalars ? place(b, scalar(value)) : Array{.operand = number(b, value)};
+    return how.resident_scalars ? place(test, scalar(value))
+                                : Array{.operand = number(test, value)};
   };
   const Array factor = laid_out(how.conjugated ? conjugate(x) : x);
   const Array y = laid_out(before);
@@ -78,79 +81,80 @@ void check_product(Bench& b, const SparseProblem& problem, const detail::SparseO
       expected(i + 1, j + 1) = (multiplied ? how.alpha * sums(i, j) : 0) + kept;
       const double weight =
           (multiplied ? taxicab(how.alpha) * weights(i, j).real() : 0) + taxicab(kept);
-      bounds(i + 1, j + 1) = 4 * terms[i] * unit_roundoff(b.type) * weight;
+      bounds(i + 1, j + 1) = 4 * terms[i] * unit_roundoff(test.type) * weight;
     }
   }
-  require_within(problem.name, fetch(b, y), expected, bounds);
+  require_within(problem.name, fetch(test, y), expected, bounds);
 }
 
-void edge_cases(Bench& b, SparseFormat format) {
+void edge_cases(TestCase& test, SparseFormat format) {
   const auto expect = [&](const SparseProblem& problem, const Dense& expected) {
-    const Array y = place(b, Dense(problem.shape.rows, 1, not_a_number));
-    detail::spmm(b.session.context(), number(b, 1), upload(b, problem, format),
-                 place(b, Dense(problem.shape.cols, 1, 1)), number(b, 0), y);
-    require_equal(problem.name, fetch(b, y), expected);
+    const Array y = place(test, Dense(problem.shape.rows, 1, not_a_number));
+    detail::spmm(test.session.context(), number(test, 1), upload(test, problem, format),
+                 place(test, Dense(problem.shape.cols, 1, 1)), number(test, 0), y);
+    require_equal(problem.name, fetch(test, y), expected);
   };
   expect({"no entries", {1, 1}}, {{0}});
   expect({"empty rows", {3, 2}, {{1, 1, 1}, {2, 0, 4}}}, {{0}, {1}, {4}});
   expect({"repeats", {2, 2}, {{1, 0, 2}, {0, 1, 1}, {1, 0, 3}}}, {{1}, {5}});
 }
 
-void patterns(Bench& b, SparseFormat format) {
-  for (const SparseProblem& problem : sparse_patterns(b)) {
-    for (const Apply apply : std::span(applies, b.quick ? 1 : 3)) {
+void patterns(TestCase& test, SparseFormat format) {
+  for (const SparseProblem& problem : sparse_patterns(test)) {
+    for (const Apply apply : std::span(applies, test.quick ? 1 : 3)) {
       const SparseProblem seen = problem.applied(apply);
-      const Dense x = random_dense(b, seen.shape.cols, b.variant++ % 2 == 0 ? 1 : 3);
-      const Manner how{random_number(b), b.random.one_in(2) ? 0 : random_number(b)};
-      check_product(b, seen, upload(b, problem, format, apply), x, how);
+      const Dense x = random_dense(test, seen.shape.cols, test.variant++ % 2 == 0 ? 1 : 3);
+      const ProductOptions how{random_number(test),
+                               test.random.one_in(2) ? 0 : random_number(test)};
+      check_product(test, seen, upload(test, problem, format, apply), x, how);
     }
   }
 }
 
-void operands(Bench& b, SparseFormat format) {
-  for (const SparseProblem& problem : sparse_patterns(b)) {
+void operands(TestCase& test, SparseFormat format) {
+  for (const SparseProblem& problem : sparse_patterns(test)) {
     if (problem.shape.cols > 10000) continue;
-    const Apply apply = applies[b.variant++ % 3];
+    const Apply apply = applies[test.variant++ % 3];
     const SparseProblem seen = problem.applied(apply);
-    const detail::SparseOperand a = upload(b, problem, format, apply);
+    const detail::SparseOperand a = upload(test, problem, format, apply);
     for (int turn = 0; turn < 6; ++turn) {
-      const Number scalars[] = {0, 1, random_number(b)};
-      const Manner how{scalars[b.random.between(0, 2)],
-                       scalars[turn % 3],
-                       b.random.one_in(2),
-                       b.random.one_in(2),
-                       b.random.one_in(2),
-                       b.random.one_in(3)};
-      Dense x = random_dense(b, seen.shape.cols, turn);
+      const Number scalars[] = {0, 1, random_number(test)};
+      const ProductOptions how{scalars[test.random.between(0, 2)],
+                               scalars[turn % 3],
+                               test.random.one_in(2),
+                               test.random.one_in(2),
+                               test.random.one_in(2),
+                               test.random.one_in(3)};
+      Dense x = random_dense(test, seen.shape.cols, turn);
       if (how.alpha == 0.0) x = Dense(x.rows(), x.cols(), not_a_number);
-      check_product(b, seen, a, x, how);
+      check_product(test, seen, a, x, how);
     }
   }
 }
 
 /// Padding and neighbouring lanes must not carry a NaN or an infinity into another row.
-void not_finite(Bench& b, SparseFormat format) {
-  for (const SparseProblem& problem : sparse_patterns(b)) {
-    Dense x = random_dense(b, problem.shape.cols, 1);
-    for (Index i = 0; i < x.rows(); i += b.random.between(1, 60)) {
-      x(i, 0) = b.random.one_in(2) ? not_a_number : HUGE_VAL;
+void not_finite(TestCase& test, SparseFormat format) {
+  for (const SparseProblem& problem : sparse_patterns(test)) {
+    Dense x = random_dense(test, problem.shape.cols, 1);
+    for (Index i = 0; i < x.rows(); i += test.random.between(1, 60)) {
+      x(i, 0) = test.random.one_in(2) ? not_a_number : HUGE_VAL;
     }
-    check_product(b, problem, upload(b, problem, format), x, {});
+    check_product(test, problem, upload(test, problem, format), x, {});
   }
 }
 
 /// Warm calls neither allocate nor transfer, and they and replays give the same bits.
-void repeats(Bench& b, SparseFormat format) {
-  Context& context = b.session.context();
-  for (const SparseProblem& problem : sparse_patterns(b)) {
-    const detail::SparseOperand a = upload(b, problem, format);
-    const Array x = place(b, random_dense(b, problem.shape.cols, 1));
+void repeats(TestCase& test, SparseFormat format) {
+  Context& context = test.session.context();
+  for (const SparseProblem& problem : sparse_patterns(test)) {
+    const detail::SparseOperand a = upload(test, problem, format);
+    const Array x = place(test, random_dense(test, problem.shape.cols, 1));
     const Dense poison(problem.shape.rows, 1, not_a_number);
-    const Array y[] = {place(b, poison), place(b, poison), place(b, poison)};
+    const Array y[] = {place(test, poison), place(test, poison), place(test, poison)};
     const auto multiply = [&](int i) {
-      detail::spmm(context, number(b, 1), a, x, number(b, 0), y[i]);
+      detail::spmm(context, number(test, 1), a, x, number(test, 0), y[i]);
     };
-    const bool recorded_first = b.variant++ % 2 == 0;
+    const bool recorded_first = test.variant++ % 2 == 0;
     if (!recorded_first) multiply(0);
     const Recording recording = context.record([&] { multiply(2); });
     if (recorded_first) multiply(0);
@@ -160,64 +164,66 @@ void repeats(Bench& b, SparseFormat format) {
     const auto after = context.usage();
     require(after.allocations == before.allocations && after.transfers == before.transfers,
             "a warm call allocated or transferred");
-    const Dense first = fetch(b, y[0]);
+    const Dense first = fetch(test, y[0]);
     require(std::isfinite(norm(first)), "the product is not finite");
-    for (const int i : {1, 2}) require_equal(problem.name, fetch(b, y[i]), first);
+    for (const int i : {1, 2}) require_equal(problem.name, fetch(test, y[i]), first);
   }
 }
 
 /// Small integers, so that every sum is exact.
-void dense_row(Bench& b, SparseFormat format) {
+void dense_row(TestCase& test, SparseFormat format) {
   constexpr Index size = 1'000'001;
   SparseProblem problem{"one dense row", {size, size}};
   Dense x(size, 1);
   for (Index i = 0; i < size; ++i) {
-    problem.entries.push_back({size / 3, i, static_cast<double>(b.random.between(1, 3))});
+    problem.entries.push_back({size / 3, i, static_cast<double>(test.random.between(1, 3))});
     problem.entries.push_back({i, i, 2});
-    x(i, 0) = static_cast<double>(b.random.between(1, 3));
+    x(i, 0) = static_cast<double>(test.random.between(1, 3));
   }
-  const Array y = detail::matmul(b.session.context(), upload(b, problem, format), place(b, x));
-  require_equal(problem.name, fetch(b, y), problem.times(x).first);
+  const Array y =
+      detail::matmul(test.session.context(), upload(test, problem, format), place(test, x));
+  require_equal(problem.name, fetch(test, y), problem.times(x).first);
 }
 
-bool is_cg(const Bench& b) { return is_one_of(b.function, {"cg"}); }
+bool is_cg(const TestCase& test) { return is_one_of(test.function, {"cg"}); }
 
-Convergence solve(Bench& b, const detail::SparseOperand& a, const Operand& rhs, const Operand& x,
-                  const IterativeOptions& options) {
-  return (is_cg(b) ? detail::cg : detail::gmres)(b.session.context(), a, rhs, x, options);
+Convergence solve(TestCase& test, const detail::SparseOperand& a, const Operand& rhs,
+                  const Operand& x, const IterativeOptions& options) {
+  return (is_cg(test) ? detail::cg : detail::gmres)(test.session.context(), a, rhs, x, options);
 }
 
 /// Diagonally dominant, and Hermitian for cg.
-SparseProblem dominant(Bench& b, Index size, double scale) {
+SparseProblem dominant(TestCase& test, Index size, double scale) {
   SparseProblem problem{"dominant", {size, size}};
   for (Index i = 0; i < size; ++i) {
-    problem.entries.push_back({i, i, scale * static_cast<double>(b.random.between(6, 20))});
+    problem.entries.push_back({i, i, scale * static_cast<double>(test.random.between(6, 20))});
     for (const Index j : {i - 1, i - 17}) {
       if (j < 0) continue;
-      const Number value = scale * random_number(b);
+      const Number value = scale * random_number(test);
       problem.entries.push_back({i, j, value});
-      problem.entries.push_back({j, i, is_cg(b) ? std::conj(value) : scale * random_number(b)});
+      problem.entries.push_back(
+          {j, i, is_cg(test) ? std::conj(value) : scale * random_number(test)});
     }
   }
   return problem;
 }
 
-void systems(Bench& b, SparseFormat format) {
-  const double tolerance = 256 * unit_roundoff(b.type);
-  const double far = is_single(b.type) ? 0x1p70 : 0x1p600;
+void systems(TestCase& test, SparseFormat format) {
+  const double tolerance = 256 * unit_roundoff(test.type);
+  const double far = is_single(test.type) ? 0x1p70 : 0x1p600;
   unsigned turn = 0;
   for (const Index size : {1, 2, 3000, 33, 200, 200}) {
-    if (b.quick && turn == 3) break;
+    if (test.quick && turn == 3) break;
     const double scale = turn == 4 ? far : turn == 5 ? 1 / far : 1;
-    const SparseProblem problem = dominant(b, size, scale);
+    const SparseProblem problem = dominant(test, size, scale);
     const Apply apply = applies[turn % 3];
-    const Dense rhs = scale * random_dense(b, size, size == 33 ? 2 : 1);
-    const Location location = size == 33 ? Location::host : b.session.context().location();
-    const Array x = place(b, random_dense(b, size, rhs.cols()), location);
+    const Dense rhs = scale * random_dense(test, size, size == 33 ? 2 : 1);
+    const Location location = size == 33 ? Location::host : test.session.context().location();
+    const Array x = place(test, random_dense(test, size, rhs.cols()), location);
     const Convergence reached =
-        solve(b, upload(b, problem, format, apply), place(b, rhs, location), x,
-              {.tolerance = tolerance, .jacobi = (b.variant + turn++) % 2 == 0, .restart = 12});
-    const Dense residual = (1 / scale) * (rhs - problem.applied(apply).times(fetch(b, x)).first);
+        solve(test, upload(test, problem, format, apply), place(test, rhs, location), x,
+              {.tolerance = tolerance, .jacobi = (test.variant + turn++) % 2 == 0, .restart = 12});
+    const Dense residual = (1 / scale) * (rhs - problem.applied(apply).times(fetch(test, x)).first);
     const double found =
         norm(residual, NormKind::frobenius) / norm((1 / scale) * rhs, NormKind::frobenius);
     // The solver's own residual was rounded, and this matrix's condition is about 8.
@@ -229,14 +235,14 @@ void systems(Bench& b, SparseFormat format) {
   }
 }
 
-void failures(Bench& b, SparseFormat format) {
+void failures(TestCase& test, SparseFormat format) {
   const auto expect = [&](const SparseProblem& problem, const Dense& rhs, Failure failure) {
-    const Array x = place(b, Dense(rhs.rows(), 1));
+    const Array x = place(test, Dense(rhs.rows(), 1));
     try {
-      solve(b, upload(b, problem, format), place(b, rhs), x,
+      solve(test, upload(test, problem, format), place(test, rhs), x,
             {.tolerance = 1e-5, .max_iterations = 3});
     } catch (const ConvergenceError& error) {
-      const Dense residual = rhs - problem.times(fetch(b, x)).first;
+      const Dense residual = rhs - problem.times(fetch(test, x)).first;
       const double left = norm(residual, NormKind::frobenius) / norm(rhs, NormKind::frobenius);
       if (error.status().failure == failure &&
           (failure == Failure::not_finite || std::abs(error.reached().residual - left) < 1e-4)) {
@@ -247,20 +253,20 @@ void failures(Bench& b, SparseFormat format) {
     }
     throw Wrong(fmt::format("{}: it reported no failure", problem.name));
   };
-  expect(dominant(b, 100, 1), random_dense(b, 100, 1), Failure::not_converged);
+  expect(dominant(test, 100, 1), random_dense(test, 100, 1), Failure::not_converged);
   expect({"a NaN in A", {2, 2}, {{0, 0, 1}, {1, 1, not_a_number}}}, {{1}, {1}},
          Failure::not_finite);
-  expect(dominant(b, 2, 1), {{1}, {HUGE_VAL}}, Failure::not_finite);
+  expect(dominant(test, 2, 1), {{1}, {HUGE_VAL}}, Failure::not_finite);
   expect({"singular", {2, 2}, {{0, 0, 1}}}, {{0}, {1}},
-         is_cg(b) ? Failure::not_positive_definite : Failure::singular);
-  if (is_cg(b))
+         is_cg(test) ? Failure::not_positive_definite : Failure::singular);
+  if (is_cg(test))
     expect({"indefinite", {2, 2}, {{0, 0, 1}, {1, 1, -2}}}, {{1}, {1}},
            Failure::not_positive_definite);
 }
 
-template <void (*Run)(Bench&, SparseFormat), SparseFormat Format>
-void in(Bench& b) {
-  Run(b, Format);
+template <void (*Run)(TestCase&, SparseFormat), SparseFormat Format>
+void in(TestCase& test) {
+  Run(test, Format);
 }
 
 bool is_product(const Function& function, DType /*type*/) {

@@ -19,18 +19,18 @@ struct SparseProblem {
 
 /// Patterns that between them reach every coding, block side and row length that the formats
 /// treat apart. Their values are random.
-std::vector<SparseProblem> sparse_patterns(Bench& bench);
+std::vector<SparseProblem> sparse_patterns(TestCase& test);
 
-/// A value that the bench's type holds exactly.
-Number random_number(Bench& bench);
-Dense random_dense(Bench& bench, Index rows, Index cols);
+/// A value that the test's type holds exactly.
+Number random_number(TestCase& test);
+Dense random_dense(TestCase& test, Index rows, Index cols);
 
 /// The matrix on the backend, seen as `apply` says.
-detail::SparseOperand upload(Bench& bench, const SparseProblem& problem, SparseFormat format,
+detail::SparseOperand upload(TestCase& test, const SparseProblem& problem, SparseFormat format,
                              Apply apply = Apply::plain);
-/// Column-major, in the bench's type.
-detail::Array place(Bench& bench, const Dense& a, Location location);
-detail::Array place(Bench& bench, const Dense& a);
-Dense fetch(Bench& bench, const detail::Operand& a);
+/// Column-major, in the test's type.
+detail::Array place(TestCase& test, const Dense& a, Location location);
+detail::Array place(TestCase& test, const Dense& a);
+Dense fetch(TestCase& test, const detail::Operand& a);
 
 }  // namespace plinalg::conformance

@@ -9,25 +9,25 @@ constexpr Index least_long_side = 2048;
 /// A multiple of nothing.
 constexpr Index long_side = 2081;
 
-void skinny_products(Bench& b) {
+void skinny_products(TestCase& test) {
   const auto run = [&](Index first, Index second, Views views, Index length = long_side) {
     for (const Item& item :
          {Item{first, second, length}, Item{length, first, second}, Item{first, length, second}}) {
       // The others have no side n, or a square C.
-      if (item.n == length && !is_one_of(b.function, {"gemm"})) continue;
-      if (item.m == length && is_one_of(b.function, {"syrk", "herk"})) continue;
-      const bool exact = b.variant % 2 == 0;
-      b.run({.items = {item},
-             .views = views,
-             .content = exact ? Content::integers : Content::random});
+      if (item.n == length && !is_one_of(test.function, {"gemm"})) continue;
+      if (item.m == length && is_one_of(test.function, {"syrk", "herk"})) continue;
+      const bool exact = test.variant % 2 == 0;
+      test.run({.items = {item},
+                .views = views,
+                .content = exact ? Content::integers : Content::random});
     }
   };
   run(31, 9, Views::misaligned);
   run(3, 4, Views::transposed);
   run(64, 33, Views::aligned);
-  if (b.quick) return;
+  if (test.quick) return;
   for (const Index side : {1, 2, 8, 16, 17, 32, 33}) {
-    run(side, b.random.between(1, 64), side % 2 == 0 ? Views::any : Views::row_major);
+    run(side, test.random.between(1, 64), side % 2 == 0 ? Views::any : Views::row_major);
   }
   for (const Index length : {least_long_side - 1, least_long_side})
     run(5, 7, Views::packed, length);
@@ -35,46 +35,46 @@ void skinny_products(Bench& b) {
   // Long enough for a block to take several slabs.
   run(9, 2, Views::transposed, 80001);
   for (const Item& item : {Item{5, 3, long_side}, Item{long_side, 3, 5}}) {
-    if (item.m == long_side && is_one_of(b.function, {"syrk", "herk"})) continue;
+    if (item.m == long_side && is_one_of(test.function, {"syrk", "herk"})) continue;
     for (const Residence scalars : {Residence::number, Residence::resident}) {
-      b.run({.items = {item}, .alpha = 0, .scalars = scalars});
-      b.run({.items = {item}, .beta = 0, .scalars = scalars});
+      test.run({.items = {item}, .alpha = 0, .scalars = scalars});
+      test.run({.items = {item}, .beta = 0, .scalars = scalars});
     }
-    for (const Mode mode : {Mode::warm, Mode::replayed}) b.run({.items = {item}, .mode = mode});
+    for (const Mode mode : {Mode::warm, Mode::replayed}) test.run({.items = {item}, .mode = mode});
   }
 }
 
-void tall_factors(Bench& b) {
-  const bool is_svd = is_one_of(b.function, {"svd"});
+void tall_factors(TestCase& test) {
+  const bool is_svd = is_one_of(test.function, {"svd"});
   const auto run = [&](Index cols, Content content, Flaw flaw = Flaw::none,
                        Mode mode = Mode::once) {
     // That variant asks for a square U.
-    if (is_svd && b.variant % 3 == 1) ++b.variant;
-    const bool wide = is_svd && b.random.one_in(2);
-    b.run({.items = {{wide ? cols : long_side, b.random.between(1, 3), wide ? long_side : cols,
-                      flaw}},
-           .views = b.random.one_in(2) ? Views::misaligned : Views::any,
-           .content = content,
-           .mode = mode});
+    if (is_svd && test.variant % 3 == 1) ++test.variant;
+    const bool wide = is_svd && test.random.one_in(2);
+    test.run({.items = {{wide ? cols : long_side, test.random.between(1, 3),
+                         wide ? long_side : cols, flaw}},
+              .views = test.random.one_in(2) ? Views::misaligned : Views::any,
+              .content = content,
+              .mode = mode});
   };
-  const Function& function = b.function;
+  const Function& function = test.function;
   // Two panels.
   run(67, function.has(conditioned) ? Content::ill_conditioned : Content::random);
   run(5, function.has(any_rank) ? Content::zero : Content::random);
   run(20, Content::random);
-  if (b.quick) return;
+  if (test.quick) return;
   for (const Index cols : {1, 9, 33}) run(cols, Content::random);
-  if (is_one_of(function, {"geqrf", "orgqr", "ormqr"}) && !is_complex(b.type)) {
+  if (is_one_of(function, {"geqrf", "orgqr", "ormqr"}) && !is_complex(test.type)) {
     for (const Index cols : {8, 32, 64, 65}) run(cols, Content::random);
     for (const Index rows : {least_long_side - 1, least_long_side})
-      b.run({.items = {{rows, 2, 3}}});
+      test.run({.items = {{rows, 2, 3}}});
   }
   if (is_one_of(function, {"geqrf"})) {
     // The most rows for which a narrow panel's rounds share a launch, and one more.
-    for (const Index rows : {1 << 19, (1 << 19) + 1}) b.run({.items = {{rows, 1, 2}}});
+    for (const Index rows : {1 << 19, (1 << 19) + 1}) test.run({.items = {{rows, 1, 2}}});
     // The most columns for so many rows, and one more.
     for (const Index cols : {256, 257}) {
-      if (b.type == DType::f64) b.run({.items = {{least_long_side, 1, cols}}});
+      if (test.type == DType::f64) test.run({.items = {{least_long_side, 1, cols}}});
     }
   }
   if (function.has(conditioned)) run(8, Content::ill_conditioned);

@@ -79,7 +79,7 @@ std::string repeat_command(const Options& options, const Case& failed) {
 }
 
 /// A case's inputs depend on its name and the seed alone, so that it repeats on its own.
-Bench bench_for(const Options& options, const Case& picked, Session& session) {
+TestCase start_case(const Options& options, const Case& picked, Session& session) {
   Random random(options.seed);
   for (const char letter : picked.name) random = random.branch(letter);
   const auto variant = static_cast<unsigned>(random.between(0, Trial::variants - 1));
@@ -96,8 +96,8 @@ CaseResult run_case(const Options& options, const Case& picked, std::optional<Se
   try {
     if (!session) session.emplace(options);
     const Index calls = session->calls();
-    Bench bench = bench_for(options, picked, *session);
-    picked.scenario->run(bench);
+    TestCase test = start_case(options, picked, *session);
+    picked.scenario->run(test);
     if (session->calls() == calls) end_as(Outcome::unsupported, "the backend ran no operation");
   } catch (const UnsupportedError& error) {
     end_as(error.declared() ? Outcome::failed : Outcome::unsupported, error.what());

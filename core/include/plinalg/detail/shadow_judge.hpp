@@ -16,6 +16,12 @@ struct Settings {
   std::optional<Diagonal> diagonal;
   std::optional<Apply> apply;
   std::optional<Vectors> vectors;
+  /// The part of its matrices that an element-wise operation is confined to.
+  std::optional<ops::Part> part;
+  /// Whether the triangle is that of the last operand, to which beta applies.
+  bool is_rank_update = false;
+  /// That of a sparse matrix, whose two arrays are the first matrix operands.
+  std::optional<Shape> sparse_shape;
 };
 
 /// One item of a call, in host memory: before it, after it, and after the CPU has run it instead.
