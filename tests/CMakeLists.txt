@@ -92,7 +92,8 @@ endif()
 # The backends' planning is plain host code, so it is tested with or without CUDA.
 set(backends ${PROJECT_SOURCE_DIR}/backends)
 file(GLOB_RECURSE planners CONFIGURE_DEPENDS ${backends}/*_plan.cpp)
-add_test_folder(planning INCLUDES ${backends} ${PROJECT_SOURCE_DIR}/core/src
+add_test_folder(planning
+  INCLUDES ${backends} ${PROJECT_SOURCE_DIR}/core/src ${PROJECT_SOURCE_DIR}/core/verify
   SOURCES ${planners} ${PROJECT_SOURCE_DIR}/core/src/routing/transfer_cost.cpp
   ${backends}/cuda_device/chunks.cpp ${backends}/cuda_kernels/buckets.cpp
   ${backends}/cuda/vendor/emulation/moduli.cpp)

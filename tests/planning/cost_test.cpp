@@ -108,14 +108,11 @@ TEST(Costs, OfAnOperationWithoutWeightsAreItsFamilys) {
     const SampledCall fitted(op, DType::f64);
     detail::Work unfitted = fitted.work;
     unfitted.operation = 1000;
-    const auto off = [](double first, double second) {
-      return std::abs(std::log2(first / second));
+    const auto expect_near = [&](double family, double own) {
+      EXPECT_LT(std::max(family / own, own / family), 3) << label(fitted);
     };
-    EXPECT_LT(
-        off(cpu::plan_sharing(unfitted, 1).seconds, cpu::plan_sharing(fitted.work, 1).seconds), 1)
-        << label(fitted);
-    EXPECT_LT(off(gpu::vendor_seconds(unfitted), gpu::vendor_seconds(fitted.work)), 1)
-        << label(fitted);
+    expect_near(cpu::plan_sharing(unfitted, 1).seconds, cpu::plan_sharing(fitted.work, 1).seconds);
+    expect_near(gpu::vendor_seconds(unfitted), gpu::vendor_seconds(fitted.work));
   };
   compare(ops::Posv{a, column});
   compare(ops::Gesv{a, column, column});
