@@ -137,7 +137,7 @@ TEST_P(Large, AProductAddsToHostMatricesWhileOtherTilesCross) {
 
 TEST_P(Large, TransfersKeepEveryByteOfAnyBlock) {
   // Runs that are longer than a pinned buffer, runs of which many share one, the least that is
-  // relayed, and enough to use each buffer twice.
+  // staged, and enough to use each buffer twice.
   for (const Shape shape :
        {Shape{700001, 3}, Shape{3, 300001}, Shape{363, 362}, Shape{3001, 4301}}) {
     const Host whole = random_matrix(shape.rows + 2, shape.cols);
