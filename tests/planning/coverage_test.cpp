@@ -42,9 +42,10 @@ Sides sides_of(Op op, const gpu::Properties& gpu) {
 using Coverage = std::map<std::string, Sides>;
 
 template <class... Ops>
-Coverage coverage(ops::List<Ops...> /*list*/, const gpu::Properties& gpu) {
+Coverage coverage(ops::List<Ops...> /*list*/, const gpu::Properties& gpu, Index side = 5) {
   Coverage found;
   const auto add = [&]<class Op>(Op op) {
+    ops::for_each_operand(op, [&](backend::Operand& x, const ops::Slot&) { x.rows = side; });
     if constexpr (HasKernel<Op>) found[Op::name] = sides_of(op, gpu);
   };
   (add(Ops{}), ...);
@@ -54,11 +55,14 @@ Coverage coverage(ops::List<Ops...> /*list*/, const gpu::Properties& gpu) {
 Coverage expected(Sides solvers, Sides qr, Sides spectral) {
   Coverage all;
   for (const char* name : {"gemm", "syrk", "spmm"}) all[name] = {any, any, any, any};
-  for (const char* name : {"trsm", "potrf", "potrs", "posv", "getrf", "getrs", "gesv"}) {
+  for (const char* name : {"trsm", "potrf", "potrs", "posv", "getrf", "getrs", "gesv", "solve",
+                           "det", "judge_cholesky"}) {
     all[name] = solvers;
   }
   for (const char* name : {"geqrf", "orgqr", "ormqr"}) all[name] = qr;
   for (const char* name : {"syevd", "gesvd"}) all[name] = spectral;
+  all["cholesky"] = {32, 32, 16, 16};
+  all["lstsq"] = {128, 128, 128, 128};
   return all;
 }
 
@@ -70,6 +74,12 @@ TEST(KernelCoverage, IsPinnedOnAnH100) {
 TEST(KernelCoverage, IsPinnedForPortableCode) {
   EXPECT_EQ(coverage(ops::Every{}, portable),
             expected({192, 192, 192, 192}, {512, 256, none, none}, {112, 80, none, none}));
+}
+
+TEST(KernelCoverage, HasEveryTypeForTinyItems) {
+  for (const auto& [name, sides] : coverage(ops::Every{}, portable, tiny::side)) {
+    EXPECT_THAT(sides, testing::Each(testing::Ne(none))) << name;
+  }
 }
 
 TEST(KernelCoverage, HasNoLimitForOneTallRealMatrix) {
@@ -84,10 +94,10 @@ TEST(KernelCoverage, HasNoLimitForOneTallRealMatrix) {
 }
 
 /// The last side of each class of squares.
-std::vector<Index> edges_of(Index limit, const std::function<Placement(Shape)>& place) {
+std::vector<Index> edges_of(Index limit, const std::function<int(Shape)>& place) {
   std::vector<Index> edges;
   for (Index side = 1; side <= limit; ++side) {
-    if (side == limit || place({side, side}).size_class != place({side + 1, side + 1}).size_class) {
+    if (side == limit || place({side, side}) != place({side + 1, side + 1})) {
       edges.push_back(side);
     }
   }
@@ -97,10 +107,10 @@ std::vector<Index> edges_of(Index limit, const std::function<Placement(Shape)>& 
 TEST(KernelCoverage, EverySizeClassIsPinnedAndHasConformanceCases) {
   using namespace orthogonal;
   const solvers::Classifier classify(1000, 512, 132);
-  const auto of_solvers = edges_of(512, [&](Shape shape) { return classify(shape, 1); });
-  const auto of_qr = edges_of(512, place_geqrf);
-  const auto of_q = edges_of(512, [](Shape shape) { return place_strips(shape.rows, 1, 1); });
-  const auto of_spectral = edges_of(128, [](Shape shape) { return place_spectral(shape); });
+  const auto of_solvers = edges_of(512, [&](Shape shape) { return classify(shape, 1).rows; });
+  const auto of_qr = edges_of(512, geqrf_class_of);
+  const auto of_q = edges_of(512, [](Shape shape) { return strip_class_of(shape.rows); });
+  const auto of_spectral = edges_of(128, [](Shape shape) { return spectral_class_of(shape); });
   EXPECT_THAT(of_solvers,
               ElementsAre(4, 8, 16, 32, 48, 64, 80, 96, 112, 128, 160, 192, 256, 384, 512));
   EXPECT_THAT(of_qr, ElementsAre(8, 16, 32, 64, 128, 256, 512));
@@ -120,7 +130,7 @@ TEST(KernelCoverage, EverySizeClassIsPinnedAndHasConformanceCases) {
 TEST(KernelCoverage, OblongSvdsHaveCasesOnBothSidesOfTheirClassesEdges) {
   for (const Index side : conformance::edges::oblong) {
     const auto share = [](Shape shape) {
-      return orthogonal::share_of(orthogonal::place_spectral(shape).size_class);
+      return orthogonal::share_of(orthogonal::spectral_class_of(shape));
     };
     const auto shapes = conformance::edges::oblong_around(side);
     EXPECT_EQ(share(shapes.front()).side, side);

@@ -12,7 +12,7 @@ constexpr Index multiprocessors = 132;
 
 TEST(QrPlan, ReflectorsGetTheSmallestClassThatHoldsThem) {
   for (Index rows = 0; rows <= 512; ++rows) {
-    const int size_class = place_strips(rows, 1000, 1).size_class;
+    const int size_class = strip_class_of(rows);
     EXPECT_GE(strip_classes.at(size_class).rows(), rows);
     if (size_class > 0) {
       EXPECT_LT(strip_classes.at(size_class - 1).rows(), rows);
@@ -21,12 +21,12 @@ TEST(QrPlan, ReflectorsGetTheSmallestClassThatHoldsThem) {
 }
 
 TEST(QrPlan, OnlyMatricesWithTwoSmallSidesGetASmallClass) {
-  EXPECT_EQ(place_geqrf({0, 0}).size_class, 0);
-  EXPECT_EQ(place_geqrf({8, 8}).size_class, 0);
-  EXPECT_EQ(place_geqrf({1, 9}).size_class, 1);
-  EXPECT_EQ(place_geqrf({32, 17}).size_class, 2);
+  EXPECT_EQ(geqrf_class_of({0, 0}), 0);
+  EXPECT_EQ(geqrf_class_of({8, 8}), 0);
+  EXPECT_EQ(geqrf_class_of({1, 9}), 1);
+  EXPECT_EQ(geqrf_class_of({32, 17}), 2);
   for (const Shape shape : {Shape{33, 1}, Shape{1, 33}, Shape{0, 512}, Shape{512, 512}}) {
-    const int size_class = place_geqrf(shape).size_class;
+    const int size_class = geqrf_class_of(shape);
     ASSERT_GE(size_class, small_qr_classes);
     EXPECT_GE(strip_classes.at(size_class - 1).rows(), shape.rows);
   }
@@ -55,8 +55,8 @@ Index block_bytes(TeamLayout share) {
 }
 
 void expect_to_fit(int rows, int cols, bool full, Index limit) {
-  const int size_class = place_spectral({rows, cols}, full).size_class;
-  EXPECT_EQ(place_spectral({cols, rows}, full).size_class, size_class);
+  const int size_class = spectral_class_of({rows, cols}, full);
+  EXPECT_EQ(spectral_class_of({cols, rows}, full), size_class);
   const TeamLayout share = share_of(size_class);
   EXPECT_GE(share.side, cols);
   EXPECT_GE(share.elements, Footprint(cols, rows, full ? rows : cols).end);
@@ -81,7 +81,7 @@ TEST(SpectralPlan, EveryShapeInRangeFitsItsShareAndTheShareFitsABlock) {
 
 TEST(SpectralPlan, TeamsFillWholeWarpsAndBeginOnAPairOfElements) {
   for (Index side = 0; side <= 128; ++side) {
-    const TeamLayout share = share_of(place_spectral({side, side}).size_class);
+    const TeamLayout share = share_of(spectral_class_of({side, side}));
     for (const TeamLayout stage : {share, chase_share(share.side, 1, multiprocessors),
                                    chase_share(share.side, 1000000, multiprocessors)}) {
       EXPECT_GE(stage.lanes, fewest_lanes);
@@ -101,14 +101,13 @@ TEST(SpectralPlan, ChainsShareAWarpOnlyWhenThereAreMany) {
 }
 
 TEST(SpectralPlan, ThinItemsGetLessThanTheSquareOfTheirLength) {
-  EXPECT_EQ(share_of(place_spectral({64, 3}).size_class).side, 16);
-  EXPECT_EQ(share_of(place_spectral({64, 3}, true).size_class).side, 64);
-  EXPECT_LT(place_spectral({30, 30}).cost, place_spectral({31, 31}).cost);
+  EXPECT_EQ(share_of(spectral_class_of({64, 3})).side, 16);
+  EXPECT_EQ(share_of(spectral_class_of({64, 3}, true)).side, 64);
 }
 
 TEST(SpectralPlan, LogsBeginOnSectorsAndOnlyVectorsNeedThem) {
   for (Index side = 1; side <= 128; ++side) {
-    const int class_side = share_of(place_spectral({side, side}).size_class).side;
+    const int class_side = share_of(spectral_class_of({side, side})).side;
     const RecordLayout layout(class_side, 2);
     EXPECT_EQ(layout.logs % 4 + layout.log_capacity % 2 + layout.end % 4, 0) << side;
     EXPECT_EQ(RecordLayout(class_side, 0).end, layout.logs);

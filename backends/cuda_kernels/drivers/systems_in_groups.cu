@@ -103,7 +103,8 @@ class GroupSystem {
         const int source = shared_.sources[i];
         y[i] = job.inverts ? T(source == col ? 1 : 0) : probe<T>(i, lane());
         // A row of the padding becomes a pivot row only in a singular item.
-        if (is_given && source < n_) y[i] = conjugate(b(source, col), job.b.conjugated) * shared_.scales[i];
+        if (is_given && source < n_)
+          y[i] = conjugate(b(source, col), job.b.conjugated) * shared_.scales[i];
       }
       substitute(y);
       Real stretch = 0;

@@ -279,6 +279,55 @@ void bucket_edges(TestCase& test) {
   in_crowd(test, items);
 }
 
+/// A batch with no side above 4 has kernels of its own, in which several items share a warp.
+void tiny_items(TestCase& test) {
+  const Index count = is_expensive(test) ? 6 : 40;
+  for (const Views layout : {Views::packed, Views::any, Views::row_major, Views::mixed}) {
+    run_with(test, batch(test, any_items(test, count, 4, 0)), layout);
+    if (test.quick) return;
+  }
+  const auto run = [&](unsigned trait, std::initializer_list<Content> kinds) {
+    for (const Content kind : kinds) {
+      Trial trial = batch(test, {{2, 1, 2}, {3, 2, 3}, {4, 4, 4}, {4, 1, 3}, {2, 3, 4}});
+      trial.content = kind;
+      if (test.function.has(trait)) test.run(trial);
+    }
+  };
+  run(conditioned, {Content::ill_conditioned});
+  run(any_rank, {Content::rank_deficient, Content::clustered, Content::zero});
+  run(scaled, {Content::tiny, Content::huge});
+  if (!test.function.has(flawed)) return;
+  Items items = any_items(test, 7, 4);
+  for (std::size_t i = 0; i < flaws.size(); ++i) items[2 * i].flaw = flaws.at(i);
+  test.run(batch(test, items));
+}
+
+/// The value functions that a backend may fuse, or plan in another way than its in-place calls.
+bool may_be_fused(const Function& function, DType /*type*/) {
+  return is_one_of(function,
+                   {"matmul", "solve", "inverse", "det", "cholesky", "cholesky.solve", "lstsq"});
+}
+
+void fused_edges(TestCase& test) {
+  const bool is_lstsq = is_one_of(test.function, {"lstsq"});
+  for (const Index most_columns : {1, 4, 7, 32}) {
+    for (const Index limit : {8, 16, 32, 130}) {
+      if (test.quick && most_columns != 4) continue;
+      Items items = any_items(test, 2 * crowd, 3, 0);
+      for (const Index side : {4, 5, 8, 9, 16, 17, 32, 33, 48, 49, 128, 129}) {
+        if (side > limit || (is_lstsq && side > 128)) break;
+        const Index cols = is_lstsq ? std::min({side, limit / 2, Index{8}}) : side;
+        items.push_back({side, test.random.between(1, most_columns), cols});
+        if (test.function.has(flawed) && side < 40) {
+          items.push_back({side, 1, cols, one_of(test, flaws)});
+        }
+      }
+      items.front().n = most_columns;
+      test.run(batch(test, items));
+    }
+  }
+}
+
 /// The vendor's batched routines take equal items up to these sides, and a loop takes the rest.
 void equal_items(TestCase& test) {
   const bool is_qr = is_one_of(test.function, {"geqrf"});
@@ -360,6 +409,8 @@ constexpr Scenario scenarios[] = {
     {"failures", with<flawed>, failures, Cost::quick_if_bucketed},
     {"ragged", always, ragged, Cost::quick},
     {"stacks", always, stacks},
+    {"tiny-items", always, tiny_items, Cost::quick_if_bucketed},
+    {"fused-edges", may_be_fused, fused_edges, Cost::quick},
     {"resident-sizes", always, resident_sizes},
     {"bucket-edges", with<bucketed>, bucket_edges, Cost::quick},
     {"equal-items",

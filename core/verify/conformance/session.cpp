@@ -195,7 +195,7 @@ void Invocation::give(const detail::Numbers& numbers) {
 }
 
 void Invocation::give_each(const detail::Array& column) {
-  give(detail::Driver(context, "verify", Location::host, detail::Lifetime::temporary).read(column));
+  give(detail::raw::read_items(context, column).front());
 }
 
 Session::Session(const Options& options)

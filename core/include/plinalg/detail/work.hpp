@@ -92,6 +92,11 @@ bool decomposes(Op op) {
   return (is_factorization(Op::family) || Op::family == ops::Family::spectral) && op.flops() > 0;
 }
 
+template <class Op>
+concept HasTriangle = requires(Op op) {
+  op.triangle;
+};
+
 /// It takes the same time for a batch of any length.
 template <class Op>
 Work work_of(Op op, const backend::Call& call) {
@@ -99,40 +104,40 @@ Work work_of(Op op, const backend::Call& call) {
   Work work{.operation = Op::id,
             .family = Op::family,
             .decomposes = decomposes(op),
-            .has_triangle = requires {op.triangle;
-}
-, .type = call.type, .lead = ops::lead_shape(op),
-  .items = static_cast<double>(std::max<Index>(call.count, 1)), .flops = call.flops,
-  .bytes = call.bytes
-};  // namespace plinalg::detail
-double envelope_bytes = 0;
-ops::for_each_operand(op, [&](backend::Operand& operand, const ops::Slot& slot) {
-  if (slot.scalar) {
-    work.has_scalars_per_item |= operand.table != nullptr || operand.item_stride != 0;
-    return;
+            .has_triangle = HasTriangle<Op>,
+            .type = call.type,
+            .lead = ops::lead_shape(op),
+            .items = static_cast<double>(std::max<Index>(call.count, 1)),
+            .flops = call.flops,
+            .bytes = call.bytes};
+  double envelope_bytes = 0;
+  ops::for_each_operand(op, [&](backend::Operand& operand, const ops::Slot& slot) {
+    if (slot.scalar) {
+      work.has_scalars_per_item |= operand.table != nullptr || operand.item_stride != 0;
+      return;
+    }
+    const Shape shape = operand.largest();
+    operand.rows = shape.rows;
+    operand.cols = shape.cols;
+    envelope_bytes += ops::volume(shape.rows, shape.cols, size_of(operand.type));
+  });
+  work.largest_flops = work.envelope_flops = op.flops() * (is_complex(call.type) ? 4 : 1);
+  if (call.bytes > 0 && envelope_bytes > 0) {
+    work.fill = std::min(1.0, call.bytes / (work.items * envelope_bytes));
+    if (call.largest_bytes > 0) {
+      work.largest_fill = std::min(1.0, call.largest_bytes / envelope_bytes);
+      work.largest_flops = call.largest_flops;
+    }
   }
-  const Shape shape = operand.largest();
-  operand.rows = shape.rows;
-  operand.cols = shape.cols;
-  envelope_bytes += ops::volume(shape.rows, shape.cols, size_of(operand.type));
-});
-work.largest_flops = work.envelope_flops = op.flops() * (is_complex(call.type) ? 4 : 1);
-if (call.bytes > 0 && envelope_bytes > 0) {
-  work.fill = std::min(1.0, call.bytes / (work.items * envelope_bytes));
-  if (call.largest_bytes > 0) {
-    work.largest_fill = std::min(1.0, call.largest_bytes / envelope_bytes);
-    work.largest_flops = call.largest_flops;
+  double inputs = ops::volume(work.lead.rows, work.lead.cols);
+  if constexpr (std::same_as<Op, ops::Gemm> || std::same_as<Op, ops::Syr2k>) {
+    inputs += ops::volume(op.b.rows, op.b.cols);
   }
-}
-double inputs = ops::volume(work.lead.rows, work.lead.cols);
-if constexpr (std::same_as<Op, ops::Gemm> || std::same_as<Op, ops::Syr2k>) {
-  inputs += ops::volume(op.b.rows, op.b.cols);
-}
-const double outputs = result_elements(op, work.lead);
-work.width = outputs / static_cast<double>(std::max<Index>(work.lead.rows, 1));
-work.inputs = inputs * work.items * work.fill;
-work.outputs = outputs * work.items * work.fill;
-return work;
+  const double outputs = result_elements(op, work.lead);
+  work.width = outputs / static_cast<double>(std::max<Index>(work.lead.rows, 1));
+  work.inputs = inputs * work.items * work.fill;
+  work.outputs = outputs * work.items * work.fill;
+  return work;
 }
 
 /// The benchmark's factorizations have no longer short side, so the weights say little beyond it.

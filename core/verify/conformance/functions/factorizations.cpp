@@ -138,17 +138,28 @@ void pose_det(Problem& p) {
   for (const char* name : {"det", "sign", "log_abs"}) p.returns(name, 1, 1);
 }
 
-template <Method Kind>
-void call_det(Invocation& c) {
-  const Factors factors = factor_even_if_singular<Kind>(c);
+/// `part_of(which)` gives a column.
+void give_determinant(Invocation& c, const std::function<detail::Array(DeterminantPart)>& part_of) {
   try {
-    c.give_each(factors.determinant(DeterminantPart::value));
+    c.give_each(part_of(DeterminantPart::value));
   } catch (const NumericalError& error) {
     if (c.trial.count || error.status().failure != Failure::out_of_range) throw;
     c.give(detail::Numbers{not_a_number});
   }
-  c.give_each(factors.determinant(DeterminantPart::sign));
-  c.give_each(factors.determinant(DeterminantPart::log_abs));
+  c.give_each(part_of(DeterminantPart::sign));
+  c.give_each(part_of(DeterminantPart::log_abs));
+}
+
+template <Method Kind>
+void call_det(Invocation& c) {
+  const Factors factors = factor_even_if_singular<Kind>(c);
+  give_determinant(c, [&](DeterminantPart part) { return factors.determinant(part); });
+}
+
+void call_plain_det(Invocation& c) {
+  give_determinant(c, [&](DeterminantPart part) {
+    return detail::determinant(c.context, c[0], {part}, nullptr).front();
+  });
 }
 
 template <Method Kind>
@@ -253,6 +264,7 @@ constexpr Function functions[] = {
        c.reported = c.status.read();
      },
      check_inverse<Method::lu>},
+    {"det", Family::driver, object, pose_det<Method::lu>, call_plain_det, check_det<Method::lu>},
 };
 
 }  // namespace
