@@ -10,6 +10,6 @@ using backend::Operand;
 
 /// Each operation specialises it, in its family's file. The plugin does not link if one is missing.
 template <class Op>
-void run(const Op& op);
+[[gnu::visibility("hidden")]] void run(const Op& op);
 
 }  // namespace plinalg::cpu
