@@ -82,7 +82,7 @@ if(TARGET plinalg_cli)
   add_test_folder(examples LIBRARIES pulsar NEEDS examples ${plugins})
   set(bench ${PROJECT_SOURCE_DIR}/apps/bench)
   add_test_folder(bench SOURCES ${bench}/check.cpp ${bench}/contest.cpp ${bench}/fresh.cpp
-    ${bench}/host_list.cpp INCLUDES ${bench}
+    ${bench}/host_list.cpp ${bench}/value_sweep.cpp INCLUDES ${bench}
     LIBRARIES plinalg::plinalg NEEDS plinalg_bench ${plugins})
   # A sanitizer's runtime must be the first library of a process, and so cannot follow the drop-in.
   # Nor does it work under a limit on address space.

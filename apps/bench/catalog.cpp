@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <random>
+
 #include <array>
 
 namespace plinalg::bench {
@@ -43,6 +45,32 @@ std::string in_words(const FreshCall& work) {
                      in_words(work.sizes),
                      work.rows > 0 ? fmt::format(" with {} rows", work.rows) : "",
                      work.on_host ? ", from and to the host" : "");
+}
+
+std::string in_words(const ValueCall& work) {
+  return fmt::format("{}, {}, {}", ValueCall::names.at(static_cast<int>(work.function)),
+                     name_of(work.type), in_words(work.sizes));
+}
+
+/// For each function and type, equal or mixed sides up to a drawn one, with some 10^7 elements.
+void draw_value_calls(unsigned seed, const char* backend, std::vector<Case>& cases) {
+  using Function = ValueCall::Function;
+  constexpr std::array sides{2, 3, 4, 6, 9, 16, 24, 32, 48, 64, 100, 128};
+  std::mt19937 random(seed);
+  for (std::size_t i = 0; i < ValueCall::names.size(); ++i) {
+    const auto function = static_cast<Function>(i);
+    for (const DType type : {DType::f32, DType::f64, DType::c64, DType::c128}) {
+      // Our complex QR and spectral kernels end at side 4, and the real spectral ones may at 64.
+      const std::size_t choices = function >= Function::qr && is_complex(type) ? 3
+                                  : function >= Function::eigh                 ? 10
+                                                                               : sides.size();
+      const int side = sides.at(random() % choices);
+      const Sizes sizes{std::min(300000, 10000000 / (side * side)), random() % 2 == 0 ? 1 : side,
+                        side};
+      cases.push_back({fmt::format("value.{}.{}", ValueCall::names.at(i), name_of(type)), 1, 1.5,
+                       backend, ValueCall{function, sizes, type}});
+    }
+  }
 }
 
 std::string in_words(const HostListSolve& work) {
@@ -185,6 +213,7 @@ std::vector<Case> catalog(unsigned seed) {
       {"large.upload", 3, 9, "cuda", Upload{512}},
       {"large.hostgemm.8192", 2, 5, "cuda", StagedProduct{8192}},
   };
+  draw_value_calls(seed, own, cases);
   for (const Draw& draw : draw_sweep(seed)) {
     cases.push_back({draw.name, 1 / sweep_limit, 1 / sweep_margin, "auto", draw});
   }

@@ -1,6 +1,7 @@
 // What the benchmark measures. A new kind of work is a struct here and an `enter` overload for it.
 #pragma once
 
+#include <array>
 #include <plinalg/types.hpp>
 #include <string>
 #include <variant>
@@ -107,9 +108,20 @@ struct HostListSolve {
   double allowed_ms = 0;
 };
 
-using Workload =
-    std::variant<FreshCall, HostListSolve, HostProduct, Product, Factorization, PulsarLikelihood,
-                 SparseProduct, ConjugateGradients, TallQr, SpdSolve, Upload, StagedProduct, Draw>;
+/// A value function on square items with new sizes, beside the in-place call that does its work.
+struct ValueCall {
+  enum class Function { matmul, solve, slogdet, cholesky, lu, qr, lstsq, eigh, svd };
+  static constexpr std::array names{"matmul", "solve", "slogdet", "cholesky", "lu",
+                                    "qr",     "lstsq", "eigh",    "svd"};
+
+  Function function = Function::matmul;
+  Sizes sizes;
+  DType type = DType::f64;
+};
+
+using Workload = std::variant<FreshCall, ValueCall, HostListSolve, HostProduct, Product,
+                              Factorization, PulsarLikelihood, SparseProduct, ConjugateGradients,
+                              TallQr, SpdSolve, Upload, StagedProduct, Draw>;
 
 struct Case {
   /// Its first word is the suite.
@@ -123,7 +135,7 @@ struct Case {
   Math math = Math::full;
 };
 
-/// The seed draws the cases of the `auto` suite.
+/// The seed draws the cases of the `value` and `auto` suites.
 std::vector<Case> catalog(unsigned seed);
 
 /// Whether `selector` is the case's name or its leading words, such as "ragged" or "ragged.lu".

@@ -149,7 +149,7 @@ void Contest::finish() {
   outcome_.ms = median(ours_.samples);
   for (const Entry& leader : leaders_) {
     Route& route = outcome_.routes[leader.route];
-    route.ms = median(leader.samples);
+    route.ms = peer_stretch_.first * median(leader.samples) + peer_stretch_.second;
     if (outcome_.peer_ms && *outcome_.peer_ms <= *route.ms) continue;
     outcome_.peer = route.name;
     outcome_.peer_ms = route.ms;

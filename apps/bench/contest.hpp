@@ -50,6 +50,8 @@ class Contest {
   void expect_only_transfers() { only_transfers_ = true; }
   /// For a call that returns a value.
   void allow_allocations() { may_allocate_ = true; }
+  /// The time to beat is `factor` times the peer's, plus `ms`.
+  void stretch_peer(double factor, double ms) { peer_stretch_ = {factor, ms}; }
   void ours(std::unique_ptr<Contender> contender);
   void peer(const std::string& name, const Factory& make);
   /// A route that makes calls item by item, so that its time can be told from a part of the
@@ -85,6 +87,7 @@ class Contest {
   bool compares_errors_ = false;
   bool only_transfers_ = false;
   bool may_allocate_ = false;
+  std::pair<double, double> peer_stretch_{1, 0};
   Usage before_;
   Index warm_allocations_ = 0;
   Entry ours_;

@@ -41,8 +41,8 @@ void declare(CLI::App& app, Options& options) {
   app.footer(epilogue);
   app.add_option(
       "cases", options.selectors,
-      "Suites (fresh, base, dense, ragged, sparse, large, auto), cases or their leading words; "
-      "all by default");
+      "Suites (fresh, value, host, base, dense, ragged, sparse, large, auto), cases or their "
+      "leading words; all by default");
   auto* json = app.add_flag("--json", options.json, "Print JSON");
   auto* markdown =
       app.add_flag("--markdown", options.markdown, "Print a Markdown table")->excludes(json);
@@ -55,7 +55,7 @@ void declare(CLI::App& app, Options& options) {
   auto* chart = app.add_option("--chart", options.chart, "Draw the ratios as SVG")
                     ->type_name("FILE")
                     ->excludes(no_peer);
-  app.add_option("--seed", options.seed, "Draw other cases for the auto suite (default: 1)")
+  app.add_option("--seed", options.seed, "Draw other cases for value and auto (default: 1)")
       ->excludes(from);
   app.add_flag("--list", options.list, "List the cases without running them")
       ->excludes(json, markdown, from, chart);

@@ -45,6 +45,10 @@ void Runner::measure(const FreshCall& work, const Case& chosen, Outcome& outcome
   measure_by_wall_clock(work, chosen, outcome);
 }
 
+void Runner::measure(const ValueCall& work, const Case& chosen, Outcome& outcome) {
+  measure_by_wall_clock(work, chosen, outcome);
+}
+
 void Runner::measure(const HostListSolve& work, const Case& chosen, Outcome& outcome) {
   measure_by_wall_clock(work, chosen, outcome);
 }

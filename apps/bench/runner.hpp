@@ -18,6 +18,7 @@ class Runner {
  private:
   void measure(const HostProduct& work, const Case& chosen, Outcome& outcome);
   void measure(const FreshCall& work, const Case& chosen, Outcome& outcome);
+  void measure(const ValueCall& work, const Case& chosen, Outcome& outcome);
   void measure(const HostListSolve& work, const Case& chosen, Outcome& outcome);
   template <class Work>
   void measure_by_wall_clock(const Work& work, const Case& chosen, Outcome& outcome);
@@ -30,6 +31,7 @@ class Runner {
 
 // Each enters plinalg and the routes of its peer in the contest.
 void enter(const FreshCall& work, Context& context, Contest& contest);
+void enter(const ValueCall& work, Context& context, Contest& contest);
 void enter(const HostListSolve& work, Context& context, Contest& contest);
 void enter(const HostProduct& work, Context& context, Contest& contest);
 void enter(const Product& work, Gpu& gpu, Context& context, Contest& contest);

@@ -29,12 +29,6 @@ const char* workspace_refusal(const ops::Gesvd& op) {
 }
 const char* workspace_refusal(const auto& /*op*/) { return nullptr; }
 
-/// The core composes these from other operations.
-template <class Op>
-constexpr bool is_composed =
-    std::same_as<Op, ops::Solve> || std::same_as<Op, ops::Det> || std::same_as<Op, ops::Cholesky> ||
-    std::same_as<Op, ops::JudgeCholesky> || std::same_as<Op, ops::Lstsq>;
-
 class CpuBackend final : public backend::TypedBackend<CpuBackend> {
  public:
   explicit CpuBackend(const backend::StartOptions& /*options*/)
@@ -63,8 +57,8 @@ class CpuBackend final : public backend::TypedBackend<CpuBackend> {
   }
 
   template <class Op, class T>
-  requires(!is_composed<Op>) static void execute(const Op& op, Type<T> /*type*/,
-                                                 const backend::Call& call) {
+  requires(!ops::FusedDriver<Op>) static void execute(const Op& op, Type<T> /*type*/,
+                                                      const backend::Call& call) {
     const Sharing sharing =
         call.count > 1 ? plan_sharing(detail::work_of(op, call), thread_count()) : Sharing{};
     run_items(call, sharing, ItemsOf<Op>(op));

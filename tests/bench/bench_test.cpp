@@ -86,6 +86,18 @@ TEST_F(Contests, EveryFreshCallPassesItsCheck) {
   }
 }
 
+TEST_F(Contests, EveryValueCallPassesItsCheckAndIsAllowedTwiceItsPeer) {
+  for (std::size_t i = 0; i < ValueCall::names.size(); ++i) {
+    Outcome found;
+    Contest value(
+        found, cpu, [](const std::function<void()>& call) { return call(), 2000.0; }, true);
+    enter(ValueCall{static_cast<ValueCall::Function>(i), {9, 1, 5}, DType::c64}, cpu, value);
+    value.finish();
+    EXPECT_EQ(found.verdict, Verdict::ok) << found.reason;
+    EXPECT_EQ(found.peer_ms, 4000.15);
+  }
+}
+
 TEST_F(Contests, AListOfHostMatricesPassesItsCheck) {
   Outcome found;
   Contest list(

@@ -247,15 +247,16 @@ TEST_F(Check, ShowsAResultThatWasNeverWritten) {
 
 template <class... Ops>
 std::vector<std::pair<std::uint32_t, std::string>> names_of(ops::List<Ops...> /*list*/) {
-  return {{Ops::id, Ops::name}...};
+  std::vector<std::pair<std::uint32_t, std::string>> names;
+  // Under the shadow, the core composes the drivers.
+  ((ops::FusedDriver<Ops> ? void() : names.push_back({Ops::id, Ops::name})), ...);
+  return names;
 }
 
 TEST_F(Shadow, ReportsASmallErrorInAnyOperation) {
   for (const auto& [id, name] : names_of(ops::Every{})) {
     // The core's own work on sizes passes by the layers.
     if (name.ends_with("_sizes")) continue;
-    // Under the shadow, the core composes the drivers.
-    if (id >= ops::Solve::id) continue;
     warnings.clear();
     controls.tamper = [&, id = id](const Call& call) {
       if (call.operation != id || !warnings.empty()) return;

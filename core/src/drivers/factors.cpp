@@ -10,8 +10,9 @@ std::shared_ptr<const Solver> factored(Context& context, Method method, const Op
                                        const char* name, std::optional<Triangle> triangle) {
   const auto steps = [&](const Driver& work) {
     if (method == Method::cholesky) work.expect(rules::square, a);
-    return std::make_shared<Solver>(work, triangle == Triangle::upper ? a.h() : a,
-                                    Solver::Plan{.method = method, .checks_symmetry = !triangle});
+    return std::make_shared<Solver>(
+        work, triangle == Triangle::upper ? a.h() : a,
+        Solver::Plan{.method = method, .checks_symmetry = !triangle, .screens = true});
   };
   if (method == Method::cholesky) return drive(context, name, ops::Potrf{a}, steps);
   if (method == Method::lu) return drive(context, name, ops::Getrf{a}, steps);
@@ -115,8 +116,8 @@ Array Factors::inverse(NearSingular near_singular, Status* outcome) const {
 Array Factors::determinant(DeterminantPart part, Status* outcome) const {
   const Driver work = driver(part == DeterminantPart::value ? "det" : "slogdet");
   work.expect(rules::square, packed());
-  if (solver_->method() == Method::cholesky && part != DeterminantPart::value) {
-    return solver_->definite_determinants(work, part);
+  if (solver_->has_plain_determinants() && part != DeterminantPart::value) {
+    return solver_->plain_determinants(work, part);
   }
   return work.column(checked_determinants(work, *solver_, part, outcome),
                      type_of(part, packed().operand.type));

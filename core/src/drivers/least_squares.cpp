@@ -126,7 +126,8 @@ class LeastSquaresProblem {
 
   Decomposition solve(const Cutoff& cutoff) {
     const bool all_tall = all_items(rules::tall, factor_);
-    if (all_tall && !cutoff.is_given() && is_plainly_of_full_rank(work_, factor_, scales_)) {
+    if (all_tall && !cutoff.is_given() &&
+        is_plainly_of_full_rank(work_, factor_, scales_, factor_.operand.largest())) {
       return finish(full_rank_solution(), shapes_of(factor_).cols);
     }
     const Array r = work_.triangle_of(factor_, ops::Part::upper, shapes::thin_right);

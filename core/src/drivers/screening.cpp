@@ -4,6 +4,7 @@
 #include <numeric>
 #include <random>
 
+#include "calls/staging.hpp"
 #include "drivers/condition.hpp"
 #include "drivers/scaling.hpp"
 #include "layers/allow_non_finite.hpp"
@@ -56,22 +57,51 @@ std::vector<Limit> broken(const Driver& work, std::span<const Limit> limits) {
 }
 
 Items items_beyond(const Driver& work, std::span<const Limit> limits, Index count) {
-  std::vector<bool> beyond(count);
-  for (const Limit& limit : limits) {
-    const Numbers sizes = work.read(work.norms(limit.array, ops::NormKind::max));
-    for (Index i = 0; i < count; ++i) beyond[i] = beyond[i] || !is_within(sizes[i], limit);
-  }
   Items items;
-  for (Index i = 0; i < count; ++i) {
-    if (beyond[i]) items.push_back(i);
+  for (const Limit& limit : limits) {
+    const Array sizes = work.norms(limit.array, ops::NormKind::max);
+    const auto collect = [&]<class R>(Type<R>) {
+      std::vector<R> found(count);
+      transfer(work.context().engine(), work.name(), sizes,
+               col_major(found.data(), count, 1).operand());
+      for (Index i = 0; i < count; ++i) {
+        if (!is_within(found[i], limit)) items.push_back(i);
+      }
+    };
+    is_single(limit.array.type) ? collect(Type<float>{}) : collect(Type<double>{});
   }
+  std::ranges::sort(items);
+  items.erase(std::ranges::unique(items).begin(), items.end());
   return items;
+}
+
+/// 1 over each of the scales.
+Array reciprocals_of(const Driver& work, const Operand& scales) {
+  Array reciprocals = work.make(scales.type, same_shape, scales);
+  work.run(ops::Fill{number_like(scales, 1), number_like(scales, 1), reciprocals});
+  divide_rows(work, reciprocals, scales);
+  return reciprocals;
+}
+
+/// Rows between this and its reciprocal are far from overflow and underflow.
+double moderate_size(DType type) { return is_single(type) ? 0x1p32 : 0x1p256; }
+
+/// Each item's `size` over each of its row scales.
+Array over_each_row(const Driver& work, const Operand& size, const Operand& reciprocals) {
+  Array ratios = work.make(reciprocals.type, same_shape, reciprocals);
+  work.run(ops::Add{size, reciprocals, number_like(size, 0), reciprocals, ratios});
+  return ratios;
 }
 
 /// The reciprocal of the least singular value at which a matrix with elements near 1 may have no
 /// digit left.
 double singular_stretch(const Operand& a) {
   return 1 / (2 * static_cast<double>(std::max<Index>(a.largest().rows, 1)) * epsilon_of(a.type));
+}
+
+/// For a probe that has been solved for with A's adjoint, and then with A.
+double most_stretch_twice(const Operand& a) {
+  return (is_single(a.type) ? 1e-4 : 1e-8) * std::pow(singular_stretch(a), 2);
 }
 
 }  // namespace
@@ -105,10 +135,7 @@ Items solve_if_plain(const Driver& work, const Operand& a, const Operand& x,
     work.run(ops::Getrs{factor, pivots, probes, codes, apply});
   }
   constexpr double finite = std::numeric_limits<double>::max();
-  const double unlucky_share = is_single(a.type) ? 1e-4 : 1e-8;
-  const double most_stretch = near_singular == NearSingular::allow
-                                  ? finite
-                                  : unlucky_share * std::pow(singular_stretch(a), 2);
+  const double most_stretch = near_singular == NearSingular::allow ? finite : most_stretch_twice(a);
   const std::vector<Limit> limits = broken(
       work,
       std::array<Limit, 3>{
@@ -120,19 +147,48 @@ Items solve_if_plain(const Driver& work, const Operand& a, const Operand& x,
   return all;
 }
 
-bool is_plainly_of_full_rank(const Driver& work, const Operand& factor, const Operand& scales) {
+Items doubtful_lu(const Driver& work, const Operand& factor, const Operand& pivots,
+                  const Operand& status, const Operand& row_scales) {
+  const AllowNonFinite doubtful_items_are_redone(work.context());
+  const Array reciprocals = reciprocals_of(work, row_scales);
+  const Array largest =
+      work.norms(work.triangle_of(factor, ops::Part::upper, same_shape), ops::NormKind::max);
+  const Array growth = over_each_row(work, largest, reciprocals);
+  const Array probes = make_probes(work, factor);
+  work.run(ops::Getrs{factor, pivots, probes, status, Apply::adjoint});
+  for (int turn = 0; turn < 2; ++turn) multiply_rows(work, probes, row_scales);
+  work.run(ops::Getrs{factor, pivots, probes, status, Apply::plain});
+  const double moderate = moderate_size(factor.type);
+  const std::array<Limit, 4> limits{{{growth, ops::most_growth(factor.largest().rows)},
+                                     {probes, most_stretch_twice(factor)},
+                                     {row_scales, moderate},
+                                     {reciprocals, moderate}}};
+  return items_beyond(work, broken(work, limits), count_of(factor));
+}
+
+Items graded_items(const Driver& work, const Operand& row_scales) {
+  const AllowNonFinite ratios_may_overflow(work.context());
+  const Array reciprocals = reciprocals_of(work, row_scales);
+  const Array ratios = over_each_row(work, work.norms(row_scales, ops::NormKind::max), reciprocals);
+  const double moderate = moderate_size(row_scales.type);
+  // The least side that has two rows to compare has the strictest limit.
+  const Index side = std::max<Index>(2, row_scales.height().least);
+  const std::array<Limit, 3> limits{
+      {{ratios, ops::most_growth(side)}, {row_scales, moderate}, {reciprocals, moderate}}};
+  return items_beyond(work, broken(work, limits), count_of(row_scales));
+}
+
+bool is_plainly_of_full_rank(const Driver& work, const Operand& factor, const Operand& scales,
+                             Shape shape) {
   const AllowNonFinite failed_items_hold_anything(work.context());
   const Array r = work.part(factor, parts::top, factor);
   const Array probes = make_probes(work, r);
   const Operand one = number_like(r, 1);
   work.run(ops::Trsm{{one, r.operand.h(), probes, Side::left, Triangle::lower}});
   work.run(ops::Trsm{{one, r, probes, Side::left, Triangle::upper}});
-  const Array reciprocals = work.make(scales.type, same_shape, scales);
-  work.run(ops::Fill{number_like(scales, 1), number_like(scales, 1), reciprocals});
-  divide_rows(work, reciprocals, scales);
+  const Array reciprocals = reciprocals_of(work, scales);
 
   // No element of the scaled A reaches 3 in size, which bounds its largest singular value.
-  const Shape shape = factor.largest();
   const double least =
       rank_cutoff(shape, factor.type) * 3 * std::sqrt(ops::volume(shape.rows, shape.cols));
   const double unlucky_share = is_single(factor.type) ? 1e-4 : 1e-8;

@@ -14,9 +14,17 @@ namespace plinalg::detail {
 Items solve_if_plain(const Driver& work, const Operand& a, const Operand& x,
                      NearSingular near_singular, Status& status);
 
+/// The items whose unscaled LU factors may have grown, be out of range or be singular.
+Items doubtful_lu(const Driver& work, const Operand& factor, const Operand& pivots,
+                  const Operand& status, const Operand& row_scales);
+
+/// The items whose rows may differ too much in size for QR, or may be out of range.
+Items graded_items(const Driver& work, const Operand& row_scales);
+
 /// Whether every R, from the QR of columns that were divided by `scales`, is far from singular, and
-/// none of those columns may be rounding noise. No item is wider than tall.
-bool is_plainly_of_full_rank(const Driver& work, const Operand& factor, const Operand& scales);
+/// none of those columns may be rounding noise. No item is wider than tall, or larger than `shape`.
+bool is_plainly_of_full_rank(const Driver& work, const Operand& factor, const Operand& scales,
+                             Shape shape);
 
 /// Whether every item has been factored and is far from singular. `diagonal` is that of A.
 bool is_plainly_definite(const Driver& work, const Operand& factor, const Operand& diagonal,

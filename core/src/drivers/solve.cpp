@@ -182,7 +182,7 @@ std::vector<Array> determinant(Context& context, const Operand& a,
   return drive(context, name, ops::Getrf{a}, [&](const Driver& work) {
     work.expect(rules::square, a);
     if (work.fuses(ops::Det{a})) return fused_determinants(work, a, parts, outcome);
-    const Solver solver(work, a, {Method::lu});
+    const Solver solver(work, a, {.method = Method::lu, .screens = true});
     std::vector<Array> found;
     for (const DeterminantPart part : parts) {
       found.push_back(

@@ -37,7 +37,7 @@ Solver::Solver(const Driver& work, const Operand& a, const Plan& plan) : plan_(p
   if (!all_items(rules::square, packed_)) {
     factor(work);
   } else if (method() == Method::lu) {
-    factor_square_lu(work, a);
+    plan.screens&& count_of(a) > 1 ? factor_screened_lu(work, a) : factor_square_lu(work, a);
   } else {
     factor_square_qr(work, a);
   }
@@ -114,7 +114,7 @@ void Solver::factor_square_lu(const Driver& work, const Operand& a) {
     const bool safe = is_scaled || in_safe_range(rows[i], cols[i], type);
     if (!safe || !(growth <= ops::most_growth(side))) unstable.push_back(i);
   }
-  Plan stable = plan_;
+  Plan stable{plan_.method, plan_.scaling, plan_.near_singular};
   if (is_scaled) {
     stable.method = Method::qr;
   } else {
@@ -123,6 +123,24 @@ void Solver::factor_square_lu(const Driver& work, const Operand& a) {
   try_other_scaling(work, a, is_scaled ? scales_ : unapplied, unstable);
   retry(work, a, std::move(unstable), stable, true);
   if (!is_scaled) keep_suspects(work, a);
+}
+
+void Solver::factor_screened_lu(const Driver& work, const Operand& a) {
+  const AllowNonFinite doubtful_items_are_redone(work.context());
+  const Array rows = column_scales(work, packed_.operand.t());
+  const Array largest = work.norms(rows, ops::NormKind::max);
+  units_ = work.make(rows.operand.type, same_shape, rows);
+  work.run(ops::Fill{largest, largest, units_});
+  {
+    const Array in_units = work.make(a.type, same_shape, packed_);
+    work.run(ops::Multiply{number_like(a, 1), packed_, units_, in_units, true});
+    norms_ = work.norms(in_units, ops::NormKind::one);
+  }
+  factor(work);
+  is_screened_ = true;
+  codes_ = Codes(count_of(packed_));
+  retry(work, a, doubtful_lu(work, packed_, pivots_or_tau_, status_.operand(), rows), {Method::lu},
+        true);
 }
 
 void Solver::keep_suspects(const Driver& work, const Operand& a) {
@@ -161,13 +179,15 @@ void Solver::factor_square_qr(const Driver& work, const Operand& a) {
   // Householder's method keeps the accuracy of each column, but not of a small row.
   const Array row_scales = column_scales(work, packed_.operand.t());
   factor(work);
-  const std::vector<Range> rows = ranges_of(work, row_scales);
+  const Items suspects = graded_items(work, row_scales);
+  if (suspects.empty()) return;
+  const std::vector<Range> rows = ranges_of(work, work.select(row_scales, suspects));
   Items graded;
   for (Index i = 0; i < std::ssize(rows); ++i) {
-    const Index side = packed_.operand.item(i).rows;
+    const Index side = shape_of(packed_, suspects[i]).rows;
     if (side > 0 && (rows[i].ratio() > ops::most_growth(side) ||
                      !in_safe_range(rows[i], {}, packed_.operand.type))) {
-      graded.push_back(i);
+      graded.push_back(suspects[i]);
     }
   }
   retry(work, a, std::move(graded), {Method::lu, Scaling::rows_first, plan_.near_singular}, true);
@@ -218,7 +238,13 @@ Codes Solver::qr_codes(const Driver& work) const {
   Codes codes = work.read_codes(status_);
   const DType type = packed_.operand.type;
   const Array r = work.triangle_of(packed_, ops::Part::upper, shapes::thin_right);
-  const std::vector<Range> scales = ranges_of(work, equilibrate_columns(work, r));
+  const Array column_sizes = equilibrate_columns(work, r);
+  const Shape most = packed_.operand.largest();
+  if (plan_.scaling == Scaling::none && all_items(rules::tall, packed_) &&
+      is_plainly_of_full_rank(work, r, column_sizes, most)) {
+    return codes;
+  }
+  const std::vector<Range> scales = ranges_of(work, column_sizes);
   const std::vector<double> rconds = triangular_rcond(work, r, Effort::rough);
   std::vector<Numbers> diagonals;
   for (Index i = 0; i < std::ssize(codes); ++i) {

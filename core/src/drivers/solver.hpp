@@ -31,6 +31,8 @@ class Solver {
     NearSingular near_singular = NearSingular::fail;
     /// For Cholesky, an item fails unless it is the Hermitian matrix that its lower triangle is of.
     bool checks_symmetry = false;
+    /// A batch's LU factors meet the quick tests of screening.hpp first.
+    bool screens = false;
   };
 
   /// Cholesky reads A's lower triangle. For square items LU and QR wait.
@@ -56,8 +58,12 @@ class Solver {
   [[nodiscard]] Array solve(const Driver& work, const Array& b, Apply apply) const;
   /// NaN for a failed item; a singular one has the sign 0.
   [[nodiscard]] std::vector<DeterminantParts> determinants(const Driver& work) const;
-  /// The logarithm or the sign, for Cholesky's factors. It does not wait.
-  [[nodiscard]] Array definite_determinants(const Driver& work, DeterminantPart part) const;
+  /// Whether the factors' diagonal gives every item's determinant, or it has failed.
+  [[nodiscard]] bool has_plain_determinants() const {
+    return method() == Method::cholesky || (is_screened_ && retries_.empty());
+  }
+  /// The logarithm or the sign, if that is so. It does not wait.
+  [[nodiscard]] Array plain_determinants(const Driver& work, DeterminantPart part) const;
   /// Of A as it was given; for QR, of R.
   [[nodiscard]] std::vector<double> rconds(const Driver& work) const;
 
@@ -74,6 +80,7 @@ class Solver {
   void factor(const Driver& work);
   void factor_definite(const Driver& work, const Operand& a);
   void factor_square_lu(const Driver& work, const Operand& a);
+  void factor_screened_lu(const Driver& work, const Operand& a);
   void factor_square_qr(const Driver& work, const Operand& a);
   void keep_suspects(const Driver& work, const Operand& a);
   void judge_lu(const Driver& work, const Scales& unapplied, const Numbers& norms);
@@ -98,6 +105,8 @@ class Solver {
   Status not_finite_;
   Array units_;
   Array norms_;
+  /// The items that no retry serves have passed the screen.
+  bool is_screened_ = false;
   /// Copies of the items that may be exactly singular although they have no zero pivot.
   Items suspect_items_;
   Array suspects_;

@@ -150,10 +150,10 @@ std::vector<DeterminantParts> Solver::determinants(const Driver& work) const {
   return all;
 }
 
-Array Solver::definite_determinants(const Driver& work, DeterminantPart part) const {
+Array Solver::plain_determinants(const Driver& work, DeterminantPart part) const {
   const AllowNonFinite failed_items_hold_anything(work.context());
   Array result = work.scalars(type_of(part, packed_.operand.type), packed_);
-  ops::Determinant product{packed_, {}, status_.operand()};
+  ops::Determinant product{packed_, pivots_or_tau_, status_.operand()};
   (part == DeterminantPart::sign ? product.sign : product.log_abs) = result;
   work.run(product);
   return result;

@@ -8,6 +8,9 @@
 
 namespace plinalg::backend::ops {
 
+template <class Op>
+concept FusedDriver = Op::is_driver;
+
 /// How far elimination may let a row's elements grow before its factors are distrusted. Those of
 /// random matrices grow by about side^(2/3) (Trefethen and Schreiber).
 PLINALG_HOST_DEVICE inline double most_growth(Index side) {
@@ -20,6 +23,7 @@ struct Solve {
   static constexpr std::uint32_t id = 100;
   static constexpr const char* name = "solve";
   static constexpr Family family = Family::lu;
+  static constexpr bool is_driver = true;
   Operand a, b, x, status;
   bool allows_near_singular = false;
 
@@ -45,6 +49,7 @@ struct Det {
   static constexpr std::uint32_t id = 101;
   static constexpr const char* name = "det";
   static constexpr Family family = Family::lu;
+  static constexpr bool is_driver = true;
   Operand a, status, log_abs, sign, value;
 
   void fields(auto& v) {
@@ -63,6 +68,7 @@ struct Cholesky {
   static constexpr std::uint32_t id = 102;
   static constexpr const char* name = "cholesky";
   static constexpr Family family = Family::cholesky;
+  static constexpr bool is_driver = true;
   Operand a, factor, diagonal, status;
   /// `CheckHermitian` follows.
   bool checks_symmetry = false;
@@ -87,6 +93,7 @@ struct JudgeCholesky {
   static constexpr std::uint32_t id = 103;
   static constexpr const char* name = "judge_cholesky";
   static constexpr Family family = Family::triangular;
+  static constexpr bool is_driver = true;
   Operand factor, diagonal, status, verdict;
 
   void fields(auto& v) {
@@ -107,6 +114,7 @@ struct Lstsq {
   static constexpr std::uint32_t id = 104;
   static constexpr const char* name = "lstsq";
   static constexpr Family family = Family::qr;
+  static constexpr bool is_driver = true;
   Operand a, b, x, status;
 
   void fields(auto& v) {
