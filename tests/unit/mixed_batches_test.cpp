@@ -146,6 +146,7 @@ TEST_P(MixedBatches, GiveNumbersThatStayWhereTheyAre) {
   expect_column(lu(ctx, a).rcond(resident), 1, 1.0 / 3);
   expect_column(lu(ctx, a).logdet(resident), std::log(4), std::log(3));
   expect_column(cholesky(ctx, a).slogdet(resident).log_abs, std::log(4), std::log(3));
+  EXPECT_THAT(lstsq(ctx, a, a, {}).rank, ElementsAre(1, 2));
   EXPECT_THAT(lstsq(ctx, a, a, resident).rank.to_host(), ElementsAre(1, 2));
 }
 

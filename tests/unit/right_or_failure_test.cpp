@@ -204,6 +204,36 @@ TEST_P(RightOrFailure, BadlyScaledSystemsSolveInSilence) {
   EXPECT_THAT(warnings, IsEmpty());
 }
 
+TEST_P(RightOrFailure, ASmallScaledUnknownIsNotLost) {
+  for (const double large : {1e20, 1e100}) {
+    const Host a{{1, 0, 0}, {1.5, 1, 0}, {1, 0, 1e-5 / large}};
+    for (const Host& x : solutions(ctx, a, Host{{1}, {large}, {0}})) {
+      expect_relatively_near(x, Host{{1}, {large}, {-1e5 * large}}, 1e-14);
+    }
+  }
+}
+
+TEST_P(RightOrFailure, ARightSideDoesNotUnderflowAsItIsScaled) {
+  for (const double small : {1e-200, 1.0}) {
+    const Host a{{1e200, small}, {1e200, 2 * small}};
+    for (const Host& x : solutions(ctx, a, Host{{1e-200}, {2e-200}})) {
+      EXPECT_NEAR(x(1, 0) / (1e-200 / small), 1, 1e-14);
+    }
+  }
+  for (const Host& x : solutions(ctx, Host{{1, 1e200}, {2, 1e200}}, Host{{1e-200}, {3e-200}})) {
+    EXPECT_NEAR(x(0, 0) / 2e-200, 1, 1e-14);
+  }
+  const auto fit = lstsq(ctx, ctx.upload(std::vector{Host(2, 1, 1e-20)}), Host(2, 1, 1e-315));
+  EXPECT_NEAR(fit.x.to_host()[0](0, 0) / 1e-295, 1, 1e-6);
+}
+
+TEST_P(RightOrFailure, CholeskyJudgesAMatrixAtTheEndsOfTheRange) {
+  const std::complex<float> z(2e38F, 2e38F);
+  const HostMatrix<std::complex<float>> symmetric{{3.3e38F, z}, {z, 3.3e38F}};
+  EXPECT_THAT([&] { cholesky(ctx, symmetric); }, fails_as(Failure::not_symmetric));
+  EXPECT_NEAR(cholesky(ctx, Host{{1e-300, 5e3}, {5e3, 1e308}}).logdet(), std::log(7.5e7), 1e-12);
+}
+
 TEST_P(RightOrFailure, AnyScalingOfASparseSystemIsUndone) {
   std::mt19937 generator(1);
   const auto unit = [&] { return std::pow(10.0, static_cast<double>(generator() % 61) - 30); };

@@ -58,7 +58,7 @@ __global__ void __launch_bounds__(solvers::group_kernel_threads)
 #pragma unroll
     for (int col = 0; col < N; ++col) {
       const T mirrored = conjugate(holds_a ? tile(col, lane) : tile(lane, col));
-      agrees &= gpu::abs1(row[col] - mirrored) <= half_of_the_digits * gpu::abs1(row[col]);
+      agrees &= gpu::abs1(row[col] - mirrored) <= gpu::abs1(row[col] * half_of_the_digits);
     }
     if (__any_sync(gpu::all_lanes, !agrees)) asymmetry = symmetry_code(tile, n, !holds_a);
   }
@@ -77,19 +77,18 @@ __global__ void __launch_bounds__(solvers::group_kernel_threads)
 #pragma unroll
   for (int j = 0; j < N; ++j, stored = stored.from(0, 1)) {
     if (j >= steps) break;
-    tile(j, lane) = conjugate(row[j]);
-    __syncwarp();
-    const Real pivot = gpu::real_part(tile.at(j, j));
+    const Real pivot = shuffle(gpu::real_part(row[j]), j, N);
     if (!(pivot > 0) && failed_column == 0) failed_column = j + 1;
     const Real inverse = solvers::inverse_root(pivot);
     const T element = row[j] * inverse;
     if (lane < n && j < n) {
       *stored = lane > j ? element : T(lane == j ? solvers::root_from_inverse(pivot, inverse) : 0);
     }
-    const T multiplier = element * inverse;
+    tile(j, lane) = conjugate(element);
+    __syncwarp();
 #pragma unroll
     for (int col = j + 1; col < N; ++col) {
-      row[col] = minus_product(row[col], multiplier, tile.at(j, col));
+      row[col] = minus_product(row[col], element, tile.at(j, col));
     }
   }
   if (item.present && lane == 0) {

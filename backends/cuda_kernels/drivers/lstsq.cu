@@ -30,6 +30,8 @@ class RowFolder {
       each<N + 1>(0, N + 1, [&](int j) {
         each<fold>(0, fold, [&](int i) { largest_[j] = max(largest_[j], size_bits(rows[j][i])); });
       });
+      // A tiny subnormal number has no leading bits.
+      each<fold>(0, fold, [&](int i) { largest_[N] |= rows[N][i] == T(0) ? 0U : 1U; });
       each<N>(0, n_, [&](int j) { reflect(rows, j); });
     }
     each<N>(0, n_, [&](int j) { reciprocals_[j] = 1 / gpu::real_part(r_[j][j]); });

@@ -77,9 +77,9 @@ class CarefulSystem {
       // Each further scaling gives a singular matrix's rounding errors another chance to pass.
       const Real least_rcond = epsilon<T> * (attempt > 0 ? 16 : 1);
       if (code == status::ok && (attempt > 0 || !job_.allows_near_singular)) {
-        const Real stretch =
+        stretch_ =
             estimate_norm<T>(n_, [&](Entries<T>& x, bool adjoint) { solve_scaled(x, adjoint); });
-        if (!(norm * stretch * least_rcond <= 1)) code = status::near_singular;
+        if (!(norm * stretch_ * least_rcond <= 1)) code = status::near_singular;
       }
       if (code == status::ok) return code;
       if (attempt == 0) first_code = code;
@@ -93,10 +93,7 @@ class CarefulSystem {
   __device__ Real load() const {
     const int own = own_row();
     __syncthreads();
-    for (int col = 0; has_row() && col < n_; ++col) {
-      scratch_.lu(own, col) = shifted(conjugate(a_(own, col), job_.a.conjugated),
-                                      -scales_.of_row(own) - scales_.of_col(col));
-    }
+    for (int col = 0; has_row() && col < n_; ++col) scratch_.lu(own, col) = scaled(own, col);
     if (has_row()) scratch_.rows[own] = scratch_.cols[own] = own;
     __syncthreads();
     Real sum = 0;
@@ -169,7 +166,8 @@ class CarefulSystem {
     substitute(lu, sweeps.second, x);
   }
 
-  /// Whether this thread's entries of X are finite.
+  /// Whether this thread's entries of X are finite. Each column of B is brought near 1, so that it
+  /// cannot underflow or overflow on the way.
   __device__ bool solve() const {
     const int from = has_row() ? scratch_.rows[own_row()] : 0;
     const int to = has_row() ? scratch_.cols[own_row()] : 0;
@@ -177,20 +175,78 @@ class CarefulSystem {
 #pragma unroll 1
     for (int first = 0; first < x_.cols; first += row_vectors) {
       const auto is_present = [&](int k) { return has_row() && first + k < x_.cols; };
-      Entries<T> x;
-      x.each([&](T& entry, int k) {
-        entry = is_present(k) ? shifted(job_.right_side(b_, from, first + k), -scales_.of_row(from))
-                              : T(0);
+      Entries<T> b;
+      int shifts[row_vectors];
+      b.each([&](T& entry, int k) {
+        entry = is_present(k) ? job_.right_side(b_, from, first + k) : T(0);
+        const Real size = fmax(fabs(gpu::real_part(entry)), fabs(gpu::imaginary_part(entry)));
+        constexpr int none = -(1 << 20);
+        shifts[k] =
+            block_max(size > 0 && isfinite(size) ? ilogb(size) - scales_.of_row(from) : none);
+        entry = shifted(entry, -scales_.of_row(from) - shifts[k]);
       });
+      Entries<T> x = b;
       solve_scaled(x, false);
+      refine(b, from, to, x);
       x.each([&](T& entry, int k) {
         if (!is_present(k)) return;
-        entry = shifted(entry, -scales_.of_col(to));
+        entry = shifted(entry, shifts[k] - scales_.of_col(to));
         finite &= gpu::is_finite(entry);
         x_(to, first + k) = entry;
       });
     }
     return finite;
+  }
+
+  /// An unknown that is small among the scaled ones may have no digit, and yet be the largest once
+  /// its scale is undone. Then X is refined until each equation holds to its own rounding.
+  __device__ __noinline__ void refine(const Entries<T>& b, int from, int to, Entries<T>& x) const {
+    const int least_col = -block_max(-scales_.of_col(to));
+    const double magnification = scalbn(1.0, block_max(scales_.of_col(to)) - least_col);
+    if (magnification <= 256 || !(magnification * stretch_ * epsilon < T >> 1e-3)) return;
+    // Each step reaches about one precision further down.
+    constexpr int most_steps = 40;
+#pragma unroll 1
+    for (int step = 0; step < most_steps; ++step) {
+      Entries<T> residual = residual_of(b, from, x);
+      bool matters = false;
+      residual.each([&](T& entry, int k) {
+        const double size = has_row() ? gpu::abs1(x.at[k]) : 0;
+        const double norm = block_sum(scalbn(size, least_col - scales_.of_col(to)));
+        matters |= gpu::abs1(entry) * double{stretch_} > epsilon<T> * norm;
+      });
+      if (__syncthreads_or(matters) == 0) return;
+      solve_scaled(residual, false);
+      x.each([&](T& entry, int k) { entry += residual.at[k]; });
+    }
+  }
+
+  /// An equation that holds to its own rounding counts as zero, or its errors would swamp the small
+  /// ones again.
+  __device__ Entries<T> residual_of(Entries<T> residual, int from, const Entries<T>& x) const {
+    __shared__ Entries<T> post;
+    Real terms[row_vectors] = {};
+#pragma unroll 1
+    for (int place = 0; place < n_; ++place) {
+      __syncthreads();
+      if (own_row() == place) post = x;
+      __syncthreads();
+      const T element = has_row() ? scaled(from, scratch_.cols[place]) : T(0);
+      residual.each([&](T& entry, int k) {
+        entry = minus_product(entry, element, post.at[k]);
+        terms[k] += gpu::abs1(element * post.at[k]);
+      });
+    }
+    const Real rounding = 4 * sqrtf(static_cast<float>(n_)) * epsilon<T>;
+    residual.each([&](T& entry, int k) {
+      if (gpu::abs1(entry) <= rounding * terms[k]) entry = 0;
+    });
+    return residual;
+  }
+
+  __device__ T scaled(int row, int col) const {
+    return shifted(conjugate(a_(row, col), job_.a.conjugated),
+                   -scales_.of_row(row) - scales_.of_col(col));
   }
 
   const SystemJob<T>& job_;
@@ -199,6 +255,8 @@ class CarefulSystem {
   int n_;
   CarefulScratch<T> scratch_;
   Scales<T> scales_;
+  /// The norm of the scaled inverse; 0 if it was not estimated.
+  Real stretch_ = 0;
 };
 
 template <class T>

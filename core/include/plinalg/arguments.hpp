@@ -37,8 +37,11 @@ using PerItem = std::conditional_t<(Batched<Inputs> || ...), std::vector<T>, T>;
 
 /// Passed to a function that gives a `PerItem`, it asks for a `Matrix` instead, with a row per
 /// item. That stays where it was computed, and serves as a scalar per item in later calls.
-struct Resident {};
-inline constexpr Resident resident;
+struct Resident {
+  /// Without a default constructor, an argument of {} never stands for it.
+  explicit constexpr Resident(std::nullptr_t /*unused*/) {}
+};
+inline constexpr Resident resident(nullptr);
 
 namespace detail {
 

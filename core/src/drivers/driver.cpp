@@ -184,12 +184,21 @@ Array Driver::columns(const std::vector<std::vector<double>>& entries, const Ope
 }
 
 Array Driver::column(const Numbers& entries, DType type) const {
-  const Array on_host = context_.engine().arrays().make({name_, Location::host, type, lifetime_},
-                                                        Shape{std::ssize(entries), 1});
-  with_element(type, [&]<class T>(Type<T>) {
-    std::ranges::transform(entries, static_cast<T*>(on_host.operand.data), narrow<T>);
+  Array result = context_.engine().arrays().make({name_, location_, type, lifetime_},
+                                                 Shape{std::ssize(entries), 1});
+  write_items({entries}, result);
+  return result;
+}
+
+void Driver::write_items(const std::vector<Numbers>& items, const Operand& x) const {
+  Engine& engine = context_.engine();
+  const Array copy =
+      engine.arrays().make({name_, Location::host, x.type, Lifetime::temporary}, same_shape, x);
+  with_element(x.type, [&]<class T>(Type<T>) {
+    T* next = static_cast<T*>(copy.operand.data);
+    for (const Numbers& item : items) next = std::ranges::transform(item, next, narrow<T>).out;
   });
-  return location_ == Location::host ? on_host : copy_of(on_host);
+  transfer(engine, name_, copy, x);
 }
 
 Array Driver::guide(const std::vector<Index>& lengths, const Operand& like) const {

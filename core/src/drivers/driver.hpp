@@ -142,6 +142,7 @@ class Driver {
   /// The elements of each item by columns, or of a single matrix. These wait.
   [[nodiscard]] std::vector<Numbers> read_items(const Operand& x) const;
   [[nodiscard]] Numbers read(const Operand& x) const { return read_items(x).front(); }
+  void write_items(const std::vector<Numbers>& items, const Operand& x) const;
   [[nodiscard]] Codes read_codes(const Status& status) const;
   /// The items that a fused driver has left to the core.
   [[nodiscard]] Items undecided(const Status& status) const;

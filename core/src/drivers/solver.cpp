@@ -7,6 +7,7 @@
 #include "calls/staging.hpp"
 #include "drivers/condition.hpp"
 #include "drivers/exact_singularity.hpp"
+#include "drivers/refinement.hpp"
 #include "drivers/screening.hpp"
 #include "layers/allow_non_finite.hpp"
 
@@ -41,6 +42,20 @@ Solver::Solver(const Driver& work, const Operand& a, const Plan& plan) : plan_(p
   } else {
     factor_square_qr(work, a);
   }
+  if (plan.scaling != Scaling::none && plan.near_singular == NearSingular::fail)
+    keep_if_graded(work, a);
+}
+
+void Solver::keep_if_graded(const Driver& work, const Operand& a) {
+  const auto is_graded = [&](const Operand& scales) {
+    return std::ranges::any_of(ranges_of(work, scales), [&](const Range& range) {
+      return may_lose_unknowns(range.ratio(), 0, a.type);
+    });
+  };
+  has_graded_columns_ = is_graded(scales_.cols);
+  has_graded_rows_ = is_graded(scales_.rows);
+  if (has_graded_columns_ || has_graded_rows_) original_ = work.copy_of(a);
+  scaled_rconds_.resize(count_of(a), 1);
 }
 
 Solver::Solver(const Driver& work, Array lower, const Operand& codes)
@@ -111,7 +126,10 @@ void Solver::factor_square_lu(const Driver& work, const Operand& a) {
     const Index side = packed_.operand.item(i).rows;
     if (side == 0 || !std::isfinite(norms[i].real())) continue;
     const double growth = largest[i].real() / (is_scaled ? 1 : rows[i].least);
-    const bool safe = is_scaled || in_safe_range(rows[i], cols[i], type);
+    // Only scaled factors refine their solutions.
+    const bool safe = is_scaled || (in_safe_range(rows[i], cols[i], type) &&
+                                    ((*codes_)[i] != status::ok || scaled_rconds_.empty() ||
+                                     !may_lose_unknowns(cols[i].ratio(), scaled_rconds_[i], type)));
     if (!safe || !(growth <= ops::most_growth(side))) unstable.push_back(i);
   }
   Plan stable{plan_.method, plan_.scaling, plan_.near_singular};
@@ -163,10 +181,10 @@ void Solver::judge_lu(const Driver& work, const Scales& unapplied, const Numbers
                         adjoint ? Apply::adjoint : Apply::plain});
     if (scales) multiply_rows(work, x, adjoint ? unapplied.rows : unapplied.cols);
   };
-  const std::vector<double> rconds = estimate_rcond(work, packed_, norms, inverse, Effort::rough);
-  for (std::size_t i = 0; i < rconds.size(); ++i) {
+  scaled_rconds_ = estimate_rcond(work, packed_, norms, inverse, Effort::rough);
+  for (std::size_t i = 0; i < scaled_rconds_.size(); ++i) {
     std::int32_t& code = (*codes_)[i];
-    if (code == status::ok && rconds[i] < least_rcond()) code = status::near_singular;
+    if (code == status::ok && scaled_rconds_[i] < least_rcond()) code = status::near_singular;
   }
 }
 

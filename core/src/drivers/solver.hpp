@@ -91,6 +91,8 @@ class Solver {
   [[nodiscard]] Codes qr_codes(const Driver& work) const;
   [[nodiscard]] Codes codes(const Driver& work) const;
   [[nodiscard]] double least_rcond() const;
+  void keep_if_graded(const Driver& work, const Operand& a);
+  [[nodiscard]] Array substitute(const Driver& work, const Array& b, Apply apply) const;
   [[nodiscard]] Array solve_with_factors(const Driver& work, const Array& b, Apply apply) const;
   [[nodiscard]] std::vector<DeterminantParts> own_determinants(const Driver& work) const;
 
@@ -105,6 +107,13 @@ class Solver {
   Status not_finite_;
   Array units_;
   Array norms_;
+  /// Of the matrices as they were judged; 1 where nothing was estimated.
+  std::vector<double> scaled_rconds_;
+  /// A itself, if its scales may call for refinement: those of its columns, or for a transposed
+  /// solve those of its rows.
+  Array original_;
+  bool has_graded_columns_ = false;
+  bool has_graded_rows_ = false;
   /// The items that no retry serves have passed the screen.
   bool is_screened_ = false;
   /// Copies of the items that may be exactly singular although they have no zero pivot.

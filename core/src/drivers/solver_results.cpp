@@ -4,6 +4,7 @@
 
 #include "drivers/condition.hpp"
 #include "drivers/exact_singularity.hpp"
+#include "drivers/refinement.hpp"
 #include "drivers/solver.hpp"
 #include "layers/allow_non_finite.hpp"
 
@@ -59,19 +60,29 @@ Array solve_by_qr(const Driver& work, const Operand& factor, const Operand& tau,
 
 }  // namespace
 
+Array Solver::substitute(const Driver& work, const Array& b, Apply apply) const {
+  if (method() == Method::qr) return solve_by_qr(work, packed_, pivots_or_tau_, b, apply);
+  method() == Method::cholesky
+      ? work.run(ops::Potrs{packed_, b, status_.operand()})
+      : work.run(ops::Getrs{packed_, pivots_or_tau_, b, status_.operand(), apply});
+  return b;
+}
+
 Array Solver::solve_with_factors(const Driver& work, const Array& b, Apply apply) const {
-  const bool is_scaled = plan_.scaling != Scaling::none;
+  if (plan_.scaling == Scaling::none) return substitute(work, b, apply);
   const bool is_plain = apply == Apply::plain;
-  if (is_scaled) divide_rows(work, b, is_plain ? scales_.rows : scales_.cols);
-  Array x = b;
-  if (method() == Method::cholesky) {
-    work.run(ops::Potrs{packed_, x, status_.operand()});
-  } else if (method() == Method::lu) {
-    work.run(ops::Getrs{packed_, pivots_or_tau_, x, status_.operand(), apply});
-  } else {
-    x = solve_by_qr(work, packed_, pivots_or_tau_, b, apply);
-  }
-  if (is_scaled) divide_rows(work, x, is_plain ? scales_.cols : scales_.rows);
+  const ScaledSystems systems{original_,
+                              apply,
+                              is_plain ? scales_.rows : scales_.cols,
+                              is_plain ? scales_.cols : scales_.rows,
+                              scaled_rconds_,
+                              [&](const Array& c) { return substitute(work, c, apply); }};
+  const bool refines = is_plain ? has_graded_columns_ : has_graded_rows_;
+  const std::vector<Numbers> given = refines ? work.read_items(b) : std::vector<Numbers>();
+  divide_rows(work, b, systems.equations);
+  Array x = substitute(work, b, apply);
+  divide_rows(work, x, systems.unknowns);
+  if (refines) refine(work, systems, given, x);
   return x;
 }
 
