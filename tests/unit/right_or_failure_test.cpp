@@ -220,9 +220,11 @@ TEST_P(RightOrFailure, ARightSideDoesNotUnderflowAsItIsScaled) {
       EXPECT_NEAR(x(1, 0) / (1e-200 / small), 1, 1e-14);
     }
   }
-  for (const Host& x : solutions(ctx, Host{{1, 1e200}, {2, 1e200}}, Host{{1e-200}, {3e-200}})) {
-    EXPECT_NEAR(x(0, 0) / 2e-200, 1, 1e-14);
-  }
+  // The second unknown is too small for a double.
+  const Host a{{1, 1e200}, {2, 1e200}};
+  const Host b{{1e-200}, {3e-200}};
+  for (const Host& x : solutions(ctx, a, b)) EXPECT_NEAR(x(0, 0) / 2e-200, 1, 1e-14);
+  EXPECT_NEAR(qr(ctx, a).solve(b).to_host()(0, 0) / 2e-200, 1, 1e-14);
   const auto fit = lstsq(ctx, ctx.upload(std::vector{Host(2, 1, 1e-20)}), Host(2, 1, 1e-315));
   EXPECT_NEAR(fit.x.to_host()[0](0, 0) / 1e-295, 1, 1e-6);
 }

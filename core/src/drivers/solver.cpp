@@ -38,7 +38,8 @@ Solver::Solver(const Driver& work, const Operand& a, const Plan& plan) : plan_(p
   if (!all_items(rules::square, packed_)) {
     factor(work);
   } else if (method() == Method::lu) {
-    plan.screens&& count_of(a) > 1 ? factor_screened_lu(work, a) : factor_square_lu(work, a);
+    const bool screens = plan.screens && count_of(a) > 1;
+    screens ? factor_screened_lu(work, a) : factor_square_lu(work, a);
   } else {
     factor_square_qr(work, a);
   }

@@ -54,7 +54,11 @@ Array solve_by_qr(const Driver& work, const Operand& factor, const Operand& tau,
   }
   work.run(ops::Ormqr{factor, tau, b, Side::left, true});
   Array x = work.copy_of(work.part(b, parts::top, factor));
-  work.run(ops::Trsm{{one, work.part(factor, parts::top, factor), x, Side::left, Triangle::upper}});
+  // With R's columns scaled, an unknown that underflows cannot spoil those that follow from it.
+  const Array r = work.triangle_of(factor, ops::Part::upper, shapes::thin_right);
+  const Array scales = equilibrate_columns(work, r);
+  work.run(ops::Trsm{{one, r, x, Side::left, Triangle::upper}});
+  divide_rows(work, x, scales);
   return x;
 }
 
