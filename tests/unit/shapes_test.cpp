@@ -224,6 +224,18 @@ TEST_P(Shapes, AReplayRereadsThemAtTheFirstCallAndNotAtAView) {
   EXPECT_THAT(entries(room.to_host()), ElementsAre(1, 1, 1, 0));
 }
 
+TEST_P(Shapes, ATableFollowsAReplayThatDidNotUseItsBatch) {
+  Matrix<std::int32_t> counts = ctx.upload(Counts{{1}, {1}});
+  const Sizes m = ctx.sizes(counts, {.max = 3});
+  Batch<double> used = ctx.zeros<double>(m, 1);
+  const Batch<double> unused = ctx.zeros<double>(m, m);
+  const Recording recording = ctx.record([&] { fill(ctx, used, 1.0); });
+  copy(ctx, Counts{{3}, {2}}, counts);
+  recording.replay();
+  const Index* starts = unused.table().layouts.starts;
+  EXPECT_EQ(ctx.download(col_major(starts, 2, 1, ctx.location()))(1, 0), 9);
+}
+
 TEST_P(Shapes, AStackOfNoItemsKeepsItsSides) {
   const auto none = stack(static_cast<const double*>(nullptr), 0, 3, 2, 6, 2, 1);
   EXPECT_EQ(none.rows().max(), 3);

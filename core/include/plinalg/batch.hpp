@@ -71,7 +71,8 @@ class BatchView {
 
   /// For the program's own code, running where the batch lives. Valid as long as the batch.
   [[nodiscard]] BatchTable<T> table() const {
-    return detail::updated(operand()).template as_table<T>(size());
+    detail::update_layouts(operand());
+    return operand().template as_table<T>(size());
   }
 
   [[nodiscard]] BatchView view() const { return *this; }

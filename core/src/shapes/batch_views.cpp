@@ -142,13 +142,11 @@ Operand flat(const Operand& batch) {
   return column;
 }
 
-const Operand& updated(const Operand& batch) {
+void update_layouts(const Operand& batch) {
   const std::shared_ptr<Engine> engine = can_change(batch) ? table_of(batch).engine() : nullptr;
-  if (engine) {
-    const Turn turn = engine->take_turn();
-    table_of(batch).update(*engine);
-  }
-  return batch;
+  if (!engine) return;
+  const Turn turn = engine->take_turn();
+  table_of(batch).update(*engine);
 }
 
 Sizes rows_of(const Operand& batch) { return shapes_of(batch).rows; }

@@ -40,7 +40,7 @@ PLINALG_API Array block(const Operand& batch, Index row, Index col, const Sizes&
                         const Sizes& cols);
 PLINALG_API Operand flat(const Operand& batch);
 /// Brings a batch's layouts up to date with sizes that a replay has changed.
-PLINALG_API const Operand& updated(const Operand& batch);
+PLINALG_API void update_layouts(const Operand& batch);
 PLINALG_API Sizes rows_of(const Operand& batch);
 
 /// Copies a whole owned array to the host in one transfer, into a column-major matrix per item.
