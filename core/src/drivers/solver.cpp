@@ -120,7 +120,7 @@ void Solver::factor_square_lu(const Driver& work, const Operand& a) {
   const Numbers largest = work.read(work.norms(measured, ops::NormKind::max));
   measured = {};
   const Numbers norms = work.read(resident_norms);
-  judge_lu(work, unapplied, norms);
+  const Codes& verdicts = codes_.emplace(judge_lu(work, unapplied, norms));
 
   Items unstable;
   for (Index i = 0; i < std::ssize(norms); ++i) {
@@ -129,7 +129,7 @@ void Solver::factor_square_lu(const Driver& work, const Operand& a) {
     const double growth = largest[i].real() / (is_scaled ? 1 : rows[i].least);
     // Only scaled factors refine their solutions.
     const bool safe = is_scaled || (in_safe_range(rows[i], cols[i], type) &&
-                                    ((*codes_)[i] != status::ok || scaled_rconds_.empty() ||
+                                    (verdicts[i] != status::ok || scaled_rconds_.empty() ||
                                      !may_lose_unknowns(cols[i].ratio(), scaled_rconds_[i], type)));
     if (!safe || !(growth <= ops::most_growth(side))) unstable.push_back(i);
   }
@@ -172,9 +172,9 @@ void Solver::keep_suspects(const Driver& work, const Operand& a) {
   if (!suspect_items_.empty()) suspects_ = work.copy_of(work.select(a, suspect_items_));
 }
 
-void Solver::judge_lu(const Driver& work, const Scales& unapplied, const Numbers& norms) {
-  codes_ = work.read_codes(status_);
-  if (plan_.near_singular == NearSingular::allow) return;
+Codes Solver::judge_lu(const Driver& work, const Scales& unapplied, const Numbers& norms) {
+  Codes verdicts = work.read_codes(status_);
+  if (plan_.near_singular == NearSingular::allow) return verdicts;
   const bool scales = unapplied.rows.operand.present();
   const auto inverse = [&](const Operand& x, bool adjoint) {
     if (scales) multiply_rows(work, x, adjoint ? unapplied.cols : unapplied.rows);
@@ -184,9 +184,10 @@ void Solver::judge_lu(const Driver& work, const Scales& unapplied, const Numbers
   };
   scaled_rconds_ = estimate_rcond(work, packed_, norms, inverse, Effort::rough);
   for (std::size_t i = 0; i < scaled_rconds_.size(); ++i) {
-    std::int32_t& code = (*codes_)[i];
+    std::int32_t& code = verdicts[i];
     if (code == status::ok && scaled_rconds_[i] < least_rcond()) code = status::near_singular;
   }
+  return verdicts;
 }
 
 void Solver::factor_square_qr(const Driver& work, const Operand& a) {

@@ -83,7 +83,7 @@ class Solver {
   void factor_screened_lu(const Driver& work, const Operand& a);
   void factor_square_qr(const Driver& work, const Operand& a);
   void keep_suspects(const Driver& work, const Operand& a);
-  void judge_lu(const Driver& work, const Scales& unapplied, const Numbers& norms);
+  Codes judge_lu(const Driver& work, const Scales& unapplied, const Numbers& norms);
   void retry(const Driver& work, const Operand& a, Items items, Plan plan, bool always_better);
   void try_other_scaling(const Driver& work, const Operand& a, const Scales& tried,
                          const Items& redone);
