@@ -13,7 +13,7 @@ using Reals = HostMatrix<double>;
 class FreshCaller final : public Contender {
  public:
   FreshCaller(const FreshCall& work, Context& context)
-      : work_(work), context_(context), sides_(work.sizes.count) {
+      : work_(work), context_(context), sides_(work.sizes.mixed() ? work.sizes.count : 0) {
     const Index elements = Index{work.sizes.count} * rows_for(work.sizes.high) * work.sizes.high;
     host_ = Reals(elements + 1, 1);
     std::generate_n(host_.data(), host_.rows(),

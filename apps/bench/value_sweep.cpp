@@ -22,8 +22,7 @@ class Inputs {
     std::generate_n(reinterpret_cast<Real<T>*>(values.data()), period * sizeof(T) / sizeof(Real<T>),
                     [&] { return std::uniform_real_distribution<Real<T>>(-1, 1)(random_); });
     const Index periods = Index{range.count} * range.high * range.high / period + 1;
-    noise_ = context.zeros<T>(period, periods);
-    geam(context, T(1), context.upload(values), T(0), noise_, noise_);
+    noise_ = matmul(context, values, context.upload(HostMatrix<T>(1, periods, T(1))));
     elements_ = context.zeros<T>(period, periods);
   }
 

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "properties.hpp"
+#include "queued_uploads.hpp"
 #include "quota.hpp"
 
 struct CUctx_st;
@@ -183,6 +184,7 @@ class PLINALG_API Device {
   cudaStream_t download_stream_ = nullptr;
   cudaMemPool_t pool_ = nullptr;
   Quota quota_;
+  QueuedUploads queued_uploads_;
   std::array<cudaStream_t, max_lanes> lanes_{};
   std::array<cudaEvent_t, max_lanes> lane_events_{};
   std::array<std::array<Workspace, glue_slot + 2>, max_lanes> workspaces_;

@@ -36,14 +36,29 @@ __global__ void __launch_bounds__(sort_threads) sort_by_extent(const __grid_cons
   if (item < sort.count) sort.items[places[extent] + rank] = static_cast<std::int32_t>(item);
 }
 
-std::shared_ptr<const ExtentOrder> sorted(const backend::ShapeTable& table, gpu::Device& device) {
-  auto order = std::make_shared<ExtentOrder>();
-  order->counts.resize(std::max(table.sides.rows.most, table.sides.cols.most) + 1);
+std::vector<std::int32_t> counts_of_extents(const backend::ShapeTable& table) {
+  // Items in turn take different counters, so that one addition need not wait for the last.
+  constexpr Index ways = 4;
+  std::vector<std::int32_t> counts(std::max(table.sides.rows.most, table.sides.cols.most) + 1);
+  std::vector<std::int32_t> partial(ways * counts.size());
+  const auto count = [&](auto extent_of) {
+    for (Index i = 0; i < table.count; ++i) ++partial[ways * extent_of(i) + (i & (ways - 1))];
+  };
   const PerItemIndex rows = table.fixed_rows;
   const PerItemIndex cols = table.fixed_cols;
-  for (Index i = 0; i < table.count; ++i) ++order->counts[std::max(rows[i], cols[i])];
+  if (rows.each != nullptr && table.sides.rows == table.sides.cols) {
+    count([&](Index i) { return rows.each[i]; });
+  } else {
+    count([&](Index i) { return std::max(rows[i], cols[i]); });
+  }
+  for (std::size_t i = 0; i < partial.size(); ++i) counts[i / ways] += partial[i];
+  return counts;
+}
 
-  order->items = device.reserve(sizeof(std::int32_t) * (table.count + extents));
+std::shared_ptr<const ExtentOrder> sorted(const backend::ShapeTable& table, gpu::Device& device) {
+  auto order = std::make_shared<ExtentOrder>();
+  order->counts = counts_of_extents(table);
+  order->items = device.temporary(sizeof(std::int32_t) * (table.count + extents));
   auto* items = static_cast<std::int32_t*>(order->items.get());
   Sort sort{table.device.rows, table.device.cols, table.count, items, items + table.count, {}};
   for (Index extent = std::ssize(order->counts) - 1; extent > 0; --extent) {

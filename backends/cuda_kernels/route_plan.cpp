@@ -75,8 +75,12 @@ bool loses_to_vendor(const ops::Getrs& op, const Call& call) {
   return is_large_substitution(op.b.largest().cols, call);
 }
 
+constexpr Sides cholesky_crossovers{410, 480, 290, 212};
 bool loses_to_vendor(const ops::Potrf& /*op*/, const Call& call) {
-  return is_large(call.extent, {410, 480, 290, 212}, call);
+  return is_large(call.extent, cholesky_crossovers, call);
+}
+bool loses_to_vendor(const ops::Cholesky& /*op*/, const Call& call) {
+  return is_large(call.extent, cholesky_crossovers, call);
 }
 bool loses_to_vendor(const ops::Posv& /*op*/, const Call& call) {
   return is_large(call.extent, {never, never, 350, 270}, call);

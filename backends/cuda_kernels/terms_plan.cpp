@@ -39,10 +39,6 @@ Terms terms(const ops::Solve& op, DType type, const gpu::Properties& gpu) {
   return stated;
 }
 
-Terms terms(const ops::Cholesky& /*op*/, DType type, const gpu::Properties& /*gpu*/) {
-  return {.max_extent = most_register_side(is_complex(type))};
-}
-
 Terms terms(const ops::Lstsq& op, DType type, const gpu::Properties& /*gpu*/) {
   // Each column of B takes a factorization of its own.
   const bool fits =

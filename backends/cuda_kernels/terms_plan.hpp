@@ -40,7 +40,6 @@ constexpr int most_lstsq_cols(bool complex) { return complex ? 4 : 8; }
 constexpr int most_register_side(bool complex) { return complex ? 16 : 32; }
 
 Terms terms(const ops::Solve& op, DType type, const gpu::Properties& gpu);
-Terms terms(const ops::Cholesky& op, DType type, const gpu::Properties& gpu);
 Terms terms(const ops::Lstsq& op, DType type, const gpu::Properties& gpu);
 
 namespace tall {
@@ -49,7 +48,9 @@ bool suits(const ops::Orgqr& op);
 bool suits(const ops::Ormqr& op);
 }  // namespace tall
 
-inline Terms terms(const ops::Spmm& /*op*/, DType /*type*/, const gpu::Properties& /*gpu*/) {
+Terms terms(
+    const OneOf<ops::Spmm, ops::ScreenRows, ops::ScreenLu, ops::CountUndecided> auto& /*op*/,
+    DType /*type*/, const gpu::Properties& /*gpu*/) {
   return {};
 }
 Terms terms(const OneOf<ops::Gemm, ops::Syrk> auto& op, DType /*type*/,
@@ -57,7 +58,7 @@ Terms terms(const OneOf<ops::Gemm, ops::Syrk> auto& op, DType /*type*/,
   return product_terms(op.c.largest(), op.a.largest().cols);
 }
 Terms terms(const OneOf<ops::Trsm, ops::Potrf, ops::Potrs, ops::Posv, ops::Getrf, ops::Getrs,
-                        ops::Gesv, ops::Det, ops::JudgeCholesky> auto& /*op*/,
+                        ops::Gesv, ops::Det, ops::Cholesky, ops::JudgeCholesky> auto& /*op*/,
             DType type, const gpu::Properties& gpu) {
   return solver_terms(type, gpu);
 }

@@ -34,6 +34,13 @@ __device__ T group_sum(T value) {
   return value;
 }
 
+template <int Lanes, class T>
+__device__ T group_product(T value) {
+#pragma unroll
+  for (int step = Lanes / 2; step > 0; step /= 2) value *= shuffle_xor(value, step);
+  return value;
+}
+
 /// C += A B. The whole warp must call it, in a block that is one-dimensional.
 template <class T>
 __device__ __forceinline__ void multiply_tile(T (&c)[4], T a_top, T a_bottom, T b) {

@@ -96,11 +96,19 @@ TEST(Abi, KeepsTheLayoutOfCalls) {
                       &O::waits),
             (Layout{{0, 4}, {4, 4}, {8, 8}, {16, 8}, {24, 8}, {32, 4}, {36, 1}}));
   using T = Transfer;
-  EXPECT_EQ(
-      layout_of(&T::size, &T::destination, &T::to, &T::from, &T::run_bytes, &T::runs, &T::to_pitch,
-                &T::from_pitch, &T::after, &T::packer),
-      (Layout{
-          {0, 4}, {4, 4}, {8, 8}, {16, 8}, {24, 8}, {32, 8}, {40, 8}, {48, 8}, {56, 8}, {64, 8}}));
+  EXPECT_EQ(layout_of(&T::size, &T::destination, &T::to, &T::from, &T::run_bytes, &T::runs,
+                      &T::to_pitch, &T::from_pitch, &T::after, &T::packer, &T::may_be_queued),
+            (Layout{{0, 4},
+                    {4, 4},
+                    {8, 8},
+                    {16, 8},
+                    {24, 8},
+                    {32, 8},
+                    {40, 8},
+                    {48, 8},
+                    {56, 8},
+                    {64, 8},
+                    {72, 1}}));
   EXPECT_EQ(layout_of(&Packer::pack, &Packer::unpack, &Packer::find_packed),
             (Layout{{0, 8}, {8, 8}, {16, 8}}));
 }
@@ -224,9 +232,12 @@ TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
                   "82 geev A,the values,the vectors,status",
                   "100 solve A,B,X,status,0",
                   "101 det A,status,the logarithm,the sign,the determinant",
-                  "102 cholesky A,the factor,the diagonal,status,0",
-                  "103 judge_cholesky the factor,the diagonal,status,the verdict",
+                  "102 cholesky A,the factor,the diagonal,the determinant,status,0",
+                  "103 judge_cholesky the factor,the diagonal,the determinant,status,the verdict",
                   "104 lstsq A,B,X,status",
+                  "105 screen_rows A,the copy,the scales,status,the norm,the probes",
+                  "106 screen_lu the factor,the scales,the probes,status",
+                  "107 count_undecided the statuses,the count",
               }));
 }
 

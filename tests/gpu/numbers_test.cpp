@@ -179,6 +179,37 @@ TEST_P(Numbers, QrKeepsColumnsAndRowsOfVeryDifferentSizes) {
   });
 }
 
+TEST_P(Numbers, ADeepRankUpdateWritesItsTriangleAlone) {
+  using Complex = std::complex<double>;
+  constexpr Index depth = 1 << 16;
+  Context ctx = started();
+  Matrix<Complex> a = ctx.zeros<Complex>(depth, 2);
+  fill(ctx, a.col(0), Complex(0, 1));
+  fill(ctx, a.col(1), Complex(2, 0));
+  const HostMatrix<Complex> before{{Complex(1, 1), 7}, {Complex(0, 1), 3}};
+  Matrix<Complex> c = ctx.upload(before);
+  herk(ctx, Triangle::lower, 1.0 / depth, a.h(), 2.0, c);
+  EXPECT_EQ(c.to_host(), (HostMatrix<Complex>{{3, 7}, {Complex(0, 4), 10}}));
+  copy(ctx, before, c);
+  syrk(ctx, Triangle::upper, Complex(0, 1.0 / depth), copy(ctx, a.t()), Complex(0), c);
+  EXPECT_EQ(c.to_host(),
+            (HostMatrix<Complex>{{Complex(0, -1), -2}, {Complex(0, 1), Complex(0, 4)}}));
+}
+
+TEST_P(Numbers, ALongStackOfTinyProductsIsMultipliedToItsEnd) {
+  constexpr Index count = 40001;
+  Context ctx = started();
+  Context cpu("cpu");
+  const Host a = random_matrix(Index{3} * 4, count);
+  const Host b = random_matrix(4, 2);
+  const auto products = [&](Context& on) {
+    const Matrix<double> all = on.upload(a);
+    const auto items = packed(all.data(), Sizes(count, 3), 4, Order::row_major, all.location());
+    return on.download(matmul(on, items, b).flat());
+  };
+  expect_near(products(ctx), products(cpu));
+}
+
 TEST_P(Numbers, ASingleLongColumnIsNotCutShort) {
   constexpr Index longest = (Index{1} << 32U) + 16;
   Context ctx = started();

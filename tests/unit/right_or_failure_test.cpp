@@ -153,6 +153,22 @@ TEST_P(RightOrFailure, ASoundBatchIsCheckedWhereItLies) {
   for (const Batch<double>& x : solutions) expect_near(ctx.download(x[count - 1]), {{1}, {1}});
 }
 
+TEST_P(RightOrFailure, TheLastOfManyItemsGetsItsCloserLook) {
+  constexpr Index count = 17000;
+  std::vector items(count, Host{{2, 1}, {1, 3}});
+  const Host b{{3}, {4}};
+  EXPECT_EQ(det(ctx, ctx.upload(items)).back(), 5);
+  expect_near(lu(ctx, ctx.upload(items)).solve(b).to_host().back(), {{1}, {1}});
+
+  items.back() = {{.1, .3}, {.2, .6}};
+  const Batch<double> a = ctx.upload(items);
+  EXPECT_EQ(det(ctx, a).back(), 0);
+  Status status;
+  EXPECT_THAT(entries(lu(ctx, a).solve(b, &status).to_host().back()), Each(IsNan()));
+  EXPECT_EQ(status.read().back().failure, Failure::singular);
+  EXPECT_TRUE(status.read().front().ok());
+}
+
 TEST_P(RightOrFailure, QrDoesNotFitColumnsThatDifferByAFactor) {
   std::vector<Host> designs;
   std::vector<Host> targets;
@@ -384,6 +400,34 @@ TEST_P(RightOrFailure, AMatrixThatIsNotSymmetricNeedsItsTriangleNamed) {
   for (const std::size_t i : {1, 2}) expect_near(fit.x.to_host()[i], {{1}, {1}});
   EXPECT_THAT(solve_spd(ctx, a, ctx.upload(std::vector{b, b})).status.read(),
               Each(ItemStatus{Failure::not_symmetric}));
+}
+
+TEST_P(RightOrFailure, CholeskyFindsOneUnequalPairInALargeItem) {
+  for (const Index n : {20, 33, 70}) {
+    SCOPED_TRACE(n);
+    std::vector items(5, scaled_identity(n, 4));
+    items[0](n - 1, n - 2) = 1;  // a lower triangle alone stands for its matrix
+    items[1](n - 2, n - 1) = 1;
+    items[2](0, n - 1) = 1e-17;  // rounding noise
+    items[3](0, n - 1) = NAN;
+    items[4](n - 1, 0) = items[4](0, n - 1) = 1;
+    items[4](n / 2, 1) = 1;
+    constexpr ItemStatus unequal{Failure::not_symmetric};
+    EXPECT_THAT(
+        cholesky(ctx, ctx.upload(items)).status().read(),
+        ElementsAre(ItemStatus{}, unequal, ItemStatus{}, ItemStatus{Failure::not_finite}, unequal));
+  }
+}
+
+TEST_P(RightOrFailure, CholeskyFindsALargeItemThatIsNearlySingular) {
+  for (const Index n : {20, 70}) {
+    std::vector items(2, scaled_identity(n, 1));
+    items[0](n - 1, n - 2) = items[0](n - 2, n - 1) = 1;
+    items[0](n - 1, n - 1) += 0x1p-52;
+    Status status;
+    (void)cholesky(ctx, ctx.upload(items)).solve(Host(n, 1, 1), &status);
+    EXPECT_THAT(status.read(), ElementsAre(near_singular, ItemStatus{})) << n;
+  }
 }
 
 TEST_P(RightOrFailure, ASingularMatrixHasFactorsAndADeterminant) {

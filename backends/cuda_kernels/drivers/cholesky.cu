@@ -1,8 +1,7 @@
 // Cholesky of up to 32 rows from A into its factor, with the test for symmetry, in one pass. A lane
-// keeps a row in registers, and each column is broadcast through shared memory.
-#include <bit>
-#include <cuda_device/sweep.cuh>
-
+// keeps a row in registers, and each column is broadcast through shared memory. Larger items go to
+// the blocked kernel.
+#include "../solvers/symmetry.cuh"
 #include "row_tile.cuh"
 #include "systems.cuh"
 
@@ -14,31 +13,13 @@ template <class T>
 struct CholeskyJob {
   BatchTable<const T> a;
   BatchTable<T> factor, diagonal;
+  Scalars<RealOf<T>> determinant;
   Scalars<std::int32_t> status;
   bool checks_symmetry;
 };
 
-/// The whole test, for the few items whose pairs do not all share half of their digits. It looks at
-/// A and its transpose alike, but for which side may be all zeros.
 template <class T, int N>
-__device__ __noinline__ std::int32_t symmetry_code(RowTile<T, N>& tile, int n, bool is_transposed) {
-  using Asymmetry = ops::Asymmetry<RealOf<T>>;
-  const auto parts = [&](int row, int col) {
-    const T x = is_transposed ? tile(col, row) : tile(row, col);
-    return typename Asymmetry::Parts{gpu::real_part(x), gpu::imaginary_part(x)};
-  };
-  const auto root = [&](int i) { return sqrt(Asymmetry::size_of(parts(i, i))); };
-  Asymmetry total;
-  const int i = tile.lane();
-#pragma unroll 1
-  for (int j = 0; i < n && j <= i; ++j) {
-    total.add(parts(i, j), parts(j, i), i == j, [&] { return root(i) * root(j); });
-  }
-  return gpu::merge_lanes(total, N).code(n, true);
-}
-
-template <class T, int N>
-__global__ void __launch_bounds__(solvers::group_kernel_threads)
+__global__ void __launch_bounds__(solvers::group_kernel_threads, 4)
     cholesky_in_tiles(const __grid_constant__ CholeskyJob<T> job, Members members) {
   using Real = RealOf<T>;
   __shared__ RowTile<T, N> tiles[solvers::group_kernel_threads / N];
@@ -51,17 +32,17 @@ __global__ void __launch_bounds__(solvers::group_kernel_threads)
   T row[N];
   const bool holds_a = tile.load(a, job.a.conjugated, row);
   if (lane < n) job.diagonal[item.index](lane, 0) = tile(lane, lane);
-  std::int32_t asymmetry = status::ok;
+  // In the row's spare place it takes no register.
+  tile(lane, N) = tile(lane, lane);
+  bool agrees = true;
   if (job.checks_symmetry) {
-    constexpr Real half_of_the_digits = sizeof(Real) == sizeof(float) ? 0x1p-13 : 0x1p-28;
-    bool agrees = true;
 #pragma unroll
     for (int col = 0; col < N; ++col) {
-      const T mirrored = conjugate(holds_a ? tile(col, lane) : tile(lane, col));
-      agrees &= gpu::abs1(row[col] - mirrored) <= gpu::abs1(row[col] * half_of_the_digits);
+      agrees &=
+          solvers::plainly_agree(row[col], holds_a ? tile(col, lane) : tile(lane, col), row[col]);
     }
-    if (__any_sync(gpu::all_lanes, !agrees)) asymmetry = symmetry_code(tile, n, !holds_a);
   }
+  agrees = __all_sync(gpu::all_lanes, agrees) != 0;
   bool finite = true;
 #pragma unroll
   for (int col = 0; col < N; ++col) {
@@ -91,7 +72,11 @@ __global__ void __launch_bounds__(solvers::group_kernel_threads)
       row[col] = minus_product(row[col], element, tile.at(j, col));
     }
   }
+  const Real root = gpu::real_part(tile(lane, lane));
+  const Real determinant = group_product<N>(root * root / gpu::real_part(tile(lane, N)));
+  const std::int32_t asymmetry = agrees ? status::ok : solvers::symmetry_code(job.a, item.index, N);
   if (item.present && lane == 0) {
+    job.determinant.store(item.index, determinant);
     job.status.store(item.index, asymmetry != status::ok
                                      ? asymmetry
                                      : solvers::status_of(finite, failed_column));
@@ -103,14 +88,18 @@ __global__ void __launch_bounds__(solvers::group_kernel_threads)
 
 void run(const ops::Cholesky& op, const backend::Call& call, gpu::Device& device) {
   using namespace drivers;
+  const solvers::Classifier classify(call.count, call.extent, device.properties().multiprocessors);
   const Buckets buckets = buckets_of(op.a, call, device, [&](const ShapeBounds& shape_of) {
-    return static_cast<int>(std::bit_ceil(std::max<std::size_t>(8, shape_of(op.a).rows)));
+    return std::max(8, classify(shape_of(op.a), 0).rows);
   });
+  const int most_in_tiles = most_register_side(is_complex(call.type));
   launch_buckets(buckets, device, [&](int rows, const Members& members, const gpu::Queue& queue) {
+    if (rows > most_in_tiles)
+      return solvers::launch_cholesky(op, {rows}, members, call.count, queue);
     with_group_of(call.type, rows, [&]<class T>(Type<T>, auto lanes) {
-      const CholeskyJob<T> job{op.a.as_table<const T>(0), op.factor.as_table<T>(0),
-                               op.diagonal.as_table<T>(0), Scalars<std::int32_t>(op.status),
-                               op.checks_symmetry};
+      const CholeskyJob<T> job{op.a.as_table<const T>(0),        op.factor.as_table<T>(0),
+                               op.diagonal.as_table<T>(0),       Scalars<RealOf<T>>(op.determinant),
+                               Scalars<std::int32_t>(op.status), op.checks_symmetry};
       solvers::launch_groups<lanes()>(cholesky_in_tiles<T, lanes()>, job, members, queue.stream);
     });
   });

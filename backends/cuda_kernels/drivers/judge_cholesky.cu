@@ -27,6 +27,9 @@ struct Factors {
   };
 
   __device__ Total gather(const gpu::WarpPlace& place) const {
+    if (determinants.memory.base != nullptr) {
+      return {place.thread() == 0 ? double{determinants[place.item]} : 1};
+    }
     const Item<const T> l = factors[place.item];
     const Item<const T> diagonal = diagonals[place.item];
     Total total;
@@ -47,6 +50,7 @@ struct Factors {
   }
 
   BatchTable<const T> factors, diagonals;
+  Scalars<RealOf<T>> determinants;
   Scalars<std::int32_t> status, verdicts;
 };
 
@@ -119,9 +123,11 @@ void run(const ops::JudgeCholesky& op, const backend::Call& call, gpu::Device& d
   using namespace drivers;
   gpu::with_device_element(call.type, [&]<class T>(Type<T>) {
     const Factors<T> job{op.factor.as_table<const T>(0), op.diagonal.as_table<const T>(0),
-                         Scalars<std::int32_t>(op.status), Scalars<std::int32_t>(op.verdict)};
+                         Scalars<RealOf<T>>(op.determinant), Scalars<std::int32_t>(op.status),
+                         Scalars<std::int32_t>(op.verdict)};
     // Each element of a diagonal lies in a sector of its own, and so counts as several.
-    gpu::reduce(4 * call.extent, call.count, gpu::Queue(device), job);
+    gpu::reduce(op.determinant.present() ? 1 : 4 * call.extent, call.count, gpu::Queue(device),
+                job);
     if (call.extent == 0) return;
     const auto threads = static_cast<int>(gpu::round_up<Index>(call.extent, gpu::warp_size));
     launch(settle_factors<T>, resident_blocks(call.count, threads, device.properties()), threads, 0,

@@ -135,6 +135,13 @@ __device__ void for_each_undecided(const Scalars<std::int32_t>& codes, Index cou
   __shared__ unsigned votes[solvers::most_rows / gpu::warp_size];
   const Index share = gpu::ceil_div(count, Index{gridDim.x});
   const Index end = min(count, (blockIdx.x + 1) * share);
+  // Mostly there are none, which loads that do not wait for each other find sooner.
+  bool has_any = false;
+#pragma unroll 8
+  for (Index own = blockIdx.x * share + own_row(); own < end; own += blockDim.x) {
+    has_any |= *codes.memory[own].data == status::undecided;
+  }
+  if (__syncthreads_or(has_any) == 0) return;
 #pragma unroll 1
   for (Index first = blockIdx.x * share; first < end; first += blockDim.x) {
     const Index own = first + own_row();

@@ -1,15 +1,15 @@
-// Larger systems. One kernel copies each item, with its rows scaled, into a slot of scratch memory.
-// The in-place LU works there, and a last kernel reads its verdict off the slot. A few columns of B
-// lie in the slot too, beside the probes, so that the kernel which factors solves for all of them.
+// Larger systems, with a block each. It copies its item, with the rows scaled, into a slot of
+// scratch memory, runs the in-place LU there, and reads its verdict off the slot. A few columns of
+// B lie in the slot too, beside the probes. More are solved for by a second kernel, and judged by a
+// third.
+#include "../solvers/lu_blocked.cuh"
 #include "systems.cuh"
 
 namespace plinalg::kernels::drivers {
 namespace {
 
 using gpu::warp_size;
-
-constexpr int slot_threads = 128;
-constexpr int slot_warps = slot_threads / warp_size;
+using solvers::warp_count;
 
 /// Where the parts of a slot begin, in bytes, for items of up to `rows` rows.
 struct SlotLayout {
@@ -47,13 +47,30 @@ struct Slots {
   int probes;
 };
 
+/// Calls `visit(element, col)` for every fourth element of a row. Few warps share a multiprocessor,
+/// so each has many loads in flight.
+template <class T, class Visit>
+__device__ __forceinline__ void for_each_element(const T* row, Index stride, int first, int end,
+                                                 Visit visit) {
+  constexpr int in_flight = 16;
+#pragma unroll 1
+  for (int col = first; col < end; col += 4 * in_flight) {
+    T elements[in_flight];
+#pragma unroll
+    for (int i = 0; i < in_flight; ++i)
+      elements[i] = col + 4 * i < end ? row[(col + 4 * i) * stride] : T(0);
+#pragma unroll
+    for (int i = 0; i < in_flight; ++i) {
+      if (col + 4 * i < end) visit(elements[i], col + 4 * i);
+    }
+  }
+}
+
 /// A warp takes eight rows, four columns at a time, which uses whole sectors whichever way A lies.
 template <class T>
-__global__ void __launch_bounds__(slot_threads)
-    fill_slots(const __grid_constant__ SystemJob<T> job, Members members,
-               const __grid_constant__ Slots<T> slots) {
+__device__ __forceinline__ void fill_slot(const SystemJob<T>& job, Index item,
+                                          const Slots<T>& slots) {
   using Real = RealOf<T>;
-  const Index item = members[blockIdx.x];
   const Item<const T> a = job.a[item];
   const Item<const T> b = job.b[item];
   const Item<T> x = job.x[item];
@@ -61,15 +78,13 @@ __global__ void __launch_bounds__(slot_threads)
   const auto slot = slots.of(blockIdx.x, n);
   if (threadIdx.x == 0) slots.slot_of_item[item] = blockIdx.x;
   const int first_col = solvers::lane_index() / 8;
-  for (int top = 8 * static_cast<int>(threadIdx.x / warp_size); top < n; top += 8 * slot_warps) {
+  for (int top = 8 * static_cast<int>(threadIdx.x / warp_size); top < n; top += 8 * warp_count()) {
     const int row = top + solvers::lane_index() % 8;
     const int length = row < n ? n : 0;
     const T* __restrict__ source = &a(row < n ? row : 0, 0);
     unsigned bits = 0;
-#pragma unroll 8
-    for (int col = first_col; col < length; col += 4) {
-      bits = max(bits, size_bits(source[col * a.col_stride]));
-    }
+    for_each_element(source, a.col_stride, first_col, length,
+                     [&](T element, int /*col*/) { bits = max(bits, size_bits(element)); });
     bits = max(bits, shuffle_xor(bits, 8));
     bits = max(bits, shuffle_xor(bits, 16));
     if (row >= n) continue;
@@ -78,10 +93,9 @@ __global__ void __launch_bounds__(slot_threads)
                                                           : gpu::not_a_number<Real>();
     slot.exponents[row] = exponent;
     T* __restrict__ target = &slot.factors(row, 0);
-#pragma unroll 8
-    for (int col = first_col; col < n; col += 4) {
-      target[col * slots.at.rows] = conjugate(source[col * a.col_stride], job.a.conjugated) * scale;
-    }
+    for_each_element(source, a.col_stride, first_col, n, [&](T element, int col) {
+      target[col * slots.at.rows] = conjugate(element, job.a.conjugated) * scale;
+    });
     for (int col = first_col; col < slot.columns.cols; col += 4) {
       slot.columns(row, col) = col < slots.held && col < x.cols
                                    ? job.right_side(b, row, col) * scale
@@ -94,11 +108,9 @@ __global__ void __launch_bounds__(slot_threads)
 }
 
 template <class T>
-__global__ void __launch_bounds__(slot_threads)
-    judge_slots(const __grid_constant__ SystemJob<T> job, Members members,
-                const __grid_constant__ Slots<T> slots) {
+__device__ __forceinline__ void judge_slot(const SystemJob<T>& job, Index item,
+                                           const Slots<T>& slots) {
   using Real = RealOf<T>;
-  const Index item = members[blockIdx.x];
   const Item<T> x = job.x[item];
   const auto n = static_cast<int>(job.a[item].rows);
   const auto slot = slots.of(blockIdx.x, n);
@@ -106,21 +118,22 @@ __global__ void __launch_bounds__(slot_threads)
   const int lane = solvers::lane_index();
 
   unsigned grown = 0;
-  for (int row = lane; row < n; row += warp_size) {
-#pragma unroll 8
-    for (int col = row - lane + warp; col < n; col += slot_warps) {
-      if (col >= row) grown = max(grown, size_bits(slot.factors(row, col)));
-    }
+  for (int top = 8 * warp; top + lane % 8 < n; top += 8 * warp_count()) {
+    const int row = top + lane % 8;
+    for_each_element(&slot.factors(row, 0), slots.at.rows, top + lane / 8, n,
+                     [&](T element, int col) {
+                       if (col >= row) grown = max(grown, size_bits(element));
+                     });
   }
   bool is_plain = grown <= size_bits(static_cast<Real>(ops::most_growth(n)));
-  for (int col = warp; col < x.cols; col += slot_warps) {
+  for (int col = warp; col < x.cols; col += warp_count()) {
     for (int row = lane; row < n; row += warp_size) {
       if (slots.held > 0) x(row, col) = slot.columns(row, col);
       is_plain = is_plain && gpu::is_finite(x(row, col));
     }
   }
   // The probes of an item that has failed are NaN.
-  for (int col = slots.held + warp; col < slot.columns.cols; col += slot_warps) {
+  for (int col = slots.held + warp; col < slot.columns.cols; col += warp_count()) {
     Real stretch = 0;
     for (int row = lane; row < n; row += warp_size) stretch += gpu::abs1(slot.columns(row, col));
     stretch = group_sum(stretch);
@@ -137,6 +150,41 @@ __global__ void __launch_bounds__(slot_threads)
     determinant.template merge_lanes<warp_size>();
   }
   if (lane == 0) job.report(item, is_plain, determinant);
+}
+
+template <class T>
+struct ItemsOfSlot {
+  __device__ auto slot() const { return slots.of(blockIdx.x, n); }
+  __device__ Item<T> a() const { return slot().factors; }
+  __device__ Item<T> b() const { return slot().columns; }
+  __device__ Item<std::int32_t> pivots() const { return {slot().pivots, n, 1, 1, n}; }
+
+  const Slots<T>& slots;
+  int n;
+};
+
+template <class T>
+__global__ void __launch_bounds__(solvers::most_rows)
+    solve_in_slots(const __grid_constant__ SystemJob<T> job, Members members,
+                   const __grid_constant__ Slots<T> slots, int panel_rows, int panel_cols,
+                   bool judges) {
+  fill_slot(job, members[blockIdx.x], slots);
+  __syncthreads();
+  const auto n = static_cast<int>(job.a[members[blockIdx.x]].rows);
+  const std::int32_t code =
+      solvers::factor_and_solve<T>(ItemsOfSlot<T>{slots, n}, panel_rows, panel_cols);
+  __syncthreads();
+  if (judges) return judge_slot(job, members[blockIdx.x], slots);
+  if (threadIdx.x == 0) job.status.store(members[blockIdx.x], code);
+}
+
+inline constexpr int judging_threads = 128;
+
+template <class T>
+__global__ void __launch_bounds__(judging_threads)
+    judge_slots(const __grid_constant__ SystemJob<T> job, Members members,
+                const __grid_constant__ Slots<T> slots) {
+  judge_slot(job, members[blockIdx.x], slots);
 }
 
 /// A part of every slot, as a batch with A's rows.
@@ -183,22 +231,23 @@ void launch_blocked(const Systems& systems, int rows, const Members& members, In
     const Slots<T> slots{static_cast<char*>(scratch.slots), scratch.slot_of_item, at, held,
                          least_probes<T>};
     const SystemJob<T> job(systems);
-    launch(fill_slots<T>, members.count, slot_threads, 0, queue.stream, job, members, slots);
+    const gpu::Properties& gpu = queue.device.properties();
+    const int panel_cols =
+        solvers::lu_panel_columns(a.type, rows, count <= gpu.multiprocessors, gpu.shared_bytes);
+    launch(solve_in_slots<T>, members.count, solvers::SizeClass{rows}.threads(),
+           solvers::lu_bytes(a.type, rows, panel_cols), queue.stream, job, members, slots, rows,
+           panel_cols, held == cols);
+    if (held == cols) return;
 
     const SlotBatch factors(a, scratch, at, 0, a.type, {});
-    const SlotBatch columns(a, scratch, at, at.columns, a.type, held + slots.probes);
     const SlotBatch pivots(a, scratch, at, at.pivots, DType::i32, 1);
-    solvers::Solve solve{.a = factors,
-                         .b = columns,
-                         .pivots = pivots,
-                         .status = systems.status,
-                         .sweeps = solvers::lu_sweeps(false, false)};
-    solvers::launch_lu(solve, {rows}, members, count, queue);
-    if (held < cols) {
-      solve.b = systems.x;
-      solvers::launch_solve(solve, {rows, cols > solvers::narrow_columns}, members, queue.stream);
-    }
-    launch(judge_slots<T>, members.count, slot_threads, 0, queue.stream, job, members, slots);
+    const solvers::Solve solve{.a = factors,
+                               .b = systems.x,
+                               .pivots = pivots,
+                               .status = systems.status,
+                               .sweeps = solvers::lu_sweeps(false, false)};
+    solvers::launch_solve(solve, {rows, cols > solvers::narrow_columns}, members, queue.stream);
+    launch(judge_slots<T>, members.count, judging_threads, 0, queue.stream, job, members, slots);
   });
 }
 

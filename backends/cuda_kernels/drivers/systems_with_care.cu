@@ -203,7 +203,8 @@ class CarefulSystem {
   __device__ __noinline__ void refine(const Entries<T>& b, int from, int to, Entries<T>& x) const {
     const int least_col = -block_max(-scales_.of_col(to));
     const double magnification = scalbn(1.0, block_max(scales_.of_col(to)) - least_col);
-    if (magnification <= 256 || !(magnification * stretch_ * epsilon < T >> 1e-3)) return;
+    const double error = epsilon<T> * magnification * stretch_;
+    if (magnification <= 256 || !(error > 1e-3)) return;
     // Each step reaches about one precision further down.
     constexpr int most_steps = 40;
 #pragma unroll 1

@@ -7,6 +7,7 @@
 #include "cholesky.cuh"
 #include "solvers.hpp"
 #include "substitution.cuh"
+#include "symmetry.cuh"
 
 namespace plinalg::kernels {
 namespace solvers {
@@ -156,10 +157,9 @@ class StripTiles {
 
   __device__ explicit StripTiles(const SharedFactor<T>& shared) : shared_(shared) {}
 
-  /// Loads the panel at column `first` and applies the columns before it. `diagonal` is the
-  /// column of the first row's diagonal element. Returns whether the input is finite.
-  __device__ bool load(Strip<T> strip, int first, int diagonal) {
-    Strip<T> panel = strip;
+  /// Loads `panel` from column `first`, and applies the columns of `strip` before it. `diagonal` is
+  /// the column of the first row's diagonal element. Returns whether the input is finite.
+  __device__ bool load(Strip<T> panel, Strip<T> strip, int first, int diagonal) {
     panel.skip(first);
     Tile<T> input[tiles];
     Tile<T> left[tiles] = {};
@@ -172,7 +172,7 @@ class StripTiles {
     bool finite = true;
 #pragma unroll
     for (int tile = 0; tile < tiles; ++tile) {
-      tiles_[tile] = strip.widened(input[tile]);
+      tiles_[tile] = panel.widened(input[tile]);
       drop_imaginary(tiles_[tile].top, diagonal - first - 8 * tile);
       drop_imaginary(tiles_[tile].bottom, diagonal - first - 8 * tile + 8);
       finite &= tiles_[tile].top.is_finite() & tiles_[tile].bottom.is_finite();
@@ -281,10 +281,11 @@ __device__ void share_rows(View<T> a, int n, int first, const SharedFactor<T>& s
 }
 
 /// Factors the panel at column `first`, and solves the same rows of `b`, which is conjugated if
-/// `conjugated`. Returns whether this warp saw only finite elements of A.
-template <class T>
+/// `conjugated`. `input(strip, top)` gives the elements that a strip from row `top` starts with.
+/// Returns whether this warp saw only finite elements of A.
+template <class T, class Input>
 __device__ bool factor_panel(View<T> a, int n, int first, const Item<T>& b, bool conjugated,
-                             const SharedFactor<T>& shared) {
+                             const SharedFactor<T>& shared, Input input) {
   const int matrix_strips = gpu::ceil_div(n - first, 16);
   const int strips = matrix_strips + (b.cols > 0 ? 1 : 0);
   const int halves = min(width_of<T> / 16, matrix_strips);
@@ -302,7 +303,7 @@ __device__ bool factor_panel(View<T> a, int n, int first, const Item<T>& b, bool
                          of_matrix ? n - top : static_cast<int>(b.cols), n, top,
                          !of_matrix && !conjugated);
     StripTiles<T> tiles(shared);
-    if (active) finite &= tiles.load(strip, first, top) || !of_matrix;
+    if (active) finite &= tiles.load(input(strip, top), strip, first, top) || !of_matrix;
 #pragma unroll 1
     for (int half = 0; half < halves; ++half) {
       const int col = first + 16 * half;
@@ -319,18 +320,16 @@ __device__ bool factor_panel(View<T> a, int n, int first, const Item<T>& b, bool
   return finite;
 }
 
-template <class T>
-__global__ void __launch_bounds__(most_rows) cholesky_blocked(CholeskyJob<T> job, Members members) {
-  const Index item = members[blockIdx.x];
-  const View<T> a = view_of(job.a[item]);
-  const int n = static_cast<int>(job.a[item].rows);
+/// Reports the outcome, and gives it to the first warp.
+template <class T, class Input>
+__device__ __forceinline__ std::int32_t factor_item(const CholeskyJob<T>& job, Index item,
+                                                    View<T> a, int n, Input input) {
   const SharedFactor<T> shared(n);
-
   bool finite = true;
   for (int first = 0; first < n; first += width_of<T>) {
     share_rows(a, n, first, shared);
     __syncthreads();
-    finite &= factor_panel(a, n, first, job.b[item], job.a.conjugated, shared);
+    finite &= factor_panel(a, n, first, job.b[item], job.a.conjugated, shared, input);
     __syncthreads();
   }
   finite = __syncthreads_and(finite) != 0;
@@ -350,7 +349,15 @@ __global__ void __launch_bounds__(most_rows) cholesky_blocked(CholeskyJob<T> job
     if (job.wants_logdet()) logs = group_sum<warp_size>(logs);
     if (lane_index() == 0) job.report(item, status, static_cast<RealOf<T>>(logs));
   }
+  return status;
+}
 
+template <class T>
+__global__ void __launch_bounds__(most_rows) cholesky_blocked(CholeskyJob<T> job, Members members) {
+  const Index item = members[blockIdx.x];
+  const View<T> a = view_of(job.a[item]);
+  const std::int32_t status = factor_item(job, item, a, static_cast<int>(job.a[item].rows),
+                                          [](const Strip<T>& strip, int /*top*/) { return strip; });
   const Item<T> b = job.b[item];
   if (b.cols == 0) return;
   if (__syncthreads_or(status) != 0) {
@@ -359,6 +366,51 @@ __global__ void __launch_bounds__(most_rows) cholesky_blocked(CholeskyJob<T> job
     const Sweeps backward{.first = cholesky_sweeps(job.a.conjugated).second};
     solve_narrow(a, backward, b, T(1), SameRow{}, SameRow{});
   }
+}
+
+template <class T>
+struct CholeskySource {
+  BatchTable<const T> a;
+  BatchTable<T> diagonal;
+  gpu::Scalars<RealOf<T>> determinant;
+  bool checks_symmetry;
+};
+
+/// `ops::Cholesky`. The test for symmetry comes first, and brings A into the cache.
+template <class T>
+__global__ void __launch_bounds__(most_rows)
+    cholesky_of_source(CholeskyJob<T> job, const __grid_constant__ CholeskySource<T> source,
+                       Members members) {
+  const Index item = members[blockIdx.x];
+  const View<T> factor = view_of(job.a[item]);
+  const View<const T> a = view_of(source.a[item]);
+  const int n = static_cast<int>(job.a[item].rows);
+  const bool is_plain = !source.checks_symmetry || is_plainly_hermitian(a, n);
+  factor_item(job, item, factor, n, [&](const Strip<T>& /*strip*/, int top) {
+    const View<const T> rows = a.from(top, 0);
+    return Strip<T>({rows.address, rows.row_stride, rows.col_stride}, n - top, n, top,
+                    source.a.conjugated);
+  });
+#pragma unroll 1
+  for (int col = warp_index(); col < n; col += warp_count()) {
+#pragma unroll 1
+    for (int row = lane_index(); row < col; row += warp_size) factor(row, col) = 0;
+  }
+  if (warp_index() != 0) return;
+  const SharedFactor<T> shared(n);
+  double determinant = 1;
+#pragma unroll 4
+  for (int row = lane_index(); row < n; row += warp_size) {
+    const T element = a(row, row);
+    source.diagonal[item](row, 0) = conjugate(element, source.a.conjugated);
+    determinant *= shared.pivots[row] / gpu::real_part(element);
+  }
+  determinant = group_product<warp_size>(determinant);
+  const std::int32_t asymmetry =
+      is_plain ? backend::status::ok : symmetry_code(source.a, item, warp_size);
+  if (lane_index() != 0) return;
+  source.determinant.store(item, static_cast<RealOf<T>>(determinant));
+  if (asymmetry != backend::status::ok) job.status.store(item, asymmetry);
 }
 
 void launch_blocked(const Solve& solve, const Operand& logdet, SizeClass size,
@@ -371,6 +423,20 @@ void launch_blocked(const Solve& solve, const Operand& logdet, SizeClass size,
 }
 
 }  // namespace
+
+void launch_cholesky(const ops::Cholesky& op, SizeClass size, const Members& members, Index count,
+                     const gpu::Queue& queue) {
+  const int warps = cholesky_warps(size.rows, count, queue.device.properties().multiprocessors);
+  gpu::with_device_element(op.a.type, [&]<class T>(Type<T>) {
+    launch(cholesky_of_source<T>, members.count, warps * warp_size,
+           cholesky_bytes(op.a.type, size.rows), queue.stream,
+           CholeskyJob<T>({.a = op.factor, .status = op.status}, false, {}),
+           CholeskySource<T>{op.a.as_table<const T>(0), op.diagonal.as_table<T>(0),
+                             gpu::Scalars<RealOf<T>>(op.determinant), op.checks_symmetry},
+           members);
+  });
+}
+
 }  // namespace solvers
 
 void run(const ops::Posv& op, const backend::Call& call, gpu::Device& device) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cuda_kernels/launch.cuh>
+#include <plinalg/backend/ops/drivers.hpp>
 
 #include "elements.cuh"
 #include "solver_plan.hpp"
@@ -13,9 +14,9 @@ using backend::Operand;
 
 void launch_solve(const Solve& solve, SizeClass size, const Members& members, cudaStream_t stream);
 
-/// Factors A, and solves for B unless that is absent. `count` is the length of the whole batch.
-void launch_lu(const Solve& solve, SizeClass size, const Members& members, Index count,
-               const gpu::Queue& queue);
+/// With a block per item.
+void launch_cholesky(const backend::ops::Cholesky& op, SizeClass size, const Members& members,
+                     Index count, const gpu::Queue& queue);
 
 /// Calls `launch(size, members, queue)` for each size class of A and B, which may be absent.
 template <class Launch>

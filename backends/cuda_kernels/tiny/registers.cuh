@@ -69,10 +69,10 @@ struct Column {
   __device__ __forceinline__ void swap_with_later(int first, int later) {
     each(first + 1, side, [&](int i) { swap_if(i == later, at[first], at[i]); });
   }
-  /// The `size_bits` of the largest entry from `begin` on.
-  __device__ __forceinline__ unsigned largest(int begin = 0) const {
+  /// The `size_bits` of the largest entry from `begin` up to `end`.
+  __device__ __forceinline__ unsigned largest(int begin = 0, int end = side) const {
     unsigned bits = 0;
-    each(begin, side, [&](int i) { bits = max(bits, size_bits(at[i])); });
+    each(begin, end, [&](int i) { bits = max(bits, size_bits(at[i])); });
     return bits;
   }
 

@@ -51,11 +51,10 @@ LayoutKey key_of(const Request& request) {
 
 /// A copy that does nothing but cross between the host and the device needs no backend.
 bool is_bare_transfer(const Request& request) {
-  if (request.operation != ops::Copy::id) return false;
-  const auto copy = ops::decode<ops::Copy>(as_call(request, {}));
-  return copy.part == ops::Part::all && copy.a.type == copy.b.type && !copy.a.conjugated &&
-         copy.a.location != copy.b.location &&
-         (copy.a.table == nullptr) == (copy.b.table == nullptr);
+  const auto copy = operation_of<ops::Copy>(request);
+  return copy && copy->part == ops::Part::all && copy->a.type == copy->b.type &&
+         !copy->a.conjugated && copy->a.location != copy->b.location &&
+         (copy->a.table == nullptr) == (copy->b.table == nullptr);
 }
 
 /// Whether the call leaves its inputs as they are, however far it has run.

@@ -34,6 +34,13 @@ std::optional<Index> batch_length(const Request& request);
 Request with_scalars_per_item(Request request, Index count);
 backend::Call as_call(const Request& request, const Workload& workload);
 
+/// The request as an `Op`, if that is what it is.
+template <class Op>
+std::optional<Op> operation_of(const Request& request) {
+  if (request.operation != Op::id) return std::nullopt;
+  return ops::decode<Op>(as_call(request, {}));
+}
+
 /// Throws `ArgumentError` for the first item whose shapes do not fit.
 Workload validate(const Request& request, std::optional<Index> length);
 /// For a request that has its inputs alone.

@@ -256,10 +256,10 @@ class TiledProduct {
 };
 
 bool suits_tiles(const Request& request, const Route& route, Index memory_limit) {
-  if (request.operation != ops::Gemm::id || route.backend->location() == Location::host) {
-    return false;
-  }
-  const auto op = ops::decode<ops::Gemm>(as_call(request, {}));
+  if (route.backend->location() == Location::host) return false;
+  const auto gemm = operation_of<ops::Gemm>(request);
+  if (!gemm) return false;
+  const ops::Gemm& op = *gemm;
   if (!op.alpha.is_number() || !op.beta.is_number() || op.a.empty() || op.b.empty()) return false;
   const bool repacks_resident = std::ranges::any_of(places, [&](std::size_t place) {
     return needs_repacking(route, place) && request.operands.at(place).location == Location::device;

@@ -232,10 +232,15 @@ Codes Driver::read_codes(const Status& status) const {
 }
 
 Items Driver::undecided(const Status& status) const {
+  // Fewer codes cross the link in less time than a kernel takes to start.
+  constexpr Index least_to_count = 16384;
+  if (status.size() >= least_to_count && fuses(ops::CountUndecided{status.operand()})) {
+    const Array count = scalars(DType::i32, {});
+    run(ops::CountUndecided{status.operand(), count});
+    if (read(count).front() == 0.0) return {};
+  }
   const Codes codes = read_codes(status);
   Items items;
-  // Most batches have none, which this finds at the speed of memory.
-  if (std::reduce(codes.begin(), codes.end(), 0, std::bit_or()) == 0) return items;
   for (Index i = 0; i < std::ssize(codes); ++i) {
     if (codes[i] == backend::status::undecided) items.push_back(i);
   }

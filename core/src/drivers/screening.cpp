@@ -12,8 +12,6 @@
 namespace plinalg::detail {
 namespace {
 
-constexpr Index probe_count = 2;
-
 /// A fresh array, and the size that none of its elements may exceed.
 struct Limit {
   Operand array;

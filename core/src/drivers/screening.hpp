@@ -9,6 +9,8 @@
 
 namespace plinalg::detail {
 
+inline constexpr Index probe_count = 2;
+
 /// Overwrites X with inv(A) X and fills the status, for all but the items that it returns. If one A
 /// serves many items, it returns all of them or none.
 Items solve_if_plain(const Driver& work, const Operand& a, const Operand& x,

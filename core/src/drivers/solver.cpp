@@ -33,12 +33,16 @@ Solver::Solver(const Driver& work, const Operand& a, const Plan& plan) : plan_(p
     factor_definite(work, a);
     return;
   }
+  const bool screens = plan.screens && count_of(a) > 1;
+  if (screens && all_items(rules::square, a) && work.fuses(ops::ScreenRows{a})) {
+    method() == Method::lu ? factor_fused_lu(work, a) : factor_fused_qr(work, a);
+    return;
+  }
   packed_ = work.copy_of(a);
   if (plan.scaling != Scaling::none) scales_ = equilibrate(work, packed_, plan.scaling);
   if (!all_items(rules::square, packed_)) {
     factor(work);
   } else if (method() == Method::lu) {
-    const bool screens = plan.screens && count_of(a) > 1;
     screens ? factor_screened_lu(work, a) : factor_square_lu(work, a);
   } else {
     factor_square_qr(work, a);
@@ -74,7 +78,11 @@ void Solver::factor_definite(const Driver& work, const Operand& given) {
   packed_ = is_fused ? work.make(given.type, same_shape, a) : work.copy_of(a);
   diagonal_ = work.make(given.type, shapes::diagonal, packed_);
   const Operand& codes = status_.prepare(work.context(), packed_, pivot_failure());
-  if (is_fused) return work.run(ops::Cholesky{a, packed_, diagonal_, codes, plan_.checks_symmetry});
+  if (is_fused) {
+    scaled_determinants_ = work.scalars(real_of(given.type), packed_);
+    return work.run(
+        ops::Cholesky{a, packed_, diagonal_, scaled_determinants_, codes, plan_.checks_symmetry});
+  }
   transfer(work.context().engine(), work.name(), diagonal_of(work.context(), packed_), diagonal_);
   work.run(ops::Potrf{packed_, codes});
   if (plan_.checks_symmetry) work.fail_unless_hermitian(status_, a, true);
@@ -144,24 +152,6 @@ void Solver::factor_square_lu(const Driver& work, const Operand& a) {
   if (!is_scaled) keep_suspects(work, a);
 }
 
-void Solver::factor_screened_lu(const Driver& work, const Operand& a) {
-  const AllowNonFinite doubtful_items_are_redone(work.context());
-  const Array rows = column_scales(work, packed_.operand.t());
-  const Array largest = work.norms(rows, ops::NormKind::max);
-  units_ = work.make(rows.operand.type, same_shape, rows);
-  work.run(ops::Fill{largest, largest, units_});
-  {
-    const Array in_units = work.make(a.type, same_shape, packed_);
-    work.run(ops::Multiply{number_like(a, 1), packed_, units_, in_units, true});
-    norms_ = work.norms(in_units, ops::NormKind::one);
-  }
-  factor(work);
-  is_screened_ = true;
-  codes_ = Codes(count_of(packed_));
-  retry(work, a, doubtful_lu(work, packed_, pivots_or_tau_, status_.operand(), rows), {Method::lu},
-        true);
-}
-
 void Solver::keep_suspects(const Driver& work, const Operand& a) {
   const Codes verdicts = codes(work);
   for (Index i = 0; i < std::ssize(verdicts); ++i) {
@@ -199,7 +189,11 @@ void Solver::factor_square_qr(const Driver& work, const Operand& a) {
   // Householder's method keeps the accuracy of each column, but not of a small row.
   const Array row_scales = column_scales(work, packed_.operand.t());
   factor(work);
-  const Items suspects = graded_items(work, row_scales);
+  retry_graded(work, a, graded_items(work, row_scales), row_scales);
+}
+
+void Solver::retry_graded(const Driver& work, const Operand& a, const Items& suspects,
+                          const Operand& row_scales) {
   if (suspects.empty()) return;
   const std::vector<Range> rows = ranges_of(work, work.select(row_scales, suspects));
   Items graded;
@@ -287,6 +281,7 @@ Codes Solver::qr_codes(const Driver& work) const {
 }
 
 Codes Solver::own_codes(const Driver& work) const {
+  if (is_screened_) return Codes(count_of(packed_));
   if (method() == Method::qr) return qr_codes(work);
   const std::vector<double> rconds =
       cholesky_rcond(work, packed_, status_.operand(), true, Effort::rough);
@@ -309,11 +304,12 @@ Codes Solver::codes(const Driver& work) const {
 
 const Status& Solver::verdicts(const Driver& work, NearSingular near_singular) const {
   Status& known = verdicts_.at(static_cast<std::size_t>(near_singular));
+  if (known.size() == 0 && is_screened_ && retries_.empty()) known.adopt(status_);
   if (known.size() == 0 && diagonal_.operand.present()) {
     if (near_singular == NearSingular::fail && work.fuses(ops::JudgeCholesky{packed_})) {
       const AllowNonFinite failed_items_hold_anything(work.context());
       Status judged;
-      work.run(ops::JudgeCholesky{packed_, diagonal_, status_.operand(),
+      work.run(ops::JudgeCholesky{packed_, diagonal_, scaled_determinants_, status_.operand(),
                                   judged.prepare(work.context(), packed_, pivot_failure())});
       known = std::move(judged);
     } else if (near_singular == NearSingular::allow ||

@@ -31,7 +31,7 @@ class Solver {
     NearSingular near_singular = NearSingular::fail;
     /// For Cholesky, an item fails unless it is the Hermitian matrix that its lower triangle is of.
     bool checks_symmetry = false;
-    /// A batch's LU factors meet the quick tests of screening.hpp first.
+    /// A batch's factors meet the quick tests of screening.hpp first.
     bool screens = false;
   };
 
@@ -81,7 +81,13 @@ class Solver {
   void factor_definite(const Driver& work, const Operand& a);
   void factor_square_lu(const Driver& work, const Operand& a);
   void factor_screened_lu(const Driver& work, const Operand& a);
+  void factor_fused_lu(const Driver& work, const Operand& given);
+  void factor_fused_qr(const Driver& work, const Operand& given);
+  /// Sets `units_` and `norms_`, and gives the scales of A's rows.
+  Array measure(const Driver& work, const Operand& a);
   void factor_square_qr(const Driver& work, const Operand& a);
+  void retry_graded(const Driver& work, const Operand& a, const Items& suspects,
+                    const Operand& row_scales);
   void keep_suspects(const Driver& work, const Operand& a);
   Codes judge_lu(const Driver& work, const Scales& unapplied, const Numbers& norms);
   void retry(const Driver& work, const Operand& a, Items items, Plan plan, bool always_better);
@@ -103,7 +109,10 @@ class Solver {
   Status status_;
   /// For Cholesky, A's own.
   Array diagonal_;
+  /// Those of `ops::Cholesky`, if it has run.
+  Array scaled_determinants_;
   /// These are LU's. `norms_` are those of A over `units_`, in which they cannot overflow.
+  /// Absent units are 1.
   Status not_finite_;
   Array units_;
   Array norms_;

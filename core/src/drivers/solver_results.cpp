@@ -185,7 +185,7 @@ std::vector<double> Solver::rconds(const Driver& work) const {
     return triangular_rcond(work, r, Effort::close);
   }
   const auto inverse = [&](const Operand& x, bool adjoint) {
-    multiply_rows(work, x, units_);
+    if (units_.operand.present()) multiply_rows(work, x, units_);
     const Array y = solve(work, {.operand = x}, adjoint ? Apply::adjoint : Apply::plain);
     if (y.operand.data != x.data) work.run(ops::Copy{y, x});
   };

@@ -45,11 +45,6 @@ bool is_read(const Snapshot& before, std::size_t operand, Index item) {
   return !settings.part;
 }
 
-/// Whether an operand that is both read and written may be left as it was.
-bool writes_only_sometimes(const Request& request) {
-  return request.operation == ops::Poison::id || request.operation == ops::RefinedPosv::id;
-}
-
 /// "C(2, 1) is NaN", for the first element of the item that is not finite and `counts`; or nothing.
 template <class Counts>
 std::string first_not_finite(const Snapshot& snapshot, std::size_t operand, Index item,
@@ -79,7 +74,7 @@ std::string new_in_outputs(const Snapshot& before, const Snapshot& after, Index 
     const ops::Part part = part_used(request, i);
     found = first_not_finite(after, i, item, [&](Index row, Index col) {
       return role == ops::Role::written ||
-             (!writes_only_sometimes(request) && ops::contains(part, row, col)) ||
+             (!request.slots[i].may_be_kept && ops::contains(part, row, col)) ||
              is_finite(element_of(before.item(i, item), row, col));
     });
   }

@@ -15,9 +15,20 @@ namespace {
 template <class T>
 std::vector<std::int32_t> narrowed(const Item<const T>& given, Index most) {
   std::vector<std::int32_t> sizes(given.rows);
-  for (Index i = 0; i < given.rows; ++i) {
+  // A loop with no way out is vectorised. Either sign is set if a size is out of range.
+  using Bits = std::make_unsigned_t<T>;
+  Bits signs = 0;
+  const auto convert = [&, bound = static_cast<Bits>(most)](T size) {
+    signs |= static_cast<Bits>(size) | (bound - static_cast<Bits>(size));
+    return static_cast<std::int32_t>(size);
+  };
+  if (given.row_stride == 1) {
+    std::transform(given.data, given.data + given.rows, sizes.begin(), convert);
+  } else {
+    for (Index i = 0; i < given.rows; ++i) sizes[i] = convert(given(i, 0));
+  }
+  for (Index i = 0; static_cast<T>(signs) < 0 && i < given.rows; ++i) {
     if (given(i, 0) < 0 || given(i, 0) > most) refuse_size({i + 1, given(i, 0), most});
-    sizes[i] = static_cast<std::int32_t>(given(i, 0));
   }
   return sizes;
 }
@@ -142,7 +153,8 @@ Operand SizeArray::on_device(Engine& engine) const {
       memory.transfer({.to = copies_.device->data(),
                        .from = on_host(),
                        .run_bytes = copies_.device->bytes(),
-                       .runs = 1});
+                       .runs = 1,
+                       .may_be_queued = true});
     }
     if (!is_device_only_ || !memory.defers_calls()) copies_.device_version = version();
   }

@@ -3,11 +3,23 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <string_view>
 
 #include "calls/engine.hpp"
 
 namespace plinalg::detail {
+namespace {
+
+/// Of the first sizes and the sum of all, which takes a fifth of the time of hashing all.
+std::size_t hash_of(const std::vector<std::int32_t>& values) {
+  const std::size_t first = std::min<std::size_t>(values.size(), 256);
+  return std::hash<std::string_view>()(
+             {reinterpret_cast<const char*>(values.data()), first * sizeof(std::int32_t)}) +
+         std::accumulate(values.begin(), values.end(), std::uint32_t{0});
+}
+
+}  // namespace
 
 std::int32_t SizePool::narrowed(Index side) {
   if (side < 0) throw ArgumentError(fmt::format("a side is {}; sizes must not be negative", side));
@@ -26,12 +38,15 @@ Sizes SizePool::of(std::vector<std::int32_t> values) {
     std::erase_if(by_hash_, [](const auto& entry) { return entry.second.expired(); });
     next_sweep_ = 2 * by_hash_.size() + 16;
   }
-  std::weak_ptr<const SizeArray>& entry = by_hash_[std::hash<std::string_view>()(
-      {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(std::int32_t)})];
-  std::shared_ptr<const SizeArray> array = entry.lock();
-  if (!array || !std::ranges::equal(values, std::span(array->on_host(), array->count()))) {
-    entry = array = std::make_shared<SizeArray>(engine_.weak_from_this(), std::move(values));
+  const std::size_t hash = hash_of(values);
+  for (auto [entry, end] = by_hash_.equal_range(hash); entry != end; ++entry) {
+    const std::shared_ptr<const SizeArray> known = entry->second.lock();
+    if (known && std::ranges::equal(values, std::span(known->on_host(), known->count()))) {
+      return Sizes(known);
+    }
   }
+  const auto array = std::make_shared<const SizeArray>(engine_.weak_from_this(), std::move(values));
+  by_hash_.emplace(hash, array);
   return Sizes(array);
 }
 

@@ -31,7 +31,7 @@ class SizePool {
   static std::int32_t narrowed(Index side);
 
   Engine& engine_;
-  std::unordered_map<std::size_t, std::weak_ptr<const SizeArray>> by_hash_;
+  std::unordered_multimap<std::size_t, std::weak_ptr<const SizeArray>> by_hash_;
   std::size_t next_sweep_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "shapes/starts.hpp"
 
+#include <numeric>
 #include <plinalg/backend/ops/sizes.hpp>
 
 #include "calls/tape.hpp"
@@ -16,13 +17,15 @@ Starts::Starts(const SizeArray& first, const SizeArray* second)
   most_total_ =
       ops::volume(count_, first.length().most, second != nullptr ? second->length().most : 1);
   if (holds_for_either(&SizeArray::can_change)) return;
-  // No memory holds a sum that a double would round.
-  const auto [left, right] = factors();
-  const auto sum = [&](auto total) {
-    for (Index i = 0; i < count_; ++i) total += static_cast<decltype(total)>(left[i] * right[i]);
-    return static_cast<double>(total);
+  // Unsigned factors are vectorised. No memory holds a sum that a double would round.
+  const auto* left = reinterpret_cast<const std::uint32_t*>(first.on_host());
+  const auto sum = [&]<class Sum>(Sum zero) {
+    if (second == nullptr) return static_cast<double>(std::accumulate(left, left + count_, zero));
+    const auto* right = reinterpret_cast<const std::uint32_t*>(second->on_host());
+    return static_cast<double>(std::inner_product(left, left + count_, right, zero,
+                                                  std::plus<Sum>(), std::multiplies<Sum>()));
   };
-  most_total_ = most_total_ < 0x1p62 ? sum(Index{0}) : sum(0.0);
+  most_total_ = most_total_ < 0x1p62 ? sum(std::uint64_t{0}) : sum(0.0);
 }
 
 bool Starts::holds_for_either(bool (SizeArray::*test)() const) const {
@@ -77,8 +80,11 @@ const Index* Starts::on_device(Engine& engine) const {
   // A call that is being recorded would not run now.
   const bool is_deferred = memory.defers_calls();
   if (first_ == nullptr || (is_deferred && !is_device_only)) {
-    memory.transfer(
-        {.to = starts, .from = on_host(), .run_bytes = copies_.device->bytes(), .runs = 1});
+    memory.transfer({.to = starts,
+                     .from = on_host(),
+                     .run_bytes = copies_.device->bytes(),
+                     .runs = 1,
+                     .may_be_queued = true});
   } else {
     engine.run_unwatched(ops::SumSizes{
         {first_->on_device(engine),

@@ -304,8 +304,8 @@ void tiny_items(TestCase& test) {
 
 /// The value functions that a backend may fuse, or plan in another way than its in-place calls.
 bool may_be_fused(const Function& function, DType /*type*/) {
-  return is_one_of(function,
-                   {"matmul", "solve", "inverse", "det", "cholesky", "cholesky.solve", "lstsq"});
+  return is_one_of(function, {"matmul", "solve", "inverse", "det", "cholesky", "cholesky.solve",
+                              "lstsq", "lu.solve", "lu.rcond"});
 }
 
 void fused_edges(TestCase& test) {

@@ -125,6 +125,9 @@ struct Transfer {
   /// Unless null, it stands for the host's side, whose address is then null. Its packed form is the
   /// runs back to back.
   const Packer* packer = nullptr;
+  /// No queued work writes the source of this upload, and only queued work will read the
+  /// destination. So the backend may copy the source aside, and return without waiting.
+  bool may_be_queued = false;
 };
 
 /// Facts about a started backend. Its strings live as long as the backend.

@@ -11,13 +11,9 @@
 
 namespace plinalg::backend::ops {
 
-template <class... Operations>
-struct List {};
-
-using All =
-    List<Gemm, Copy, Fill, Add, Multiply, Poison, Laswp, Probe, Dot, Nrm, Iamax, CheckFinite,
-         ColumnScales, Determinant, CheckHermitian, Symm, Syrk, Syr2k, Trmm, Trsm, Potrf, Potrs,
-         Posv, RefinedPosv, Getrf, Getrs, Gesv, Geqrf, Orgqr, Ormqr, Syevd, Gesvd, Geev>;
+/// The dense operations, which the `cpu` and `cuda` backends have in full.
+using All = decltype(Products{} + Elementwise{} + Reductions{} + HermitianChecks{} +
+                     Factorizations{} + Spectral{});
 
 namespace detail {
 

@@ -4,12 +4,22 @@
 //   fields(v)   its operands and options, in the order in which they cross the plugin boundary
 //   mismatch()  its shape rules, in terms of `Length`; it gives the first that may be broken
 //   flops()     one item's work, from its inputs alone, counting a complex product as real
-// Every operand may be a batch, and any item may be empty.
+// Every operand may be a batch, and any item may be empty. Each header ends with a `List` of its
+// operations.
 #pragma once
 
 #include <plinalg/backend/abi.hpp>
 
 namespace plinalg::backend::ops {
+
+template <class... Operations>
+struct List {};
+
+template <class... First, class... Second>
+constexpr List<First..., Second...> operator+(List<First...> /*first*/,
+                                              List<Second...> /*second*/) {
+  return {};
+}
 
 enum class Family {
   elementwise,
@@ -35,6 +45,8 @@ struct Slot {
   bool scalar = false;
   /// May be the very same view as the operation's output.
   bool may_alias = false;
+  /// It is written for some items alone, and the others keep whatever they held.
+  bool may_be_kept = false;
 };
 
 constexpr Slot in(const char* name, Layouts layouts = layout::plain) {
@@ -45,6 +57,9 @@ constexpr Slot out(const char* name, Layouts layouts = layout::plain) {
 }
 constexpr Slot in_out(const char* name, Layouts layouts = layout::plain) {
   return {name, Role::both, layouts};
+}
+constexpr Slot sometimes_out(const char* name, Layouts layouts = layout::plain) {
+  return {.name = name, .role = Role::both, .layouts = layouts, .may_be_kept = true};
 }
 constexpr Slot elementwise_in(const char* name) {
   return {.name = name, .role = Role::read, .may_alias = true};

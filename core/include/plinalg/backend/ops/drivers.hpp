@@ -64,12 +64,13 @@ struct Det {
 };
 
 /// `Potrf` of A's lower triangle into `factor`, with zeros above, and a copy of A's diagonal.
+/// `determinant` is real, and that of A scaled to a unit diagonal.
 struct Cholesky {
   static constexpr std::uint32_t id = 102;
   static constexpr const char* name = "cholesky";
   static constexpr Family family = Family::cholesky;
   static constexpr bool is_driver = true;
-  Operand a, factor, diagonal, status;
+  Operand a, factor, diagonal, determinant, status;
   /// `CheckHermitian` follows.
   bool checks_symmetry = false;
 
@@ -77,6 +78,7 @@ struct Cholesky {
     v(a, in("A", layout::any));
     v(factor, out("the factor"));
     v(diagonal, out("the diagonal"));
+    v(determinant, scalar_out("the determinant"));
     v(status, scalar_out("status"));
     v(checks_symmetry);
   }
@@ -88,17 +90,19 @@ struct Cholesky {
 };
 
 /// `verdict` is the `status` of a lower Cholesky factor, or `status::near_singular` if its matrix,
-/// scaled by its own `diagonal`, is singular to working precision.
+/// scaled by its own `diagonal`, is singular to working precision. `determinant` is that of
+/// `Cholesky`, or absent.
 struct JudgeCholesky {
   static constexpr std::uint32_t id = 103;
   static constexpr const char* name = "judge_cholesky";
   static constexpr Family family = Family::triangular;
   static constexpr bool is_driver = true;
-  Operand factor, diagonal, status, verdict;
+  Operand factor, diagonal, determinant, status, verdict;
 
   void fields(auto& v) {
     v(factor, in("the factor"));
     v(diagonal, in("the diagonal"));
+    v(determinant, scalar_in("the determinant"));
     v(status, scalar_in("status"));
     v(verdict, scalar_out("the verdict"));
   }
@@ -129,5 +133,77 @@ struct Lstsq {
   }
   double flops() const { return 2 * volume(a.rows, a.cols, a.cols + 2 * b.cols); }
 };
+
+/// Copies a square A for LU or QR, and finds the real `scales`: for each row, the power of two at
+/// or below its largest part. An item is `status::undecided` if one of them is far from 1. For LU
+/// it also gives A's 1-norm, and fills `probes` with pseudo-random multiples of the scales. For QR,
+/// which has neither, the scales must also lie within `most_growth` of each other.
+struct ScreenRows {
+  static constexpr std::uint32_t id = 105;
+  static constexpr const char* name = "screen_rows";
+  static constexpr Family family = Family::reduction;
+  static constexpr bool is_driver = true;
+  Operand a, copy, scales, status, norm, probes;
+
+  void fields(auto& v) {
+    v(a, in("A", layout::any));
+    v(copy, out("the copy"));
+    v(scales, out("the scales"));
+    v(status, scalar_out("status"));
+    v(norm, scalar_out("the norm"));
+    v(probes, out("the probes"));
+  }
+  Mismatch mismatch() const {
+    return require_square(a) | require(a.sides() == copy.sides(), "they must agree", a, copy) |
+           require_diagonal_length(a, scales) |
+           require(!probes.present() || probes.height() == a.height(),
+                   "they must have as many rows", a, probes);
+  }
+  double flops() const { return volume(a.rows, a.cols); }
+};
+
+/// Makes an item's status `undecided` if its U has grown beyond its least row scale, or if the
+/// probes of `ScreenRows` have been stretched far by solving for them. Single precision has less
+/// room, so there they must have been solved for with A and then with its adjoint.
+struct ScreenLu {
+  static constexpr std::uint32_t id = 106;
+  static constexpr const char* name = "screen_lu";
+  static constexpr Family family = Family::reduction;
+  static constexpr bool is_driver = true;
+  Operand factor, scales, probes, status;
+
+  void fields(auto& v) {
+    v(factor, in("the factor"));
+    v(scales, in("the scales"));
+    v(probes, in("the probes"));
+    v(status, {"status", Role::both, layout::any, true});
+  }
+  Mismatch mismatch() const {
+    return require_factor(Side::left, factor, probes) | require_diagonal_length(factor, scales);
+  }
+  double flops() const { return volume(factor.rows, factor.cols); }
+};
+
+/// Counts the undecided items in a column of statuses, so that the host need not read them all.
+struct CountUndecided {
+  static constexpr std::uint32_t id = 107;
+  static constexpr const char* name = "count_undecided";
+  static constexpr Family family = Family::reduction;
+  static constexpr bool is_driver = true;
+  static constexpr bool takes_integers = true;
+  Operand statuses, count;
+
+  void fields(auto& v) {
+    v(statuses, in("the statuses"));
+    v(count, scalar_out("the count"));
+  }
+  Mismatch mismatch() const {
+    return require(statuses.width() == 1, "it must be a column", statuses);
+  }
+  double flops() const { return volume(statuses.rows, 1); }
+};
+
+using Drivers =
+    List<Solve, Det, Cholesky, JudgeCholesky, Lstsq, ScreenRows, ScreenLu, CountUndecided>;
 
 }  // namespace plinalg::backend::ops

@@ -104,7 +104,7 @@ struct Poison {
 
   void fields(auto& v) {
     v(status, scalar_in("status"));
-    v(a, in_out("A", layout::any));
+    v(a, sometimes_out("A", layout::any));
   }
   static Mismatch mismatch() { return {}; }
   static double flops() { return 1; }
@@ -152,5 +152,7 @@ struct Probe {
   Mismatch mismatch() const { return require(x.width() == 1, "it must be one column", x); }
   double flops() const { return volume(x.rows, 1); }
 };
+
+using Elementwise = List<Copy, Fill, Add, Multiply, Poison, Laswp, Probe>;
 
 }  // namespace plinalg::backend::ops

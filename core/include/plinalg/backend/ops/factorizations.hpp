@@ -82,7 +82,7 @@ struct RefinedPosv {
     v(status, scalar_out("status"));
     v(error, scalar_out("the backward error"));
     v(steps, scalar_out("the steps"));
-    v(factor, in_out("the factor"));
+    v(factor, sometimes_out("the factor"));
     v(triangle);
   }
   Mismatch mismatch() const {
@@ -211,5 +211,8 @@ struct Ormqr {
   }
   double flops() const { return 4 * volume(c.rows, c.cols, tau.rows); }
 };
+
+using Factorizations =
+    List<Potrf, Potrs, Posv, RefinedPosv, Getrf, Getrs, Gesv, Geqrf, Orgqr, Ormqr>;
 
 }  // namespace plinalg::backend::ops

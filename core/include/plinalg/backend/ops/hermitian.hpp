@@ -93,4 +93,6 @@ struct Asymmetry {
   Gaps other_gaps;
 };
 
+using HermitianChecks = List<CheckHermitian>;
+
 }  // namespace plinalg::backend::ops

@@ -152,4 +152,6 @@ struct Trsm : Triangular {
   static constexpr Family family = Family::triangular;
 };
 
+using Products = List<Gemm, Symm, Syrk, Syr2k, Trmm, Trsm>;
+
 }  // namespace plinalg::backend::ops

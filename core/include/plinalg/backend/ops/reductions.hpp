@@ -122,4 +122,6 @@ struct Determinant {
   double flops() const { return volume(factor.rows, 1); }
 };
 
+using Reductions = List<Dot, Nrm, Iamax, CheckFinite, ColumnScales, Determinant>;
+
 }  // namespace plinalg::backend::ops

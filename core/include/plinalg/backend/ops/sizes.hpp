@@ -68,4 +68,6 @@ struct SumSizes : SizePair {
   static constexpr Family family = Family::elementwise;
 };
 
+using OnSizes = List<BoundSizes, LeastSizes, SumSizes>;
+
 }  // namespace plinalg::backend::ops

@@ -102,11 +102,7 @@ struct CgStep {
   double flops() const { return 12 * volume(q.rows, 1); }
 };
 
-template <class... Dense>
-List<Dense..., Spmm, CgStep, BoundSizes, LeastSizes, SumSizes, Solve, Det, Cholesky, JudgeCholesky,
-     Lstsq>
-    with_others(List<Dense...>);
-using Every = decltype(with_others(All{}));
+using Every = decltype(All{} + List<Spmm, CgStep>{} + OnSizes{} + Drivers{});
 
 /// An unknown operation counts as element-wise.
 inline Family family_of(std::uint32_t id) {

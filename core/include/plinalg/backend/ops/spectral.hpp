@@ -80,4 +80,6 @@ struct Geev {
   double flops() const { return 60 * volume(a.rows, a.rows, a.rows); }
 };
 
+using Spectral = List<Syevd, Gesvd, Geev>;
+
 }  // namespace plinalg::backend::ops

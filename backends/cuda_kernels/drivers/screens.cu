@@ -1,0 +1,209 @@
+// The quick tests around the in-place LU and QR, for factors that the program keeps. A thread takes
+// a row or a column, and the cache serves whichever of them lies across memory.
+#include <cuda_device/sweep.cuh>
+
+#include "systems.cuh"
+
+namespace plinalg::kernels {
+namespace drivers {
+namespace {
+
+/// `reduce` gives a thread to this many elements.
+constexpr Index elements_per_thread = 16;
+constexpr int in_flight = 8;
+
+/// The least and the greatest of some rows' exponents.
+struct ExponentRange {
+  int least = std::numeric_limits<int>::max() / 2;
+  int most = -least;
+
+  __device__ void merge(ExponentRange other) {
+    least = min(least, other.least);
+    most = max(most, other.most);
+  }
+};
+
+template <class T>
+struct Rows {
+  using Real = RealOf<T>;
+  struct Total {
+    double norm = 0;
+    ExponentRange exponents;
+
+    __device__ void merge(Total other) {
+      norm = fmax(norm, other.norm);
+      exponents.merge(other.exponents);
+    }
+  };
+
+  /// Gives the `size_bits` of the row's largest part.
+  __device__ unsigned copy_row(const Item<const T>& a, const Item<T>& copy, int row) const {
+    solvers::View<const T> from = solvers::view_of(a).from(row, 0);
+    solvers::View<T> to = solvers::view_of(copy).from(row, 0);
+    unsigned bits = 0;
+#pragma unroll 1
+    for (auto left = static_cast<int>(a.cols); left > 0; left -= in_flight) {
+      T elements[in_flight];
+#pragma unroll
+      for (int i = 0; i < in_flight; ++i, from = from.from(0, 1)) {
+        elements[i] = i < left ? *from : T(0);
+      }
+#pragma unroll
+      for (int i = 0; i < in_flight; ++i, to = to.from(0, 1)) {
+        bits = max(bits, size_bits(elements[i]));
+        if (i < left) *to = conjugate(elements[i], matrices.conjugated);
+      }
+    }
+    return bits;
+  }
+
+  __device__ Total gather(const gpu::WarpPlace& place) const {
+    const Item<const T> a = matrices[place.item];
+    const Item<T> columns = probes[place.item];
+    const auto n = static_cast<int>(a.rows);
+    Total total;
+    for (auto i = static_cast<int>(place.thread()); i < n; i += static_cast<int>(place.threads())) {
+      const unsigned bits = copy_row(a, copies[place.item], i);
+      total.exponents.merge({Exponents<Real>::of(bits), Exponents<Real>::of(bits)});
+      const Real scale = Exponents<Real>::power(Exponents<Real>::safe_of(bits));
+      scales[place.item](i, 0) = scale;
+      for (int k = 0; k < columns.cols; ++k) columns(i, k) = probe<T>(i, k) * scale;
+      if (!is_for_lu()) continue;
+      // The squares of moderate rows stay in range.
+      double sum = 0;
+#pragma unroll in_flight
+      for (int row = 0; row < n; ++row) {
+        sum += gpu::is_cx<T> ? sqrt(squared_size(a(row, i))) : gpu::abs1(a(row, i));
+      }
+      total.norm = fmax(total.norm, sum);
+    }
+    return total;
+  }
+
+  __device__ void finish(Index item, Total total) const {
+    constexpr int moderate = sizeof(Real) == sizeof(float) ? 32 : 256;
+    const auto [least, most] = total.exponents;
+    const Index n = matrices[item].rows;
+    const bool is_plain =
+        n == 0 || (least >= -moderate && most < moderate &&
+                   (is_for_lu() || Exponents<double>::power(most - least) <= ops::most_growth(n)));
+    norms.store(item, static_cast<Real>(total.norm));
+    codes.store(item, is_plain ? status::ok : status::undecided);
+  }
+
+  __device__ bool is_for_lu() const { return norms.memory.base != nullptr; }
+
+  BatchTable<const T> matrices;
+  BatchTable<T> copies, probes;
+  BatchTable<Real> scales;
+  Scalars<Real> norms;
+  Scalars<std::int32_t> codes;
+};
+
+template <class T>
+struct Factors {
+  using Real = RealOf<T>;
+  static constexpr bool is_solved_twice = sizeof(Real) == sizeof(float);
+  struct Total {
+    /// The `size_bits` of U's largest part.
+    unsigned largest = 0;
+    ExponentRange exponents;
+    /// The sum of the probes' 1-norms, or if they were solved for twice their largest entry.
+    gpu::Largest stretch;
+
+    __device__ void merge(Total other) {
+      largest = max(largest, other.largest);
+      exponents.merge(other.exponents);
+      if (is_solved_twice) return stretch.merge(other.stretch);
+      stretch.value += other.stretch.value;
+    }
+  };
+
+  __device__ Total gather(const gpu::WarpPlace& place) const {
+    const Item<const T> lu = factors[place.item];
+    const Item<const T> columns = probes[place.item];
+    const auto n = static_cast<int>(lu.rows);
+    Total total;
+    for (auto i = static_cast<int>(place.thread()); i < n; i += static_cast<int>(place.threads())) {
+      // From the right, so that neighbours read neighbouring elements.
+#pragma unroll in_flight
+      for (int col = n - 1; col >= i; --col)
+        total.largest = max(total.largest, size_bits(lu(i, col)));
+      const Real scale = scales[place.item](i, 0);
+      const int exponent = Exponents<Real>::of(size_bits(scale));
+      for (int k = 0; k < columns.cols; ++k) {
+        const double size = gpu::abs1(columns(i, k));
+        total.merge({0, {exponent, exponent}, {is_solved_twice ? size * scale : size}});
+      }
+    }
+    return total;
+  }
+
+  // The probes of an item that has failed are NaN.
+  __device__ void finish(Index item, Total total) const {
+    const Index n = factors[item].rows;
+    if (n == 0) return;
+    const double singular_stretch = 1 / (2 * static_cast<double>(n) * epsilon<T>);
+    const double most_stretch = 1e-4 * singular_stretch * (is_solved_twice ? singular_stretch : 1);
+    const auto most_size =
+        static_cast<Real>(ops::most_growth(n)) * Exponents<Real>::power(total.exponents.least);
+    if (total.stretch.value <= most_stretch && total.largest < size_bits(most_size)) return;
+    codes.store(item, status::undecided);
+  }
+
+  BatchTable<const T> factors, probes;
+  BatchTable<const Real> scales;
+  Scalars<std::int32_t> codes;
+};
+
+struct Undecided {
+  struct Total {
+    std::int32_t count = 0;
+    __device__ void merge(Total other) { count += other.count; }
+  };
+
+  __device__ Total gather(const gpu::WarpPlace& place) const {
+    const Item<const std::int32_t> column = statuses[place.item];
+    Total total;
+#pragma unroll in_flight
+    for (Index i = place.thread(); i < column.rows; i += place.threads()) {
+      total.count += column(i, 0) == status::undecided ? 1 : 0;
+    }
+    return total;
+  }
+  __device__ void finish(Index item, Total total) const { counts.store(item, total.count); }
+
+  BatchTable<const std::int32_t> statuses;
+  Scalars<std::int32_t> counts;
+};
+
+}  // namespace
+}  // namespace drivers
+
+void run(const ops::ScreenRows& op, const backend::Call& call, gpu::Device& device) {
+  using namespace drivers;
+  gpu::with_device_element(call.type, [&]<class T>(Type<T>) {
+    gpu::reduce(elements_per_thread * call.extent, call.count, gpu::Queue(device),
+                Rows<T>{op.a.as_table<const T>(0), op.copy.as_table<T>(0), op.probes.as_table<T>(0),
+                        op.scales.as_table<RealOf<T>>(0), Scalars<RealOf<T>>(op.norm),
+                        Scalars<std::int32_t>(op.status)});
+  });
+}
+
+void run(const ops::ScreenLu& op, const backend::Call& call, gpu::Device& device) {
+  using namespace drivers;
+  gpu::with_device_element(call.type, [&]<class T>(Type<T>) {
+    gpu::reduce(
+        elements_per_thread * call.extent, call.count, gpu::Queue(device),
+        Factors<T>{op.factor.as_table<const T>(0), op.probes.as_table<const T>(0),
+                   op.scales.as_table<const RealOf<T>>(0), Scalars<std::int32_t>(op.status)});
+  });
+}
+
+void run(const ops::CountUndecided& op, const backend::Call& call, gpu::Device& device) {
+  gpu::reduce(call.extent, call.count, gpu::Queue(device),
+              drivers::Undecided{op.statuses.as_table<const std::int32_t>(0),
+                                 gpu::Scalars<std::int32_t>(op.count)});
+}
+
+}  // namespace plinalg::kernels
