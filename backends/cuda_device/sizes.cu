@@ -83,7 +83,7 @@ void run(const ops::LeastSizes& op, Index /*count*/, const Queue& queue) {
 
 void run(const ops::SumSizes& op, Index /*count*/, const Queue& queue) {
   const Product product{entries_of(op.first), entries_of(op.second)};
-  if (op.first.rows <= most_in_one_launch && !getenv("PLX_CUB")) {
+  if (op.first.rows <= most_in_one_launch) {
     sum_few_sizes<<<ceil_div(op.first.rows, scan_threads), scan_threads, 0, queue.stream>>>(
         product, static_cast<Index*>(op.result.data), static_cast<int>(op.first.rows));
     return check_launch("summing sizes");

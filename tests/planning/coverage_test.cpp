@@ -161,5 +161,36 @@ TEST(VendorCoverage, EndsWhereAnIndexCouldOverflow) {
   }
 }
 
+TEST(VendorCoverage, HalvesTheLongestSideOfAProduct) {
+  constexpr Index side = 5001;
+  constexpr Index cut = 3072;
+  std::vector<double> memory(3 * side);
+  const auto stored = [&](Index rows, Index cols) {
+    backend::Operand x = matrix(rows, cols);
+    x.data = memory.data();
+    return x;
+  };
+  const auto place = [&](const backend::Operand& x) {
+    return std::array{static_cast<double*>(x.data) - memory.data(), x.rows, x.cols};
+  };
+  const auto halves = [&](Index m, Index n, Index k) {
+    const backend::Operand zero = backend::Operand::from_number(0, DType::f64);
+    return cuda::halves_of({zero, stored(m, k), stored(k, n), zero, stored(m, n)});
+  };
+  const auto tall = halves(side, 3, 2);
+  EXPECT_THAT(place(tall[0].c), ElementsAre(0, cut, 3));
+  EXPECT_THAT(place(tall[1].c), ElementsAre(cut, side - cut, 3));
+  EXPECT_THAT(place(tall[1].a), ElementsAre(cut, side - cut, 2));
+  const auto wide = halves(3, side, 2);
+  EXPECT_THAT(place(wide[1].c), ElementsAre(3 * cut, 3, side - cut));
+  EXPECT_THAT(place(wide[1].b), ElementsAre(2 * cut, 2, side - cut));
+  EXPECT_TRUE(wide[1].beta.is_number(0));
+  const auto deep = halves(3, 2, side);
+  EXPECT_THAT(place(deep[1].a), ElementsAre(3 * cut, 3, side - cut));
+  EXPECT_THAT(place(deep[1].b), ElementsAre(cut, side - cut, 2));
+  EXPECT_TRUE(deep[0].beta.is_number(0));
+  EXPECT_TRUE(deep[1].beta.is_number(1));
+}
+
 }  // namespace
 }  // namespace plinalg::kernels

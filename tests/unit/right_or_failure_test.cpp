@@ -157,12 +157,13 @@ TEST_P(RightOrFailure, TheLastOfManyItemsGetsItsCloserLook) {
   constexpr Index count = 17000;
   std::vector items(count, Host{{2, 1}, {1, 3}});
   const Host b{{3}, {4}};
-  EXPECT_EQ(det(ctx, ctx.upload(items)).back(), 5);
+  EXPECT_EQ(lstsq(ctx, ctx.upload(items), b).rank.back(), 2);
   expect_near(lu(ctx, ctx.upload(items)).solve(b).to_host().back(), {{1}, {1}});
 
   items.back() = {{.1, .3}, {.2, .6}};
   const Batch<double> a = ctx.upload(items);
   EXPECT_EQ(det(ctx, a).back(), 0);
+  EXPECT_EQ(lstsq(ctx, a, b).rank.back(), 1);
   Status status;
   EXPECT_THAT(entries(lu(ctx, a).solve(b, &status).to_host().back()), Each(IsNan()));
   EXPECT_EQ(status.read().back().failure, Failure::singular);
@@ -370,6 +371,22 @@ TEST_P(RightOrFailure, AnExactlySingularMatrixHasTheDeterminantZero) {
   using Z = std::complex<double>;
   EXPECT_EQ(det(ctx, HostMatrix<Z>{{Z(3, 7), Z(1, 5)}, {Z(3, 7) * Z(11, -3), Z(1, 5) * Z(11, -3)}}),
             Z(0));
+}
+
+TEST_P(RightOrFailure, DoubtfulItemsOfABatchGetTheirDeterminants) {
+  const Host graded{{0, 0x1p-600, 0}, {0x1p600, 0, 0}, {0, 0x1p-600, 0x1p-100}};
+  const Batch<double> a = ctx.upload(std::vector<Host>{
+      graded, wilkinson(60), {{1, 2}, {2, 4}}, {{1, NAN}, {0, 1}}, scaled_identity(2, 1e200)});
+  Status status;
+  EXPECT_THAT(det(ctx, a, &status),
+              ElementsAre(-0x1p-100, testing::DoubleNear(0x1p59, 1e6), 0, IsNan(), IsNan()));
+  EXPECT_THAT(status.read(),
+              ElementsAre(ItemStatus{}, ItemStatus{}, ItemStatus{}, ItemStatus{Failure::not_finite},
+                          ItemStatus{Failure::out_of_range}));
+  const auto parts = slogdet(ctx, a, resident);
+  EXPECT_THAT(entries(parts.sign.to_host()), ElementsAre(-1, testing::DoubleEq(1), 0, IsNan(), 1));
+  EXPECT_EQ(parts.log_abs.to_host()(2, 0), -HUGE_VAL);
+  EXPECT_NEAR(parts.log_abs.to_host()(4, 0), 400 * std::numbers::ln10, 1e-12);
 }
 
 TEST_P(RightOrFailure, AMatrixThatIsNotSymmetricNeedsItsTriangleNamed) {

@@ -48,7 +48,9 @@ void run(const ops::Solve& op, const backend::Call& call, gpu::Device& device) {
 }
 
 void run(const ops::Det& op, const backend::Call& call, gpu::Device& device) {
-  drivers::screen({op.a, {}, {}, op.status, op.log_abs, op.sign, op.value}, call, device);
+  const drivers::Systems systems{op.a, {}, {}, op.status, op.log_abs, op.sign, op.value};
+  drivers::screen(systems, call, device);
+  drivers::find_determinants_with_care(systems, call.count, device);
 }
 
 }  // namespace plinalg::kernels

@@ -143,7 +143,8 @@ Index blocked_bytes(DType type, int rows);
 void launch_blocked(const Systems& systems, int rows, const Members& members, Index count,
                     Scratch scratch, const gpu::Queue& queue);
 
-/// Solves or fails every item that is undecided.
+/// Each settles every item that is undecided.
 void solve_with_care(const Systems& systems, Index count, gpu::Device& device);
+void find_determinants_with_care(const Systems& systems, Index count, gpu::Device& device);
 
 }  // namespace plinalg::kernels::drivers

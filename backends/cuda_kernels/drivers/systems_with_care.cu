@@ -1,56 +1,24 @@
-// Settles the systems that the screens leave undecided, by the rules of the core's solver, so that
-// the host need not look. An item is factored under up to three scalings, and solved under the
-// first for which its estimated condition leaves a digit. If its elements grow, it is factored
-// again with complete pivoting.
-#include "scales.cuh"
+// Solves the systems that the screens leave undecided.
+#include "careful_lu.cuh"
 
 namespace plinalg::kernels::drivers {
 namespace {
 
 template <class T>
-__device__ T shifted(T x, int exponent) {
-  return gpu::from_parts<T>(scalbn(gpu::real_part(x), exponent),
-                            scalbn(gpu::imaginary_part(x), exponent));
-}
+class CarefulSystem : CarefulLu<T> {
+  using Lu = CarefulLu<T>;
+  using Lu::has_row, Lu::scaled, Lu::solve_scaled, Lu::job_, Lu::n_, Lu::scales_, Lu::scratch_,
+      Lu::stretch_;
 
-template <class T>
-struct CarefulScratch {
-  static Index bytes_for(Index n) {
-    return gpu::round_up<Index>(n * (sizeof(T) * n + 2 * sizeof(double) + 2 * sizeof(int)), 128);
-  }
-
-  __device__ CarefulScratch(char* memory, Index n)
-      : posts(reinterpret_cast<double*>(memory)),
-        lu{reinterpret_cast<T*>(posts + 2 * n), n, n, 1, n},
-        rows(reinterpret_cast<int*>(lu.data + n * n)),
-        cols(rows + n) {}
-
-  double* posts;
-  Item<T> lu;
-  /// The row and the column of A at each place of the factors.
-  int* rows;
-  int* cols;
-};
-
-template <class T>
-class CarefulSystem {
  public:
   using Real = RealOf<T>;
 
   __device__ CarefulSystem(const SystemJob<T>& job, Index item, char* memory)
-      : job_(job),
-        a_(job.a[item]),
-        b_(job.b[item]),
-        x_(job.x[item]),
-        n_(static_cast<int>(a_.rows)),
-        scratch_(memory, n_),
-        scales_(a_, scratch_.posts) {}
+      : Lu(job, item, memory), b_(job.b[item]), x_(job.x[item]) {}
 
   /// Gives the status. X is NaN unless that is ok.
-  __device__ std::int32_t settle() {
-    bool finite = true;
-    for (int col = 0; has_row() && col < n_; ++col) finite &= gpu::is_finite(a_(own_row(), col));
-    std::int32_t code = __syncthreads_and(finite) != 0 ? factor_somehow() : status::not_finite;
+  __device__ std::int32_t settle(Index /*item*/) {
+    std::int32_t code = Lu::factor_somehow();
     if (code == status::ok && __syncthreads_and(solve()) == 0) code = status::not_finite;
     for (int col = 0; code != status::ok && has_row() && col < x_.cols; ++col) {
       x_(own_row(), col) = gpu::not_a_number<T>();
@@ -59,113 +27,6 @@ class CarefulSystem {
   }
 
  private:
-  __device__ bool has_row() const { return own_row() < n_; }
-
-  __device__ std::int32_t factor_somehow() {
-    std::int32_t first_code = status::ok;
-#pragma unroll 1
-    for (int attempt = 0; attempt <= static_cast<int>(Scaling::geometric); ++attempt) {
-      scales_.choose(static_cast<Scaling>(attempt));
-      Real norm = 0;
-      std::int32_t code = status::ok;
-#pragma unroll 1
-      for (bool complete = false;; complete = true) {
-        norm = load();
-        code = eliminate(complete);
-        if (complete || !has_grown()) break;
-      }
-      // Each further scaling gives a singular matrix's rounding errors another chance to pass.
-      const Real least_rcond = epsilon<T> * (attempt > 0 ? 16 : 1);
-      if (code == status::ok && (attempt > 0 || !job_.allows_near_singular)) {
-        stretch_ =
-            estimate_norm<T>(n_, [&](Entries<T>& x, bool adjoint) { solve_scaled(x, adjoint); });
-        if (!(norm * stretch_ * least_rcond <= 1)) code = status::near_singular;
-      }
-      if (code == status::ok) return code;
-      if (attempt == 0) first_code = code;
-      // A matrix that has hardly any scales cannot have been scaled the wrong way.
-      if (scales_.spread() <= 8) break;
-    }
-    return first_code;
-  }
-
-  /// Gives the 1-norm of the scaled A.
-  __device__ Real load() const {
-    const int own = own_row();
-    __syncthreads();
-    for (int col = 0; has_row() && col < n_; ++col) scratch_.lu(own, col) = scaled(own, col);
-    if (has_row()) scratch_.rows[own] = scratch_.cols[own] = own;
-    __syncthreads();
-    Real sum = 0;
-    for (int row = 0; has_row() && row < n_; ++row) sum += gpu::magnitude(scratch_.lu(row, own));
-    return block_max(sum);
-  }
-
-  /// Gives the first column, counted from 1, whose pivot is zero; or 0.
-  __device__ std::int32_t eliminate(bool complete) const {
-    const Item<T> lu = scratch_.lu;
-    const int own = own_row();
-    const auto swap = [](auto& first, auto& second) { second = std::exchange(first, second); };
-#pragma unroll 1
-    for (int k = 0; k < n_; ++k) {
-      __syncthreads();
-      const bool is_open = has_row() && own >= k;
-      if (complete) {
-        Real most = 0;
-        for (int row = k; is_open && row < n_; ++row) most = fmax(most, gpu::abs1(lu(row, own)));
-        const int col = row_of_largest(most, is_open);
-        __syncthreads();
-        if (has_row()) swap(lu(own, k), lu(own, col));
-        if (own == 0) swap(scratch_.cols[k], scratch_.cols[col]);
-      }
-      const int best = row_of_largest(is_open ? gpu::abs1(lu(own, k)) : 0, is_open);
-      __syncthreads();
-      if (has_row()) swap(lu(k, own), lu(best, own));
-      if (own == 0) swap(scratch_.rows[k], scratch_.rows[best]);
-      __syncthreads();
-      if (lu(k, k) == T(0)) return scratch_.cols[k] + 1;
-      if (is_open && own > k) update_row(k);
-    }
-    __syncthreads();
-    return status::ok;
-  }
-
-  __device__ void update_row(int k) const {
-    const T* above = &scratch_.lu(k, 0);
-    T* row = &scratch_.lu(own_row(), 0);
-    const T multiplier = row[k * n_] = row[k * n_] / above[k * n_];
-    constexpr int in_flight = 8;
-#pragma unroll 1
-    for (int first = k + 1; first < n_; first += in_flight) {
-      T updated[in_flight];
-#pragma unroll
-      for (int i = 0; i < in_flight; ++i) {
-        const int at = min(first + i, n_ - 1) * n_;
-        updated[i] = minus_product(row[at], multiplier, above[at]);
-      }
-#pragma unroll
-      for (int i = 0; i < in_flight; ++i) {
-        if (first + i < n_) row[(first + i) * n_] = updated[i];
-      }
-    }
-  }
-
-  __device__ bool has_grown() const {
-    unsigned bits = 0;
-    for (int col = 0; has_row() && col < n_; ++col) {
-      bits = max(bits, size_bits(scratch_.lu(own_row(), col)));
-    }
-    return block_max(bits) > size_bits(static_cast<Real>(ops::most_growth(n_)));
-  }
-
-  /// With L U, which lacks the swaps. They change no norm.
-  __device__ void solve_scaled(Entries<T>& x, bool adjoint) const {
-    const Item<const T> lu{scratch_.lu.data, n_, n_, 1, n_};
-    const solvers::Sweeps sweeps = solvers::lu_sweeps(adjoint, adjoint);
-    substitute(lu, sweeps.first, x);
-    substitute(lu, sweeps.second, x);
-  }
-
   /// Whether this thread's entries of X are finite. Each column of B is brought near 1, so that it
   /// cannot underflow or overflow on the way.
   __device__ bool solve() const {
@@ -245,47 +106,14 @@ class CarefulSystem {
     return residual;
   }
 
-  __device__ T scaled(int row, int col) const {
-    return shifted(conjugate(a_(row, col), job_.a.conjugated),
-                   -scales_.of_row(row) - scales_.of_col(col));
-  }
-
-  const SystemJob<T>& job_;
-  Item<const T> a_, b_;
+  Item<const T> b_;
   Item<T> x_;
-  int n_;
-  CarefulScratch<T> scratch_;
-  Scales<T> scales_;
-  /// The norm of the scaled inverse; 0 if it was not estimated.
-  Real stretch_ = 0;
 };
-
-template <class T>
-__global__ void __launch_bounds__(solvers::most_rows)
-    settle_systems(const __grid_constant__ SystemJob<T> job, Index count, char* scratch,
-                   Index bytes_each) {
-  for_each_undecided(job.status, count, [&](Index item) {
-    const std::int32_t code =
-        CarefulSystem<T>(job, item, scratch + blockIdx.x * bytes_each).settle();
-    if (own_row() == 0) job.status.store(item, code);
-  });
-}
 
 }  // namespace
 
 void solve_with_care(const Systems& systems, Index count, gpu::Device& device) {
-  const Index side = systems.a.largest().rows;
-  if (side == 0) return;
-  gpu::with_device_element(systems.a.type, [&]<class T>(Type<T>) {
-    constexpr Index most_bytes = Index{128} << 20U;
-    const Index bytes_each = CarefulScratch<T>::bytes_for(side);
-    const auto threads = static_cast<int>(gpu::round_up<Index>(side, gpu::warp_size));
-    const Index blocks =
-        std::min(resident_blocks(count, threads, device.properties()), most_bytes / bytes_each);
-    const gpu::Buffer scratch = device.temporary(blocks * bytes_each);
-    launch(settle_systems<T>, blocks, threads, 0, device.stream(), SystemJob<T>(systems), count,
-           static_cast<char*>(scratch.get()), bytes_each);
-  });
+  launch_careful<CarefulSystem>(systems, count, device);
 }
 
 }  // namespace plinalg::kernels::drivers

@@ -87,8 +87,7 @@ void multiply_tiny(const Product& product, Index count, cudaStream_t stream) {
     const TinyProduct<T> job{product.a.as_table<const T>(count), product.b.as_table<const T>(count),
                              product.c.as_table<T>(count), ProductScalars<T>(product),
                              product.part};
-    if (count >= gpu::warp_size && std::max({rows, cols, product.a.largest().cols}) <= tiny::side &&
-        !getenv("PLX_ELEMENTS")) {
+    if (count >= gpu::warp_size && std::max({rows, cols, product.a.largest().cols}) <= tiny::side) {
       return launch_per_item(count, stream, job);
     }
     launch(multiply_elements<T>, gpu::ceil_div(count, items), dim3(rows, cols, items), 0, stream,

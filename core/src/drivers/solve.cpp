@@ -60,7 +60,7 @@ std::optional<Array> solve_fused(const Driver& work, const Operand& a, const Ope
   return x;
 }
 
-/// A column for each part. The items that the backend leaves undecided go to the solver.
+/// A column for each part.
 std::vector<Array> fused_determinants(const Driver& work, const Operand& a,
                                       std::initializer_list<DeterminantPart> parts,
                                       Status* outcome) {
@@ -78,21 +78,10 @@ std::vector<Array> fused_determinants(const Driver& work, const Operand& a,
   placed.location = work.location();
   fused.status = status.prepare(work.context(), placed);
   {
-    const AllowNonFinite undecided_items_hold_anything(work.context());
+    const AllowNonFinite singular_items_have_infinite_logarithms(work.context());
     work.run(fused);
   }
-  const Items undecided = work.undecided(status);
-  if (undecided.empty()) return columns;
-  const Array rest = work.select(a, undecided);
-  const Solver solver(work, rest, {Method::lu});
-  Status redone;
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    const Numbers found = checked_determinants(work, solver, parts.begin()[i], &redone);
-    Numbers all = work.read(columns[i]);
-    for (std::size_t k = 0; k < found.size(); ++k) all[undecided[k]] = found[k];
-    columns[i] = work.column(all, columns[i].operand.type);
-  }
-  work.merge_codes(status, placed, undecided, redone, Failure::singular);
+  work.settle(status, a);
   return columns;
 }
 

@@ -16,7 +16,7 @@ std::size_t hash_of(const std::vector<std::int32_t>& values) {
   const std::size_t first = std::min<std::size_t>(values.size(), 256);
   return std::hash<std::string_view>()(
              {reinterpret_cast<const char*>(values.data()), first * sizeof(std::int32_t)}) +
-         std::accumulate(values.begin(), values.end(), std::uint32_t{0});
+         std::accumulate(values.begin(), values.end(), Index{0});
 }
 
 }  // namespace

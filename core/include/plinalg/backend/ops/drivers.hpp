@@ -43,8 +43,8 @@ struct Solve {
   }
 };
 
-/// Each output is optional, and `log_abs` is real. An item that may be singular, or whose `value`
-/// may be out of range, is `status::undecided`.
+/// Each output is optional, and `log_abs` is real. An exactly singular item has the sign 0. An item
+/// fails, and is NaN, if it is not finite or its `value` is out of range.
 struct Det {
   static constexpr std::uint32_t id = 101;
   static constexpr const char* name = "det";
