@@ -101,6 +101,12 @@ __host__ __device__ T from_parts(RealOf<T> real, RealOf<T> imaginary) {
     return real;
   }
 }
+
+/// x times 2^`exponent`.
+template <class T>
+__device__ T shifted(T x, int exponent) {
+  return from_parts<T>(scalbn(real_part(x), exponent), scalbn(imaginary_part(x), exponent));
+}
 template <class To, class From>
 __host__ __device__ To convert(From x) {
   return from_parts<To>(static_cast<RealOf<To>>(real_part(x)),

@@ -6,6 +6,9 @@
 
 namespace plinalg::kernels {
 
+template <class T>
+inline constexpr gpu::RealOf<T> epsilon = std::numeric_limits<gpu::RealOf<T>>::epsilon();
+
 /// The leading bits of max(|re|, |im|). They sort as the sizes do, with NaN on top.
 template <class T>
 __device__ unsigned size_bits(T x) {

@@ -7,11 +7,7 @@
 
 namespace plinalg::kernels::drivers {
 
-template <class T>
-__device__ T shifted(T x, int exponent) {
-  return gpu::from_parts<T>(scalbn(gpu::real_part(x), exponent),
-                            scalbn(gpu::imaginary_part(x), exponent));
-}
+using gpu::shifted;
 
 template <class T>
 struct CarefulScratch {

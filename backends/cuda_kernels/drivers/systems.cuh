@@ -27,9 +27,6 @@ struct Systems {
   bool allows_near_singular = false;
 };
 
-template <class T>
-inline constexpr RealOf<T> epsilon = std::numeric_limits<RealOf<T>>::epsilon();
-
 /// Single precision has less room, so it takes more probes.
 template <class T>
 inline constexpr int least_probes = sizeof(RealOf<T>) == sizeof(float) ? 4 : 2;

@@ -49,7 +49,7 @@ struct JobTable {
   unsigned* claimed = nullptr;
 };
 
-/// Gives each element of C a thread.
+/// Gives a thread to each element of C, or to each item.
 void multiply_tiny(const Product& product, Index count, cudaStream_t stream);
 
 /// Queues the kernels for one schedule.

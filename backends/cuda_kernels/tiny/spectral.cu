@@ -9,9 +9,6 @@ namespace {
 /// Convergence is quadratic, and takes about five.
 constexpr int most_sweeps = 30;
 
-template <class T>
-constexpr RealOf<T> epsilon = std::numeric_limits<RealOf<T>>::epsilon();
-
 /// Whether an element off the diagonal counts beside the two on it. Squares near underflow have too
 /// few digits to rotate by, and are far below the rounding of the largest element.
 template <class T>

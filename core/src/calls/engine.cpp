@@ -161,7 +161,7 @@ void Engine::dispatch(Request& request, bool internal) {
   const auto [workload, plan] = check(request);
   if (workload.count == 0) return;
   for (const Operand& operand : operands_of(request)) {
-    if (can_change(operand)) table_of(operand).update(*this);
+    if (operand.can_change()) table_of(operand).update(*this);
   }
   if (tape_ != nullptr) {
     tape_->retained().add(request, plan);
@@ -189,7 +189,7 @@ Backend* Engine::execute(const Request& request, const Workload& workload, Batch
           ? router_.choose(as_call(request, workload), need)
           : router_.choose(as_call(with_scalars_per_item(request, workload.count), workload), need);
   if (route.partial) {
-    if (need.recorded && std::ranges::any_of(operands_of(request), can_change))
+    if (need.recorded && std::ranges::any_of(operands_of(request), &Operand::can_change))
       refuse_to_read_sizes();
     split(request, route.offer.max_extent, *plan);
     return nullptr;

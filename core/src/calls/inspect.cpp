@@ -131,7 +131,7 @@ Workload inspect(const Request& request, std::optional<Index> length, bool valid
     if (!length) return add(whole, 1);
     const std::span operands(request.operands.data(), request.operand_count);
     if (std::ranges::all_of(operands, &Operand::is_even) ||
-        std::ranges::any_of(operands, can_change)) {
+        std::ranges::any_of(operands, &Operand::can_change)) {
       return add(with_shapes(whole, std::mem_fn(&Operand::largest)), static_cast<double>(*length));
     }
     for (const auto& [item, weight] : sample_items(request, *length)) {

@@ -148,6 +148,10 @@ Array Driver::select(const Operand& a, const Items& items) const {
   return context_.engine().arrays().gather(a.type, views);
 }
 
+Array Driver::some_of(const Operand& x, const Items* items) const {
+  return items != nullptr && x.table != nullptr ? select(x, *items) : Array{.operand = x};
+}
+
 Array Driver::norms(const Operand& a, ops::NormKind kind) const {
   Array result = scalars(real_of(a.type), a);
   run(ops::Nrm{a, result, kind});

@@ -112,6 +112,8 @@ class Driver {
   [[nodiscard]] Array placed(const Operand& a) const;
   /// A view of some items of a batch; of a single matrix, itself.
   [[nodiscard]] Array select(const Operand& a, const Items& items) const;
+  /// The same, but X itself if `items` is null or X is one matrix that serves them all.
+  [[nodiscard]] Array some_of(const Operand& x, const Items* items) const;
   /// A row per item.
   [[nodiscard]] Array norms(const Operand& a, ops::NormKind kind) const;
   /// Zeros, with `diagonal` on the diagonal.

@@ -324,7 +324,7 @@ Decomposition solve_fused(const Driver& work, const Operand& a, const Operand& b
   const Items undecided = work.undecided(result.status);
   if (undecided.empty()) return result;
   const Array rest = work.select(a, undecided);
-  const Array right_sides = b.table != nullptr ? work.select(b, undecided) : Array{.operand = b};
+  const Array right_sides = work.some_of(b, &undecided);
   const Decomposition redone =
       LeastSquaresProblem(work, rest, right_sides).solve(Cutoff(work.name(), rest, {}));
   transfer(work.context().engine(), work.name(), redone.values, work.select(x, undecided));

@@ -85,10 +85,6 @@ std::vector<Array> fused_determinants(const Driver& work, const Operand& a,
   return columns;
 }
 
-Array some_of(const Driver& work, const Operand& x, const Items* items) {
-  return items != nullptr && x.table != nullptr ? work.select(x, *items) : Array{.operand = x};
-}
-
 }  // namespace
 
 Array checked_solution(const Driver& work, const Solver& solver, const Array& b, Apply apply,
@@ -148,7 +144,7 @@ Array solve(Context& context, const Operand& a, const Operand& b, NearSingular n
     work.expect(rules::square_system, a, b);
     if (auto x = solve_fused(work, a, b, near_singular, outcome)) return *std::move(x);
     const auto right_sides = [&](const Items* items) {
-      return work.copy_of(some_of(work, b, items), some_of(work, a, items));
+      return work.copy_of(work.some_of(b, items), work.some_of(a, items));
     };
     return solve_square(work, a, right_sides, near_singular, outcome);
   });
@@ -159,7 +155,7 @@ Array inverse(Context& context, const Operand& a, NearSingular near_singular, St
     work.expect(rules::square, a);
     if (auto x = solve_fused(work, a, {}, near_singular, outcome)) return *std::move(x);
     const auto identities = [&](const Items* items) {
-      return work.filled(1, a.type, same_shape, some_of(work, a, items));
+      return work.filled(1, a.type, same_shape, work.some_of(a, items));
     };
     return solve_square(work, a, identities, near_singular, outcome);
   });

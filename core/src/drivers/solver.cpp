@@ -304,7 +304,7 @@ Codes Solver::codes(const Driver& work) const {
 
 const Status& Solver::verdicts(const Driver& work, NearSingular near_singular) const {
   Status& known = verdicts_.at(static_cast<std::size_t>(near_singular));
-  if (known.size() == 0 && is_screened_ && retries_.empty()) known.adopt(status_);
+  if (known.size() == 0 && all_passed_screen()) known.adopt(status_);
   if (known.size() == 0 && diagonal_.operand.present()) {
     if (near_singular == NearSingular::fail && work.fuses(ops::JudgeCholesky{packed_})) {
       const AllowNonFinite failed_items_hold_anything(work.context());

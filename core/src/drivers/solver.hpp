@@ -60,7 +60,7 @@ class Solver {
   [[nodiscard]] std::vector<DeterminantParts> determinants(const Driver& work) const;
   /// Whether the factors' diagonal gives every item's determinant, or it has failed.
   [[nodiscard]] bool has_plain_determinants() const {
-    return method() == Method::cholesky || (is_screened_ && retries_.empty());
+    return method() == Method::cholesky || all_passed_screen();
   }
   /// The logarithm or the sign, if that is so. It does not wait.
   [[nodiscard]] Array plain_determinants(const Driver& work, DeterminantPart part) const;
@@ -97,6 +97,7 @@ class Solver {
   [[nodiscard]] Codes qr_codes(const Driver& work) const;
   [[nodiscard]] Codes codes(const Driver& work) const;
   [[nodiscard]] double least_rcond() const;
+  [[nodiscard]] bool all_passed_screen() const { return is_screened_ && retries_.empty(); }
   void keep_if_graded(const Driver& work, const Operand& a);
   [[nodiscard]] Array substitute(const Driver& work, const Array& b, Apply apply) const;
   [[nodiscard]] Array solve_with_factors(const Driver& work, const Array& b, Apply apply) const;

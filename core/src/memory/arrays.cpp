@@ -210,7 +210,7 @@ Array Arrays::diagonal(const Operand& whole) {
     std::vector<ItemLayout> items(stored.count);
     for (Index i = 0; i < stored.count; ++i)
       items[i] = place_of(whole.item(i).diagonal(), whole.data);
-    if (can_change(whole) && memory_->recording) refuse_to_read_sizes();
+    if (whole.can_change() && memory_->recording) refuse_to_read_sizes();
     return items_within(whole, items);
   }
   BatchLayout layout = stored;

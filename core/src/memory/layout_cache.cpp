@@ -19,7 +19,7 @@ LayoutKey& LayoutKey::add(const Operand& operand) {
   const Table& table = table_of(operand);
   const BatchLayout& layout = table.layout();
   tables_.push_back(&table);
-  can_change_ = can_change_ || table.can_change();
+  can_change_ = can_change_ || operand.can_change();
   // An array's number is told from a constant by its sign.
   const auto number_of = [](const auto& array, Index all) {
     return array ? -static_cast<Index>(array->id()) : all;

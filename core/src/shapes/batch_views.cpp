@@ -143,7 +143,7 @@ Operand flat(const Operand& batch) {
 }
 
 void update_layouts(const Operand& batch) {
-  const std::shared_ptr<Engine> engine = can_change(batch) ? table_of(batch).engine() : nullptr;
+  const std::shared_ptr<Engine> engine = batch.can_change() ? table_of(batch).engine() : nullptr;
   if (!engine) return;
   const Turn turn = engine->take_turn();
   table_of(batch).update(*engine);

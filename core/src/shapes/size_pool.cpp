@@ -11,7 +11,7 @@
 namespace plinalg::detail {
 namespace {
 
-/// Of the first sizes and the sum of all, which takes a fifth of the time of hashing all.
+/// Of the first sizes and the sum of all, which is cheaper than hashing all.
 std::size_t hash_of(const std::vector<std::int32_t>& values) {
   const std::size_t first = std::min<std::size_t>(values.size(), 256);
   return std::hash<std::string_view>()(

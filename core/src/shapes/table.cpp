@@ -50,7 +50,7 @@ Table::Table(BatchLayout layout, Location location, Engine* engine)
   for (const SizeArray* array : layout_.arrays()) {
     if (array == nullptr) continue;
     is_uniform = false;
-    can_change_ = can_change_ || array->can_change();
+    is_fixed = is_fixed && !array->can_change();
     is_device_only = is_device_only || array->is_device_only();
     if (location == Location::host) continue;
     home = array->home();
@@ -60,7 +60,6 @@ Table::Table(BatchLayout layout, Location location, Engine* engine)
     }
     engine = home.get();
   }
-  is_fixed = !can_change_;
   if (is_fixed) {
     fixed_rows = detail::on_host(layout_.shapes.rows);
     fixed_cols = detail::on_host(layout_.shapes.cols);
@@ -91,12 +90,12 @@ Table::Table(BatchLayout layout, Location location, Engine* engine)
   device = layouts_with(layout_, layout_.starts ? layout_.starts->device_address(*engine) : nullptr,
                         [&](const SizeArray& array) { return array.device_address(*engine); });
   // A recording rereads sizes at the first call that uses them, not where a view of them is made.
-  if (!can_change_ || engine->tape() == nullptr) fill_device(*engine);
+  if (is_fixed || engine->tape() == nullptr) fill_device(*engine);
 }
 
 Index Table::version() const {
   Index sum = 0;
-  if (!can_change_) return sum;
+  if (is_fixed) return sum;
   for (const SizeArray* array : layout_.arrays()) sum += array != nullptr ? array->version() : 0;
   return sum;
 }
@@ -139,7 +138,7 @@ void Table::update(Engine& engine) const {
 }
 
 Index Table::packed_bytes() const {
-  if (!can_change_) return layout_.span_bytes;
+  if (is_fixed) return layout_.span_bytes;
   if (layout_.check) layout_.check();
   return layout_.starts->total() * layout_.step;
 }

@@ -78,7 +78,6 @@ class Table : public backend::ShapeTable, public std::enable_shared_from_this<Ta
   Table(BatchLayout layout, Location location, Engine* engine = nullptr);
 
   [[nodiscard]] const BatchLayout& layout() const { return layout_; }
-  [[nodiscard]] bool can_change() const { return can_change_; }
   /// The memory that has its arrays; null on the host, or if there are none.
   [[nodiscard]] const Memory* memory() const { return memory_; }
   /// The context that put them there; null if it is gone.
@@ -96,7 +95,6 @@ class Table : public backend::ShapeTable, public std::enable_shared_from_this<Ta
 
   BatchLayout layout_;
   Location location_;
-  bool can_change_ = false;
   const Memory* memory_ = nullptr;
   std::weak_ptr<Engine> engine_;
   mutable ForkSafeMutex host_mutex_;
@@ -119,9 +117,6 @@ BatchLayout layout_of(const Operand& batch);
 /// Unlike `Operand::item`, it has no need of the items' places.
 Shape shape_of(const Operand& operand, Index item);
 
-inline bool can_change(const Operand& operand) {
-  return operand.table != nullptr && table_of(operand).can_change();
-}
 /// Whether the items lie back to back, by columns.
 inline bool is_packed(const Operand& batch) {
   return batch.transposed ? table_of(batch).layout().packed_by_rows
