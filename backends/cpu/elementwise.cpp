@@ -128,6 +128,33 @@ void run(const ops::Multiply& op) {
 }
 
 template <>
+void run(const ops::Select& op) {
+  with_element(op.c.type, [&]<class T>(Type<T>) {
+    const Reader<Real<T>> x(op.x);
+    const Reader<Real<T>> y(op.y);
+    const Reader<T> a(op.a);
+    const Reader<T> b(op.b);
+    assign<T>(op.c, [&](Index row, Index col) {
+      return x(row, col) > y(row, col) ? a(row, col) : b(row, col);
+    });
+  });
+}
+
+template <>
+void run(const ops::DropValues& op) {
+  with_element(op.values.type, [&]<class T>(Type<T>) {
+    using Limits = std::numeric_limits<Real<T>>;
+    const double fraction = op.fraction.present()
+                                ? scalar<double>(op.fraction)
+                                : ops::rank_cutoff(op.a.rows, op.a.cols, Limits::epsilon());
+    const Reader<Real<T>> values(op.values);
+    assign<Real<T>>(op.divisors, [&](Index i, Index /*col*/) {
+      return values(i, 0) > fraction * values(0, 0) ? values(i, 0) : Limits::infinity();
+    });
+  });
+}
+
+template <>
 void run(const ops::Poison& op) {
   if (scalar<std::int32_t>(op.status) != backend::status::ok) fill_with_nan(op.a);
 }

@@ -121,6 +121,7 @@ template <class T>
 void determinant(const ops::Determinant& op) {
   const Reader<T> factor(op.factor);
   const Reader<std::int32_t> pivots(op.pivots);
+  const Reader<T> tau(op.tau);
   // The product is kept as a mantissa and an exponent, so that it cannot overflow on the way.
   Wide<T> mantissa = 1;
   Index exponent = 0;
@@ -132,19 +133,27 @@ void determinant(const ops::Determinant& op) {
   };
   double log_abs = 0;
   for (Index i = 0; i < op.factor.rows; ++i) {
-    const Wide<T> entry = factor(i, i);
+    Wide<T> entry = factor(i, i);
+    // The reflector I - tau v v^H has the determinant -tau / conj(tau), or 1 if tau is 0.
+    if (const Wide<T> step = tau(i, 0); step != 0.0) entry *= -step / conjugate(step);
     const bool swapped = op.pivots.present() && pivots(i, 0) != i + 1;
     mantissa = normalised(mantissa * normalised(swapped ? -entry : entry));
     log_abs += std::log(std::abs(entry));
   }
-  if (!op.pivots.present()) {
+  if (!op.pivots.present() && !op.tau.present()) {
     mantissa = std::norm(mantissa);
     exponent *= 2;
     log_abs *= 2;
   }
   store<Real<T>>(op.log_abs, static_cast<Real<T>>(log_abs));
-  store<T>(op.sign, static_cast<T>(mantissa / std::abs(mantissa)));
-  store<T>(op.value, static_cast<T>(times_power_of_two<T>(mantissa, exponent)));
+  store<T>(op.sign, mantissa == 0.0 ? T(0) : static_cast<T>(mantissa / std::abs(mantissa)));
+  const auto value = static_cast<T>(times_power_of_two<T>(mantissa, exponent));
+  store<T>(op.value, value);
+  if (op.outcome.present() && op.value.present() && mantissa != 0.0 &&
+      (value == T(0) || !is_finite(value))) {
+    fill_with_nan(op.value);
+    store<std::int32_t>(op.outcome, backend::status::out_of_range);
+  }
 }
 
 }  // namespace
@@ -187,6 +196,20 @@ void run(const ops::CheckFinite& op) {
 }
 
 template <>
+void run(const ops::CheckRange& op) {
+  if (scalar<std::int32_t>(op.status) != backend::status::ok) return;
+  const auto counted = [&](double part) {
+    return op.counts_infinity || std::isfinite(part) ? std::abs(part) : 0;
+  };
+  const double largest = with_element(op.a.type, [&]<class T>(Type<T>) {
+    return fold<T>(op.a, [&](double most, T x) {
+      return std::fmax(most, std::fmax(counted(std::real(x)), counted(std::imag(x))));
+    });
+  });
+  if (largest > scalar<double>(op.most)) store<std::int32_t>(op.status, op.code);
+}
+
+template <>
 void run(const ops::ColumnScales& op) {
   with_element(op.a.type, [&]<class T>(Type<T>) {
     const Item<Real<T>> scales = op.scales.as<Real<T>>();
@@ -201,6 +224,7 @@ void run(const ops::ColumnScales& op) {
 template <>
 void run(const ops::Determinant& op) {
   const auto status = scalar<std::int32_t>(op.status);
+  store<std::int32_t>(op.outcome, status);
   if (status == backend::status::ok) {
     return with_element(op.factor.type, [&]<class T>(Type<T>) { determinant<T>(op); });
   }

@@ -122,7 +122,7 @@ Device::~Device() {
   }
   std::weak_ptr<void> graph;
   if (program_capture_ != 0) graph = program_graphs_[program_capture_].life;
-  queued_uploads_.close();
+  queued_uploads_.release();
   workspaces_ = {};
   outgrown_.clear();
   guarded_.clear();
@@ -222,10 +222,7 @@ cudaStream_t Device::stream_after(cudaEvent_t after, cudaStream_t beside) const 
 void Device::transfer(const backend::Transfer& transfer, cudaEvent_t after) {
   // While capturing, the core sends nothing but shape tables, which must arrive now.
   if (capturing()) return copy_directly({transfer, setup_stream_});
-  if (transfer.may_be_queued && transfer.runs == 1 &&
-      transfer.run_bytes <= QueuedUploads::most_bytes) {
-    return queued_uploads_.add(transfer, stream_);
-  }
+  if (transfer.may_be_queued && queued_uploads_.add(transfer, stream_)) return;
   copy_in_parallel({transfer, stream_after(after, setup_stream_)});
 }
 
@@ -238,6 +235,7 @@ void Device::exchange(const backend::Transfer& upload, cudaEvent_t upload_after,
 
 void Device::wait() {
   check(cudaStreamSynchronize(stream_), "waiting");
+  queued_uploads_.release();
   if (guarded_.empty()) return;
   drop_workspaces();
   std::string damage;

@@ -63,6 +63,37 @@ struct Product {
 };
 
 template <class T>
+struct Selected {
+  Source<RealOf<T>> x, y;
+  Source<T> a, b;
+
+  __device__ auto of(Index item) const {
+    return [left = x.of(item), right = y.of(item), first = a.of(item), second = b.of(item)](
+               Index row, Index col) {
+      return left(row, col) > right(row, col) ? first(row, col) : second(row, col);
+    };
+  }
+};
+
+template <class R>
+struct Divisors {
+  BatchTable<const R> values;
+  BatchTable<const char> matrices;
+  /// Negative for the default.
+  double fraction;
+
+  __device__ auto of(Index item) const {
+    const Item<const char> a = matrices[item];
+    const double cutoff = fraction >= 0
+                              ? fraction
+                              : ops::rank_cutoff(a.rows, a.cols, std::numeric_limits<R>::epsilon());
+    return [cutoff, s = values[item]](Index i, Index /*col*/) {
+      return s(i, 0) > cutoff * s(0, 0) ? s(i, 0) : std::numeric_limits<R>::infinity();
+    };
+  }
+};
+
+template <class T>
 struct Poisoned {
   Scalars<std::int32_t> status;
 
@@ -129,6 +160,23 @@ void run(const ops::Multiply& op, Index count, const Queue& queue) {
                 lies_by_rows(op.a) || lies_by_rows(op.b));
     };
     is_complex(op.b.type) ? multiply_by(Type<T>{}) : multiply_by(Type<RealOf<T>>{});
+  });
+}
+
+void run(const ops::Select& op, Index count, const Queue& queue) {
+  with_device_element(op.c.type, [&]<class T>(Type<T>) {
+    using Real = Source<RealOf<T>>;
+    assign<T>(op.c, count, queue,
+              Selected<T>{Real(op.x), Real(op.y), Source<T>(op.a), Source<T>(op.b)});
+  });
+}
+
+void run(const ops::DropValues& op, Index count, const Queue& queue) {
+  with_device_element(op.values.type, [&]<class T>(Type<T>) {
+    using R = RealOf<T>;
+    assign<R>(op.divisors, count, queue,
+              Divisors<R>{op.values.as_table<const R>(count), op.a.as_table<const char>(count),
+                          op.fraction.present() ? op.fraction.number[0] : -1});
   });
 }
 

@@ -1,4 +1,4 @@
-// Dot products, the largest element and determinants. sweep.cuh maps them to threads.
+// Dot products, largest elements and determinants. sweep.cuh maps them to threads.
 #include "sweep.cuh"
 
 namespace plinalg::gpu {
@@ -57,6 +57,34 @@ struct Peaks {
   __device__ void finish(Index item, Peak peak) const { results.store(item, peak.position); }
 };
 
+template <class T>
+struct Ranges {
+  using Total = Largest;
+  BatchTable<const T> matrices;
+  Scalars<std::int32_t> status;
+  double most;
+  std::int32_t code;
+  bool counts_infinity;
+
+  __device__ Total gather(const WarpPlace& share) const {
+    const Item<const T> a = matrices[share.item];
+    Total total;
+    const auto add = [&](double part) {
+      if (counts_infinity || isfinite(part)) total.value = fmax(total.value, fabs(part));
+    };
+    sweep(
+        share, {a.rows, a.cols}, [&](Index row, Index col) { return a(row, col); },
+        [&](T element, Index /*row*/, Index /*col*/) {
+          add(real_part(element));
+          add(imaginary_part(element));
+        });
+    return total;
+  }
+  __device__ void finish(Index item, Total total) const {
+    if (total.value > most && status[item] == backend::status::ok) status.store(item, code);
+  }
+};
+
 /// A product as a mantissa and an exponent, which cannot overflow on the way.
 struct ScaledProduct {
   Cx<double> mantissa = 1;
@@ -82,20 +110,26 @@ struct Determinants {
   using Total = ScaledProduct;
   Source<T> factors;
   Source<std::int32_t> pivots;
+  Source<T> taus;
+  bool is_lu;
   bool cholesky;
-  Scalars<std::int32_t> status;
+  Scalars<std::int32_t> status, outcome;
   Scalars<RealOf<T>> log_abs;
   Scalars<T> sign, value;
 
   __device__ Total gather(const WarpPlace& share) const {
     const auto factor = factors.of(share.item);
     const auto pivot = pivots.of(share.item);
+    const auto tau = taus.of(share.item);
     Total total;
     for (Index i = share.thread(); i < factors.memory[share.item].rows; i += share.threads()) {
-      const T entry = !cholesky && pivot(i, 0) != i + 1 ? -factor(i, i) : factor(i, i);
+      const T entry = is_lu && pivot(i, 0) != i + 1 ? -factor(i, i) : factor(i, i);
       Total term{Cx<double>(real_part(entry), imaginary_part(entry))};
       term.log_abs = log(magnitude(term.mantissa));
       term.normalise();
+      // The reflector I - tau v v^H has the determinant -tau / conj(tau), or 1 if tau is 0.
+      const auto step = convert<Cx<double>>(tau(i, 0));
+      if (step != Cx<double>(0)) term.mantissa *= -step / conjugate(step);
       total.merge(term);
     }
     return total;
@@ -106,12 +140,17 @@ struct Determinants {
     const std::int32_t code = status[item];
     if (code != backend::status::ok)
       total = {not_a_number<Cx<double>>(), 0, not_a_number<double>()};
-    const Cx<double> unit = total.mantissa / magnitude(total.mantissa);
-    if (code > 0 && !cholesky) total.mantissa = 0;
+    const bool is_zero = total.mantissa == Cx<double>(0);
+    sign.store(item, is_zero ? T(0) : convert<T>(total.mantissa / magnitude(total.mantissa)));
     log_abs.store(item, total.log_abs);
-    sign.store(item, from_parts<T>(unit.re, unit.im));
-    value.store(item, from_parts<T>(scalbln(total.mantissa.re, total.exponent),
-                                    scalbln(total.mantissa.im, total.exponent)));
+    if (code > 0 && is_lu) total.mantissa = 0;
+    const T product = from_parts<T>(scalbln(total.mantissa.re, total.exponent),
+                                    scalbln(total.mantissa.im, total.exponent));
+    const bool fails = outcome.memory.base != nullptr && value.memory.base != nullptr &&
+                       code == backend::status::ok && !is_zero &&
+                       (product == T(0) || !is_finite(product));
+    value.store(item, fails ? not_a_number<T>() : product);
+    outcome.store(item, fails ? backend::status::out_of_range : code);
   }
 };
 
@@ -133,13 +172,23 @@ void run(const ops::Iamax& op, Index count, const Queue& queue) {
   });
 }
 
+void run(const ops::CheckRange& op, Index count, const Queue& queue) {
+  with_device_element(op.a.type, [&]<class T>(Type<T>) {
+    reduce(most_elements(op.a), count, queue,
+           Ranges<T>{(lies_by_rows(op.a) ? op.a.t() : op.a).as_table<const T>(count),
+                     Scalars<std::int32_t>(op.status), op.most.number[0], op.code,
+                     op.counts_infinity});
+  });
+}
+
 void run(const ops::Determinant& op, Index count, const Queue& queue) {
   with_device_element(op.factor.type, [&]<class T>(Type<T>) {
     reduce(
         op.factor.largest().rows, count, queue,
-        Determinants<T>{Source<T>(op.factor), Source<std::int32_t>(op.pivots), !op.pivots.present(),
-                        Scalars<std::int32_t>(op.status), Scalars<RealOf<T>>(op.log_abs),
-                        Scalars<T>(op.sign), Scalars<T>(op.value)});
+        Determinants<T>{Source<T>(op.factor), Source<std::int32_t>(op.pivots), Source<T>(op.tau),
+                        op.pivots.present(), !op.pivots.present() && !op.tau.present(),
+                        Scalars<std::int32_t>(op.status), Scalars<std::int32_t>(op.outcome),
+                        Scalars<RealOf<T>>(op.log_abs), Scalars<T>(op.sign), Scalars<T>(op.value)});
   });
 }
 

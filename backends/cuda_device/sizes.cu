@@ -2,6 +2,7 @@
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
 
+#include <cub/block/block_scan.cuh>
 #include <cub/device/device_scan.cuh>
 
 #include "glue.hpp"
@@ -42,6 +43,26 @@ struct Product {
   __host__ __device__ Index operator()(int i) const { return first[i] * second[i]; }
 };
 
+constexpr int scan_threads = 1024;
+constexpr Index most_in_one_launch = Index{32} * scan_threads;
+
+/// Each block sums all the entries before its own. That is quicker than a second launch.
+__global__ void __launch_bounds__(scan_threads)
+    sum_few_sizes(Product product, Index* sums, int count) {
+  using Scan = cub::BlockScan<Index, scan_threads, cub::BLOCK_SCAN_WARP_SCANS>;
+  __shared__ Scan::TempStorage storage[2];
+  const auto first = static_cast<int>(blockIdx.x) * scan_threads;
+  const auto own = static_cast<int>(threadIdx.x);
+  Index share = 0;
+#pragma unroll 4
+  for (int i = own; i < first; i += scan_threads) share += product(i);
+  Index before = 0;
+  Scan(storage[0]).ExclusiveSum(share, share, before);
+  Index sum = first + own < count ? product(first + own) : 0;
+  Scan(storage[1]).ExclusiveSum(sum, sum);
+  if (first + own < count) sums[first + own] = before + sum;
+}
+
 }  // namespace
 
 void run(const ops::BoundSizes& op, Index /*count*/, const Queue& queue) {
@@ -61,8 +82,13 @@ void run(const ops::LeastSizes& op, Index /*count*/, const Queue& queue) {
 }
 
 void run(const ops::SumSizes& op, Index /*count*/, const Queue& queue) {
-  const auto products = thrust::make_transform_iterator(
-      thrust::make_counting_iterator(0), Product{entries_of(op.first), entries_of(op.second)});
+  const Product product{entries_of(op.first), entries_of(op.second)};
+  if (op.first.rows <= most_in_one_launch) {
+    sum_few_sizes<<<ceil_div(op.first.rows, scan_threads), scan_threads, 0, queue.stream>>>(
+        product, static_cast<Index*>(op.result.data), static_cast<int>(op.first.rows));
+    return check_launch("summing sizes");
+  }
+  const auto products = thrust::make_transform_iterator(thrust::make_counting_iterator(0), product);
   std::size_t bytes = 0;
   const auto scan = [&](void* workspace) {
     check(cub::DeviceScan::ExclusiveSum(workspace, bytes, products,

@@ -51,6 +51,11 @@ template <class T>
 using ExponentsOf = Exponents<gpu::RealOf<T>>;
 
 template <class T>
+__device__ gpu::RealOf<T> largest_part(T x) {
+  return fmax(fabs(gpu::real_part(x)), fabs(gpu::imaginary_part(x)));
+}
+
+template <class T>
 __device__ gpu::RealOf<T> squared_size(T x) {
   if constexpr (gpu::is_cx<T>) {
     return fma(x.re, x.re, x.im * x.im);

@@ -33,17 +33,26 @@ Terms spectral_terms(bool is_tiny, DType type, const gpu::Properties& gpu) {
 Terms terms(const ops::Solve& op, DType type, const gpu::Properties& gpu) {
   Terms stated = solver_terms(type, gpu);
   // An item has one thread, group or block for all of its columns.
-  if (op.b.largest().cols > std::max<Index>(32, op.a.largest().rows)) {
+  if (!op.only_undecided && op.b.largest().cols > std::max<Index>(32, op.a.largest().rows)) {
     stated.refusal = "B has too many columns";
   }
   return stated;
 }
 
-Terms terms(const ops::Lstsq& op, DType type, const gpu::Properties& /*gpu*/) {
-  // Each column of B takes a factorization of its own.
+Terms terms(const ops::JudgeQr& op, DType /*type*/, const gpu::Properties& /*gpu*/) {
+  const bool fits = op.factor.largest().cols <= solvers::most_rows;
+  return {.refusal = fits ? nullptr : "it has too many columns"};
+}
+
+Terms terms(const ops::Lstsq& op, DType /*type*/, const gpu::Properties& /*gpu*/) {
+  // An item that lacks full rank has one block for its QR and SVD.
+  constexpr Index most_cols = 128;
+  constexpr double most_elements = 1U << 17U;
+  const Shape a = op.a.largest();
   const bool fits =
-      op.a.largest().cols <= most_lstsq_cols(is_complex(type)) && op.b.largest().cols <= 4;
-  return {.max_extent = most_lstsq_rows, .refusal = fits ? nullptr : "it has too many columns"};
+      a.cols <= most_cols &&
+      ops::volume(std::max(a.rows, a.cols), a.cols + op.b.largest().cols) <= most_elements;
+  return {.refusal = fits ? nullptr : "its items are too large"};
 }
 
 namespace tall {

@@ -34,12 +34,11 @@ Terms solver_terms(DType type, const gpu::Properties& gpu);
 Terms qr_terms(bool is_tiny, bool is_tall, DType type, const gpu::Properties& gpu);
 Terms spectral_terms(bool is_tiny, DType type, const gpu::Properties& gpu);
 
-/// The limits of the fused drivers that keep a whole item, or its R, in registers.
-inline constexpr int most_lstsq_rows = 128;
-constexpr int most_lstsq_cols(bool complex) { return complex ? 4 : 8; }
+/// The limit of the fused drivers that keep a whole item in registers.
 constexpr int most_register_side(bool complex) { return complex ? 16 : 32; }
 
 Terms terms(const ops::Solve& op, DType type, const gpu::Properties& gpu);
+Terms terms(const ops::JudgeQr& op, DType type, const gpu::Properties& gpu);
 Terms terms(const ops::Lstsq& op, DType type, const gpu::Properties& gpu);
 
 namespace tall {
@@ -48,18 +47,18 @@ bool suits(const ops::Orgqr& op);
 bool suits(const ops::Ormqr& op);
 }  // namespace tall
 
-Terms terms(
-    const OneOf<ops::Spmm, ops::ScreenRows, ops::ScreenLu, ops::CountUndecided> auto& /*op*/,
-    DType /*type*/, const gpu::Properties& /*gpu*/) {
+Terms terms(const OneOf<ops::Spmm, ops::ScreenRows, ops::ScreenLu> auto& /*op*/, DType /*type*/,
+            const gpu::Properties& /*gpu*/) {
   return {};
 }
 Terms terms(const OneOf<ops::Gemm, ops::Syrk> auto& op, DType /*type*/,
             const gpu::Properties& /*gpu*/) {
   return product_terms(op.c.largest(), op.a.largest().cols);
 }
-Terms terms(const OneOf<ops::Trsm, ops::Potrf, ops::Potrs, ops::Posv, ops::Getrf, ops::Getrs,
-                        ops::Gesv, ops::Det, ops::Cholesky, ops::JudgeCholesky> auto& /*op*/,
-            DType type, const gpu::Properties& gpu) {
+Terms terms(
+    const OneOf<ops::Trsm, ops::Potrf, ops::Potrs, ops::Posv, ops::Getrf, ops::Getrs, ops::Gesv,
+                ops::Det, ops::Cholesky, ops::JudgeCholesky, ops::KeepUndecided> auto& /*op*/,
+    DType type, const gpu::Properties& gpu) {
   return solver_terms(type, gpu);
 }
 Terms terms(const OneOf<ops::Geqrf, ops::Orgqr, ops::Ormqr> auto& op, DType type,

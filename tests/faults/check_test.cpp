@@ -60,6 +60,9 @@ void every_operation(Context& ctx) {
   solve_spd(ctx, a, b);
   det(ctx, b);
   lstsq(ctx, b, a);
+  pinv(ctx, b);
+  (void)lu(ctx, b).rcond();
+  astype<float>(ctx, b);
   eigh(ctx, a);
   eigvalsh(ctx, a, Triangle::upper);
   svd(ctx, b.block(0, 0, 3, n));
@@ -262,7 +265,9 @@ TEST_F(Shadow, ReportsASmallErrorInAnyOperation) {
       if (call.operation != id || !warnings.empty()) return;
       planted::nudge(call, 0, 1e-9);
       // Its only result is a status that it amends, which `nudge` spares.
-      if (id == ops::CheckHermitian::id) --*static_cast<std::int32_t*>(call.operands[1].data);
+      if (id == ops::CheckHermitian::id || id == ops::CheckRange::id) {
+        --*static_cast<std::int32_t*>(call.operands[call.operand_count - 1].data);
+      }
     };
     Context ctx = shadowed();
     try {
@@ -281,7 +286,8 @@ TEST_F(Shadow, AllowsForRounding) {
     const backend::Operand output = planted::last_output(call);
     const bool exact = call.operation == ops::Copy::id || call.operation == ops::Fill::id ||
                        call.operation == ops::Poison::id || call.operation == ops::Laswp::id ||
-                       call.operation == ops::ColumnScales::id;
+                       call.operation == ops::ColumnScales::id ||
+                       call.operation == ops::Select::id || call.operation == ops::DropValues::id;
     auto* element = static_cast<double*>(planted::last_on_diagonal(output));
     if (!exact && element != nullptr && (output.type == DType::f64 || output.type == DType::c128))
       *element *= 1 + 0x1p-52;

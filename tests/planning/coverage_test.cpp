@@ -54,16 +54,16 @@ Coverage coverage(ops::List<Ops...> /*list*/, const gpu::Properties& gpu, Index 
 
 Coverage expected(Sides solvers, Sides qr, Sides spectral) {
   Coverage all;
-  for (const char* name : {"gemm", "syrk", "spmm", "screen_rows", "screen_lu", "count_undecided"}) {
+  for (const char* name :
+       {"gemm", "syrk", "spmm", "screen_rows", "screen_lu", "judge_qr", "lstsq"}) {
     all[name] = {any, any, any, any};
   }
   for (const char* name : {"trsm", "potrf", "potrs", "posv", "getrf", "getrs", "gesv", "solve",
-                           "det", "cholesky", "judge_cholesky"}) {
+                           "det", "cholesky", "judge_cholesky", "keep_undecided"}) {
     all[name] = solvers;
   }
   for (const char* name : {"geqrf", "orgqr", "ormqr"}) all[name] = qr;
   for (const char* name : {"syevd", "gesvd"}) all[name] = spectral;
-  all["lstsq"] = {128, 128, 128, 128};
   return all;
 }
 

@@ -74,6 +74,12 @@ TEST_P(MixedBatches, OfSquareSystems) {
     Status status;
     expect_as_alone(solve(ctx, a, b, &status), status, solved);
     expect_as_alone(lu(ctx, a).solve(b, &status), status, solved);
+    expect_as_alone(qr(ctx, a).solve(b, &status), status, [&](Context& cpu, std::size_t i) {
+      return qr(cpu, systems.a[i]).solve(systems.b[i]);
+    });
+    expect_as_alone(
+        lu(ctx, a).solve(b, Apply::transpose, NearSingular::fail, &status), status,
+        [&](Context& cpu, std::size_t i) { return solve(cpu, systems.a[i].t(), systems.b[i]); });
     expect_as_alone(inv(ctx, a, &status), status,
                     [&](Context& cpu, std::size_t i) { return inv(cpu, systems.a[i]); });
   }
@@ -83,13 +89,13 @@ TEST_P(MixedBatches, OfDeterminants) {
   Context cpu("cpu");
   for (const Systems& systems : {Systems{2, 4}, Systems{3, 7, 12, 30}, Systems{5, 60}}) {
     const Batch<double> a = ctx.upload(systems.a);
-    for (const auto& found : {slogdet(ctx, a), lu(ctx, a).slogdet()}) {
+    for (const auto& found : {slogdet(ctx, a), lu(ctx, a).slogdet(), qr(ctx, a).slogdet()}) {
       for (std::size_t i = 0; i < systems.a.size(); ++i) {
         const auto kind = static_cast<Kind>(i % (static_cast<int>(Kind::nan) + 1));
         EXPECT_EQ(std::isnan(found.log_abs[i]), kind == Kind::nan);
         if (kind == Kind::nan || kind == Kind::singular) continue;
         const auto expected = slogdet(cpu, systems.a[i]);
-        EXPECT_EQ(found.sign[i], expected.sign) << i;
+        EXPECT_DOUBLE_EQ(found.sign[i], expected.sign) << i;
         EXPECT_THAT(found.log_abs[i], testing::DoubleNear(expected.log_abs, 1e-9)) << i;
       }
     }
@@ -104,6 +110,54 @@ TEST_P(MixedBatches, OfLeastSquares) {
       EXPECT_EQ(found.rank[i], expected.rank);
       return std::move(expected.x);
     });
+  }
+}
+
+TEST_P(MixedBatches, OfTallFactors) {
+  const Systems systems({2, 12, 70}, 9);
+  Status status;
+  expect_as_alone(
+      qr(ctx, ctx.upload(systems.a)).solve(ctx.upload(systems.b), &status), status,
+      [&](Context& cpu, std::size_t i) { return qr(cpu, systems.a[i]).solve(systems.b[i]); });
+}
+
+TEST_P(MixedBatches, OfEveryShapeAndRank) {
+  Context cpu("cpu");
+  for (const std::vector<Shape>& shapes : {std::vector<Shape>{{7, 3}, {3, 7}, {1, 4}, {8, 8}},
+                                           {{40, 33}, {300, 5}},
+                                           {{9, 35}, {20, 12}}}) {
+    std::vector<Host> a;
+    std::vector<Host> b;
+    for (const auto [m, n] : shapes) {
+      for (const Index rank : {Index{1}, (std::min(m, n) + 1) / 2, std::min(m, n)}) {
+        Host& item = a.emplace_back(
+            matmul(cpu, random_matrix(m, rank, 1), random_matrix(rank, n, 2)).to_host());
+        scal(cpu, 1000.0, item.col(1));
+        b.push_back(random_matrix(m, 5, 3));
+      }
+    }
+    for (const std::optional<double> rcond : {std::optional<double>(), {1e-11}, {0.02}}) {
+      const auto found = lstsq(ctx, ctx.upload(a), ctx.upload(b), rcond);
+      expect_as_alone(found.x, found.status, [&](Context& alone, std::size_t i) {
+        auto expected = lstsq(alone, a[i], b[i], rcond);
+        EXPECT_EQ(found.rank[i], expected.rank);
+        return std::move(expected.x);
+      });
+    }
+  }
+}
+
+TEST_P(MixedBatches, OfConditionNumbers) {
+  Context cpu("cpu");
+  const Systems systems{3, 12, 40};
+  const std::vector<double> found = lu(ctx, ctx.upload(systems.a)).rcond();
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (!all_finite(cpu, systems.a[i])) {
+      EXPECT_THAT(found[i], testing::IsNan());
+    } else {
+      const double expected = lu(cpu, systems.a[i]).rcond();
+      EXPECT_NEAR(found[i], expected, 1e-6 * expected + 1e-15) << i;
+    }
   }
 }
 
@@ -158,6 +212,17 @@ TEST_P(MixedBatches, AreSettledOnTheGpuByOurKernels) {
   const auto factors = cholesky(ctx, matmul(ctx, a, a.t()));
   const Matrix<double> sizes = norm(ctx, factors.solve(matmul(ctx, inv(ctx, a), x)), resident);
   EXPECT_EQ(factors.logdet(resident).rows(), sizes.rows());
+  const auto use = [&](const auto& kept) {
+    EXPECT_EQ(kept.solve(x).size(), a.size());
+    EXPECT_EQ(kept.det(resident).rows(), kept.rcond(resident).rows());
+  };
+  use(factors);
+  use(lu(ctx, a));
+  use(qr(ctx, a));
+  lstsq(ctx, a, x, resident);
+  lstsq(ctx, x.t(), matmul(ctx, x.t(), x), resident, 1e-6);
+  astype<float>(ctx, pinv(ctx, a));
+  eigh(ctx, a, a, Triangle::lower);
   EXPECT_EQ(ctx.usage().bytes_to_host, 0);
 }
 

@@ -15,8 +15,7 @@ struct CarefulScratch {
   static constexpr Index element_bytes = std::max(sizeof(T), sizeof(std::uint64_t));
 
   static Index bytes_for(Index n) {
-    return gpu::round_up<Index>(n * (element_bytes * n + 2 * sizeof(double) + 2 * sizeof(int)),
-                                128);
+    return n * (element_bytes * n + 2 * Index{sizeof(double) + sizeof(int)});
   }
 
   __device__ CarefulScratch(char* memory, Index n)
@@ -180,14 +179,11 @@ class CarefulLu {
 };
 
 template <template <class> class Careful, class T>
-__global__ void __launch_bounds__(solvers::most_rows)
-    settle_items(const __grid_constant__ SystemJob<T> job, Index count, char* scratch,
-                 Index bytes_each) {
-  for_each_undecided(job.status, count, [&](Index item) {
-    const std::int32_t code = Careful<T>(job, item, scratch + blockIdx.x * bytes_each).settle(item);
-    if (own_row() == 0) job.status.store(item, code);
-  });
-}
+struct CarefulJob : SystemJob<T> {
+  __device__ std::int32_t settle(Index item, char* memory) const {
+    return Careful<T>(*this, item, memory).settle(item);
+  }
+};
 
 /// Each undecided item gets the status that `Careful::settle` gives.
 template <template <class> class Careful>
@@ -195,14 +191,8 @@ void launch_careful(const Systems& systems, Index count, gpu::Device& device) {
   const Index side = systems.a.largest().rows;
   if (side == 0) return;
   gpu::with_device_element(systems.a.type, [&]<class T>(Type<T>) {
-    constexpr Index most_bytes = Index{128} << 20U;
-    const Index bytes_each = CarefulScratch<T>::bytes_for(side);
-    const auto threads = static_cast<int>(gpu::round_up<Index>(side, gpu::warp_size));
-    const Index blocks =
-        std::min(resident_blocks(count, threads, device.properties()), most_bytes / bytes_each);
-    const gpu::Buffer scratch = device.temporary(blocks * bytes_each);
-    launch(settle_items<Careful, T>, blocks, threads, 0, device.stream(), SystemJob<T>(systems),
-           count, static_cast<char*>(scratch.get()), bytes_each);
+    launch_settling(CarefulJob<Careful, T>{SystemJob<T>(systems)}, count, threads_for(side),
+                    CarefulScratch<T>::bytes_for(side), device);
   });
 }
 

@@ -19,41 +19,6 @@ __device__ double safe_eigenvalue(Index n) {
   return static_cast<double>(n) * sqrtf(static_cast<float>(n)) * epsilon<T>;
 }
 
-template <class T>
-struct Factors {
-  struct Total {
-    double determinant = 1;
-    __device__ void merge(Total other) { determinant *= other.determinant; }
-  };
-
-  __device__ Total gather(const gpu::WarpPlace& place) const {
-    if (determinants.memory.base != nullptr) {
-      return {place.thread() == 0 ? double{determinants[place.item]} : 1};
-    }
-    const Item<const T> l = factors[place.item];
-    const Item<const T> diagonal = diagonals[place.item];
-    Total total;
-#pragma unroll 4
-    for (Index i = place.thread(); i < l.rows; i += place.threads()) {
-      const double root = gpu::real_part(l(i, i));
-      total.determinant *= root * root / gpu::real_part(diagonal(i, 0));
-    }
-    return total;
-  }
-
-  __device__ void finish(Index item, Total total) const {
-    // Beyond e, it allows for the rounding errors in the factor.
-    constexpr double margin = 16;
-    const bool is_plain = total.determinant >= margin * safe_eigenvalue<T>(factors[item].rows);
-    const std::int32_t code = status[item];
-    verdicts.store(item, code != status::ok || is_plain ? code : status::undecided);
-  }
-
-  BatchTable<const T> factors, diagonals;
-  Scalars<RealOf<T>> determinants;
-  Scalars<std::int32_t> status, verdicts;
-};
-
 /// x = L x or L^H x.
 template <class T>
 __device__ __noinline__ void multiply(Item<const T> l, bool adjoint, Entries<T>& x) {
@@ -108,13 +73,43 @@ __device__ bool is_near_singular(const Item<const T>& l, const Item<const T>& di
 }
 
 template <class T>
-__global__ void __launch_bounds__(solvers::most_rows)
-    settle_factors(const __grid_constant__ Factors<T> job, Index count) {
-  for_each_undecided(job.verdicts, count, [&](Index item) {
-    const bool fails = is_near_singular(job.factors[item], job.diagonals[item]);
-    if (own_row() == 0) job.verdicts.store(item, fails ? status::near_singular : status::ok);
-  });
-}
+struct Factors {
+  struct Total {
+    double determinant = 1;
+    __device__ void merge(Total other) { determinant *= other.determinant; }
+  };
+
+  __device__ Total gather(const gpu::WarpPlace& place) const {
+    if (determinants.memory.base != nullptr) {
+      return {place.thread() == 0 ? double{determinants[place.item]} : 1};
+    }
+    const Item<const T> l = factors[place.item];
+    const Item<const T> diagonal = diagonals[place.item];
+    Total total;
+#pragma unroll 4
+    for (Index i = place.thread(); i < l.rows; i += place.threads()) {
+      const double root = gpu::real_part(l(i, i));
+      total.determinant *= root * root / gpu::real_part(diagonal(i, 0));
+    }
+    return total;
+  }
+
+  __device__ void finish(Index item, Total total) const {
+    // Beyond e, it allows for the rounding errors in the factor.
+    constexpr double margin = 16;
+    const bool is_plain = total.determinant >= margin * safe_eigenvalue<T>(factors[item].rows);
+    const std::int32_t code = earlier[item];
+    status.store(item, code != status::ok || is_plain ? code : status::undecided);
+  }
+
+  __device__ std::int32_t settle(Index item, char* /*memory*/) const {
+    return is_near_singular(factors[item], diagonals[item]) ? status::near_singular : status::ok;
+  }
+
+  BatchTable<const T> factors, diagonals;
+  Scalars<RealOf<T>> determinants;
+  Scalars<std::int32_t> earlier, status;
+};
 
 }  // namespace
 }  // namespace drivers
@@ -128,10 +123,7 @@ void run(const ops::JudgeCholesky& op, const backend::Call& call, gpu::Device& d
     // Each element of a diagonal lies in a sector of its own, and so counts as several.
     gpu::reduce(op.determinant.present() ? 1 : 4 * call.extent, call.count, gpu::Queue(device),
                 job);
-    if (call.extent == 0) return;
-    const auto threads = static_cast<int>(gpu::round_up<Index>(call.extent, gpu::warp_size));
-    launch(settle_factors<T>, resident_blocks(call.count, threads, device.properties()), threads, 0,
-           device.stream(), job, call.count);
+    launch_settling(job, call.count, threads_for(call.extent), 0, device);
   });
 }
 

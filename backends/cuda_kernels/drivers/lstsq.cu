@@ -1,8 +1,10 @@
 // Least squares with a few columns and a thread per item. The thread keeps only R and Q^H b in
 // registers, and folds the rows into them four at a time, by Householder's reflections. No column
 // is scaled, so an item whose columns are not of a moderate size is left undecided.
+#include <cuda_device/glue.hpp>
+
 #include "../tiny/registers.cuh"
-#include "systems.cuh"
+#include "lstsq.cuh"
 
 namespace plinalg::kernels {
 namespace drivers {
@@ -37,7 +39,7 @@ class RowFolder {
     each<N>(0, n_, [&](int j) { reciprocals_[j] = 1 / gpu::real_part(r_[j][j]); });
   }
 
-  [[nodiscard]] __device__ __forceinline__ bool is_plain() const {
+  [[nodiscard]] __device__ __forceinline__ bool is_plain(double cutoff) const {
     // Squares, and their rounding errors, stay in range.
     constexpr int moderate = Exponents<Real>::most / 5;
     bool plain = m_ >= n_ && (largest_[N] == 0 || abs(exponent(N)) <= moderate);
@@ -59,7 +61,12 @@ class RowFolder {
         inverse_norm += squared_size(x[i] * Exponents<Real>::power(exponent(i)));
       });
     });
-    const Real least_rcond = 4 * static_cast<Real>(m_) * epsilon<T>;
+    Real least_rcond = 4 * static_cast<Real>(m_) * epsilon<T>;
+    if (cutoff > 0) {
+      int least = highest;
+      each<N>(0, n_, [&](int j) { least = min(least, exponent(j)); });
+      least_rcond = fmax(least_rcond, static_cast<Real>(scalbn(2 * cutoff, highest - least)));
+    }
     return plain && norm * inverse_norm * least_rcond * least_rcond <= 1;
   }
 
@@ -111,25 +118,22 @@ class RowFolder {
 };
 
 template <class T, int N>
-struct FitRows {
+struct FitRows : FitJob<T> {
   __device__ void operator()(Index item) const {
-    const Item<const T> right = b[item];
+    const FitJob<T>& job = *this;
+    const Item<const T> right = job.b[item];
     // Without a column of B nothing would find the rank.
     bool is_plain = right.cols > 0;
 #pragma unroll 1
     for (int col = 0; col < right.cols; ++col) {
-      const RowFolder<T, N> folded(a[item], a.conjugated,
+      const RowFolder<T, N> folded(job.a[item], job.a.conjugated,
                                    {&right(0, col), right.rows, 1, right.row_stride, 0},
-                                   b.conjugated);
-      is_plain = is_plain && folded.is_plain();
-      folded.store_solution(x[item], col);
+                                   job.b.conjugated);
+      is_plain = is_plain && folded.is_plain(job.cutoff);
+      folded.store_solution(job.x[item], col);
     }
-    status.store(item, is_plain ? status::ok : status::undecided);
+    job.report(item, is_plain);
   }
-
-  BatchTable<const T> a, b;
-  BatchTable<T> x;
-  Scalars<std::int32_t> status;
 };
 
 }  // namespace
@@ -137,15 +141,20 @@ struct FitRows {
 
 void run(const ops::Lstsq& op, const backend::Call& call, gpu::Device& device) {
   using namespace drivers;
-  gpu::with_device_element(call.type, [&]<class T>(Type<T>) {
-    const auto fit = [&]<int N>() {
-      launch_per_item(call.count, device.stream(),
-                      FitRows<T, N>{op.a.as_table<const T>(0), op.b.as_table<const T>(0),
-                                    op.x.as_table<T>(0), Scalars<std::int32_t>(op.status)});
-    };
-    if (op.a.largest().cols <= tiny::side) return fit.template operator()<tiny::side>();
-    fit.template operator()<most_lstsq_cols(gpu::is_cx<T>)>();
-  });
+  if (op.factor.present()) {
+    screen_fits(op, call.count, device);
+  } else if (ops::is_small_lstsq(op.a, op.b)) {
+    gpu::with_device_element(call.type, [&]<class T>(Type<T>) {
+      const auto fit = [&]<int N>() {
+        launch_per_item(call.count, device.stream(), FitRows<T, N>{FitJob<T>(op)});
+      };
+      if (op.a.largest().cols <= tiny::side) return fit.template operator()<tiny::side>();
+      fit.template operator()<ops::most_small_lstsq(gpu::is_cx<T>).cols>();
+    });
+  } else {
+    gpu::fill(op.status, status::undecided, status::undecided, gpu::Queue(device), call.count);
+  }
+  fit_with_care(op, call.count, device);
 }
 
 }  // namespace plinalg::kernels

@@ -76,6 +76,7 @@ __device__ __noinline__ void substitute(Item<const T> a, solvers::Sweep sweep, E
   Entries<T> x = held;
   const int own_step = sweep.backward ? n - 1 - row : row;
   const solvers::Divisor<T> diagonal(row < n && !sweep.unit ? element(own_step) : T(1));
+  // An even number of steps, so that the next call's first post is not the last one here.
   constexpr int ahead = 4;
 #pragma unroll 1
   for (int first = 0; first < n; first += ahead) {
@@ -159,9 +160,37 @@ __device__ void for_each_undecided(const Scalars<std::int32_t>& codes, Index cou
   }
 }
 
+/// Whole warps, with a thread per row.
+inline int threads_for(Index rows) {
+  return static_cast<int>(gpu::round_up<Index>(std::max<Index>(rows, 1), gpu::warp_size));
+}
+
 /// The blocks for `for_each_undecided`: as many as the GPU holds at once.
 inline Index resident_blocks(Index count, int threads, const gpu::Properties& gpu) {
   return std::min(count, Index{gpu.multiprocessors} * (solvers::most_rows / threads));
+}
+
+template <class Job>
+__global__ void __launch_bounds__(solvers::most_rows)
+    settle_items(const __grid_constant__ Job job, Index count, char* scratch, Index bytes_each) {
+  for_each_undecided(job.status, count, [&](Index item) {
+    const std::int32_t code = job.settle(item, scratch + blockIdx.x * bytes_each);
+    if (own_row() == 0) job.status.store(item, code);
+  });
+}
+
+/// Each item that is undecided in `job.status` gets a block with `bytes_each` of scratch memory,
+/// and the status that `job.settle(item, memory)` gives.
+template <class Job>
+void launch_settling(const Job& job, Index count, int threads, Index bytes_each,
+                     gpu::Device& device) {
+  constexpr Index most_bytes = Index{128} << 20U;
+  bytes_each = gpu::round_up<Index>(bytes_each, 128);
+  const Index blocks = std::min(resident_blocks(count, threads, device.properties()),
+                                most_bytes / std::max<Index>(bytes_each, 1));
+  const gpu::Buffer scratch = bytes_each > 0 ? device.temporary(blocks * bytes_each) : nullptr;
+  launch(settle_items<Job>, blocks, threads, 0, device.stream(), job, count,
+         static_cast<char*>(scratch.get()), bytes_each);
 }
 
 }  // namespace plinalg::kernels::drivers

@@ -60,7 +60,7 @@ class Scales {
 #pragma unroll 1
     for (int k = 0; own_row() < n_ && k < n_; ++k) {
       const T x = side == 0 ? a_(own_row(), k) : a_(k, own_row());
-      const RealOf<T> size = fmax(fabs(gpu::real_part(x)), fabs(gpu::imaginary_part(x)));
+      const RealOf<T> size = largest_part(x);
       if (size > 0) visit(ilogb(size), posts_[side == 0 ? n_ + k : k]);
     }
   }

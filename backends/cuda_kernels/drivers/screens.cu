@@ -2,7 +2,7 @@
 // a row or a column, and the cache serves whichever of them lies across memory.
 #include <cuda_device/sweep.cuh>
 
-#include "systems.cuh"
+#include "row_block.cuh"
 
 namespace plinalg::kernels {
 namespace drivers {
@@ -156,26 +156,56 @@ struct Factors {
   Scalars<std::int32_t> codes;
 };
 
-struct Undecided {
-  struct Total {
-    std::int32_t count = 0;
-    __device__ void merge(Total other) { count += other.count; }
-  };
+template <class T>
+struct Keeping {
+  using Real = RealOf<T>;
 
-  __device__ Total gather(const gpu::WarpPlace& place) const {
-    const Item<const std::int32_t> column = statuses[place.item];
-    Total total;
-#pragma unroll in_flight
-    for (Index i = place.thread(); i < column.rows; i += place.threads()) {
-      total.count += column(i, 0) == status::undecided ? 1 : 0;
+  /// With a thread per column.
+  __device__ void keep(Index item) const {
+    const Item<const T> a = matrices[item];
+    const Item<const T> factor = factors[item];
+    const Item<T> copy = copies[item];
+    const int col = own_row();
+    const Index rows = col < a.cols ? a.rows : 0;
+    unsigned bits = 0;
+    bool finite = true;
+    for (Index row = 0; row < rows; ++row) {
+      copy(row, col) = conjugate(a(row, col), matrices.conjugated);
+      bits = max(bits, size_bits(a(row, col)));
+      finite &= gpu::is_finite(a(row, col)) && gpu::is_finite(factor(row, col));
     }
-    return total;
+    const int exponent = Exponents<Real>::safe_of(block_max(bits));
+    Real sum = 0;
+    for (Index row = 0; row < rows; ++row) {
+      sum += gpu::magnitude(a(row, col) * Exponents<Real>::power(-exponent));
+    }
+    sum = block_max(sum);
+    finite = __syncthreads_and(finite) != 0;
+    if (col != 0) return;
+    if (!finite) codes.store(item, status::not_finite);
+    failures.store(item, finite ? status::ok : status::not_finite);
+    units.store(item, Exponents<Real>::power(exponent));
+    norms.store(item, sum);
   }
-  __device__ void finish(Index item, Total total) const { counts.store(item, total.count); }
 
-  BatchTable<const std::int32_t> statuses;
-  Scalars<std::int32_t> counts;
+  BatchTable<const T> matrices, factors;
+  BatchTable<T> copies;
+  Scalars<std::int32_t> screen, codes, failures;
+  Scalars<T> units;
+  Scalars<Real> norms;
 };
+
+template <class T>
+__global__ void __launch_bounds__(solvers::most_rows)
+    keep_undecided(const __grid_constant__ Keeping<T> job, Index count) {
+  const Index threads = Index{gridDim.x} * blockDim.x;
+  for (Index item = Index{blockIdx.x} * blockDim.x + threadIdx.x; item < count; item += threads) {
+    if (job.screen[item] == status::undecided) continue;
+    job.failures.store(item, status::ok);
+    job.units.store(item, 1);
+  }
+  for_each_undecided(job.screen, count, [&](Index item) { job.keep(item); });
+}
 
 }  // namespace
 }  // namespace drivers
@@ -200,10 +230,18 @@ void run(const ops::ScreenLu& op, const backend::Call& call, gpu::Device& device
   });
 }
 
-void run(const ops::CountUndecided& op, const backend::Call& call, gpu::Device& device) {
-  gpu::reduce(call.extent, call.count, gpu::Queue(device),
-              drivers::Undecided{op.statuses.as_table<const std::int32_t>(0),
-                                 gpu::Scalars<std::int32_t>(op.count)});
+void run(const ops::KeepUndecided& op, const backend::Call& call, gpu::Device& device) {
+  using namespace drivers;
+  using Codes = Scalars<std::int32_t>;
+  gpu::with_device_element(call.type, [&]<class T>(Type<T>) {
+    const Keeping<T> job{op.a.as_table<const T>(0), op.factor.as_table<const T>(0),
+                         op.kept.as_table<T>(0),    Codes(op.screen),
+                         Codes(op.status),          Codes(op.failure),
+                         Scalars<T>(op.unit),       Scalars<RealOf<T>>(op.norm)};
+    const int threads = threads_for(call.extent);
+    launch(keep_undecided<T>, resident_blocks(call.count, threads, device.properties()), threads, 0,
+           device.stream(), job, call.count);
+  });
 }
 
 }  // namespace plinalg::kernels

@@ -43,13 +43,13 @@ void run(const ops::Solve& op, const backend::Call& call, gpu::Device& device) {
                                  .x = op.x,
                                  .status = op.status,
                                  .allows_near_singular = op.allows_near_singular};
-  drivers::screen(systems, call, device);
+  if (!op.only_undecided) drivers::screen(systems, call, device);
   drivers::solve_with_care(systems, call.count, device);
 }
 
 void run(const ops::Det& op, const backend::Call& call, gpu::Device& device) {
   const drivers::Systems systems{op.a, {}, {}, op.status, op.log_abs, op.sign, op.value};
-  drivers::screen(systems, call, device);
+  if (!op.only_undecided) drivers::screen(systems, call, device);
   drivers::find_determinants_with_care(systems, call.count, device);
 }
 

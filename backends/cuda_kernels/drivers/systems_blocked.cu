@@ -1,5 +1,5 @@
-// Larger systems, with a block each. It copies its item, with the rows scaled, into a slot of
-// scratch memory, runs the in-place LU there, and reads its verdict off the slot. A few columns of
+// Larger systems, with a block each. It factors its item, with the rows scaled, into a slot of
+// scratch memory, and reads its verdict off the slot. A few columns of
 // B lie in the slot too, beside the probes. More are solved for by a second kernel, and judged by a
 // third.
 #include "../solvers/lu_blocked.cuh"
@@ -47,65 +47,71 @@ struct Slots {
   int probes;
 };
 
-/// Calls `visit(element, col)` for every fourth element of a row. Few warps share a multiprocessor,
-/// so each has many loads in flight.
-template <class T, class Visit>
-__device__ __forceinline__ void for_each_element(const T* row, Index stride, int first, int end,
-                                                 Visit visit) {
-  constexpr int in_flight = 16;
+/// NaN for a row that is out of range.
+template <class T>
+__device__ RealOf<T> row_scale(int exponent) {
+  return ExponentsOf<T>::is_safe(exponent) ? ExponentsOf<T>::power(-exponent)
+                                           : gpu::not_a_number<RealOf<T>>();
+}
+
+/// Finds the rows' scales and fills the right-hand sides, with a thread per row.
+template <class T>
+__device__ __forceinline__ void start_slot(const SystemJob<T>& job, Index item,
+                                           const Slots<T>& slots, RealOf<T>* scales) {
+  const Item<const T> a = job.a[item];
+  const auto n = static_cast<int>(a.rows);
+  const int row = solvers::thread_index();
+  if (row == 0) slots.slot_of_item[item] = blockIdx.x;
+  if (row >= n) return;
+  // Few warps share a multiprocessor, so each has many loads in flight.
+  constexpr int in_flight = 256 / std::max(sizeof(T), sizeof(double));
+  unsigned bits = 0;
+  solvers::View<const T> next = solvers::view_of(a).from(row, 0);
 #pragma unroll 1
-  for (int col = first; col < end; col += 4 * in_flight) {
+  for (int left = n; left > 0; left -= in_flight) {
     T elements[in_flight];
 #pragma unroll
-    for (int i = 0; i < in_flight; ++i)
-      elements[i] = col + 4 * i < end ? row[(col + 4 * i) * stride] : T(0);
+    for (int i = 0; i < in_flight; ++i, next = next.from(0, 1))
+      elements[i] = i < left ? *next : T(0);
 #pragma unroll
-    for (int i = 0; i < in_flight; ++i) {
-      if (col + 4 * i < end) visit(elements[i], col + 4 * i);
-    }
+    for (const T element : elements) bits = max(bits, size_bits(element));
+  }
+  const Item<const T> b = job.b[item];
+  const Item<T> x = job.x[item];
+  const auto slot = slots.of(blockIdx.x, n);
+  slot.exponents[row] = ExponentsOf<T>::of(bits);
+  const RealOf<T> scale = scales[row] = row_scale<T>(ExponentsOf<T>::of(bits));
+#pragma unroll 1
+  for (int col = 0; col < slot.columns.cols; ++col) {
+    slot.columns(row, col) =
+        col < slots.held && col < x.cols ? job.right_side(b, row, col) * scale : probe<T>(row, col);
+  }
+  for (int col = 0; slots.held == 0 && col < x.cols; ++col) {
+    x(row, col) = job.right_side(b, row, col) * scale;
   }
 }
 
-/// A warp takes eight rows, four columns at a time, which uses whole sectors whichever way A lies.
+/// A with its rows scaled. It is sound if its factors have not grown.
 template <class T>
-__device__ __forceinline__ void fill_slot(const SystemJob<T>& job, Index item,
-                                          const Slots<T>& slots) {
-  using Real = RealOf<T>;
-  const Item<const T> a = job.a[item];
-  const Item<const T> b = job.b[item];
-  const Item<T> x = job.x[item];
-  const auto n = static_cast<int>(a.rows);
-  const auto slot = slots.of(blockIdx.x, n);
-  if (threadIdx.x == 0) slots.slot_of_item[item] = blockIdx.x;
-  const int first_col = solvers::lane_index() / 8;
-  for (int top = 8 * static_cast<int>(threadIdx.x / warp_size); top < n; top += 8 * warp_count()) {
-    const int row = top + solvers::lane_index() % 8;
-    const int length = row < n ? n : 0;
-    const T* __restrict__ source = &a(row < n ? row : 0, 0);
-    unsigned bits = 0;
-    for_each_element(source, a.col_stride, first_col, length,
-                     [&](T element, int /*col*/) { bits = max(bits, size_bits(element)); });
-    bits = max(bits, shuffle_xor(bits, 8));
-    bits = max(bits, shuffle_xor(bits, 16));
-    if (row >= n) continue;
-    const int exponent = Exponents<Real>::of(bits);
-    const Real scale = Exponents<Real>::is_safe(exponent) ? Exponents<Real>::power(-exponent)
-                                                          : gpu::not_a_number<Real>();
-    slot.exponents[row] = exponent;
-    T* __restrict__ target = &slot.factors(row, 0);
-    for_each_element(source, a.col_stride, first_col, n, [&](T element, int col) {
-      target[col * slots.at.rows] = conjugate(element, job.a.conjugated) * scale;
-    });
-    for (int col = first_col; col < slot.columns.cols; col += 4) {
-      slot.columns(row, col) = col < slots.held && col < x.cols
-                                   ? job.right_side(b, row, col) * scale
-                                   : probe<T>(row, col);
-    }
-    for (int col = first_col; slots.held == 0 && col < x.cols; col += 4) {
-      x(row, col) = job.right_side(b, row, col) * scale;
-    }
+struct ScaledRows {
+  __device__ solvers::View<T> source(solvers::View<T> /*factors*/) const {
+    const solvers::View<const T> a = solvers::view_of(matrices[members[blockIdx.x]]);
+    return {a.address, a.row_stride, a.col_stride};
   }
-}
+  __device__ void load(T& element, int row) const {
+    element = conjugate(element, matrices.conjugated) * scales[row];
+  }
+  __device__ void store(T element) { largest = max(largest, size_bits(element)); }
+  [[nodiscard]] __device__ bool is_sound() const {
+    const Index n = matrices[members[blockIdx.x]].rows;
+    return largest <= size_bits(static_cast<RealOf<T>>(ops::most_growth(n)));
+  }
+
+  const BatchTable<const T>& matrices;
+  const Members& members;
+  const RealOf<T>* scales;
+  unsigned largest = 0;
+};
 
 template <class T>
 __device__ __forceinline__ void judge_slot(const SystemJob<T>& job, Index item,
@@ -117,15 +123,7 @@ __device__ __forceinline__ void judge_slot(const SystemJob<T>& job, Index item,
   const auto warp = static_cast<int>(threadIdx.x / warp_size);
   const int lane = solvers::lane_index();
 
-  unsigned grown = 0;
-  for (int top = 8 * warp; top + lane % 8 < n; top += 8 * warp_count()) {
-    const int row = top + lane % 8;
-    for_each_element(&slot.factors(row, 0), slots.at.rows, top + lane / 8, n,
-                     [&](T element, int col) {
-                       if (col >= row) grown = max(grown, size_bits(element));
-                     });
-  }
-  bool is_plain = grown <= size_bits(static_cast<Real>(ops::most_growth(n)));
+  bool is_plain = true;
   for (int col = warp; col < x.cols; col += warp_count()) {
     for (int row = lane; row < n; row += warp_size) {
       if (slots.held > 0) x(row, col) = slot.columns(row, col);
@@ -154,25 +152,28 @@ __device__ __forceinline__ void judge_slot(const SystemJob<T>& job, Index item,
 
 template <class T>
 struct ItemsOfSlot {
+  __device__ ScaledRows<T> input() const { return rows; }
   __device__ auto slot() const { return slots.of(blockIdx.x, n); }
   __device__ Item<T> a() const { return slot().factors; }
   __device__ Item<T> b() const { return slot().columns; }
   __device__ Item<std::int32_t> pivots() const { return {slot().pivots, n, 1, 1, n}; }
 
+  ScaledRows<T> rows;
   const Slots<T>& slots;
   int n;
 };
 
 template <class T>
 __global__ void __launch_bounds__(solvers::most_rows)
-    solve_in_slots(const __grid_constant__ SystemJob<T> job, Members members,
-                   const __grid_constant__ Slots<T> slots, int panel_rows, int panel_cols,
-                   bool judges) {
-  fill_slot(job, members[blockIdx.x], slots);
+    solve_in_slots(const __grid_constant__ SystemJob<T> job,
+                   const __grid_constant__ Members members, const __grid_constant__ Slots<T> slots,
+                   int panel_rows, int panel_cols, int lu_bytes, bool judges) {
+  auto* scales = reinterpret_cast<RealOf<T>*>(solvers::dynamic_memory<char>() + lu_bytes);
+  start_slot(job, members[blockIdx.x], slots, scales);
   __syncthreads();
   const auto n = static_cast<int>(job.a[members[blockIdx.x]].rows);
-  const std::int32_t code =
-      solvers::factor_and_solve<T>(ItemsOfSlot<T>{slots, n}, panel_rows, panel_cols);
+  const std::int32_t code = solvers::factor_and_solve<T>(
+      ItemsOfSlot<T>{{job.a, members, scales}, slots, n}, panel_rows, panel_cols);
   __syncthreads();
   if (judges) return judge_slot(job, members[blockIdx.x], slots);
   if (threadIdx.x == 0) job.status.store(members[blockIdx.x], code);
@@ -234,9 +235,10 @@ void launch_blocked(const Systems& systems, int rows, const Members& members, In
     const gpu::Properties& gpu = queue.device.properties();
     const int panel_cols =
         solvers::lu_panel_columns(a.type, rows, count <= gpu.multiprocessors, gpu.shared_bytes);
+    const auto lu_bytes = static_cast<int>(solvers::lu_bytes(a.type, rows, panel_cols));
     launch(solve_in_slots<T>, members.count, solvers::SizeClass{rows}.threads(),
-           solvers::lu_bytes(a.type, rows, panel_cols), queue.stream, job, members, slots, rows,
-           panel_cols, held == cols);
+           lu_bytes + sizeof(RealOf<T>) * rows, queue.stream, job, members, slots, rows, panel_cols,
+           lu_bytes, held == cols);
     if (held == cols) return;
 
     const SlotBatch factors(a, scratch, at, 0, a.type, {});

@@ -40,7 +40,7 @@ class CarefulSystem : CarefulLu<T> {
       int shifts[row_vectors];
       b.each([&](T& entry, int k) {
         entry = is_present(k) ? job_.right_side(b_, from, first + k) : T(0);
-        const Real size = fmax(fabs(gpu::real_part(entry)), fabs(gpu::imaginary_part(entry)));
+        const Real size = largest_part(entry);
         constexpr int none = -(1 << 20);
         shifts[k] =
             block_max(size > 0 && isfinite(size) ? ilogb(size) - scales_.of_row(from) : none);

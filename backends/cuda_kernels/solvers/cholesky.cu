@@ -11,8 +11,9 @@ template <class T>
 __global__ void __launch_bounds__(most_rows) cholesky_blocked(CholeskyJob<T> job, Members members) {
   const Index item = members[blockIdx.x];
   const View<T> a = view_of(job.a[item]);
-  const std::int32_t status = factor_item(job, item, a, static_cast<int>(job.a[item].rows),
-                                          [](const Strip<T>& strip, int /*top*/) { return strip; });
+  const std::int32_t status = factor_item(
+      job, item, a, static_cast<int>(job.a[item].rows),
+      [](const Strip<T>& strip, int /*top*/) { return strip; }, [](int /*first*/) {});
   const Item<T> b = job.b[item];
   if (b.cols == 0) return;
   if (__syncthreads_or(status) != 0) {

@@ -317,13 +317,15 @@ __device__ bool factor_panel(View<T> a, int n, int first, const Item<T>& b, bool
   return finite;
 }
 
-/// Reports the outcome, and gives it to the first warp.
-template <class T, class Input>
+/// Reports the outcome, and gives it to the first warp. `prepare(first)` comes before each panel.
+template <class T, class Input, class Prepare>
 __device__ __forceinline__ std::int32_t factor_item(const CholeskyJob<T>& job, Index item,
-                                                    View<T> a, int n, Input input) {
+                                                    View<T> a, int n, Input input,
+                                                    Prepare prepare) {
   const SharedFactor<T> shared(n);
   bool finite = true;
   for (int first = 0; first < n; first += width_of<T>) {
+    prepare(first);
     share_rows(a, n, first, shared);
     __syncthreads();
     finite &= factor_panel(a, n, first, job.b[item], job.a.conjugated, shared, input);

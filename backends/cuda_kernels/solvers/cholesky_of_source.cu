@@ -11,9 +11,10 @@ struct CholeskySource {
   BatchTable<T> diagonal;
   gpu::Scalars<RealOf<T>> determinant;
   bool checks_symmetry;
+  int x;
 };
 
-/// The test for symmetry comes first, and brings A into the cache.
+/// A panel is first tested for symmetry, which brings it into the cache.
 template <class T>
 __global__ void __launch_bounds__(most_rows)
     cholesky_of_source(CholeskyJob<T> job, const __grid_constant__ CholeskySource<T> source,
@@ -22,17 +23,32 @@ __global__ void __launch_bounds__(most_rows)
   const View<T> factor = view_of(job.a[item]);
   const View<const T> a = view_of(source.a[item]);
   const int n = static_cast<int>(job.a[item].rows);
-  const bool is_plain = !source.checks_symmetry || is_plainly_hermitian(a, n);
-  factor_item(job, item, factor, n, [&](const Strip<T>& /*strip*/, int top) {
+  PlainSymmetry<T> symmetry;
+  const auto input = [&](const Strip<T>& /*strip*/, int top) {
     const View<const T> rows = a.from(top, 0);
     return Strip<T>({rows.address, rows.row_stride, rows.col_stride}, n - top, n, top,
                     source.a.conjugated);
+  };
+  factor_item(job, item, factor, n, input, [&](int first) {
+    if ((source.x & 4) != 0 && first + width_of<T> < n) {
+      const int next = first + width_of<T>;
+      prefetch_runs<T>(
+          n - next, [&](int i) { return &a(next, next + i); },
+          [&](int i) { return i < width_of<T> ? n - next : min(width_of<T>, n - next); });
+    }
+    if (source.checks_symmetry && (source.x & 1) == 0) symmetry.add_panel(a, n, first);
+    if ((source.x & 2) != 0) return;
+#pragma unroll 1
+    for (int row = thread_index(); row < min(n, first + width_of<T>); row += thread_count()) {
+      const int start = max(first, row + 1);
+      View<T> zero = factor.from(row, first);
+#pragma unroll 8
+      for (int col = first; col < first + width_of<T>; ++col, zero = zero.from(0, 1)) {
+        if (col >= start && col < n) *zero = 0;
+      }
+    }
   });
-#pragma unroll 1
-  for (int col = warp_index(); col < n; col += warp_count()) {
-#pragma unroll 1
-    for (int row = lane_index(); row < col; row += warp_size) factor(row, col) = 0;
-  }
+  const bool is_plain = symmetry.holds();
   if (warp_index() != 0) return;
   const SharedFactor<T> shared(n);
   double determinant = 1;
@@ -60,7 +76,8 @@ void launch_cholesky(const backend::ops::Cholesky& op, SizeClass size, const Mem
            cholesky_bytes(op.a.type, size.rows), queue.stream,
            CholeskyJob<T>({.a = op.factor, .status = op.status}, false, {}),
            CholeskySource<T>{op.a.as_table<const T>(0), op.diagonal.as_table<T>(0),
-                             gpu::Scalars<RealOf<T>>(op.determinant), op.checks_symmetry},
+                             gpu::Scalars<RealOf<T>>(op.determinant), op.checks_symmetry,
+                             getenv("PLX") ? atoi(getenv("PLX")) : 0},
            members);
   });
 }

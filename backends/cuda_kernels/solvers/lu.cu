@@ -9,6 +9,7 @@ namespace {
 
 template <class T>
 struct ItemsOfJob {
+  __device__ static InPlace<T> input() { return {}; }
   __device__ Item<T> a() const { return job.a[item]; }
   __device__ Item<T> b() const { return job.b[item]; }
   __device__ Item<std::int32_t> pivots() const { return job.pivots[item]; }

@@ -18,6 +18,19 @@ struct SharedLu {
   int failed_column;
 };
 
+/// The input of an LU in place, which must be finite. Another input may differ in each of these.
+template <class T>
+struct InPlace {
+  __device__ View<T> source(View<T> factors) const { return factors; }
+  /// Sees each element as it arrives, and may change it.
+  __device__ void load(T& element, int /*row*/) { finite &= gpu::is_finite(element); }
+  /// Sees each element of the factors.
+  __device__ void store(T /*element*/) const {}
+  [[nodiscard]] __device__ bool is_sound() const { return finite; }
+
+  bool finite = true;
+};
+
 template <class T>
 class BlockedLu {
  public:
@@ -37,27 +50,31 @@ class BlockedLu {
     if (thread_index() == 0) shared.failed_column = no_failure;
   }
 
-  /// Returns the status.
-  __device__ std::int32_t factor(const View<std::int32_t>& pivots) const {
+  /// Returns the status, which is `not_finite` unless the input is sound.
+  template <class Input>
+  __device__ std::int32_t factor(Input input, const View<std::int32_t>& pivots) const {
     const int panels = gpu::ceil_div(cols_, panel_cols_);
     const int unsorted = min(panels - 1, gpu::ceil_div(steps(), panel_cols_));
-    bool finite = true;
 #pragma unroll 1
     for (int pass = 0; pass < panels + unsorted; ++pass) {
       const bool eliminates = pass < panels;
       const int first = (eliminates ? pass : panels + unsorted - 1 - pass) * panel_cols_;
       const int cols = min(panel_cols_, cols_ - first);
-      load_panel(a_.from(0, first), rows_, cols, panel_, SameRow{},
-                 [&](T element) { finite &= gpu::is_finite(element) | !eliminates; });
+      load_panel((eliminates ? input.source(a_) : a_).from(0, first), rows_, cols, panel_,
+                 SameRow{}, [&](T& element, int row) {
+                   if (eliminates) input.load(element, row);
+                 });
 #pragma unroll 1
       for (int k = 0; eliminates && k < min(steps(), first + cols); k += step) {
         if (k >= first) factor_columns(k, first, pivots);
         eliminate(k, first, cols);
       }
-      store_panel(a_.from(0, first), rows_, cols, panel_,
-                  [&](int row) { return pass < unsorted ? row : maps_.row_at[row]; });
+      store_panel(
+          a_.from(0, first), rows_, cols, panel_,
+          [&](int row) { return pass < unsorted ? row : maps_.row_at[row]; },
+          [&](T element) { input.store(element); });
     }
-    finite = __syncthreads_and(finite) != 0;
+    const bool finite = __syncthreads_and(input.is_sound()) != 0;
     return status_of(finite, shared_.failed_column == no_failure ? 0 : shared_.failed_column);
   }
 
@@ -117,14 +134,14 @@ class BlockedLu {
 };
 
 /// The block factors A and solves for B, which may have no columns. Gives the status. `items`
-/// finds `a()`, `b()` and `pivots()` when they are needed, so that they take no registers until
-/// then.
+/// finds `input()`, `a()`, `b()` and `pivots()` when they are needed, so that they take no
+/// registers until then.
 template <class T, class Items>
 __device__ __forceinline__ std::int32_t factor_and_solve(Items items, int panel_rows,
                                                          int panel_cols) {
   __shared__ SharedLu<T> shared;
   const BlockedLu<T> lu(items.a(), panel_rows, panel_cols, *keep_in_register(&shared));
-  const std::int32_t status = lu.factor(view_of(items.pivots()));
+  const std::int32_t status = lu.factor(items.input(), view_of(items.pivots()));
   const Item<T> b = items.b();
   if (b.cols == 0) return status;
   if (status != 0) {

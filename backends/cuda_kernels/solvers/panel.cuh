@@ -51,12 +51,26 @@ struct Panel {
   __device__ Panel reversed(int n) const { return {&(*this)(n - 1, 0), -pitch}; }
 };
 
+/// The block asks for `runs` runs of memory to be brought into the L2 cache. Run i starts at
+/// `start(i)`, and has `length(i)` elements.
+template <class T, class Start, class Length>
+__device__ void prefetch_runs(int runs, Start start, Length length) {
+  constexpr int per_line = 128 / sizeof(T);
+  for (int run = thread_index(); run < runs; run += thread_count()) {
+    const T* first = start(run);
+    for (int at = 0; at < length(run); at += per_line) {
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(first + at)));
+    }
+  }
+}
+
 struct SameRow {
   __device__ int operator()(int row) const { return row; }
 };
 
-/// The block, with a thread per row, calls `visit(stored, held)` for each element of `a` and its
-/// place in the panel, whose row is `row_of(row)`. Neighbouring lanes take neighbouring addresses.
+/// The block, with a thread per row, calls `visit(stored, held, row)` for each element of `a` and
+/// its place in the panel, whose row is `row_of(row)`. Neighbouring lanes take neighbouring
+/// addresses.
 template <class T, class RowOf, class Visit>
 __device__ void for_each_element(View<T> a, int rows, int cols, Panel<T> panel, RowOf row_of,
                                  Visit visit) {
@@ -65,33 +79,38 @@ __device__ void for_each_element(View<T> a, int rows, int cols, Panel<T> panel, 
     for (int col = lane_index(); col < cols; col += warp_size) {
 #pragma unroll 2
       for (int row = thread_index() / warp_size; row < rows; row += warp_count()) {
-        visit(a(row, col), panel(row_of(row), col));
+        visit(a(row, col), panel(row_of(row), col), row);
       }
     }
   } else if (thread_index() < rows) {
     View<T> stored = a.from(thread_index(), 0);
     T* held = &panel(row_of(thread_index()), 0);
 #pragma unroll 8
-    for (int col = 0; col < cols; ++col, stored = stored.from(0, 1)) visit(*stored, held[col]);
+    for (int col = 0; col < cols; ++col, stored = stored.from(0, 1))
+      visit(*stored, held[col], thread_index());
   }
 }
 
-/// Copies `a` into the panel and calls `inspect(element)` on each copy. Ends with a barrier.
+/// Copies `a` into the panel and calls `inspect(element, row)` on each copy. Ends with a barrier.
 template <class T, class RowOf, class Inspect>
 __device__ void load_panel(View<T> a, int rows, int cols, Panel<T> panel, RowOf row_of,
                            Inspect inspect) {
-  for_each_element(a, rows, cols, panel, row_of,
-                   [](T& stored, T& held) { __pipeline_memcpy_async(&held, &stored, sizeof(T)); });
+  for_each_element(a, rows, cols, panel, row_of, [](T& stored, T& held, int /*row*/) {
+    __pipeline_memcpy_async(&held, &stored, sizeof(T));
+  });
   __pipeline_commit();
   __pipeline_wait_prior(0);
-  for_each_element(a, rows, cols, panel, row_of, [&](T& /*stored*/, T& held) { inspect(held); });
+  for_each_element(a, rows, cols, panel, row_of,
+                   [&](T& /*stored*/, T& held, int row) { inspect(held, row); });
   __syncthreads();
 }
 
-/// Ends with a barrier.
-template <class T, class RowOf>
-__device__ void store_panel(View<T> a, int rows, int cols, Panel<T> panel, RowOf row_of) {
-  for_each_element(a, rows, cols, panel, row_of, [](T& stored, T& held) { stored = held; });
+/// The other way round, with `inspect(element)`. Ends with a barrier.
+template <class T, class RowOf, class Inspect>
+__device__ void store_panel(View<T> a, int rows, int cols, Panel<T> panel, RowOf row_of,
+                            Inspect inspect) {
+  for_each_element(a, rows, cols, panel, row_of,
+                   [&](T& stored, T& held, int /*row*/) { inspect(stored = held); });
   __syncthreads();
 }
 

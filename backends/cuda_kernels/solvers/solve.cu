@@ -16,6 +16,7 @@ struct SolveJob {
   gpu::Scalars<std::int32_t> status;
   gpu::Scalars<T> alpha;
   Sweeps sweeps;
+  int x = getenv("PLX") ? atoi(getenv("PLX")) : 0;
 
   /// The swaps come before the sweeps, or after them if the matrix is transposed.
   __device__ int entry(int row, int swapped) const {
@@ -101,6 +102,11 @@ __global__ void __launch_bounds__(most_rows) solve_few_columns(SolveJob<T> job, 
     fill(b, job.filling(item));
     return;
   }
+  if ((job.x & 8) != 0) {
+    const Item<T> a = job.a[item];
+    prefetch_runs<T>(
+        n, [&](int i) { return &a(i, i); }, [&](int i) { return n - i; });
+  }
   const int swapped = swapped_row(job, item, n);
   solve_narrow(
       view_of(job.a[item]), job.sweeps, b, job.alpha[item],
@@ -165,12 +171,14 @@ __global__ void __launch_bounds__(most_rows)
     }
     load_panel(
         view_of(strip), n, cols, x, [&](int row) { return job.entry(row, swapped[row]); },
-        [&](T& element) { element = scale * element; });
+        [&](T& element, int /*row*/) { element = scale * element; });
     for_each_sweep(view_of(job.a[item]), n, job.sweeps, x,
                    [&](View<T> lower, Sweep sweep, Panel<T> rows) {
                      sweep_wide(lower, n, sweep, rows, cols);
                    });
-    store_panel(view_of(strip), n, cols, x, [&](int row) { return job.exit(row, swapped[row]); });
+    store_panel(
+        view_of(strip), n, cols, x, [&](int row) { return job.exit(row, swapped[row]); },
+        [](T /*element*/) {});
   }
 }
 

@@ -59,7 +59,8 @@ int lu_panel_columns(DType type, int rows, bool alone, int shared_bytes) {
   const int step = step_width(is_complex(type));
   const int blocks = alone ? 1 : std::min(3, most_rows / rows);
   constexpr int reserved_per_block = 1024;
-  const int room = shared_bytes / blocks - extra_bytes - reserved_per_block;
+  // The fused solve also keeps a scale for each row.
+  const int room = shared_bytes / blocks - extra_bytes - reserved_per_block - 8 * rows;
   const int fitting =
       (room / static_cast<int>(size_of(type) * rows) - panel_pitch(0)) / step * step;
   const int widest = std::max(fitting, step);

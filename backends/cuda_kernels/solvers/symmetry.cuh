@@ -34,38 +34,50 @@ __device__ __noinline__ std::int32_t symmetry_code(const BatchTable<const T>& ma
   return gpu::merge_lanes(total, lanes).code(a.rows, true);
 }
 
-/// Whether all pairs plainly agree, or there are only zeros above the diagonal. For a whole block,
-/// whose warps take eight rows and four columns at a time, which uses whole sectors on both sides
-/// of the diagonal.
+/// Whether all pairs plainly agree, or there are only zeros above the diagonal. For a whole block.
 template <class T>
-__device__ bool is_plainly_hermitian(View<const T> a, int n) {
-  constexpr int in_flight = 8;
-  const auto root = [&](int i) { return sqrt(fabs(gpu::real_part(a(i, i)))); };
-  bool agrees = true;
-  bool is_triangle = true;
+class PlainSymmetry {
+ public:
+  /// Takes a panel's columns. A warp takes eight rows and four columns at a time, which uses whole
+  /// sectors on both sides of the diagonal.
+  __device__ void add_panel(View<const T> a, int n, int first) {
+    constexpr int in_flight = width_of<T> / 4;
+    const auto root = [&](int i) { return sqrt(fabs(gpu::real_part(a(i, i)))); };
+    const int left = first + lane_index() / 8;
 #pragma unroll 1
-  for (int row = 8 * warp_index() + lane_index() % 8; row < n; row += 8 * warp_count()) {
-#pragma unroll 1
-    for (int first = lane_index() / 8; first <= row; first += 4 * in_flight) {
+    for (int row = first + 8 * warp_index() + lane_index() % 8; row < n; row += 8 * warp_count()) {
       T below[in_flight];
       T above[in_flight];
+      View<const T> across = a.from(row, left);
+      View<const T> down = a.from(left, row);
 #pragma unroll
-      for (int i = 0; i < in_flight; ++i) {
-        const int col = min(first + 4 * i, row);
-        below[i] = a(row, col);
-        above[i] = a(col, row);
+      for (int i = 0; i < in_flight; ++i, across = across.from(0, 4), down = down.from(4, 0)) {
+        below[i] = left + 4 * i <= row ? *across : T(0);
+        above[i] = left + 4 * i <= row ? *down : T(0);
       }
+      bool is_exact = true;
 #pragma unroll
       for (int i = 0; i < in_flight; ++i) {
-        const int col = min(first + 4 * i, row);
         const bool shares_digits = plainly_agree(below[i], above[i], below[i]);
-        is_triangle &= col == row ? shares_digits : above[i] == T(0);
-        if (agrees && !shares_digits)
-          agrees = plainly_agree(below[i], above[i], T(root(row) * root(col)));
+        is_triangle_ &= left + 4 * i == row ? shares_digits : above[i] == T(0);
+        is_exact &= shares_digits;
+      }
+#pragma unroll 1
+      for (int col = left; !is_exact && agrees_ && col <= min(row, first + width_of<T> - 1);
+           col += 4) {
+        agrees_ = plainly_agree(a(row, col), a(col, row), a(row, col)) ||
+                  plainly_agree(a(row, col), a(col, row), T(root(row) * root(col)));
       }
     }
   }
-  return __syncthreads_and(agrees) != 0 || __syncthreads_and(is_triangle) != 0;
-}
+
+  __device__ bool holds() const {
+    return __syncthreads_and(agrees_) != 0 || __syncthreads_and(is_triangle_) != 0;
+  }
+
+ private:
+  bool agrees_ = true;
+  bool is_triangle_ = true;
+};
 
 }  // namespace plinalg::kernels::solvers

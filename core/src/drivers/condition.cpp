@@ -1,17 +1,13 @@
 #include "drivers/condition.hpp"
 
-#include <cmath>
-#include <limits>
-
 #include "drivers/scaling.hpp"
 #include "layers/allow_non_finite.hpp"
 
 namespace plinalg::detail {
 namespace {
 
-/// Infinite after an overflow.
-Numbers estimate_norm(const Driver& work, const Operand& like, const Operator& apply,
-                      Effort effort) {
+/// Infinite or NaN after an overflow.
+Array estimate_norm(const Driver& work, const Operand& like, const Operator& apply, Effort effort) {
   const AllowNonFinite may_overflow(work.context());
   const Index count = count_of(like);
   const int ascents = static_cast<int>(effort);
@@ -33,40 +29,37 @@ Numbers estimate_norm(const Driver& work, const Operand& like, const Operator& a
       attempt(ops::ProbeStep::peak);
     }
   }
-
-  Numbers estimates(count);
-  const Numbers found = work.read(trials);
-  for (Index i = 0; i < std::ssize(found); ++i) {
-    const double norm = found[i].real();
-    std::complex<double>& estimate = estimates[i % count];
-    estimate = std::isnan(norm) ? HUGE_VAL : std::max(estimate.real(), norm);
-  }
-  return estimates;
+  return work.norms(Driver::rows_as_items(trials, like), ops::NormKind::max);
 }
 
 }  // namespace
 
-std::vector<double> estimate_rcond(const Driver& work, const Operand& like, const Numbers& norms,
-                                   const Operator& inverse, Effort effort) {
-  const Numbers inverse_norms = estimate_norm(work, like, inverse, effort);
-  std::vector<double> rconds(norms.size());
-  for (Index i = 0; i < std::ssize(rconds); ++i) {
-    const double condition = norms[i].real() * inverse_norms[i].real();
-    rconds[i] = like.item(i).empty() ? 1 : condition > 0 ? std::min(1.0, 1 / condition) : 0;
-  }
+Array estimate_rcond(const Driver& work, const Operand& like, const Operand& norms,
+                     const Operator& inverse, Effort effort) {
+  const AllowNonFinite may_overflow(work.context());
+  const Array conditions = estimate_norm(work, like, inverse, effort);
+  const Operand zero = number_like(norms, 0);
+  const Operand one = number_like(norms, 1);
+  work.run(ops::Multiply{one, conditions, norms, conditions});
+  Array rconds = work.scalars(norms.type, like);
+  work.run(ops::Fill{one, one, rconds});
+  work.run(ops::Multiply{one, rconds, conditions, rconds, true});
+  // A NaN becomes 0, and the infinity of an empty item 1.
+  work.run(ops::Select{rconds, zero, rconds, zero, rconds});
+  work.run(ops::Select{rconds, one, one, rconds, rconds});
   return rconds;
 }
 
-std::vector<double> triangular_rcond(const Driver& work, const Operand& r, Effort effort) {
+Array triangular_rcond(const Driver& work, const Operand& r, Effort effort) {
   const auto solve = [&](const Operand& x, bool adjoint) {
     work.run(ops::Trsm{{number_like(r, 1), adjoint ? r.h() : r, x, Side::left,
                         adjoint ? Triangle::lower : Triangle::upper}});
   };
-  return estimate_rcond(work, r, work.read(work.norms(r, ops::NormKind::one)), solve, effort);
+  return estimate_rcond(work, r, work.norms(r, ops::NormKind::one), solve, effort);
 }
 
-std::vector<double> cholesky_rcond(const Driver& work, const Operand& factor, const Operand& status,
-                                   bool scaled, Effort effort) {
+Array cholesky_rcond(const Driver& work, const Operand& factor, const Operand& status, bool scaled,
+                     Effort effort) {
   const AllowNonFinite failed_items_hold_anything(work.context());
   const Array l = work.triangle_of(factor, ops::Part::lower, same_shape);
   // A common scale changes no condition number, and keeps the norms in range.
@@ -81,13 +74,6 @@ std::vector<double> cholesky_rcond(const Driver& work, const Operand& factor, co
     work.run(ops::Potrs{l, x, status});
   };
   return estimate_rcond(work, l, estimate_norm(work, l, multiply, effort), solve, effort);
-}
-
-double rank_cutoff(Shape shape, DType type) {
-  // NumPy's default is the side alone, which in single precision reaches 1 at 8 million rows.
-  const auto side = static_cast<double>(std::max(shape.rows, shape.cols));
-  constexpr double rounding_errors = 16;
-  return std::min(side, rounding_errors * std::sqrt(side)) * epsilon_of(type);
 }
 
 }  // namespace plinalg::detail

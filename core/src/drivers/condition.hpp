@@ -12,21 +12,17 @@ using Operator = std::function<void(const Operand& x, bool adjoint)>;
 /// How many steps an estimate takes. One finds the order of magnitude.
 enum class Effort { rough = 1, close = 2 };
 
-/// For the square matrices shaped as `like`, with these norms and this inverse. Every item takes
-/// the same steps, where LAPACK would stop each by itself, so that a batch needs one wait in all.
-std::vector<double> estimate_rcond(const Driver& work, const Operand& like, const Numbers& norms,
-                                   const Operator& inverse, Effort effort);
+/// A row per item, for the square matrices shaped as `like`, with these norms and this inverse.
+/// Every item takes the same steps, where LAPACK would stop each by itself, so nothing waits.
+Array estimate_rcond(const Driver& work, const Operand& like, const Operand& norms,
+                     const Operator& inverse, Effort effort);
 
 /// Of the upper triangular `r`, which has zeros below its diagonal.
-std::vector<double> triangular_rcond(const Driver& work, const Operand& r, Effort effort);
+Array triangular_rcond(const Driver& work, const Operand& r, Effort effort);
 
 /// Of L L^H, for the factor and the status of `ops::Potrf`. With `scaled`, its rows and columns
 /// are first scaled to a like diagonal.
-std::vector<double> cholesky_rcond(const Driver& work, const Operand& factor, const Operand& status,
-                                   bool scaled, Effort effort);
-
-/// The fraction of the largest singular value up to which a matrix of this shape may owe the others
-/// to rounding.
-double rank_cutoff(Shape shape, DType type);
+Array cholesky_rcond(const Driver& work, const Operand& factor, const Operand& status, bool scaled,
+                     Effort effort);
 
 }  // namespace plinalg::detail

@@ -126,6 +126,12 @@ Array Driver::scalars(DType type, const Operand& like, Index columns) const {
                                          Shape{count_of(like), columns});
 }
 
+Array Driver::rows_as_items(const Operand& scalars, const Operand& like) {
+  if (like.table == nullptr) return {.operand = scalars};
+  return view_within(scalars, BatchLayout::stack(scalars.block(0, 0, 1, scalars.cols), scalars.rows,
+                                                 scalars.row_stride));
+}
+
 Array Driver::copy_of(const Operand& a, const Operand& other) const {
   Array copy = make(a.type, same_shape, a, other);
   if ((a.table == nullptr) == (copy.operand.table == nullptr)) {
@@ -169,6 +175,17 @@ Array Driver::triangle_of(const Operand& a, ops::Part which, ShapeFrom rule) con
   Array result = filled(0, a.type, rule, a);
   run(ops::Copy{part(a, parts::like, result), result, which});
   return result;
+}
+
+Array Driver::hermitian_of(const Operand& a, Triangle triangle, const Operand& other) const {
+  Array both = copy_of(a.h(), other);
+  run(ops::Copy{a, both, ops::part_of(triangle)});
+  if (!is_complex(a.type)) return both;
+  // Averaging drops the diagonal's imaginary parts.
+  const Array diagonal = diagonal_of(context_, both);
+  const Operand half = number_like(a, 0.5);
+  run(ops::Add{half, diagonal, half, copy_of(diagonal.operand.conj()), diagonal});
+  return both;
 }
 
 Array Driver::part(const Operand& whole, ShapeFrom rule, const Operand& guide) const {
@@ -222,6 +239,13 @@ void Driver::inherit_status(Status& status, const Operand& result, const Operand
   }
 }
 
+const Operand& Driver::clear_status(Status& status, const Operand& result) const {
+  const Operand& codes = status.prepare(context_, result, Failure::none);
+  const Operand ok = number_like(codes, backend::status::ok);
+  run(ops::Fill{ok, ok, codes});
+  return codes;
+}
+
 void Driver::write_codes(Status& status, const Operand& result, const Codes& codes,
                          Failure pivot_failure) const {
   transfer(context_.engine(), name_, col_major(codes.data(), std::ssize(codes), 1).operand(),
@@ -233,22 +257,6 @@ Codes Driver::read_codes(const Status& status) const {
   transfer(context_.engine(), name_, status.operand(),
            col_major(codes.data(), status.size(), 1).operand());
   return codes;
-}
-
-Items Driver::undecided(const Status& status) const {
-  // Fewer codes cross the link in less time than a kernel takes to start.
-  constexpr Index least_to_count = 16384;
-  if (status.size() >= least_to_count && fuses(ops::CountUndecided{status.operand()})) {
-    const Array count = scalars(DType::i32, {});
-    run(ops::CountUndecided{status.operand(), count});
-    if (read(count).front() == 0.0) return {};
-  }
-  const Codes codes = read_codes(status);
-  Items items;
-  for (Index i = 0; i < std::ssize(codes); ++i) {
-    if (codes[i] == backend::status::undecided) items.push_back(i);
-  }
-  return items;
 }
 
 void Driver::merge_codes(Status& status, const Operand& result, const Items& items,
@@ -267,6 +275,12 @@ void Driver::permute_rows(const Operand& x, const std::vector<std::vector<Index>
     write_swaps(orders[i], static_cast<std::int32_t*>(swaps.operand.item(i).data));
   }
   run(ops::Laswp{x, swaps, reverse});
+}
+
+std::vector<double> Driver::read_reals(const Operand& x) const {
+  std::vector<double> reals;
+  for (const std::complex<double> number : read(x)) reals.push_back(number.real());
+  return reals;
 }
 
 std::vector<Numbers> Driver::read_items(const Operand& x) const {

@@ -106,6 +106,8 @@ class Driver {
                            const Operand& b = {}) const;
   /// A row per item of `like`.
   [[nodiscard]] Array scalars(DType type, const Operand& like, Index columns = 1) const;
+  /// Those rows as items, if `like` is a batch.
+  [[nodiscard]] static Array rows_as_items(const Operand& scalars, const Operand& like);
   /// A copy of `a`, for every item if `other` is a batch.
   [[nodiscard]] Array copy_of(const Operand& a, const Operand& other = {}) const;
   /// `a` itself, or a copy if it is elsewhere, for an input that several steps read.
@@ -122,6 +124,10 @@ class Driver {
   /// The leading block of one triangle of `a` that the rule gives, with zeros elsewhere.
   [[nodiscard]] Array triangle_of(const Operand& a, ops::Part part, ShapeFrom rule) const;
   [[nodiscard]] Array part(const Operand& whole, ShapeFrom rule, const Operand& guide) const;
+  /// The Hermitian matrix that one triangle of `a` stands for, for every item if `other` is a
+  /// batch.
+  [[nodiscard]] Array hermitian_of(const Operand& a, Triangle triangle,
+                                   const Operand& other = {}) const;
   /// Real columns shaped as those of `like`, with these entries.
   [[nodiscard]] Array columns(const std::vector<std::vector<double>>& entries,
                               const Operand& like) const;
@@ -134,6 +140,9 @@ class Driver {
   /// items, or of the one matrix that served them all.
   void inherit_status(Status& status, const Operand& result, const Operand& source,
                       Failure pivot_failure) const;
+  /// The same, for items of which none has failed.
+  const Operand& clear_status(Status& status,
+                              const Operand& result) const;  // NOLINT(modernize-use-nodiscard)
   void write_codes(Status& status, const Operand& result, const Codes& codes,
                    Failure pivot_failure) const;
   /// Reorders the rows of each item of `x`, so that row i is what row `orders[item][i]` was; or
@@ -144,10 +153,9 @@ class Driver {
   /// The elements of each item by columns, or of a single matrix. These wait.
   [[nodiscard]] std::vector<Numbers> read_items(const Operand& x) const;
   [[nodiscard]] Numbers read(const Operand& x) const { return read_items(x).front(); }
+  [[nodiscard]] std::vector<double> read_reals(const Operand& x) const;
   void write_items(const std::vector<Numbers>& items, const Operand& x) const;
   [[nodiscard]] Codes read_codes(const Status& status) const;
-  /// The items that a fused driver has left to the core.
-  [[nodiscard]] Items undecided(const Status& status) const;
   /// Of a status in which only `items` can have failed, with the codes in `theirs`.
   void merge_codes(Status& status, const Operand& result, const Items& items, const Status& theirs,
                    Failure pivot_failure) const;

@@ -1,6 +1,4 @@
 // The factorizations that programs keep, and what is read off them.
-#include <cmath>
-
 #include "drivers/solve.hpp"
 
 namespace plinalg::detail {
@@ -91,10 +89,21 @@ void Factors::apply_q(Side side, Apply apply, const Operand& c) const {
   run(context_, ops::Poison{qr.status().operand(), c}, {"apply_q"});
 }
 
-Array Factors::solution(const Driver& work, const Array& b, Apply apply, NearSingular near_singular,
-                        Status* outcome) const {
+Array Factors::solution(const Driver& work, const Operand& b, Apply apply,
+                        NearSingular near_singular, Status* outcome) const {
+  const Operand& factor = packed();
   status_.adopt(solver_->verdicts(work, near_singular));
-  return checked_solution(work, *solver_, b, apply, near_singular, outcome);
+  const bool reads_b_twice = solver_->is_settled_by_backend() && b.present();
+  const Array given = reads_b_twice ? work.placed(b) : Array{.operand = b};
+  Array x =
+      b.present() ? work.copy_of(given, factor) : work.filled(1, factor.type, same_shape, factor);
+  if (!solver_->is_settled_by_backend()) {
+    return checked_solution(work, *solver_, x, apply, near_singular, outcome);
+  }
+  Status own;
+  solver_->solve_on_backend(work, given, x, apply, near_singular,
+                            outcome != nullptr ? *outcome : own);
+  return x;
 }
 
 Array Factors::solve(const Operand& b, Apply apply, NearSingular near_singular,
@@ -103,21 +112,24 @@ Array Factors::solve(const Operand& b, Apply apply, NearSingular near_singular,
   const bool is_qr = solver_->method() == Method::qr;
   if (is_qr) work.expect(rules::tall, packed());
   work.expect(is_qr ? rules::same_rows : rules::square_system, packed(), b);
-  return solution(work, work.copy_of(b, packed()), apply, near_singular, outcome);
+  return solution(work, b, apply, near_singular, outcome);
 }
 
 Array Factors::inverse(NearSingular near_singular, Status* outcome) const {
   const Driver work = driver("inverse");
   work.expect(rules::square, packed());
-  return solution(work, work.filled(1, packed().operand.type, same_shape, packed()), Apply::plain,
-                  near_singular, outcome);
+  return solution(work, {}, Apply::plain, near_singular, outcome);
 }
 
 Array Factors::determinant(DeterminantPart part, Status* outcome) const {
   const Driver work = driver(part == DeterminantPart::value ? "det" : "slogdet");
   work.expect(rules::square, packed());
-  if (solver_->has_plain_determinants() && part != DeterminantPart::value) {
-    return solver_->plain_determinants(work, part);
+  if (solver_->has_resident_determinants()) {
+    Status own;
+    Status& status = outcome != nullptr ? *outcome : own;
+    Array result = solver_->resident_determinants(work, part, status);
+    if (part == DeterminantPart::value) work.settle(status, packed());
+    return result;
   }
   return work.column(checked_determinants(work, *solver_, part, outcome),
                      type_of(part, packed().operand.type));
@@ -126,13 +138,9 @@ Array Factors::determinant(DeterminantPart part, Status* outcome) const {
 Array Factors::rcond() const {
   const Driver work = driver("rcond");
   work.expect(solver_->method() == Method::qr ? rules::tall : rules::square, packed());
-  const std::vector<double> rconds = solver_->rconds(work);
-  const Codes codes = work.read_codes(solver_->failures());
-  Numbers result(rconds.size());
-  for (std::size_t i = 0; i < result.size(); ++i) {
-    result[i] = codes[i] == backend::status::ok ? rconds[i] : NAN;
-  }
-  return work.column(result, real_of(packed().operand.type));
+  Array rconds = solver_->rconds(work);
+  work.run(ops::Poison{solver_->failures().operand(), Driver::rows_as_items(rconds, packed())});
+  return rconds;
 }
 
 }  // namespace plinalg::detail

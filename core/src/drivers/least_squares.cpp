@@ -33,9 +33,14 @@ class Cutoff {
   }
 
   double operator()(Index item) const {
-    return rcond_.value_or(rank_cutoff(a_.item(item).shape(), a_.type));
+    return rcond_.value_or(
+        ops::rank_cutoff(a_.item(item).rows, a_.item(item).cols, epsilon_of(a_.type)));
   }
   [[nodiscard]] bool is_given() const { return rcond_.has_value(); }
+  /// Absent unless it is given.
+  [[nodiscard]] Operand number() const {
+    return rcond_ ? Operand::from_number(*rcond_, DType::f64) : Operand{};
+  }
 
  private:
   Operand a_;
@@ -87,13 +92,11 @@ void level_independent(std::vector<double>& weights, const Numbers& vh, Index ra
   }
 }
 
-/// Only the weights' ratios matter, so the largest becomes 1. A backend's QR may take a row for
-/// zero if its squares underflow beside the largest row's. Any weights give a least-squares
-/// solution, so the smallest are raised out of that range.
+/// Only the weights' ratios matter, so the largest becomes 1.
 void normalize(std::vector<double>& weights, DType type) {
   if (weights.empty()) return;
   const double largest = std::ranges::max(weights);
-  const double least = is_single(type) ? 0x1p-42 : 0x1p-450;
+  const double least = std::ldexp(1, ops::least_weight_exponent(epsilon_of(type)));
   for (double& weight : weights) {
     if (weight > 0) weight = std::max(weight / largest, least);
   }
@@ -111,6 +114,12 @@ std::vector<std::vector<Index>> descending_orders(const Weights& items) {
   return orders;
 }
 
+bool is_centred_constant(const Numbers& column, double epsilon) {
+  return std::ranges::count(column, column.front()) == std::ssize(column) && column.size() > 1 &&
+         ops::has_few_digits(column.front().real(), epsilon) &&
+         ops::has_few_digits(column.front().imag(), epsilon);
+}
+
 class LeastSquaresProblem {
  public:
   LeastSquaresProblem(const Driver& work, const Operand& a, const Operand& b)
@@ -122,6 +131,15 @@ class LeastSquaresProblem {
         rotated_(work.copy_of(b, a)) {
     work.run(ops::Geqrf{factor_, tau_, status_.prepare(work.context(), factor_)});
     work.run(ops::Ormqr{factor_, tau_, rotated_, Side::left, true});
+  }
+
+  /// The solution for full column rank, with the factors from which a backend can judge it.
+  [[nodiscard]] Array start(ops::Lstsq& op, Status& status) const {
+    Array x = full_rank_solution();
+    work_.inherit_status(status, x, status_.operand(), Failure::negligible_column);
+    op.factor = factor_;
+    op.scales = scales_;
+    return x;
   }
 
   Decomposition solve(const Cutoff& cutoff) {
@@ -160,20 +178,21 @@ class LeastSquaresProblem {
 
  private:
   void fail_negligible_columns(const Operand& r, const std::vector<Range>& ranges, Codes& codes) {
+    const double epsilon = epsilon_of(r.type);
     Weights weights;
     for (std::size_t i = 0; i < codes.size(); ++i) {
       const double largest = ranges[i].most;
       if (codes[i] != backend::status::ok ||
-          !may_be_centred_constant(ranges[i].least, largest, r.type)) {
+          !ops::may_be_centred_constant(ranges[i].least, largest, epsilon)) {
         continue;
       }
       if (weights.empty()) weights = column_weights(r);
       const Operand a = a_.item(static_cast<Index>(i));
       for (Index j = 0; j < a.cols && codes[i] == backend::status::ok; ++j) {
         const double scale = weights[i][j];
-        if (scale == 0 || !may_be_centred_constant(scale, largest, r.type)) continue;
-        if (is_negligible(scale, largest, r.type) ||
-            is_centred_constant(work_.read(a.block(0, j, a.rows, 1)), r.type)) {
+        if (scale == 0 || !ops::may_be_centred_constant(scale, largest, epsilon)) continue;
+        if (ops::is_negligible(scale, largest, epsilon) ||
+            is_centred_constant(work_.read(a.block(0, j, a.rows, 1)), epsilon)) {
           codes[i] = static_cast<std::int32_t>(j + 1);
         }
       }
@@ -187,7 +206,7 @@ class LeastSquaresProblem {
                                           const std::vector<Index>& columns) const {
     // The 1-norm condition is within n of the 2-norm's, and its estimate seldom off by 10.
     constexpr double estimate_slack = 10;
-    const std::vector<double> rconds = triangular_rcond(work_, r, Effort::rough);
+    const std::vector<double> rconds = work_.read_reals(triangular_rcond(work_, r, Effort::rough));
     for (Index i = 0; i < std::ssize(rconds); ++i) {
       const double least = estimate_slack * static_cast<double>(columns[i]) * cutoff(i);
       const double worsening = cutoff.is_given() && least > 0 ? ranges[i].ratio() : 1;
@@ -223,10 +242,8 @@ class LeastSquaresProblem {
       // The thin SVD of a wide matrix lacks part of the null space.
       if (ranks[i] == 0 || values[i].size() < weights[i].size()) continue;
       const double condition = values[i].front().real() / values[i][ranks[i] - 1].real();
-      constexpr double rounding_errors = 16;
-      const double epsilon = epsilon_of(factor_.operand.type);
       level_independent(weights[i], vh[i], ranks[i],
-                        std::min(rounding_errors * epsilon * condition, std::sqrt(epsilon)));
+                        ops::null_space_noise(condition, epsilon_of(factor_.operand.type)));
     }
     for (std::vector<double>& item : weights) normalize(item, factor_.operand.type);
   }
@@ -312,26 +329,28 @@ class LeastSquaresProblem {
   Status status_;
 };
 
-/// The items that the backend leaves undecided are solved again, with the rank found by an SVD.
-Decomposition solve_fused(const Driver& work, const Operand& a, const Operand& b) {
-  Decomposition result{.values = work.make(a.type, shapes::solution, a, b),
-                       .ranks = shapes_of(a).cols};
-  const Operand& x = result.values;
-  {
-    const AllowNonFinite undecided_items_hold_anything(work.context());
-    work.run(ops::Lstsq{a, b, x, result.status.prepare(work.context(), x)});
+Decomposition solve_fused(const Driver& work, const Operand& a, const Operand& b,
+                          const Cutoff& cutoff) {
+  const AllowNonFinite doubtful_items_are_redone(work.context());
+  Decomposition result;
+  const Array ranks = work.scalars(DType::i32, a);
+  ops::Lstsq op{.a = a, .b = b, .rank = ranks, .cutoff = cutoff.number()};
+  std::optional<LeastSquaresProblem> factored;
+  // Sizes that can change would have to be read.
+  const auto is_tall = [&] {
+    return a.can_change() ? !rules::tall(a, {}) : all_items(rules::tall, a);
+  };
+  if (!ops::is_small_lstsq(a, b) && is_tall()) {
+    result.values = factored.emplace(work, a, b).start(op, result.status);
+  } else {
+    result.values = work.make(a.type, shapes::solution, a, b);
   }
-  const Items undecided = work.undecided(result.status);
-  if (undecided.empty()) return result;
-  const Array rest = work.select(a, undecided);
-  const Array right_sides = work.some_of(b, &undecided);
-  const Decomposition redone =
-      LeastSquaresProblem(work, rest, right_sides).solve(Cutoff(work.name(), rest, {}));
-  transfer(work.context().engine(), work.name(), redone.values, work.select(x, undecided));
-  work.merge_codes(result.status, x, undecided, redone.status, Failure::negligible_column);
-  std::vector<Index> ranks = result.ranks.to_host();
-  for (Index i = 0; i < std::ssize(undecided); ++i) ranks[undecided[i]] = redone.ranks[i];
-  result.ranks = work.context().sizes(ranks);
+  op.x = result.values;
+  op.status = result.status.prepare(work.context(), op.x, Failure::negligible_column);
+  work.run(op);
+  const Index most = std::min(a.largest().rows, a.largest().cols);
+  result.ranks = most == 0 ? Sizes(count_of(a), 0)
+                           : Sizes(SizeArray::reading(work.context().engine(), ranks, most));
   return result;
 }
 
@@ -342,8 +361,9 @@ Decomposition lstsq(Context& context, const Operand& a, const Operand& b,
   return drive(context, "lstsq", ops::Geqrf{.a = a, .tau = b}, [&](const Driver& work) {
     const Cutoff cutoff("lstsq", a, rcond);
     work.expect(rules::same_rows, a, b);
-    if (!rcond && a.table != nullptr && work.fuses(ops::Lstsq{a, b}))
-      return solve_fused(work, a, b);
+    if (a.table != nullptr && work.fuses(ops::Lstsq{a, b})) {
+      return solve_fused(work, work.placed(a), work.placed(b), cutoff);
+    }
     return LeastSquaresProblem(work, a, b).solve(cutoff);
   });
 }
@@ -351,12 +371,15 @@ Decomposition lstsq(Context& context, const Operand& a, const Operand& b,
 Decomposition pinv(Context& context, const Operand& a, std::optional<double> rcond) {
   return drive(context, "pinv", ops::Gesvd{a}, [&](const Driver& work) {
     const Cutoff cutoff("pinv", a, rcond);
-    Decomposition svd = decompose(work, work.copy_of(a), SvdVectors::thin);
-    const Array rank = work.guide(ranks_of(work, svd.values, cutoff), a);
-    const Array vh = work.part(svd.right, parts::first_rows, rank);
-    divide_rows(work, vh, work.part(svd.values, parts::first_rows, rank));
-    const Array u = work.part(svd.left, parts::first_cols, rank);
-    Decomposition result{.values = product(work, vh.operand.h(), u.operand.h()),
+    const Array destroyed = work.copy_of(a);
+    Decomposition svd = decompose(work, destroyed, SvdVectors::thin);
+    const Array divisors = work.make(real_of(a.type), same_shape, svd.values);
+    {
+      const AllowNonFinite infinities_drop_values(context);
+      work.run(ops::DropValues{svd.values, destroyed, cutoff.number(), divisors});
+      divide_rows(work, svd.right, divisors);
+    }
+    Decomposition result{.values = product(work, svd.right.operand.h(), svd.left.operand.h()),
                          .status = std::move(svd.status)};
     work.fail_unless_finite(result.status, result.values);
     work.settle(result.status, result.values);

@@ -1,64 +1,57 @@
 #include "drivers/pencil.hpp"
 
+#include <limits>
+
 #include "drivers/scaling.hpp"
-#include "layers/allow_non_finite.hpp"
 
 namespace plinalg::detail {
 namespace {
 
 constexpr double most_backward_error = 1e-3;
 
-Array stored_part(const Driver& work, const Operand& x, Triangle triangle, const Operand& like) {
-  Array result = work.filled(0, x.type, same_shape, like);
-  work.run(ops::Copy{x, result, ops::part_of(triangle)});
-  return result;
-}
-
 }  // namespace
 
 Pencil::Pencil(const Driver& work, const Operand& a, const Operand& b, Triangle triangle,
                const Operand& like)
     : work_(work),
-      a_(stored_part(work, a, triangle, like)),
-      b_(stored_part(work, b, triangle, like)),
-      triangle_(triangle),
-      a_norms_(work.read(work.norms(a_, ops::NormKind::frobenius))),
-      b_norms_(work.read(work.norms(b_, ops::NormKind::frobenius))) {}
+      failed_items_hold_anything_(work.context()),
+      a_(work.hermitian_of(a, triangle, like)),
+      b_(work.hermitian_of(b, triangle, like)),
+      a_norms_(work.norms(a_, ops::NormKind::frobenius)),
+      b_norms_(work.norms(b_, ops::NormKind::frobenius)) {}
 
 bool Pencil::may_lose_digits(const Operand& values) const {
-  const Numbers largest = work_.read(work_.norms(values, ops::NormKind::max));
-  for (std::size_t i = 0; i < largest.size(); ++i) {
-    const double error = epsilon_of(values.type) * largest[i].real() * b_norms_[i].real();
-    if (error > most_backward_error * a_norms_[i].real()) return true;
-  }
-  return false;
+  const Array errors = work_.norms(values, ops::NormKind::max);
+  const Operand zero = number_like(values, 0);
+  work_.run(ops::Multiply{number_like(values, 1), errors, b_norms_, errors});
+  work_.run(ops::Add{number_like(values, epsilon_of(values.type) / most_backward_error), errors,
+                     number_like(values, -1), a_norms_, errors});
+  work_.run(ops::Select{errors, zero, number_like(values, 1), zero, errors});
+  return work_.read(work_.norms(errors, ops::NormKind::max)).front() != 0.0;
 }
 
 void Pencil::fail_inaccurate(Decomposition& result) const {
-  const AllowNonFinite failed_items_hold_anything(work_.context());
   const Array z = work_.copy_of(result.right);
   equilibrate_columns(work_, z);
   const Array residuals = work_.make(z.operand.type, same_shape, z);
   const auto add_product = [&](const Operand& factor, double beta) {
-    work_.run(ops::Symm{number_like(z, 1), factor, z, number_like(z, beta), residuals, Side::left,
-                        triangle_, is_complex(factor.type)});
+    work_.run(ops::Gemm{number_like(z, 1), factor, z, number_like(z, beta), residuals});
   };
   add_product(b_, 0);
   multiply_rows(work_, residuals.operand.t(), result.values);
   add_product(a_, -1);
 
-  const std::vector<Numbers> sizes = work_.read_items(column_scales(work_, residuals));
-  const std::vector<Numbers> values = work_.read_items(result.values);
-  Codes codes = work_.read_codes(result.status);
-  for (std::size_t i = 0; i < codes.size(); ++i) {
-    for (std::size_t j = 0; j < values[i].size() && codes[i] == backend::status::ok; ++j) {
-      const double scale = a_norms_[i].real() + std::abs(values[i][j]) * b_norms_[i].real();
-      if (scale > 0 && sizes[i][j].real() > most_backward_error * scale) {
-        codes[i] = backend::status::near_singular;
-      }
-    }
-  }
-  work_.write_codes(result.status, result.values, codes, Failure::not_positive_definite);
+  // Each residual over |A| + |lambda| |B|. A column of zeros has the least normal scale.
+  const Array errors = column_scales(work_, residuals);
+  const double least = is_single(z.operand.type) ? std::numeric_limits<float>::min()
+                                                 : std::numeric_limits<double>::min();
+  work_.run(
+      ops::Select{errors, number_like(errors, least), errors, number_like(errors, 0), errors});
+  const Array scales = column_scales(work_, result.values.operand.t());
+  work_.run(ops::Add{b_norms_, scales, a_norms_, number_like(scales, 1), scales});
+  divide_rows(work_, errors, scales);
+  work_.run(ops::CheckRange{errors, Operand::from_number(most_backward_error, DType::f64),
+                            result.status.operand(), backend::status::near_singular, true});
 }
 
 }  // namespace plinalg::detail

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "drivers/driver.hpp"
+#include "layers/allow_non_finite.hpp"
 
 namespace plinalg::detail {
 
@@ -13,18 +14,18 @@ class Pencil {
   Pencil(const Driver& work, const Operand& a, const Operand& b, Triangle triangle,
          const Operand& like);
 
-  /// Whether any item's eigenvalues reach so far that some may have lost their digits.
+  /// Whether any item's eigenvalues reach so far that some may have lost their digits. Waits.
   [[nodiscard]] bool may_lose_digits(const Operand& values) const;
   /// Fails the items that have an eigenpair with a large backward error.
   void fail_inaccurate(Decomposition& result) const;
 
  private:
   const Driver& work_;
+  AllowNonFinite failed_items_hold_anything_;
   Array a_;
   Array b_;
-  Triangle triangle_;
-  Numbers a_norms_;
-  Numbers b_norms_;
+  Array a_norms_;
+  Array b_norms_;
 };
 
 }  // namespace plinalg::detail

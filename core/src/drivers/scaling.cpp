@@ -77,24 +77,4 @@ std::vector<Range> ranges_of(const Driver& work, const Operand& scales) {
   return ranges;
 }
 
-bool is_negligible(double scale, double largest, DType type) {
-  // Centring a constant leaves tens of rounding errors. Single precision has no room for as many.
-  const double rounding = epsilon_of(type) * (is_single(type) ? 4 : 256);
-  return scale < rounding && scale < rounding * largest;
-}
-
-bool may_be_centred_constant(double scale, double largest, DType type) {
-  return scale < std::sqrt(epsilon_of(type)) * std::min(1.0, largest);
-}
-
-bool is_centred_constant(const Numbers& column, DType type) {
-  const auto is_short = [&](double x) {
-    int exponent = 0;
-    const double digits = std::ldexp(std::frexp(x, &exponent), is_single(type) ? 12 : 20);
-    return digits == std::trunc(digits);
-  };
-  return std::ranges::count(column, column.front()) == std::ssize(column) && column.size() > 1 &&
-         is_short(column.front().real()) && is_short(column.front().imag());
-}
-
 }  // namespace plinalg::detail

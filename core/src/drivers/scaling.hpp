@@ -44,12 +44,4 @@ struct Range {
 /// The range of each item's scales. Waits.
 std::vector<Range> ranges_of(const Driver& work, const Operand& scales);
 
-/// Whether a column of this scale, beside the largest of its matrix, may be rounding errors alone.
-/// It is as likely to be data in tiny units, which only the user knows.
-bool is_negligible(double scale, double largest, DType type);
-/// Whether it is small enough to be what centring leaves of a larger constant.
-bool may_be_centred_constant(double scale, double largest, DType type);
-/// Whether its entries are equal, and have as few digits as a difference of close numbers has.
-bool is_centred_constant(const Numbers& column, DType type);
-
 }  // namespace plinalg::detail

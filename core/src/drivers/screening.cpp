@@ -5,7 +5,6 @@
 #include <random>
 
 #include "calls/staging.hpp"
-#include "drivers/condition.hpp"
 #include "drivers/scaling.hpp"
 #include "layers/allow_non_finite.hpp"
 
@@ -187,8 +186,8 @@ bool is_plainly_of_full_rank(const Driver& work, const Operand& factor, const Op
   const Array reciprocals = reciprocals_of(work, scales);
 
   // No element of the scaled A reaches 3 in size, which bounds its largest singular value.
-  const double least =
-      rank_cutoff(shape, factor.type) * 3 * std::sqrt(ops::volume(shape.rows, shape.cols));
+  const double least = ops::rank_cutoff(shape.rows, shape.cols, epsilon_of(factor.type)) * 3 *
+                       std::sqrt(ops::volume(shape.rows, shape.cols));
   const double unlucky_share = is_single(factor.type) ? 1e-4 : 1e-8;
   return broken(work,
                 std::array<Limit, 2>{{{probes, std::min(unlucky_share / (least * least), 1e300)},

@@ -69,10 +69,7 @@ std::vector<Array> fused_determinants(const Driver& work, const Operand& a,
   std::vector<Array> columns;
   ops::Det fused{a};
   for (const DeterminantPart part : parts) {
-    (part == DeterminantPart::value  ? fused.value
-     : part == DeterminantPart::sign ? fused.sign
-                                     : fused.log_abs) =
-        columns.emplace_back(work.scalars(type_of(part, a.type), a));
+    output_of(fused, part) = columns.emplace_back(work.scalars(type_of(part, a.type), a));
   }
   Operand placed = a;
   placed.location = work.location();
@@ -83,6 +80,19 @@ std::vector<Array> fused_determinants(const Driver& work, const Operand& a,
   }
   work.settle(status, a);
   return columns;
+}
+
+/// Fails the items of `result` whose Cholesky factor in `solver` is singular to working precision.
+void fail_near_singular(const Driver& work, const Solver& solver, Status& status,
+                        const Operand& result) {
+  const Codes verdicts = work.read_codes(solver.verdicts(work, NearSingular::fail));
+  if (std::ranges::count(verdicts, backend::status::near_singular) == 0) return;
+  Codes codes = work.read_codes(status);
+  for (std::size_t i = 0; i < codes.size(); ++i) {
+    const std::int32_t verdict = verdicts[verdicts.size() == 1 ? 0 : i];
+    if (verdict == backend::status::near_singular) codes[i] = verdict;
+  }
+  work.write_codes(status, result, codes, solver.pivot_failure());
 }
 
 }  // namespace
@@ -99,18 +109,6 @@ Array checked_solution(const Driver& work, const Solver& solver, const Array& b,
   return x;
 }
 
-void fail_near_singular(const Driver& work, const Solver& solver, Status& status,
-                        const Operand& result) {
-  const Codes verdicts = work.read_codes(solver.verdicts(work, NearSingular::fail));
-  if (std::ranges::count(verdicts, backend::status::near_singular) == 0) return;
-  Codes codes = work.read_codes(status);
-  for (std::size_t i = 0; i < codes.size(); ++i) {
-    const std::int32_t verdict = verdicts[verdicts.size() == 1 ? 0 : i];
-    if (verdict == backend::status::near_singular) codes[i] = verdict;
-  }
-  work.write_codes(status, result, codes, solver.pivot_failure());
-}
-
 Numbers checked_determinants(const Driver& work, const Solver& solver, DeterminantPart part,
                              Status* outcome) {
   const Operand& factor = solver.packed();
@@ -125,12 +123,6 @@ Numbers checked_determinants(const Driver& work, const Solver& solver, Determina
   }
   const bool throws = factor.table == nullptr && codes.front() != backend::status::ok;
   if (outcome == nullptr && !throws) return numbers;
-  if (solver.method() == Method::cholesky) {
-    const Codes causes = work.read_codes(solver.status());
-    for (std::size_t i = 0; i < codes.size(); ++i) {
-      if (causes[i] != backend::status::ok) codes[i] = causes[i];
-    }
-  }
   Status own;
   Status& status = outcome != nullptr ? *outcome : own;
   work.write_codes(status, factor, codes, solver.pivot_failure());
@@ -198,9 +190,9 @@ Refinement solve_spd(Context& context, const Operand& given, const Operand& b,
       const Solver solver =
           is_shared ? Solver(work, triangle == Triangle::lower ? a.operand : a.operand.h(),
                              {Method::cholesky})
-                    : Solver(work, factor, codes);
-      const std::vector<double> rconds =
-          cholesky_rcond(work, solver.packed(), solver.status().operand(), false, Effort::rough);
+                    : Solver(work, a, factor, codes);
+      const std::vector<double> rconds = work.read_reals(
+          cholesky_rcond(work, solver.packed(), solver.status().operand(), false, Effort::rough));
       for (std::size_t i = 0; i < result.steps.size(); ++i) {
         if (result.steps[i] == 0.0) result.rconds[i] = rconds[is_shared ? 0 : i];
       }

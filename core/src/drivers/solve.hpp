@@ -9,10 +9,6 @@ namespace plinalg::detail {
 Array checked_solution(const Driver& work, const Solver& solver, const Array& b, Apply apply,
                        NearSingular near_singular, Status* outcome);
 
-/// Fails the items of `result` whose Cholesky factor in `solver` is singular to working precision.
-void fail_near_singular(const Driver& work, const Solver& solver, Status& status,
-                        const Operand& result);
-
 /// One part of each determinant. A value beyond the type's range is a failure.
 Numbers checked_determinants(const Driver& work, const Solver& solver, DeterminantPart part,
                              Status* outcome);

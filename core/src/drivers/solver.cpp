@@ -34,8 +34,8 @@ Solver::Solver(const Driver& work, const Operand& a, const Plan& plan) : plan_(p
     return;
   }
   const bool screens = plan.screens && count_of(a) > 1;
-  if (screens && all_items(rules::square, a) && work.fuses(ops::ScreenRows{a})) {
-    method() == Method::lu ? factor_fused_lu(work, a) : factor_fused_qr(work, a);
+  if (screens && all_items(rules::square, a) && work.fuses(ops::KeepUndecided{a})) {
+    factor_on_backend(work, a);
     return;
   }
   packed_ = work.copy_of(a);
@@ -63,8 +63,9 @@ void Solver::keep_if_graded(const Driver& work, const Operand& a) {
   scaled_rconds_.resize(count_of(a), 1);
 }
 
-Solver::Solver(const Driver& work, Array lower, const Operand& codes)
+Solver::Solver(const Driver& work, const Operand& a, Array lower, const Operand& codes)
     : plan_{Method::cholesky}, packed_(std::move(lower)) {
+  diagonal_ = work.copy_of(diagonal_of(work.context(), a), packed_);
   work.inherit_status(status_, packed_, codes, pivot_failure());
 }
 
@@ -128,7 +129,7 @@ void Solver::factor_square_lu(const Driver& work, const Operand& a) {
   const Numbers largest = work.read(work.norms(measured, ops::NormKind::max));
   measured = {};
   const Numbers norms = work.read(resident_norms);
-  const Codes& verdicts = codes_.emplace(judge_lu(work, unapplied, norms));
+  const Codes& verdicts = codes_.emplace(judge_lu(work, unapplied, resident_norms));
 
   Items unstable;
   for (Index i = 0; i < std::ssize(norms); ++i) {
@@ -162,7 +163,7 @@ void Solver::keep_suspects(const Driver& work, const Operand& a) {
   if (!suspect_items_.empty()) suspects_ = work.copy_of(work.select(a, suspect_items_));
 }
 
-Codes Solver::judge_lu(const Driver& work, const Scales& unapplied, const Numbers& norms) {
+Codes Solver::judge_lu(const Driver& work, const Scales& unapplied, const Operand& norms) {
   Codes verdicts = work.read_codes(status_);
   if (plan_.near_singular == NearSingular::allow) return verdicts;
   const bool scales = unapplied.rows.operand.present();
@@ -172,7 +173,7 @@ Codes Solver::judge_lu(const Driver& work, const Scales& unapplied, const Number
                         adjoint ? Apply::adjoint : Apply::plain});
     if (scales) multiply_rows(work, x, adjoint ? unapplied.rows : unapplied.cols);
   };
-  scaled_rconds_ = estimate_rcond(work, packed_, norms, inverse, Effort::rough);
+  scaled_rconds_ = work.read_reals(estimate_rcond(work, packed_, norms, inverse, Effort::rough));
   for (std::size_t i = 0; i < scaled_rconds_.size(); ++i) {
     std::int32_t& code = verdicts[i];
     if (code == status::ok && scaled_rconds_[i] < least_rcond()) code = status::near_singular;
@@ -250,7 +251,7 @@ double Solver::least_rcond() const {
 Codes Solver::qr_codes(const Driver& work) const {
   const AllowNonFinite failed_items_hold_anything(work.context());
   Codes codes = work.read_codes(status_);
-  const DType type = packed_.operand.type;
+  const double epsilon = epsilon_of(packed_.operand.type);
   const Array r = work.triangle_of(packed_, ops::Part::upper, shapes::thin_right);
   const Array column_sizes = equilibrate_columns(work, r);
   const Shape most = packed_.operand.largest();
@@ -259,17 +260,16 @@ Codes Solver::qr_codes(const Driver& work) const {
     return codes;
   }
   const std::vector<Range> scales = ranges_of(work, column_sizes);
-  const std::vector<double> rconds = triangular_rcond(work, r, Effort::rough);
+  const std::vector<double> rconds = work.read_reals(triangular_rcond(work, r, Effort::rough));
   std::vector<Numbers> diagonals;
   for (Index i = 0; i < std::ssize(codes); ++i) {
     const Shape shape = packed_.operand.item(i).shape();
     if (codes[i] != status::ok || shape.cols == 0) continue;
-    // Reflections round more than elimination does, and more the longer the columns are.
     const double least =
-        std::max(2 * least_rcond(), rank_cutoff(shape, type) / static_cast<double>(shape.cols));
-    const bool has_noise =
-        shape.rows > shape.cols && is_negligible(scales[i].least / std::sqrt(shape.rows),
-                                                 scales[i].most / std::sqrt(shape.rows), type);
+        std::max(2 * least_rcond(), ops::least_rcond_of_r(shape.rows, shape.cols, epsilon));
+    const bool has_noise = shape.rows > shape.cols &&
+                           ops::is_negligible(scales[i].least / std::sqrt(shape.rows),
+                                              scales[i].most / std::sqrt(shape.rows), epsilon);
     if (rconds[i] >= least && !has_noise) continue;
     if (diagonals.empty()) diagonals = work.read_items(diagonal_of(work.context(), r));
     const auto zero = std::ranges::find(diagonals[i], 0.0);
@@ -284,7 +284,7 @@ Codes Solver::own_codes(const Driver& work) const {
   if (is_screened_) return Codes(count_of(packed_));
   if (method() == Method::qr) return qr_codes(work);
   const std::vector<double> rconds =
-      cholesky_rcond(work, packed_, status_.operand(), true, Effort::rough);
+      work.read_reals(cholesky_rcond(work, packed_, status_.operand(), true, Effort::rough));
   Codes codes = work.read_codes(status_);
   for (std::size_t i = 0; i < codes.size(); ++i) {
     if (codes[i] == status::ok && rconds[i] < least_rcond()) codes[i] = status::near_singular;
@@ -305,6 +305,12 @@ Codes Solver::codes(const Driver& work) const {
 const Status& Solver::verdicts(const Driver& work, NearSingular near_singular) const {
   Status& known = verdicts_.at(static_cast<std::size_t>(near_singular));
   if (known.size() == 0 && all_passed_screen()) known.adopt(status_);
+  if (known.size() == 0 && is_settled_by_backend())
+    known = verdicts_on_backend(work, near_singular);
+  if (known.size() == 0 && method() == Method::qr && count_of(packed_) > 1 && retries_.empty() &&
+      work.fuses(ops::JudgeQr{packed_})) {
+    known = judge_qr(work, status_, near_singular);
+  }
   if (known.size() == 0 && diagonal_.operand.present()) {
     if (near_singular == NearSingular::fail && work.fuses(ops::JudgeCholesky{packed_})) {
       const AllowNonFinite failed_items_hold_anything(work.context());

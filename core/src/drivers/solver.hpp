@@ -21,6 +21,13 @@ inline DType type_of(DeterminantPart part, DType matrix) {
   return part == DeterminantPart::log_abs ? real_of(matrix) : matrix;
 }
 
+/// Of `ops::Det` or `ops::Determinant`.
+Operand& output_of(auto& op, DeterminantPart part) {
+  return part == DeterminantPart::value  ? op.value
+         : part == DeterminantPart::sign ? op.sign
+                                         : op.log_abs;
+}
+
 class Solver {
  public:
   struct Plan {
@@ -35,10 +42,11 @@ class Solver {
     bool screens = false;
   };
 
-  /// Cholesky reads A's lower triangle. For square items LU and QR wait.
+  /// Cholesky reads A's lower triangle. For square items LU and QR wait, unless the backend settles
+  /// doubtful items by itself.
   Solver(const Driver& work, const Operand& a, const Plan& plan);
-  /// Adopts a Cholesky factor, and the failures in `codes`.
-  Solver(const Driver& work, Array lower, const Operand& codes);
+  /// Adopts the Cholesky factor of `a`, and the failures in `codes`.
+  Solver(const Driver& work, const Operand& a, Array lower, const Operand& codes);
 
   [[nodiscard]] Method method() const { return plan_.method; }
   [[nodiscard]] Failure pivot_failure() const;
@@ -56,16 +64,23 @@ class Solver {
   /// The solution, for which `b` may be overwritten. It means nothing where the verdict is a
   /// failure.
   [[nodiscard]] Array solve(const Driver& work, const Array& b, Apply apply) const;
+  /// Whether the backend settles the doubtful items, from a copy of them.
+  [[nodiscard]] bool is_settled_by_backend() const { return kept_.operand.present(); }
+  /// If so, this overwrites X, which holds B, with the solution. B is absent for the identity. A
+  /// failed item is NaN.
+  void solve_on_backend(const Driver& work, const Operand& b, Array& x, Apply apply,
+                        NearSingular near_singular, Status& status) const;
   /// NaN for a failed item; a singular one has the sign 0.
   [[nodiscard]] std::vector<DeterminantParts> determinants(const Driver& work) const;
-  /// Whether the factors' diagonal gives every item's determinant, or it has failed.
-  [[nodiscard]] bool has_plain_determinants() const {
-    return method() == Method::cholesky || all_passed_screen();
+  /// Whether the backend can find every item's determinant.
+  [[nodiscard]] bool has_resident_determinants() const {
+    return method() == Method::cholesky || all_passed_screen() || is_settled_by_backend();
   }
-  /// The logarithm or the sign, if that is so. It does not wait.
-  [[nodiscard]] Array plain_determinants(const Driver& work, DeterminantPart part) const;
-  /// Of A as it was given; for QR, of R.
-  [[nodiscard]] std::vector<double> rconds(const Driver& work) const;
+  /// A row per item, if that is so. It does not wait.
+  [[nodiscard]] Array resident_determinants(const Driver& work, DeterminantPart part,
+                                            Status& status) const;
+  /// A row per item, for A as it was given; for QR, for R.
+  [[nodiscard]] Array rconds(const Driver& work) const;
 
  private:
   /// Some items, factored in another way.
@@ -81,15 +96,18 @@ class Solver {
   void factor_definite(const Driver& work, const Operand& a);
   void factor_square_lu(const Driver& work, const Operand& a);
   void factor_screened_lu(const Driver& work, const Operand& a);
-  void factor_fused_lu(const Driver& work, const Operand& given);
-  void factor_fused_qr(const Driver& work, const Operand& given);
+  void factor_on_backend(const Driver& work, const Operand& given);
+  [[nodiscard]] Status judge_qr(const Driver& work, const Status& earlier,
+                                NearSingular near_singular) const;
+  [[nodiscard]] const Status& screen(const Driver& work, NearSingular near_singular) const;
+  [[nodiscard]] Status verdicts_on_backend(const Driver& work, NearSingular near_singular) const;
   /// Sets `units_` and `norms_`, and gives the scales of A's rows.
   Array measure(const Driver& work, const Operand& a);
   void factor_square_qr(const Driver& work, const Operand& a);
   void retry_graded(const Driver& work, const Operand& a, const Items& suspects,
                     const Operand& row_scales);
   void keep_suspects(const Driver& work, const Operand& a);
-  Codes judge_lu(const Driver& work, const Scales& unapplied, const Numbers& norms);
+  Codes judge_lu(const Driver& work, const Scales& unapplied, const Operand& norms);
   void retry(const Driver& work, const Operand& a, Items items, Plan plan, bool always_better);
   void try_other_scaling(const Driver& work, const Operand& a, const Scales& tried,
                          const Items& redone);
@@ -113,7 +131,7 @@ class Solver {
   /// Those of `ops::Cholesky`, if it has run.
   Array scaled_determinants_;
   /// These are LU's. `norms_` are those of A over `units_`, in which they cannot overflow.
-  /// Absent units are 1.
+  /// There is a unit for each row, or with `kept_` for each item.
   Status not_finite_;
   Array units_;
   Array norms_;
@@ -126,6 +144,11 @@ class Solver {
   bool has_graded_rows_ = false;
   /// The items that no retry serves have passed the screen.
   bool is_screened_ = false;
+  /// Of `ops::KeepUndecided`.
+  Status screen_;
+  Array kept_;
+  /// For QR, `screen_` with the verdicts on the items that it passes.
+  mutable std::array<Status, 2> judged_screens_;
   /// Copies of the items that may be exactly singular although they have no zero pivot.
   Items suspect_items_;
   Array suspects_;

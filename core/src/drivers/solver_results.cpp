@@ -165,16 +165,24 @@ std::vector<DeterminantParts> Solver::determinants(const Driver& work) const {
   return all;
 }
 
-Array Solver::plain_determinants(const Driver& work, DeterminantPart part) const {
+Array Solver::resident_determinants(const Driver& work, DeterminantPart part,
+                                    Status& status) const {
   const AllowNonFinite failed_items_hold_anything(work.context());
   Array result = work.scalars(type_of(part, packed_.operand.type), packed_);
-  ops::Determinant product{packed_, pivots_or_tau_, status_.operand()};
-  (part == DeterminantPart::sign ? product.sign : product.log_abs) = result;
+  ops::Determinant product{.factor = packed_,
+                           .status = (is_settled_by_backend() ? screen_ : status_).operand(),
+                           .outcome = status.prepare(work.context(), packed_, pivot_failure())};
+  (method() == Method::qr ? product.tau : product.pivots) = pivots_or_tau_;
+  output_of(product, part) = result;
   work.run(product);
+  if (!is_settled_by_backend()) return result;
+  ops::Det careful{.a = kept_, .status = product.outcome, .only_undecided = true};
+  output_of(careful, part) = result;
+  work.run(careful);
   return result;
 }
 
-std::vector<double> Solver::rconds(const Driver& work) const {
+Array Solver::rconds(const Driver& work) const {
   if (method() == Method::cholesky) {
     return cholesky_rcond(work, packed_, status_.operand(), false, Effort::close);
   }
@@ -185,11 +193,18 @@ std::vector<double> Solver::rconds(const Driver& work) const {
     return triangular_rcond(work, r, Effort::close);
   }
   const auto inverse = [&](const Operand& x, bool adjoint) {
-    if (units_.operand.present()) multiply_rows(work, x, units_);
-    const Array y = solve(work, {.operand = x}, adjoint ? Apply::adjoint : Apply::plain);
+    const Apply apply = adjoint ? Apply::adjoint : Apply::plain;
+    Array y{.operand = x};
+    if (is_settled_by_backend()) {
+      work.run(ops::Add{units_, x, number_like(x, 0), x, x});
+      Status status;
+      return solve_on_backend(work, work.copy_of(x), y, apply, NearSingular::allow, status);
+    }
+    multiply_rows(work, x, units_);
+    y = solve(work, y, apply);
     if (y.operand.data != x.data) work.run(ops::Copy{y, x});
   };
-  return estimate_rcond(work, packed_, work.read(norms_), inverse, Effort::close);
+  return estimate_rcond(work, packed_, norms_, inverse, Effort::close);
 }
 
 }  // namespace plinalg::detail

@@ -97,11 +97,7 @@ void sygvd(Context& context, ops::Syevd problem, const Operand& b) {
   preflight(context, Request(ops::Trsm{{one, a, b}}, {"sygvd"}));
   work.run(ops::Potrf{b, status, problem.triangle});
 
-  // Averaging the two triangles also drops the diagonal's imaginary parts.
-  const Array both = work.copy_of(a.h());
-  work.run(ops::Copy{a, both, ops::part_of(problem.triangle)});
-  const Operand half = number_like(a, 0.5);
-  work.run(ops::Add{half, both, half, both.operand.h(), a});
+  work.run(ops::Copy{work.hermitian_of(a, problem.triangle), a});
 
   // First, so that the checked mode blames the status, not the solves with a failed factor.
   work.run(ops::Poison{status, a});
@@ -138,10 +134,16 @@ Decomposition eigh(Context& context, const Operand& given_a, const Operand& give
       Array factor = work.copy_of(b, a);
       sygvd(context, problem, factor);
       if (named == Triangle::upper) factor = work.copy_of(factor.operand.h());
-      fail_near_singular(work, Solver(work, factor, codes), result.status, result.values);
+      const Solver solver(work, b, factor, codes);
+      work.inherit_status(result.status, result.values,
+                          solver.verdicts(work, NearSingular::fail).operand(),
+                          solver.pivot_failure());
       const Pencil pencil(work, a, b, problem.triangle, result.right);
-      if (pencil.may_lose_digits(result.values)) {
-        // Only the vectors can tell.
+      // Only the vectors can tell. A batch that has them checks them sooner than it waits.
+      const bool checks_all = vectors == Vectors::compute &&
+                              result.values.operand.table != nullptr &&
+                              work.location() == Location::device;
+      if (checks_all || pencil.may_lose_digits(result.values)) {
         if (vectors == Vectors::none) return eigh(context, a, b, Vectors::compute, named);
         pencil.fail_inaccurate(result);
       }

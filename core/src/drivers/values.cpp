@@ -33,30 +33,6 @@ Shapes broadcast(const Shapes& a, const Shapes& b) {
   return {broadcast_side(a.rows, b.rows), broadcast_side(a.cols, b.cols)};
 }
 
-bool is_finite(std::complex<double> x) {
-  return std::isfinite(x.real()) && std::isfinite(x.imag());
-}
-
-/// Fails the items in which a finite element of `a` is not finite in `result`.
-void fail_overflowed(const Driver& work, const Operand& a, const Operand& result, Status& status) {
-  work.run(ops::CheckFinite{result, status.prepare(work.context(), result)});
-  Codes codes = work.read_codes(status);
-  Items suspects;
-  for (Index i = 0; i < std::ssize(codes); ++i) {
-    if (codes[i] != backend::status::ok) suspects.push_back(i);
-  }
-  if (suspects.empty()) return;
-  const std::vector<Numbers> before = work.read_items(work.select(a, suspects));
-  const std::vector<Numbers> after = work.read_items(work.select(result, suspects));
-  for (std::size_t i = 0; i < suspects.size(); ++i) {
-    const bool kept = std::ranges::equal(before[i], after[i], {}, is_finite, is_finite);
-    codes[suspects[i]] = kept ? backend::status::ok : backend::status::out_of_range;
-  }
-  work.write_codes(status, result, codes, Failure::none);
-  work.run(ops::Poison{status.operand(), result});
-  work.settle(status, result);
-}
-
 }  // namespace
 
 Array copied(Context& context, const Operand& a, ops::Part part, const char* name) {
@@ -72,12 +48,17 @@ Array astype(Context& context, const Operand& a, DType type, Status* outcome) {
   const AllowNonFinite may_overflow(context);
   Array result = work.make(type, same_shape, a);
   work.run(ops::Copy{a, result});
+  const bool narrows = is_single(type) && !is_single(a.type);
+  if (!narrows && outcome == nullptr) return result;
   Status own;
-  if (is_single(type) && !is_single(a.type)) {
-    fail_overflowed(work, a, result, outcome != nullptr ? *outcome : own);
-  } else if (outcome != nullptr) {
-    work.write_codes(*outcome, result, Codes(count_of(result)), Failure::none);
-  }
+  Status& status = outcome != nullptr ? *outcome : own;
+  const Operand& codes = work.clear_status(status, result);
+  if (!narrows) return result;
+  // Anything larger rounds to infinity.
+  const Operand most = Operand::from_number(std::nextafter(0x1.ffffffp127, 0), DType::f64);
+  work.run(ops::CheckRange{a, most, codes});
+  work.run(ops::Poison{codes, result});
+  work.settle(status, result);
   return result;
 }
 

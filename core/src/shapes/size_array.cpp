@@ -10,55 +10,21 @@
 
 namespace plinalg {
 namespace detail {
-namespace {
-
-template <class T>
-std::vector<std::int32_t> narrowed(const Item<const T>& given, Index most) {
-  std::vector<std::int32_t> sizes(given.rows);
-  // A loop with no way out is vectorised. Either sign is set if a size is out of range.
-  using Bits = std::make_unsigned_t<T>;
-  Bits signs = 0;
-  const auto convert = [&, bound = static_cast<Bits>(most)](T size) {
-    signs |= static_cast<Bits>(size) | (bound - static_cast<Bits>(size));
-    return static_cast<std::int32_t>(size);
-  };
-  if (given.row_stride == 1) {
-    std::transform(given.data, given.data + given.rows, sizes.begin(), convert);
-  } else {
-    for (Index i = 0; i < given.rows; ++i) sizes[i] = convert(given(i, 0));
-  }
-  for (Index i = 0; static_cast<T>(signs) < 0 && i < given.rows; ++i) {
-    if (given(i, 0) < 0 || given(i, 0) > most) refuse_size({i + 1, given(i, 0), most});
-  }
-  return sizes;
-}
-
-}  // namespace
 
 std::uint64_t next_array_id() {
   static std::atomic<std::uint64_t> arrays = 0;
   return ++arrays;
 }
 
-std::vector<std::int32_t> checked_sizes(const Operand& column_on_host, Index most) {
-  return column_on_host.type == DType::i32 ? narrowed(column_on_host.as<const std::int32_t>(), most)
-                                           : narrowed(column_on_host.as<const Index>(), most);
-}
-
 SizeArray::SizeArray(Kind kind, std::weak_ptr<Engine> home, Index count)
     : kind_(kind), home_(std::move(home)), count_(count) {}
 
-SizeArray::SizeArray(std::weak_ptr<Engine> home, std::vector<std::int32_t> values)
-    : SizeArray(Kind::fixed, std::move(home), std::ssize(values)) {
-  std::int32_t least = std::numeric_limits<std::int32_t>::max();
-  std::int32_t most = 0;
-  for (const std::int32_t value : values) {
-    least = std::min(least, value);
-    most = std::max(most, value);
-  }
-  length_ = backend::Length::of_array(id_, std::min(least, most), most);
-  largest_item_ = std::ranges::find(values, most) - values.begin();
-  copies_.host = std::move(values);
+SizeArray::SizeArray(std::weak_ptr<Engine> home, SizeList list)
+    : SizeArray(Kind::fixed, std::move(home), std::ssize(list.values)) {
+  summary_ = list.summary;
+  length_ = backend::Length::of_array(id_, std::min(summary_.least, summary_.most), summary_.most);
+  largest_item_ = std::ranges::find(list.values, summary_.most) - list.values.begin();
+  copies_.host = std::move(list.values);
   copies_.host_version = 0;
 }
 
@@ -84,7 +50,7 @@ Index SizeArray::version() const {
 }
 
 void SizeArray::read_on_host() const {
-  const std::vector<std::int32_t> values = checked_sizes(source_, length_.most);
+  const std::vector<std::int32_t> values = checked_sizes(source_, length_.most).values;
   // In place, since tables point to it.
   copies_.host.resize(count_);
   std::ranges::copy(values, copies_.host.begin());

@@ -9,6 +9,7 @@
 
 #include "fork_safety.hpp"
 #include "memory/memory.hpp"
+#include "shapes/size_list.hpp"
 
 namespace plinalg::detail {
 
@@ -34,7 +35,7 @@ struct Copies {
 class SizeArray : public std::enable_shared_from_this<SizeArray> {
  public:
   /// Fixed sizes.
-  SizeArray(std::weak_ptr<Engine> home, std::vector<std::int32_t> values);
+  SizeArray(std::weak_ptr<Engine> home, SizeList list);
   /// Sizes from 0 to `most`, read from the resident column `source`: now, and by each replay.
   static std::shared_ptr<const SizeArray> reading(Engine& home, const Operand& source, Index most);
 
@@ -43,6 +44,8 @@ class SizeArray : public std::enable_shared_from_this<SizeArray> {
   [[nodiscard]] const backend::Length& length() const { return length_; }
   /// For fixed sizes, an item that has the largest.
   [[nodiscard]] Index largest_item() const { return largest_item_; }
+  /// For fixed sizes.
+  [[nodiscard]] const SizeSummary& summary() const { return summary_; }
   /// Whether a replay may change them, and whether they then lie on the GPU.
   [[nodiscard]] bool can_change() const { return kind_ != Kind::fixed; }
   [[nodiscard]] bool is_device_only() const { return is_device_only_; }
@@ -80,6 +83,7 @@ class SizeArray : public std::enable_shared_from_this<SizeArray> {
   std::weak_ptr<Engine> home_;
   Index count_;
   backend::Length length_;
+  SizeSummary summary_;
   Index largest_item_ = 0;
   bool is_device_only_ = false;
   Array source_;
@@ -105,8 +109,5 @@ inline backend::Length length_of(const Sizes& sizes) {
 inline PerItemIndex on_host(const Sizes& sizes) {
   return sizes.each() ? PerItemIndex{sizes.each()->on_host()} : PerItemIndex{nullptr, sizes.max()};
 }
-
-/// Throws `ArgumentError` for a size that is negative or above `most`.
-std::vector<std::int32_t> checked_sizes(const Operand& column_on_host, Index most);
 
 }  // namespace plinalg::detail

@@ -3,23 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
-#include <string_view>
 
 #include "calls/engine.hpp"
 
 namespace plinalg::detail {
-namespace {
-
-/// Of the first sizes and the sum of all, which is cheaper than hashing all.
-std::size_t hash_of(const std::vector<std::int32_t>& values) {
-  const std::size_t first = std::min<std::size_t>(values.size(), 256);
-  return std::hash<std::string_view>()(
-             {reinterpret_cast<const char*>(values.data()), first * sizeof(std::int32_t)}) +
-         std::accumulate(values.begin(), values.end(), Index{0});
-}
-
-}  // namespace
 
 std::int32_t SizePool::narrowed(Index side) {
   if (side < 0) throw ArgumentError(fmt::format("a side is {}; sizes must not be negative", side));
@@ -30,22 +17,21 @@ std::int32_t SizePool::narrowed(Index side) {
   return static_cast<std::int32_t>(side);
 }
 
-Sizes SizePool::of(std::vector<std::int32_t> values) {
-  if (std::ranges::adjacent_find(values, std::not_equal_to()) == values.end()) {
-    return {std::ssize(values), values.empty() ? 0 : values.front()};
-  }
+Sizes SizePool::of(SizeList list) {
+  const std::vector<std::int32_t>& values = list.values;
+  if (list.summary.least >= list.summary.most) return {std::ssize(values), list.summary.most};
   if (by_hash_.size() >= next_sweep_) {
     std::erase_if(by_hash_, [](const auto& entry) { return entry.second.expired(); });
     next_sweep_ = 2 * by_hash_.size() + 16;
   }
-  const std::size_t hash = hash_of(values);
+  const std::size_t hash = list.summary.sum + 31 * list.summary.squares;
   for (auto [entry, end] = by_hash_.equal_range(hash); entry != end; ++entry) {
     const std::shared_ptr<const SizeArray> known = entry->second.lock();
     if (known && std::ranges::equal(values, std::span(known->on_host(), known->count()))) {
       return Sizes(known);
     }
   }
-  const auto array = std::make_shared<const SizeArray>(engine_.weak_from_this(), std::move(values));
+  const auto array = std::make_shared<const SizeArray>(engine_.weak_from_this(), std::move(list));
   by_hash_.emplace(hash, array);
   return Sizes(array);
 }
@@ -54,7 +40,7 @@ Sizes SizePool::adopted(const Sizes& sizes) {
   const SizeArray* array = sizes.each().get();
   if (array == nullptr || array->home().get() == &engine_) return sizes;
   const std::int32_t* values = array->on_host();
-  return of({values, values + array->count()});
+  return of(std::vector(values, values + array->count()));
 }
 
 }  // namespace plinalg::detail

@@ -12,7 +12,7 @@ class SizePool {
  public:
   explicit SizePool(Engine& engine) : engine_(engine) {}
 
-  Sizes of(std::vector<std::int32_t> values);
+  Sizes of(SizeList list);
   /// `side(i)` for each of `count` items. Throws if they differ and one does not fit in 32 bits.
   template <class Side>
   Sizes of(Index count, Side side) {

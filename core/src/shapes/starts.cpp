@@ -17,6 +17,11 @@ Starts::Starts(const SizeArray& first, const SizeArray* second)
   most_total_ =
       ops::volume(count_, first.length().most, second != nullptr ? second->length().most : 1);
   if (holds_for_either(&SizeArray::can_change)) return;
+  if (most_total_ < 0x1p62 && (second == nullptr || second == &first)) {
+    most_total_ =
+        static_cast<double>(second == nullptr ? first.summary().sum : first.summary().squares);
+    return;
+  }
   // Unsigned factors are vectorised. No memory holds a sum that a double would round.
   const auto* left = reinterpret_cast<const std::uint32_t*>(first.on_host());
   const auto sum = [&]<class Sum>(Sum zero) {

@@ -90,7 +90,8 @@ class PLINALG_API Factors {
   [[nodiscard]] const Solver& solver(const char* name) const;
   [[nodiscard]] Driver driver(const char* name) const;
   [[nodiscard]] Array poisoned(Array result) const;
-  [[nodiscard]] Array solution(const Driver& work, const Array& b, Apply apply,
+  /// Without B, the inverse.
+  [[nodiscard]] Array solution(const Driver& work, const Operand& b, Apply apply,
                                NearSingular near_singular, Status* outcome) const;
 
   mutable Context context_;

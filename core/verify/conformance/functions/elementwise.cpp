@@ -143,6 +143,42 @@ void pose_laswp(Problem& p) {
   p.expect_exactly("A", swap_rows(a, pivots, p.trial.apply() != Apply::plain));
 }
 
+void pose_select(Problem& p) {
+  const Dense& x = p.input("X", p.uniform(p.m, p.k), p.real_type());
+  const Dense y =
+      broadcast(p.input("Y", p.uniform(p.m, p.trial.flag() ? 1 : p.k), p.real_type()), {p.m, p.k});
+  const Dense& a = p.input("A", p.uniform(p.m, p.k));
+  Dense chosen = p.input("B", p.uniform(p.m, p.k));
+  for (Index at = 0; at < p.m * p.k; ++at) {
+    if (x.data()[at].real() > y.data()[at].real()) chosen.data()[at] = a.data()[at];
+  }
+  p.output("C", p.m, p.k);
+  p.expect_exactly("C", chosen);
+}
+
+/// The values fall by factors of 16 from 1. The given fraction lies between the second and the
+/// third.
+void pose_drop_values(Problem& p) {
+  const Index count = std::min(p.m, p.k);
+  const double cutoff = p.trial.flag() ? 0.01 : ops::rank_cutoff(p.m, p.k, 2 * p.eps());
+  Dense values(count, 1);
+  Dense divisors(count, 1, HUGE_VAL);
+  for (Index i = 0; i < count && i < 30; ++i) {
+    values(i, 0) = std::ldexp(1, -4 * static_cast<int>(i));
+    if (values(i, 0).real() > cutoff) divisors(i, 0) = values(i, 0);
+  }
+  p.input("values", values, p.real_type());
+  p.input("A", p.uniform(p.m, p.k));
+  p.output("divisors", count, 1, p.real_type());
+  p.expect_exactly("divisors", divisors);
+}
+
+void call_drop_values(Invocation& c) {
+  const auto fraction =
+      c.trial.flag() ? detail::Operand::from_number(0.01, DType::f64) : detail::Operand{};
+  detail::run(c.context, ops::DropValues{c[0], c[1], fraction, c[2]});
+}
+
 void pose_poison(Problem& p) {
   const Dense& a = p.updated("A", p.uniform(p.m, p.k));
   p.fail_at_column(Failure::singular, p.m);
@@ -265,6 +301,11 @@ constexpr Function functions[] = {
      [](Invocation& c) {
        detail::run(c.context, ops::Multiply{detail::number_like(c[1], 1), c[1], c[0], c[1], true});
      }},
+    {"select", family, internal, pose_select,
+     [](Invocation& c) {
+       detail::run(c.context, ops::Select{c[0], c[1], c[2], c[3], c[4]});
+     }},
+    {"drop_values", family, internal, pose_drop_values, call_drop_values},
     {"poison", family, internal | flawed | reads_status, pose_poison,
      [](Invocation& c) {
        detail::run(c.context, ops::Poison{c.status.operand(), c[0]});

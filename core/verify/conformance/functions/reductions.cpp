@@ -114,10 +114,35 @@ void pose_check_hermitian(Problem& p) {
   p.input("A", p.with_non_finite(a));
 }
 
-void call_check_hermitian(Invocation& c) {
+const detail::Operand& cleared_status(Invocation& c) {
   const detail::Operand& codes = c.status.operand();
   const detail::Operand ok = detail::number_like(codes, backend::status::ok);
   detail::run(c.context, backend::ops::Fill{ok, ok, codes});
+  return codes;
+}
+
+/// An item flawed as singular has one element beyond the limit of 2.
+void pose_check_range(Problem& p) {
+  Dense a = p.uniform(p.m, p.k);
+  if (p.flaw != Flaw::none && p.m * p.k > 0) {
+    a.data()[p.random.between(0, p.m * p.k - 1)] = p.flaw == Flaw::singular ? -2.5
+                                                   : p.flaw == Flaw::nan    ? NAN
+                                                                            : HUGE_VAL;
+    if (p.flaw == Flaw::singular || (p.flaw == Flaw::infinity && p.trial.flag())) {
+      p.status = {Failure::out_of_range};
+    }
+  }
+  p.input("A", a);
+}
+
+void call_check_range(Invocation& c) {
+  detail::run(c.context, backend::ops::CheckRange{c[0], detail::Operand::from_number(2, DType::f64),
+                                                  cleared_status(c), backend::status::out_of_range,
+                                                  c.trial.flag()});
+}
+
+void call_check_hermitian(Invocation& c) {
+  const detail::Operand& codes = cleared_status(c);
   detail::run(c.context, backend::ops::CheckHermitian{c[0], codes, c.trial.variant % 2 == 0});
 }
 
@@ -153,6 +178,8 @@ constexpr Function functions[] = {
      {backend::ops::Nrm::id, roundings_per_element}},
     {"check_finite", Family::elementwise, robust | writes_status, pose_check_finite,
      typed([](auto c) { check_finite(c.context, c[0], c.status); })},
+    {"check_range", Family::elementwise, internal | flawed | writes_status, pose_check_range,
+     call_check_range},
     {"check_hermitian", Family::elementwise, internal | robust | writes_status,
      pose_check_hermitian, call_check_hermitian},
     {"column_scales", Family::elementwise, internal | robust, pose_column_scales,

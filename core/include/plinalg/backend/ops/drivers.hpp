@@ -1,10 +1,11 @@
 // Value functions as single operations, checks included. A backend may fuse any of them. Where none
 // has, the core composes the function from other operations, so the CPU needs no version of these.
-// They leave their inputs as they are.
+// They leave their inputs as they are. With `only_undecided`, they redo just the items whose status
+// is `undecided`, and leave the others' outputs as they are too.
 #pragma once
 
 #include <cmath>
-#include <plinalg/backend/ops/declaration.hpp>
+#include <plinalg/backend/ops/rank_rules.hpp>
 
 namespace plinalg::backend::ops {
 
@@ -17,6 +18,12 @@ PLINALG_HOST_DEVICE inline double most_growth(Index side) {
   return 16 * std::cbrt(static_cast<double>(side) * static_cast<double>(side));
 }
 
+constexpr Slot redone(Slot slot, bool only_undecided) {
+  if (only_undecided) slot.role = Role::both;
+  slot.may_be_kept = only_undecided;
+  return slot;
+}
+
 /// X = inv(A) B, or without B the inverse. An item fails, and is NaN, if it is not finite, has a
 /// zero pivot, or is singular to working precision however its rows and columns are scaled.
 struct Solve {
@@ -26,13 +33,15 @@ struct Solve {
   static constexpr bool is_driver = true;
   Operand a, b, x, status;
   bool allows_near_singular = false;
+  bool only_undecided = false;
 
   void fields(auto& v) {
     v(a, in("A", layout::any));
     v(b, in("B", layout::any));
-    v(x, out("X"));
-    v(status, scalar_out("status"));
+    v(x, redone(out("X"), only_undecided));
+    v(status, redone(scalar_out("status"), only_undecided));
     v(allows_near_singular);
+    v(only_undecided);
   }
   Mismatch mismatch() const {
     return require_factor(Side::left, a, x) |
@@ -51,13 +60,15 @@ struct Det {
   static constexpr Family family = Family::lu;
   static constexpr bool is_driver = true;
   Operand a, status, log_abs, sign, value;
+  bool only_undecided = false;
 
   void fields(auto& v) {
     v(a, in("A", layout::any));
-    v(status, scalar_out("status"));
-    v(log_abs, scalar_out("the logarithm"));
-    v(sign, scalar_out("the sign"));
-    v(value, scalar_out("the determinant"));
+    v(status, redone(scalar_out("status"), only_undecided));
+    v(log_abs, redone(scalar_out("the logarithm"), only_undecided));
+    v(sign, redone(scalar_out("the sign"), only_undecided));
+    v(value, redone(scalar_out("the determinant"), only_undecided));
+    v(only_undecided);
   }
   Mismatch mismatch() const { return require_square(a); }
   double flops() const { return 2 * volume(a.rows, a.rows, a.rows) / 3; }
@@ -112,20 +123,49 @@ struct JudgeCholesky {
   double flops() const { return volume(factor.rows, factor.rows); }
 };
 
-/// The X that minimises |A X - B|. An item is `status::undecided` unless it is finite, has no
-/// column that may be rounding noise, and with its columns scaled is plainly of full column rank.
+/// `verdict` is the `status` of the QR of an A that is not wide, or else its first zero on R's
+/// diagonal, or `status::near_singular` if R is singular to working precision with its columns
+/// scaled, or if a tall A has a negligible column. Only `factor`'s number of rows counts below R.
+struct JudgeQr {
+  static constexpr std::uint32_t id = 108;
+  static constexpr const char* name = "judge_qr";
+  static constexpr Family family = Family::triangular;
+  static constexpr bool is_driver = true;
+  Operand factor, status, verdict;
+  bool allows_near_singular = false;
+
+  void fields(auto& v) {
+    v(factor, in("the factor"));
+    v(status, scalar_in("status"));
+    v(verdict, scalar_out("the verdict"));
+    v(allows_near_singular);
+  }
+  Mismatch mismatch() const {
+    return require(factor.height() >= factor.width(), "it must not be wider than tall", factor);
+  }
+  double flops() const { return volume(factor.cols, factor.cols); }
+};
+
+/// The X of least norm that minimises |A X - B|, and A's i32 rank, as `plinalg::lstsq` defines
+/// them. `cutoff` is an f64 number, or absent. If `factor` is present, it is the QR of A's columns
+/// over their `scales`, `status` is that QR's, and X holds the solution for full column rank. Only
+/// the items that may lack it are then solved again.
 struct Lstsq {
   static constexpr std::uint32_t id = 104;
   static constexpr const char* name = "lstsq";
   static constexpr Family family = Family::qr;
   static constexpr bool is_driver = true;
-  Operand a, b, x, status;
+  Operand a, b, x, status, rank, cutoff, factor, scales;
 
   void fields(auto& v) {
     v(a, in("A", layout::any));
     v(b, in("B", layout::any));
-    v(x, out("X"));
-    v(status, scalar_out("status"));
+    v(x, redone(out("X"), factor.present()));
+    v(status, redone(scalar_out("status"), factor.present()));
+    v(rank, scalar_out("the rank"));
+    v(cutoff, scalar_in("the cutoff"));
+    v(factor, in("the factor"));
+    v(scales, in("the scales"));
   }
   Mismatch mismatch() const {
     return require(a.height() == b.height(), "they must have as many rows", a, b) |
@@ -133,6 +173,14 @@ struct Lstsq {
   }
   double flops() const { return 2 * volume(a.rows, a.cols, a.cols + 2 * b.cols); }
 };
+
+/// Up to these sides `Lstsq` is quick by itself. Beyond them it should be given a factor.
+constexpr Shape most_small_lstsq(bool complex) { return {128, complex ? 4 : 8}; }
+inline bool is_small_lstsq(const Operand& a, const Operand& b) {
+  const Shape most = most_small_lstsq(is_complex(a.type));
+  // Each column of B takes a factorization of its own.
+  return a.largest().rows <= most.rows && a.largest().cols <= most.cols && b.largest().cols <= 4;
+}
 
 /// Copies a square A for LU or QR, and finds the real `scales`: for each row, the power of two at
 /// or below its largest part. An item is `status::undecided` if one of them is far from 1. For LU
@@ -184,26 +232,35 @@ struct ScreenLu {
   double flops() const { return volume(factor.rows, factor.cols); }
 };
 
-/// Counts the undecided items in a column of statuses, so that the host need not read them all.
-struct CountUndecided {
+/// Copies the items whose `screen` is undecided from A to `kept`. `failure` says whether their A
+/// and factor are finite, and so does `status` if they are not. `unit` is the power of two at or
+/// below their largest part, and the real `norm` becomes their 1-norm in that unit. Other items
+/// have no failure, and the unit 1.
+struct KeepUndecided {
   static constexpr std::uint32_t id = 107;
-  static constexpr const char* name = "count_undecided";
+  static constexpr const char* name = "keep_undecided";
   static constexpr Family family = Family::reduction;
   static constexpr bool is_driver = true;
-  static constexpr bool takes_integers = true;
-  Operand statuses, count;
+  Operand a, factor, screen, kept, status, failure, unit, norm;
 
   void fields(auto& v) {
-    v(statuses, in("the statuses"));
-    v(count, scalar_out("the count"));
+    v(a, in("A", layout::any));
+    v(factor, in("the factor"));
+    v(screen, scalar_in("the screen"));
+    v(kept, sometimes_out("the copy"));
+    v(status, redone(scalar_out("status"), true));
+    v(failure, scalar_out("the failure"));
+    v(unit, scalar_out("the unit"));
+    v(norm, redone(scalar_out("the norm"), true));
   }
   Mismatch mismatch() const {
-    return require(statuses.width() == 1, "it must be a column", statuses);
+    return require_square(a) | require(a.sides() == factor.sides(), "they must agree", a, factor) |
+           require(a.sides() == kept.sides(), "they must agree", a, kept);
   }
-  double flops() const { return volume(statuses.rows, 1); }
+  double flops() const { return volume(a.rows, 1); }
 };
 
 using Drivers =
-    List<Solve, Det, Cholesky, JudgeCholesky, Lstsq, ScreenRows, ScreenLu, CountUndecided>;
+    List<Solve, Det, Cholesky, JudgeCholesky, JudgeQr, Lstsq, ScreenRows, ScreenLu, KeepUndecided>;
 
 }  // namespace plinalg::backend::ops

@@ -1,7 +1,7 @@
 // Operations that visit each element once. They take any strides.
 #pragma once
 
-#include <plinalg/backend/ops/declaration.hpp>
+#include <plinalg/backend/ops/rank_rules.hpp>
 
 namespace plinalg::backend::ops {
 
@@ -95,6 +95,49 @@ struct Multiply {
   double flops() const { return 2 * volume(a.rows, a.cols); }
 };
 
+/// C = A where X > Y, and B elsewhere. X and Y are real. All four broadcast, and all but X may be
+/// numbers.
+struct Select {
+  static constexpr std::uint32_t id = 11;
+  static constexpr const char* name = "select";
+  static constexpr Family family = Family::elementwise;
+  Operand x, y, a, b, c;
+
+  void fields(auto& v) {
+    v(x, elementwise_in("X"));
+    v(y, elementwise_in("Y"));
+    v(a, elementwise_in("A"));
+    v(b, elementwise_in("B"));
+    v(c, out("C", layout::any));
+  }
+  Mismatch mismatch() const {
+    return require_broadcast(x, c) | require_broadcast(y, c) | require_broadcast(a, c) |
+           require_broadcast(b, c);
+  }
+  double flops() const { return volume(x.rows, x.cols); }
+};
+
+/// Copies A's descending singular values, with infinity for those up to `fraction` of the first, so
+/// that dividing by them drops them. The fraction is an f64 number, or absent for `rank_cutoff`.
+/// A is not read.
+struct DropValues {
+  static constexpr std::uint32_t id = 12;
+  static constexpr const char* name = "drop_values";
+  static constexpr Family family = Family::elementwise;
+  Operand values, a, fraction, divisors;
+
+  void fields(auto& v) {
+    v(values, in("the values"));
+    v(a, in("A", layout::any));
+    v(fraction, scalar_in("the fraction"));
+    v(divisors, out("the divisors"));
+  }
+  Mismatch mismatch() const {
+    return require_diagonal_length(a, values) | require_diagonal_length(a, divisors);
+  }
+  double flops() const { return volume(values.rows, 1); }
+};
+
 /// Fills with NaN each item of A whose status is not ok.
 struct Poison {
   static constexpr std::uint32_t id = 5;
@@ -153,6 +196,6 @@ struct Probe {
   double flops() const { return volume(x.rows, 1); }
 };
 
-using Elementwise = List<Copy, Fill, Add, Multiply, Poison, Laswp, Probe>;
+using Elementwise = List<Copy, Fill, Add, Multiply, Select, DropValues, Poison, Laswp, Probe>;
 
 }  // namespace plinalg::backend::ops

@@ -79,6 +79,27 @@ struct CheckFinite {
   double flops() const { return volume(a.rows, a.cols); }
 };
 
+/// Sets a status that is ok to `code` if an element's real or imaginary part is larger in size than
+/// the f64 number `most`. A NaN never counts, and an infinity only with `counts_infinity`.
+struct CheckRange {
+  static constexpr std::uint32_t id = 27;
+  static constexpr const char* name = "check_range";
+  static constexpr Family family = Family::reduction;
+  Operand a, most, status;
+  std::int32_t code = backend::status::out_of_range;
+  bool counts_infinity = false;
+
+  void fields(auto& v) {
+    v(a, in("A", layout::any));
+    v(most, scalar_in("the limit"));
+    v(status, {"status", Role::both, layout::any, true});
+    v(code);
+    v(counts_infinity);
+  }
+  static Mismatch mismatch() { return {}; }
+  double flops() const { return volume(a.rows, a.cols); }
+};
+
 /// For each column of A, the real power of two at or just below its largest |re| or |im|, and no
 /// less than the smallest normal number. It is 1 for a column that is not finite.
 struct ColumnScales {
@@ -98,14 +119,16 @@ struct ColumnScales {
   double flops() const { return volume(a.rows, a.cols); }
 };
 
-/// The determinant from a Cholesky factor, or from LU factors if there are pivots. Each output is
-/// optional; `log_abs` is real. All are NaN for a failed item, except that the `value` of a
-/// singular LU is 0.
+/// The determinant from a Cholesky factor, from LU factors if there are pivots, or from QR's if
+/// there is a tau. Each output is optional; `log_abs` is real. All are NaN for a failed item,
+/// except that the `value` of a singular LU is 0. A zero on R's diagonal gives the sign 0.
+/// `outcome` is the status, or `status::out_of_range` with a NaN for a `value` that its type cannot
+/// hold.
 struct Determinant {
   static constexpr std::uint32_t id = 25;
   static constexpr const char* name = "determinant";
   static constexpr Family family = Family::reduction;
-  Operand factor, pivots, status, log_abs, sign, value;
+  Operand factor, pivots, status, log_abs, sign, value, tau, outcome;
 
   void fields(auto& v) {
     v(factor, in("the factor", layout::any));
@@ -114,14 +137,17 @@ struct Determinant {
     v(log_abs, scalar_out("the logarithm"));
     v(sign, scalar_out("the sign"));
     v(value, scalar_out("the determinant"));
+    v(tau, in("tau"));
+    v(outcome, scalar_out("the outcome"));
   }
   Mismatch mismatch() const {
     return require_square(factor) |
-           (pivots.present() ? require_diagonal_length(factor, pivots) : Mismatch{});
+           (pivots.present() ? require_diagonal_length(factor, pivots) : Mismatch{}) |
+           (tau.present() ? require_diagonal_length(factor, tau) : Mismatch{});
   }
   double flops() const { return volume(factor.rows, 1); }
 };
 
-using Reductions = List<Dot, Nrm, Iamax, CheckFinite, ColumnScales, Determinant>;
+using Reductions = List<Dot, Nrm, Iamax, CheckFinite, CheckRange, ColumnScales, Determinant>;
 
 }  // namespace plinalg::backend::ops
