@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <random>
-
 #include <array>
+#include <random>
 
 namespace plinalg::bench {
 namespace {
@@ -53,6 +52,7 @@ std::string in_words(const ValueCall& work) {
 }
 
 /// For each function and type, equal or mixed sides up to a drawn one, with some 10^7 elements.
+/// Each also gets its case of the `steps` suite.
 void draw_value_calls(unsigned seed, const char* backend, std::vector<Case>& cases) {
   using Function = ValueCall::Function;
   constexpr std::array sides{2, 3, 4, 6, 9, 16, 24, 32, 48, 64, 100, 128};
@@ -60,17 +60,28 @@ void draw_value_calls(unsigned seed, const char* backend, std::vector<Case>& cas
   for (std::size_t i = 0; i < ValueCall::names.size(); ++i) {
     const auto function = static_cast<Function>(i);
     for (const DType type : {DType::f32, DType::f64, DType::c64, DType::c128}) {
-      // Our complex QR and spectral kernels end at side 4, and the real spectral ones may at 64.
-      const std::size_t choices = function >= Function::qr && is_complex(type) ? 3
-                                  : function >= Function::eigh                 ? 10
-                                                                               : sides.size();
-      const int side = sides.at(random() % choices);
+      // Beyond 64, `expm` is composed of products and waits.
+      const int side = sides.at(random() % (function == Function::expm ? 10 : sides.size()));
       const Sizes sizes{std::min(300000, 10000000 / (side * side)), random() % 2 == 0 ? 1 : side,
                         side};
       cases.push_back({fmt::format("value.{}.{}", ValueCall::names.at(i), name_of(type)), 1, 1.5,
                        backend, ValueCall{function, sizes, type}});
+      cases.push_back({fmt::format("steps.{}.{}", ValueCall::names.at(i), name_of(type)), 1, 1.5,
+                       "auto", WorstStep{function, type}});
     }
   }
+}
+
+std::string in_words(const WorstStep& work) {
+  return fmt::format("{}, {}, the worst step from one side to the next",
+                     ValueCall::names.at(static_cast<int>(work.function)), name_of(work.type));
+}
+
+std::string in_words(const Decomposition& work) {
+  constexpr std::array names{"eigh with vectors", "SVD with vectors", "Q and R", "eig with vectors",
+                             "expm"};
+  return fmt::format("{}, {}, {}", names.at(static_cast<std::size_t>(work.function)),
+                     name_of(work.type), in_words(work.sizes));
 }
 
 std::string in_words(const HostListSolve& work) {
@@ -135,6 +146,11 @@ std::vector<Case> catalog(unsigned seed) {
   constexpr const char* own = "cuda-kernels";
   constexpr Math forced = Math::always_emulated;
   using Value = FreshCall::Function;
+  using Kind = Decomposition::Function;
+  using enum DType;
+  constexpr const char* magma = "MAGMA 2.10, gesvj_batched";
+  constexpr const char* cores = "LAPACK on 16 cores";
+  constexpr const char* torch = "PyTorch 2.11";
   std::vector<Case> cases = {
       {"fresh.matmul.3", 35, 65, own, FreshCall{Value::matmul, equal(1000000, 3), 5.64}},
       {"fresh.matmul.32", 0.9, 2, own, FreshCall{Value::matmul, mixed(10000, 32), 0.109}},
@@ -193,6 +209,35 @@ std::vector<Case> catalog(unsigned seed) {
       {"ragged.sgemm.64", 2.8, 4, own, Product{mixed(10000, 64), DType::f32}},
       {"ragged.zgemm.64", 3.3, 4.5, own, Product{mixed(10000, 64), DType::c128}},
       {"ragged.pulsar", 4.5, 20, own, PulsarLikelihood{{67, 60, 400}, 500, 30000}},
+      {"ragged.posv.1024", 1.5, 5, own, Factorization{posv, equal(64, 1024), {torch, 7.31}}},
+      {"ragged.gesv.1024", 1.3, 4, own, Factorization{gesv, equal(64, 1024), {torch, 30.2}}},
+
+      {"spectral.eigh.128", 2.5, 6, own, Decomposition{Kind::eigh, equal(500, 128)}},
+      {"spectral.eigh.256", 2.5, 7, own, Decomposition{Kind::eigh, equal(200, 256)}},
+      {"spectral.eigh.512", 2, 5, own, Decomposition{Kind::eigh, equal(132, 512)}},
+      {"spectral.eigh.mixed", 2.5, 8, own, Decomposition{Kind::eigh, {500, 20, 200}}},
+      {"spectral.seigh.1024", 0.95, 3, "auto", Decomposition{Kind::eigh, equal(32, 1024), f32}},
+      {"spectral.zeigh.32", 2, 6, own, Decomposition{Kind::eigh, equal(2000, 32), c128}},
+      {"spectral.zeigh.128", 1.5, 4, own, Decomposition{Kind::eigh, equal(500, 128), c128}},
+      {"spectral.zeigh.mixed", 2.5, 8, own, Decomposition{Kind::eigh, mixed(1000, 64), c128}},
+      {"spectral.svd.128", 2.5, 7, own,
+       Decomposition{Kind::svd, equal(200, 128), f64, {magma, 11}}},
+      {"spectral.svd.256", 2, 7, own,
+       Decomposition{Kind::svd, equal(100, 256), f64, {magma, 36.3}}},
+      {"spectral.zsvd.32", 2.5, 6, own,
+       Decomposition{Kind::svd, equal(1000, 32), c128, {magma, 2.2}}},
+      {"spectral.zsvd.128", 1.5, 5, own,
+       Decomposition{Kind::svd, equal(200, 128), c128, {magma, 20.8}}},
+      {"spectral.zsvd.mixed", 4, 15, own,
+       Decomposition{Kind::svd, mixed(100, 200), c128, {cores, 96.5}}},
+      {"spectral.zqr.32", 15, 60, own,
+       Decomposition{Kind::qr, equal(2000, 32), c128, {cores, 6.67}}},
+      {"spectral.eig.mixed", 12, 50, own,
+       Decomposition{Kind::eig, mixed(10000, 32), f64, {cores, 120}}},
+      {"spectral.expm.8", 15, 80, own,
+       Decomposition{Kind::expm, equal(100000, 8), f64, {torch, 4.63}}},
+      {"spectral.expm.32", 4, 10, own,
+       Decomposition{Kind::expm, equal(10000, 32), f64, {torch, 2.97}}},
 
       {"sparse.stencil", 1.2, 1.7, own, SparseProduct{Sparsity::stencil, 128}},
       {"sparse.powerlaw", 1.1, 1.5, own, SparseProduct{Sparsity::powerlaw, 1 << 21}},

@@ -39,10 +39,27 @@ struct Product {
 
 enum class Routine { cholesky, lu, qr, eigh, svd, posv, gesv };
 
+/// A peer that is not run here, with its time on an H100.
+struct StatedPeer {
+  const char* name = nullptr;
+  double ms = 0;
+};
+
 /// In f64. The matrices are square, except those of an SVD of mixed sizes.
 struct Factorization {
   Routine routine = Routine::cholesky;
   Sizes sizes;
+  StatedPeer stated;
+};
+
+/// Of square matrices, with all vectors; `qr` gives Q and R. Only `eigh` has a peer that is run.
+struct Decomposition {
+  enum class Function { eigh, svd, qr, eig, expm };
+
+  Function function = Function::eigh;
+  Sizes sizes;
+  DType type = DType::f64;
+  StatedPeer stated;
 };
 
 struct PulsarLikelihood {
@@ -110,18 +127,24 @@ struct HostListSolve {
 
 /// A value function on square items with new sizes, beside the in-place call that does its work.
 struct ValueCall {
-  enum class Function { matmul, solve, slogdet, cholesky, lu, qr, lstsq, eigh, svd };
-  static constexpr std::array names{"matmul", "solve", "slogdet", "cholesky", "lu",
-                                    "qr",     "lstsq", "eigh",    "svd"};
+  enum class Function { matmul, solve, slogdet, cholesky, lu, qr, lstsq, eigh, svd, eig, expm };
+  static constexpr std::array names{"matmul", "solve", "slogdet", "cholesky", "lu",  "qr",
+                                    "lstsq",  "eigh",  "svd",     "eig",      "expm"};
 
   Function function = Function::matmul;
   Sizes sizes;
   DType type = DType::f64;
 };
 
-using Workload = std::variant<FreshCall, ValueCall, HostListSolve, HostProduct, Product,
-                              Factorization, PulsarLikelihood, SparseProduct, ConjugateGradients,
-                              TallQr, SpdSolve, Upload, StagedProduct, Draw>;
+/// The edge of a size class, up to side 1024, at which a value function's time rises most.
+struct WorstStep {
+  ValueCall::Function function = ValueCall::Function::matmul;
+  DType type = DType::f64;
+};
+
+using Workload = std::variant<FreshCall, ValueCall, WorstStep, Decomposition, HostListSolve,
+                              HostProduct, Product, Factorization, PulsarLikelihood, SparseProduct,
+                              ConjugateGradients, TallQr, SpdSolve, Upload, StagedProduct, Draw>;
 
 struct Case {
   /// Its first word is the suite.

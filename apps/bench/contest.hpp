@@ -52,6 +52,8 @@ class Contest {
   void allow_allocations() { may_allocate_ = true; }
   /// The time to beat is `factor` times the peer's, plus `ms`.
   void stretch_peer(double factor, double ms) { peer_stretch_ = {factor, ms}; }
+  /// One run's milliseconds.
+  double time(Contender& contender) const;
   void ours(std::unique_ptr<Contender> contender);
   void peer(const std::string& name, const Factory& make);
   /// A route that makes calls item by item, so that its time can be told from a part of the
@@ -73,7 +75,6 @@ class Contest {
     std::size_t route = 0;
   };
 
-  double time(Contender& contender) const;
   std::optional<Entry> trial(const std::string& name, const Factory& make, bool counts);
   void sample(Entry& entry) const;
   void check_backend(const Usage& after);

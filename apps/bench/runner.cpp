@@ -29,11 +29,12 @@ void Runner::measure(const HostProduct& work, const Case& chosen, Outcome& outco
 
 template <class Work>
 void Runner::measure_by_wall_clock(const Work& work, const Case& chosen, Outcome& outcome) {
+  const bool is_auto = chosen.backend == "auto";
   for (const BackendInfo& backend : list_backends()) {
-    if (backend.name != chosen.backend) continue;
+    if (backend.name != (is_auto ? "cuda-kernels" : chosen.backend)) continue;
     if (!backend.available) return outcome.reject(Verdict::unavailable, backend.description);
     outcome.hardware = backend.description;
-    Context context(ContextOptions{.backend = chosen.backend, .strict = true});
+    Context context(ContextOptions{.backend = chosen.backend, .strict = !is_auto});
     Contest contest(outcome, context, time_on_host, with_peers_);
     enter(work, context, contest);
     return contest.finish();
@@ -46,6 +47,10 @@ void Runner::measure(const FreshCall& work, const Case& chosen, Outcome& outcome
 }
 
 void Runner::measure(const ValueCall& work, const Case& chosen, Outcome& outcome) {
+  measure_by_wall_clock(work, chosen, outcome);
+}
+
+void Runner::measure(const WorstStep& work, const Case& chosen, Outcome& outcome) {
   measure_by_wall_clock(work, chosen, outcome);
 }
 

@@ -19,6 +19,7 @@ class Runner {
   void measure(const HostProduct& work, const Case& chosen, Outcome& outcome);
   void measure(const FreshCall& work, const Case& chosen, Outcome& outcome);
   void measure(const ValueCall& work, const Case& chosen, Outcome& outcome);
+  void measure(const WorstStep& work, const Case& chosen, Outcome& outcome);
   void measure(const HostListSolve& work, const Case& chosen, Outcome& outcome);
   template <class Work>
   void measure_by_wall_clock(const Work& work, const Case& chosen, Outcome& outcome);
@@ -32,10 +33,12 @@ class Runner {
 // Each enters plinalg and the routes of its peer in the contest.
 void enter(const FreshCall& work, Context& context, Contest& contest);
 void enter(const ValueCall& work, Context& context, Contest& contest);
+void enter(const WorstStep& work, Context& context, Contest& contest);
 void enter(const HostListSolve& work, Context& context, Contest& contest);
 void enter(const HostProduct& work, Context& context, Contest& contest);
 void enter(const Product& work, Gpu& gpu, Context& context, Contest& contest);
 void enter(const Factorization& work, Gpu& gpu, Context& context, Contest& contest);
+void enter(const Decomposition& work, Gpu& gpu, Context& context, Contest& contest);
 void enter(const PulsarLikelihood& work, Gpu& gpu, Context& context, Contest& contest);
 void enter(const SparseProduct& work, Gpu& gpu, Context& context, Contest& contest);
 void enter(const ConjugateGradients& work, Gpu& gpu, Context& context, Contest& contest);

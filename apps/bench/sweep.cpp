@@ -42,7 +42,7 @@ class CallSampler {
   Draw draw(Swept operation, Kind kind) {
     for (;;) {
       Draw drawn{.operation = operation,
-                 .type = type_for(operation, kind),
+                 .type = type_for(operation),
                  .mixed = kind.items == Items::mixed,
                  .turned = (operation <= trsm) && one_in(2),
                  .on_host = kind.on_host};
@@ -68,11 +68,9 @@ class CallSampler {
     return static_cast<int>(low * std::pow((high + 1.0) / low, fraction));
   }
 
-  /// Our orthogonal factorizations are real, so complex ones have a choice only from the host.
-  DType type_for(Swept operation, Kind kind) {
+  DType type_for(Swept operation) {
     constexpr std::array types{DType::f64, DType::f32, DType::c128, DType::c64};
-    return operation == spmm ? DType::f64
-                             : types.at(engine_() % (operation >= geqrf && !kind.on_host ? 2 : 4));
+    return operation == spmm ? DType::f64 : types.at(engine_() % types.size());
   }
 
   /// Where the vendor can only loop, more items would add nothing but time.
@@ -93,8 +91,7 @@ class CallSampler {
     } else if (operation <= syrk) {
       draw_product(drawn);
     } else {
-      // A little past our kernels' limits.
-      drawn.m = drawn.k = between(3, operation >= syevd && !(single && drawn.on_host) ? 72 : 560);
+      drawn.m = drawn.k = between(3, 560);
       const bool solves = operation == trsm || operation == potrs || operation == posv ||
                           operation == getrs || operation == gesv || operation == ormqr;
       drawn.n = !solves || one_in(3) ? 1 : between(1, single ? 2000 : 200);

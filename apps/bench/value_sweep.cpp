@@ -1,4 +1,7 @@
-// A value function on sizes that the library has not seen, beside its warm in-place call.
+// A value function on sizes that the library has not seen, beside its warm in-place call or
+// beside itself on the side before.
+#include <fmt/core.h>
+
 #include <plinalg/plinalg.hpp>
 #include <random>
 
@@ -9,19 +12,21 @@ namespace plinalg::bench {
 namespace {
 
 using Function = ValueCall::Function;
+using Wide = std::complex<double>;
+using Results = std::function<std::vector<HostMatrix<Wide>>(const std::vector<Index>&)>;
 
 /// Positive definite matrices with a condition number near 1, and a column for each.
 template <class T>
 class Inputs {
  public:
-  Inputs(const Sizes& range, Context& context)
-      : range_(range), context_(context), sides_(range.count) {
+  Inputs(const ValueCall& work, Context& context)
+      : function_(work.function), range_(work.sizes), context_(context), sides_(range_.count) {
     // A prime period keeps the items apart without a random number for each element.
     constexpr Index period = 100003;
     HostMatrix<T> values(period, 1);
     std::generate_n(reinterpret_cast<Real<T>*>(values.data()), period * sizeof(T) / sizeof(Real<T>),
                     [&] { return std::uniform_real_distribution<Real<T>>(-1, 1)(random_); });
-    const Index periods = Index{range.count} * range.high * range.high / period + 1;
+    const Index periods = Index{range_.count} * range_.high * range_.high / period + 1;
     noise_ = matmul(context, values, context.upload(HostMatrix<T>(1, periods, T(1))));
     elements_ = context.zeros<T>(period, periods);
   }
@@ -30,8 +35,11 @@ class Inputs {
     std::ranges::generate(
         sides_, [&] { return std::uniform_int_distribution(range_.low, range_.high)(random_); });
     const plinalg::Sizes n = sizes();
-    geam(context_, T(1), view(noise_, n, n), T(1), view(noise_, n, n).h(), view(elements_, n, n));
-    add_to_diagonal(context_, T(4) * static_cast<Real<T>>(range_.high), view(elements_, n, n));
+    const auto side = static_cast<Real<T>>(range_.high);
+    // An exponential would overflow, so its matrix has a norm near 4 at any side.
+    const T scale = function_ == Function::expm ? 1 / side : 1;
+    geam(context_, scale, view(noise_, n, n), scale, view(noise_, n, n).h(), view(elements_, n, n));
+    add_to_diagonal(context_, T(4) * scale * side, view(elements_, n, n));
   }
 
   [[nodiscard]] plinalg::Sizes sizes() const {
@@ -46,6 +54,7 @@ class Inputs {
     return packed(memory.data(), rows, cols, Order::col_major, memory.location());
   }
 
+  Function function_;
   Sizes range_;
   Context& context_;
   std::mt19937_64 random_{1};
@@ -56,13 +65,13 @@ class Inputs {
 
 /// Makes the call. What it returns gives, later, a result that is unique up to signs.
 template <class T>
-std::function<std::vector<HostMatrix<T>>(const std::vector<Index>&)> call_value(
-    Function function, Context& context, BatchView<const T> a, BatchView<const T> b) {
+Results call_value(Function function, Context& context, BatchView<const T> a,
+                   BatchView<const T> b) {
   const auto keep = [&](auto result, auto main_part) {
     return [&context, main_part, kept = std::make_shared<decltype(result)>(std::move(result))](
                const std::vector<Index>& items) {
-      const auto all = astype<T>(context, main_part(*kept));
-      std::vector<HostMatrix<T>> found;
+      const auto all = astype<Wide>(context, main_part(*kept));
+      std::vector<HostMatrix<Wide>> found;
       for (const Index i : items) {
         if constexpr (Batched<decltype(all)>) {
           found.push_back(context.download(all[i]));
@@ -92,6 +101,10 @@ std::function<std::vector<HostMatrix<T>>(const std::vector<Index>&)> call_value(
       return keep(lstsq(context, a, b, resident).x, itself);
     case Function::eigh:
       return keep(eigh(context, a), values);
+    case Function::eig:
+      return keep(eig(context, a), values);
+    case Function::expm:
+      return keep(expm(context, a), itself);
     default:
       return keep(svd(context, a), values);
   }
@@ -146,7 +159,7 @@ class ValueCaller final : public Contender {
   ValueCall work_;
   Context& context_;
   std::shared_ptr<Inputs<T>> inputs_;
-  std::function<std::vector<HostMatrix<T>>(const std::vector<Index>&)> result_;
+  Results result_;
 };
 
 template <class T>
@@ -163,6 +176,8 @@ class InPlaceCaller final : public Contender {
         left_(copy(context, given_)),
         right_(copy(context, given_)),
         values_(context.zeros<Real<T>>(n_, 1)),
+        complex_values_(context.zeros<Complex<T>>(n_, 1)),
+        complex_vectors_(context.zeros<Complex<T>>(n_, n_)),
         pivots_(context.zeros<std::int32_t>(n_, 1)) {}
 
   void restore() override {
@@ -195,6 +210,12 @@ class InPlaceCaller final : public Contender {
       case Function::eigh:
         syevd(context_, a_, values_, status_);
         break;
+      case Function::eig:
+        geev(context_, a_, complex_values_, complex_vectors_, status_);
+        break;
+      case Function::expm:
+        expm(context_, a_, left_, status_);
+        break;
       case Function::svd:
         gesvd(context_, a_, values_, left_, right_, status_);
     }
@@ -209,6 +230,7 @@ class InPlaceCaller final : public Contender {
   plinalg::Sizes n_;
   Batch<T> given_, a_, b_, tau_, left_, right_;
   Batch<Real<T>> values_;
+  Batch<Complex<T>> complex_values_, complex_vectors_;
   Batch<std::int32_t> pivots_;
   Status status_;
 };
@@ -219,12 +241,43 @@ void enter(const ValueCall& work, Context& context, Contest& contest) {
   contest.allow_allocations();
   contest.stretch_peer(2, 0.15);
   with_element(work.type, [&]<class T>(Type<T>) {
-    const auto inputs = std::make_shared<Inputs<T>>(work.sizes, context);
+    const auto inputs = std::make_shared<Inputs<T>>(work, context);
     contest.ours(std::make_unique<ValueCaller<T>>(work, context, inputs));
     contest.peer("twice in place, plus 0.15 ms", [&] {
       return std::make_unique<InPlaceCaller<T>>(work.function, context, *inputs);
     });
   });
+}
+
+void enter(const WorstStep& work, Context& context, Contest& contest) {
+  // Both sides of an edge have as many items: some 4 10^6 elements in all, but at least 16.
+  const auto caller = [&](int edge, int side) {
+    const ValueCall call{
+        work.function, {std::max(16, (1 << 22) / (edge * edge)), side, side}, work.type};
+    std::unique_ptr<Contender> made;
+    with_element(work.type, [&]<class T>(Type<T>) {
+      made = std::make_unique<ValueCaller<T>>(call, context,
+                                              std::make_shared<Inputs<T>>(call, context));
+    });
+    return made;
+  };
+  const auto warm_ms = [&](int edge, int side) {
+    const std::unique_ptr<Contender> contender = caller(edge, side);
+    const double first = contest.time(*contender);
+    return first > 100 ? first : std::min(contest.time(*contender), contest.time(*contender));
+  };
+  int worst = 0;
+  double most = 0;
+  for (const int edge :
+       {8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 256, 384, 512}) {
+    const double step = warm_ms(edge, edge + 1) / warm_ms(edge, edge);
+    if (step > most) std::tie(worst, most) = std::pair(edge, step);
+  }
+  contest.allow_allocations();
+  contest.stretch_peer(2, 0);
+  contest.ours(caller(worst, worst + 1));
+  contest.peer(fmt::format("twice the time at side {}", worst),
+               [&] { return caller(worst, worst); });
 }
 
 }  // namespace plinalg::bench

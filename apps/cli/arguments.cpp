@@ -202,8 +202,19 @@ void add_own_options(CLI::App& command, ComputeOptions& options) {
     command.add_flag("--allow-near-singular", options.allow_near_singular,
                      "Give a result even if A is singular to working precision");
   }
+  if (kind == Kind::svd) {
+    add_natural(command, "--max-rank", options.max_rank, "Keep at most so many singular values");
+    add_amount(command, "--cutoff", options.cutoff,
+               "Drop the singular values up to this times the largest");
+  }
   if (kind == Kind::qr || kind == Kind::svd) {
-    command.add_flag("--full", options.full, "Make the orthogonal factors square, not thin");
+    CLI::Option* full =
+        command.add_flag("--full", options.full, "Make the orthogonal factors square, not thin");
+    kind == Kind::qr ? full->excludes("--pivot") : full->excludes("--max-rank", "--cutoff");
+  }
+  options.exponent = options.operation->exponent.value_or(0);
+  if (kind == Kind::powm && !options.operation->exponent) {
+    command.add_option("--exponent", options.exponent, "Any real number")->required();
   }
   if (kind == Kind::det) {
     command.add_flag("--log", options.logarithm, "Give the sign and log |det A|, as one row");

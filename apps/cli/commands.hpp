@@ -38,6 +38,9 @@ struct ComputeOptions {
   Math math = Math::full;
   std::optional<DType> type;
   std::optional<double> rcond;
+  double exponent = 0;
+  std::optional<Index> max_rank;
+  std::optional<double> cutoff;
   SparseOptions sparse;
   bool strict = false;
   bool verify = false;
@@ -52,6 +55,8 @@ struct ComputeOptions {
   [[nodiscard]] NearSingular near_singular() const {
     return allow_near_singular ? NearSingular::allow : NearSingular::fail;
   }
+  [[nodiscard]] bool truncates() const { return max_rank || cutoff; }
+  [[nodiscard]] bool pivots_columns() const { return operation->kind == Kind::qr && wants(2); }
   [[nodiscard]] bool wants(std::size_t result) const { return !outputs.at(result).empty(); }
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <plinalg/linalg.hpp>
+#include <plinalg/matrix_functions.hpp>
 #include <plinalg/values.hpp>
 
 #include "job.hpp"
@@ -35,12 +36,14 @@ void fail_if_overflowed(Problem& problem, DType type) {
 }
 
 /// The library's words, with the command's options as the way out.
-std::string explain(ItemStatus status, DType type) {
+std::string explain(ItemStatus status, const Job& job) {
   if (status.failure == Failure::out_of_range) {
-    return fmt::format("{} cannot hold the determinant; --log gives its logarithm", name_of(type));
+    return fmt::format("{} cannot hold the determinant; --log gives its logarithm",
+                       name_of(job.type));
   }
   if (status.failure == Failure::negligible_column) return status.message() + " (see --rcond)";
-  if (status == ItemStatus{Failure::singular}) {
+  const Kind kind = job.operation().kind;
+  if (status == ItemStatus{Failure::singular} && (kind == Kind::solve || kind == Kind::inv)) {
     return status.message() + ", and --allow-near-singular goes on all the same";
   }
   return status.message();
@@ -90,6 +93,7 @@ class Computation {
       case Kind::lu:
         return keep_lu(lu(context_, a));
       case Kind::qr:
+        if (options_.pivots_columns()) return keep_pivoted_qr(pivoted_qr(context_, a));
         return keep_qr(noted(qr(context_, a)));
       case Kind::eigh:
         if (job_.has_vectors()) return keep_eigenpairs(eigh(context_, a, Triangle::lower));
@@ -98,8 +102,17 @@ class Computation {
         if (job_.has_vectors()) return keep_eigenpairs(eig(context_, a));
         return keep(0, eigvals(context_, a, &status_));
       case Kind::svd:
+        if (options_.truncates()) return truncate(a);
         if (job_.has_vectors()) return keep_svd(svd(context_, a, extent()));
         return keep(0, svdvals(context_, a, &status_));
+      case Kind::expm:
+        return keep(0, expm(context_, a, &status_));
+      case Kind::powm:
+        return keep(0, powm(context_, a, options_.exponent, &status_));
+      case Kind::logm:
+        return keep(0, logm(context_, a, &status_));
+      case Kind::polar:
+        return keep_polar(polar(context_, a));
     }
   }
 
@@ -118,7 +131,7 @@ class Computation {
     const std::vector<ItemStatus> outcomes = status.read();
     for (std::size_t i = 0; i < outcomes.size(); ++i) {
       if (outcomes[i].ok() || outcomes[i].failure == harmless) continue;
-      problems_[i]->failure = explain(outcomes[i], job_.type);
+      problems_[i]->failure = explain(outcomes[i], job_);
     }
   }
 
@@ -196,6 +209,37 @@ class Computation {
     }
   }
 
+  template <class Factors>
+  void keep_pivoted_qr(const Factors& factors) {
+    note(factors.status);
+    keep(0, factors.r);
+    keep(1, factors.q);
+    const auto orders = per_problem(factors.columns.to_host());
+    for (std::size_t i = 0; i < orders.size(); ++i) {
+      HostMatrix<double> columns(orders[i].rows(), 1);
+      std::copy_n(orders[i].data(), columns.rows(), columns.data());
+      problems_[i]->results[2] = std::move(columns);
+    }
+  }
+
+  template <class Factors>
+  void keep_polar(const Factors& factors) {
+    note(factors.status);
+    keep(0, factors.u);
+    keep(1, factors.p);
+  }
+
+  template <class X>
+  void truncate(const X& a) {
+    const auto kept = truncated_svd(context_, a, {options_.max_rank, options_.cutoff.value_or(0)});
+    keep_svd(kept);
+    const auto discarded = kept.discarded.to_host();
+    for (Index i = 0; i < discarded.rows(); ++i) {
+      problems_[i]->rank = shape_of(problems_[i]->results[0]).rows;
+      problems_[i]->discarded = discarded(i, 0);
+    }
+  }
+
   template <class Pairs>
   void keep_eigenpairs(const Pairs& pairs) {
     note(pairs.status);
@@ -238,7 +282,7 @@ void compute(Job& job, Context& context) {
     with_element(job.type, [&]<class T>(Type<T>) { computation.run<T>(); });
   } catch (const NumericalError& error) {
     if (job.batch) throw;
-    job.problems.front().failure = explain(error.status(), job.type);
+    job.problems.front().failure = explain(error.status(), job);
   }
   // The logarithm of a singular matrix's determinant is infinite.
   if (job.operation().kind == Kind::det) return;

@@ -55,12 +55,12 @@ void check_symmetry(const Job& job, Problem& problem) {
   const Kind kind = job.operation().kind;
   // Eigenvalues are accurate only beside the largest, so they can bear a block of noise.
   constexpr double leading_digits = 0.01;
-  if (problem.ok())
-    problem.failure = find(leading_digits, 0, kind == Kind::eigh ? std::sqrt(epsilon) : 0);
+  const bool is_spectral = kind != Kind::solve && kind != Kind::cholesky;
+  if (problem.ok()) problem.failure = find(leading_digits, 0, is_spectral ? std::sqrt(epsilon) : 0);
   if (problem.ok()) return mirror_lower_triangle(a);
-  problem.failure += kind == Kind::eigh    ? "; eig takes any square matrix"
-                     : kind == Kind::solve ? "; the default method takes any square matrix"
-                                           : "; lu takes any matrix";
+  if (kind == Kind::eigh) problem.failure += "; eig takes any square matrix";
+  if (kind == Kind::solve) problem.failure += "; the default method takes any square matrix";
+  if (kind == Kind::cholesky) problem.failure += "; lu takes any matrix";
   if (!job.batch) throw ArgumentError(fmt::format("{}: {}", problem.name, problem.failure));
 }
 

@@ -58,6 +58,9 @@ std::string summary_of(const Job& job, const Tally& tally) {
                           : fmt::format(" in {:.2f} s", job.seconds);
   const std::optional<Index> rank = job.problems.front().rank;
   if (rank && !job.batch) line += fmt::format(", rank {}", *rank);
+  if (const auto discarded = job.problems.front().discarded; discarded && !job.batch) {
+    line += fmt::format(", discarded weight {:.3g}", *discarded);
+  }
   if (const auto iterations = job.problems.front().iterations; iterations && !job.batch) {
     line += fmt::format(", {} iteration{}", *iterations, *iterations == 1 ? "" : "s");
   }

@@ -31,6 +31,8 @@ struct Problem {
   /// For lu: row i was swapped with row pivots(i, 0) - 1.
   HostMatrix<std::int32_t> pivots;
   std::optional<Index> rank;
+  /// For a truncated SVD, the sum of the squares of the dropped values.
+  std::optional<double> discarded;
   std::optional<Index> iterations;
   std::optional<double> backward_error;
   std::optional<double> residual;
@@ -58,8 +60,8 @@ struct Job {
   [[nodiscard]] bool has_vectors() const {
     const Kind kind = operation().kind;
     // Nothing but their vectors can vouch for an ill-conditioned R or eigenvalues.
-    return options.wants(1) || (kind == Kind::svd && options.wants(2)) ||
-           ((kind == Kind::qr || kind == Kind::eig) && options.verify);
+    return options.wants(1) || ((kind == Kind::svd || kind == Kind::qr) && options.wants(2)) ||
+           options.truncates() || ((kind == Kind::qr || kind == Kind::eig) && options.verify);
   }
 };
 

@@ -43,6 +43,7 @@ void describe(Json& json, const Job& job, const Problem& problem) {
   if (problem.rank) json["rank"] = *problem.rank;
   if (problem.sparse_format) json["sparse_format"] = name_of(*problem.sparse_format);
   if (problem.iterations) json["iterations"] = *problem.iterations;
+  if (problem.discarded) json["discarded"] = number(*problem.discarded);
   if (problem.backward_error) json["backward_error"] = number(*problem.backward_error);
   if (problem.residual) json["residual"] = number(*problem.residual);
   for (const Check& check : problem.checks) {

@@ -5,6 +5,7 @@
 #include <list>
 #include <plinalg/detail/residuals.hpp>
 #include <plinalg/linalg.hpp>
+#include <plinalg/matrix_functions.hpp>
 #include <plinalg/values.hpp>
 
 #include "job.hpp"
@@ -94,6 +95,7 @@ class Measurer {
       case Kind::lu:
         return lu_factors();
       case Kind::qr:
+        if (job_.options.pivots_columns()) return pivoted_factors(result(1), result(2));
         return job_.has_vectors() ? qr_factors(result(1)) : qr_triangle(result(0));
       case Kind::eigh:
         return hermitian_eigenpairs(result(0), result(1));
@@ -101,6 +103,12 @@ class Measurer {
         return eigenpairs(result(0), result(1));
       case Kind::svd:
         return singular_triplets(result(0), result(1), result(2));
+      case Kind::expm:
+      case Kind::powm:
+      case Kind::logm:
+        return matrix_function(result(0));
+      case Kind::polar:
+        return polar_factors(result(0), result(1));
     }
   }
 
@@ -297,6 +305,17 @@ class Measurer {
     orthonormal("orthogonality of Q", q);
   }
 
+  void pivoted_factors(const Dense& q, const Dense& columns) {
+    Dense chosen(a_.rows(), a_.cols());
+    for (Index j = 0; j < a_.cols() && a_.rows() > 0; ++j) {
+      const auto column = static_cast<Index>(std::real(columns(j, 0)));
+      std::copy_n(&a_(0, std::clamp<Index>(column - 1, 0, a_.cols() - 1)), a_.rows(),
+                  &chosen(0, j));
+    }
+    residual(judge_.factors(chosen, a_norm_, q, result(0)).error);
+    orthonormal("orthogonality of Q", q);
+  }
+
   /// Without Q, what can be checked is that A^H A = R^H R.
   void qr_triangle(const Dense& r) {
     const auto squared = [&](const Dense& x) {
@@ -335,9 +354,50 @@ class Measurer {
     if (verifying()) same_values(values, svdvals(cpu_, a_).to_host());
     if (!job_.has_vectors()) return;
     const Index k = values.rows();
-    factors(with_scaled_columns(u, values).block(0, 0, u.rows(), k), vh.block(0, 0, k, vh.cols()));
+    const Dense scaled = with_scaled_columns(u, values);
+    if (job_.options.truncates()) {
+      residual(judge_.difference(judge_.product(a_, vh.h()), scaled, a_norm_).error);
+    } else {
+      factors(scaled.block(0, 0, u.rows(), k), vh.block(0, 0, k, vh.cols()));
+    }
     orthonormal("orthogonality of U", u);
     orthonormal("orthogonality of V", vh.h());
+  }
+
+  void polar_factors(const Dense& u, const Dense& p) {
+    factors(u, p);
+    orthonormal("orthogonality of U", u.rows() >= u.cols() ? u.view() : u.h());
+    if (!verifying() || p.rows() == 0) return;
+    const double least = eigvalsh(cpu_, p).to_host()(0, 0);
+    check("negative part of P", relative(std::max(0.0, -least), a_norm_), bound_);
+  }
+
+  Dense function_of(const Dense& a) {
+    const Kind kind = job_.operation().kind;
+    return (kind == Kind::expm   ? expm(cpu_, a)
+            : kind == Kind::logm ? logm(cpu_, a)
+                                 : powm(cpu_, a, job_.options.exponent))
+        .to_host();
+  }
+
+  /// The CPU's result is worked out again for an A that has moved as far as rounding explains. A
+  /// Hermitian one moves along the identity, which reaches its most sensitive eigenvalue.
+  void matrix_function(const Dense& x) {
+    if (!verifying()) return;
+    Dense moved = job_.operation().kind == Kind::expm
+                      ? std::get<Dense>(random_matrix(a_.shape(), dtype_of<W>, 0))
+                      : cpu_.identity<W>(a_.rows()).to_host();
+    const auto step = static_cast<double>(a_norm_ * bound_ / judge_.norm_of(moved));
+    for (Index i = 0; i < a_.rows() * a_.cols(); ++i)
+      moved.data()[i] = a_.data()[i] + step * moved.data()[i];
+    try {
+      const Dense truth = function_of(a_);
+      const Size size = judge_.norm_of(truth) + smallest_of(job_.type);
+      check_forward_error("result", judge_.difference(x, truth, size).error,
+                          bound_ + judge_.difference(function_of(moved), truth, size).error);
+    } catch (const NumericalError&) {
+      doubt("result");
+    }
   }
 
   const Job& job_;

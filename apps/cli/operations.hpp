@@ -1,11 +1,28 @@
 // The computing commands, as data. Parsing, reading, checking shapes and writing follow from it.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 namespace plinalg::cli {
 
-enum class Kind { matmul, solve, lstsq, inv, det, cholesky, lu, qr, eigh, eig, svd };
+enum class Kind {
+  matmul,
+  solve,
+  lstsq,
+  inv,
+  det,
+  cholesky,
+  lu,
+  qr,
+  eigh,
+  eig,
+  svd,
+  expm,
+  powm,
+  logm,
+  polar
+};
 
 /// What A must be.
 enum class Needs { anything, square, hermitian };
@@ -28,6 +45,8 @@ struct Operation {
   const char* example;
   /// Whether A always stays sparse.
   bool sparse = false;
+  /// For a power that has a name of its own.
+  std::optional<double> exponent;
 };
 
 const std::vector<Operation>& operations();

@@ -93,6 +93,44 @@ std::int32_t geqrf(const ops::Geqrf& op) {
 }
 
 template <class T>
+std::int32_t geqp3(const ops::Geqp3& op) {
+  const Index n = op.a.cols;
+  auto* columns = data<lapack_int>(op.columns);
+  std::iota(columns, columns + n, 1);
+  if (op.a.empty()) return status::ok;
+  if (!all_finite(op.a)) {
+    fill_with_nan(op.tau);
+    return status::not_finite;
+  }
+  // Scaling a column by itself would change the order, so huge matrices are scaled as a whole.
+  Real<T> largest = 0;
+  const Item<T> a = op.a.as<T>();
+  for_each_element(op.a, ops::Part::all, [&](Index row, Index col) {
+    largest = std::max(largest, abs1(a(row, col) / Real<T>(2)));
+  });
+  constexpr Real<T> room = 0x1p20;
+  const Real<T> scale = largest > std::numeric_limits<Real<T>>::max() / room ? room : 1;
+  for_each_element(op.a, ops::Part::all, [&](Index row, Index col) { a(row, col) /= scale; });
+  // LAPACK keeps the columns that are not marked with 0 in front.
+  std::fill_n(columns, n, 0);
+  const lapack_int info = with_workspace<T>(
+      [&](T* work, lapack_int length) {
+        const auto call = [&](auto... real_work) {
+          return PLINALG_LAPACK(T, geqp3)(LAPACK_COL_MAJOR, op.a.rows, n, data<T>(op.a), op.a.ld(),
+                                          columns, data<T>(op.tau), work, length, real_work...);
+        };
+        if constexpr (ComplexElement<T>) {
+          return call(scratch<Real<T>>(Scratch::real_work, 2 * n));
+        } else {
+          return call();
+        }
+      },
+      1, n + 1);
+  for_each_element(op.a, ops::Part::upper, [&](Index row, Index col) { a(row, col) *= scale; });
+  return info;
+}
+
+template <class T>
 Real<T> backward_error(const ops::RefinedPosv& op) {
   if (op.x.empty()) return 0;
   const Operand residual = scratch_copy(op.b, Scratch::work);
@@ -212,6 +250,11 @@ void run(const ops::Gesv& op) {
 template <>
 void run(const ops::Geqrf& op) {
   with_element(op.a.type, [&]<class T>(Type<T>) { store<std::int32_t>(op.status, geqrf<T>(op)); });
+}
+
+template <>
+void run(const ops::Geqp3& op) {
+  with_element(op.a.type, [&]<class T>(Type<T>) { store<std::int32_t>(op.status, geqp3<T>(op)); });
 }
 
 template <>

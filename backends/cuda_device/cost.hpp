@@ -21,9 +21,9 @@ inline constexpr Index least_polar_side = 192;
 constexpr Index batched_extent(std::uint32_t operation) {
   namespace ops = backend::ops;
   constexpr std::pair<std::uint32_t, Index> routines[] = {
-      {ops::Gemm::id, 512},  {ops::Trsm::id, 512},  {ops::Potrf::id, 512}, {ops::Potrs::id, 512},
-      {ops::Posv::id, 512},  {ops::Getrf::id, 256}, {ops::Getrs::id, 256}, {ops::Gesv::id, 256},
-      {ops::Syevd::id, 256}, {ops::Geqrf::id, 128}};
+      {ops::Gemm::id, 512},   {ops::Trsm::id, 512},  {ops::Potrf::id, 512}, {ops::Potrs::id, 512},
+      {ops::Posv::id, 512},   {ops::Getrf::id, 256}, {ops::Getrs::id, 256}, {ops::Gesv::id, 256},
+      {ops::Syevd::id, 2048}, {ops::Geqrf::id, 128}};
   for (const auto& routine : routines) {
     if (routine.first == operation) return routine.second;
   }

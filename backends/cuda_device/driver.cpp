@@ -43,8 +43,8 @@ CUcontext context_on(int ordinal) {
   CUdevice current = 0;
   unsigned long long id = 0;
   // A context that has been reset stays current, but has no id.
-  const bool suits = driver.device_of_context(&current) == CUDA_SUCCESS && current == wanted &&
-                     driver.get_context(&context) == CUDA_SUCCESS &&
+  const bool suits = driver.get_context(&context) == CUDA_SUCCESS && context != nullptr &&
+                     driver.device_of_context(&current) == CUDA_SUCCESS && current == wanted &&
                      driver.id_of_context(context, &id) == CUDA_SUCCESS;
   if (!suits) check(driver.retain_primary_context(&context, wanted), "starting the GPU");
   return context;

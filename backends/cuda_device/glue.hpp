@@ -1,4 +1,4 @@
-// The element-wise operations and reductions, which both CUDA plugins offer and build on. Each
+// The operations that no vendor library has, which both CUDA plugins offer and build on. Each
 // takes `count` items of any sizes and strides, and needs no plan.
 #pragma once
 
@@ -29,6 +29,9 @@ PLINALG_API void run(const ops::CheckRange& op, Index count, const Queue& queue)
 PLINALG_API void run(const ops::ColumnScales& op, Index count, const Queue& queue);
 PLINALG_API void run(const ops::Determinant& op, Index count, const Queue& queue);
 PLINALG_API void run(const ops::CheckHermitian& op, Index count, const Queue& queue);
+PLINALG_API void run(const ops::MapValues& op, Index count, const Queue& queue);
+PLINALG_API void run(const ops::Truncate& op, Index count, const Queue& queue);
+PLINALG_API void run(const ops::Geqp3& op, Index count, const Queue& queue);
 PLINALG_API void run(const ops::BoundSizes& op, Index count, const Queue& queue);
 PLINALG_API void run(const ops::LeastSizes& op, Index count, const Queue& queue);
 PLINALG_API void run(const ops::SumSizes& op, Index count, const Queue& queue);

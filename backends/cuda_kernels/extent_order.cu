@@ -8,7 +8,7 @@
 namespace plinalg::kernels {
 namespace {
 
-constexpr int extents = ExtentOrder::most_extent + 1;
+constexpr int extents = extent_bins;
 constexpr int sort_threads = 1024;
 
 struct Sort {
@@ -26,7 +26,7 @@ __global__ void __launch_bounds__(sort_threads) sort_by_extent(const __grid_cons
   if (own < extents) places[own] = 0;
   __syncthreads();
   const Index item = Index{blockIdx.x} * sort_threads + own;
-  const Index extent = item < sort.count ? max(sort.rows[item], sort.cols[item]) : 0;
+  const int extent = item < sort.count ? bin_of(max(sort.rows[item], sort.cols[item])) : 0;
   const std::int32_t rank = item < sort.count ? atomicAdd(&places[extent], 1) : 0;
   __syncthreads();
   if (own < extents && places[own] > 0) {
@@ -39,10 +39,12 @@ __global__ void __launch_bounds__(sort_threads) sort_by_extent(const __grid_cons
 std::vector<std::int32_t> counts_of_extents(const backend::ShapeTable& table) {
   // Items in turn take different counters, so that one addition need not wait for the last.
   constexpr Index ways = 4;
-  std::vector<std::int32_t> counts(std::max(table.sides.rows.most, table.sides.cols.most) + 1);
+  std::vector<std::int32_t> counts(bin_of(std::max(table.sides.rows.most, table.sides.cols.most)) +
+                                   1);
   std::vector<std::int32_t> partial(ways * counts.size());
   const auto count = [&](auto extent_of) {
-    for (Index i = 0; i < table.count; ++i) ++partial[ways * extent_of(i) + (i & (ways - 1))];
+    for (Index i = 0; i < table.count; ++i)
+      ++partial[ways * bin_of(extent_of(i)) + (i & (ways - 1))];
   };
   const PerItemIndex rows = table.fixed_rows;
   const PerItemIndex cols = table.fixed_cols;

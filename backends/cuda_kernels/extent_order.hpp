@@ -7,13 +7,11 @@
 namespace plinalg::kernels {
 
 struct ExtentOrder {
-  static constexpr int most_extent = 512;
-
   [[nodiscard]] const std::int32_t* resident_items() const {
     return static_cast<const std::int32_t*>(items.get());
   }
 
-  /// How many items have each extent. The host needs no more to launch the kernels.
+  /// How many items are in each bin. The host needs no more to launch the kernels.
   std::vector<std::int32_t> counts;
   gpu::Buffer items;
 };

@@ -14,6 +14,9 @@ struct Members {
   const std::int32_t* order;
   Index first;
   Index count;
+  /// As `Bucket` has them.
+  Index extent = 0;
+  Index least_elements = 0;
 
   __device__ Index operator[](Index member) const {
     return order != nullptr ? order[first + member] : first + member;
@@ -33,15 +36,17 @@ struct Buckets {
 template <class Place>
 Buckets buckets_of(const backend::Operand& lead, const backend::Call& call, gpu::Device& device,
                    Place place) {
-  const auto class_of = [&](Index extent) { return place(ShapeBounds{lead.sides(), extent}); };
-  const int largest = class_of(std::max(lead.largest().rows, lead.largest().cols));
+  const auto class_of = [&](Index most) { return place(ShapeBounds{lead.sides(), most}); };
+  const Index extent = std::max(lead.largest().rows, lead.largest().cols);
+  const int largest = class_of(extent);
   // Sizes that only the device knows all take the class of their bound.
   if (lead.can_change() || class_of(std::max(lead.height().least, lead.width().least)) == largest) {
-    return {{{largest, 0, call.count}}};
+    return {
+        {{largest, 0, call.count, extent, call.count * lead.height().least * lead.width().least}}};
   }
   const auto sort = [&] {
     const std::shared_ptr<const ExtentOrder> order = order_by_extent(*lead.table, device);
-    return Buckets{runs_of_classes(order->counts, class_of), order};
+    return Buckets{runs_of_classes(order->counts, lead.sides(), class_of), order};
   };
   // What a graph sorts is not there until it runs, so it cannot serve other calls.
   if (device.capturing() && *call.plan == nullptr) return sort();
@@ -56,8 +61,18 @@ void launch_buckets(const Buckets& buckets, gpu::Device& device, Launch launch) 
   Index job = 0;
   for (const Bucket& bucket : buckets.list) {
     if (bucket.size_class < 0) continue;
-    launch(bucket.size_class, Members{order, bucket.first, bucket.count},
+    launch(bucket.size_class,
+           Members{order, bucket.first, bucket.count, bucket.extent, bucket.least_elements},
            gpu::Queue(device, lanes, job++));
+  }
+}
+
+/// Calls `launch(members)` for runs of up to `per_round` of a bucket's members.
+template <class Launch>
+void for_each_round(const Members& bucket, Index per_round, Launch launch) {
+  for (Index done = 0; done < bucket.count; done += per_round) {
+    launch(Members{bucket.order, bucket.first + done, std::min(per_round, bucket.count - done),
+                   bucket.extent});
   }
 }
 

@@ -2,6 +2,7 @@
 #include <cuda_device/device_backend.hpp>
 
 #include "drivers/drivers.hpp"
+#include "general/general.hpp"
 #include "orthogonal/orthogonal.hpp"
 #include "products/products.hpp"
 #include "route_plan.hpp"

@@ -2,8 +2,8 @@
 
 #include <cuda_device/cost.hpp>
 
-#include "orthogonal/qr_plan.hpp"
-#include "orthogonal/spectral_plan.hpp"
+#include "divide/divide_plan.hpp"
+#include "general/general_plan.hpp"
 #include "products/product_plan.hpp"
 #include "solvers/solver_plan.hpp"
 
@@ -17,17 +17,32 @@ Terms solver_terms(DType type, const gpu::Properties& gpu) {
   return {.max_extent = solvers::largest_extent(type, gpu.shared_bytes)};
 }
 
-Terms qr_terms(bool is_tiny, bool is_tall, DType type, const gpu::Properties& gpu) {
-  if (is_tiny) return {};
-  return {.covers_type = !is_complex(type),
-          .max_extent = is_tall ? 0 : orthogonal::most_strip_rows(size_of(type), gpu.shared_bytes),
-          .any_layout = false};
+Terms batch_solver_terms(const backend::Operand& a, DType type, const gpu::Properties& gpu) {
+  return a.table != nullptr ? Terms{.max_extent = solvers::most_side} : solver_terms(type, gpu);
 }
 
-Terms spectral_terms(bool is_tiny, DType type, const gpu::Properties& gpu) {
+Terms qr_terms(const backend::Operand& a, bool is_tiny, bool is_tall) {
   if (is_tiny) return {};
-  return {.covers_type = !is_complex(type),
-          .max_extent = orthogonal::largest_side(size_of(type), gpu.shared_bytes)};
+  // An item has one multiprocessor. In a batch that is enough for any height.
+  constexpr Index most_alone = 512;
+  constexpr Index most_in_batch = 1024;
+  constexpr Index most_rows = Index{1} << 30U;
+  const Index most = a.table == nullptr                 ? most_alone
+                     : a.largest().cols > most_in_batch ? most_in_batch
+                                                        : most_rows;
+  return {.max_extent = is_tall ? 0 : most, .any_layout = false};
+}
+
+Terms spectral_terms(DType type, const gpu::Properties& gpu) {
+  return {.max_extent = divide::largest_side(type, gpu.shared_bytes)};
+}
+
+Terms terms(const ops::Geev& /*op*/, DType /*type*/, const gpu::Properties& /*gpu*/) {
+  return {.max_extent = general::eig_sides.back()};
+}
+
+Terms terms(const ops::Expm& /*op*/, DType type, const gpu::Properties& gpu) {
+  return {.max_extent = general::largest_expm_side(is_complex(type), gpu.shared_bytes)};
 }
 
 Terms terms(const ops::Solve& op, DType type, const gpu::Properties& gpu) {

@@ -31,13 +31,26 @@ concept OneOf = (std::same_as<Op, Ops> || ...);
 
 Terms product_terms(Shape c, Index depth);
 Terms solver_terms(DType type, const gpu::Properties& gpu);
-Terms qr_terms(bool is_tiny, bool is_tall, DType type, const gpu::Properties& gpu);
-Terms spectral_terms(bool is_tiny, DType type, const gpu::Properties& gpu);
+/// A batch may have items beyond those.
+Terms batch_solver_terms(const backend::Operand& a, DType type, const gpu::Properties& gpu);
+Terms qr_terms(const backend::Operand& a, bool is_tiny, bool is_tall);
+Terms spectral_terms(DType type, const gpu::Properties& gpu);
+
+/// The matrix that an operation decomposes, or the factors that it applies.
+const backend::Operand& matrix_of(const auto& op) {
+  if constexpr (requires { op.a; }) {
+    return op.a;
+  } else {
+    return op.factor;
+  }
+}
 
 /// The limit of the fused drivers that keep a whole item in registers.
 constexpr int most_register_side(bool complex) { return complex ? 16 : 32; }
 
 Terms terms(const ops::Solve& op, DType type, const gpu::Properties& gpu);
+Terms terms(const ops::Geev& op, DType type, const gpu::Properties& gpu);
+Terms terms(const ops::Expm& op, DType type, const gpu::Properties& gpu);
 Terms terms(const ops::JudgeQr& op, DType type, const gpu::Properties& gpu);
 Terms terms(const ops::Lstsq& op, DType type, const gpu::Properties& gpu);
 
@@ -55,18 +68,23 @@ Terms terms(const OneOf<ops::Gemm, ops::Syrk> auto& op, DType /*type*/,
             const gpu::Properties& /*gpu*/) {
   return product_terms(op.c.largest(), op.a.largest().cols);
 }
+Terms terms(const OneOf<ops::Trsm, ops::Potrf, ops::Potrs, ops::Posv, ops::Getrf, ops::Getrs,
+                        ops::Gesv> auto& op,
+            DType type, const gpu::Properties& gpu) {
+  return batch_solver_terms(matrix_of(op), type, gpu);
+}
 Terms terms(
-    const OneOf<ops::Trsm, ops::Potrf, ops::Potrs, ops::Posv, ops::Getrf, ops::Getrs, ops::Gesv,
-                ops::Det, ops::Cholesky, ops::JudgeCholesky, ops::KeepUndecided> auto& /*op*/,
+    const OneOf<ops::Det, ops::Cholesky, ops::JudgeCholesky, ops::KeepUndecided> auto& /*op*/,
     DType type, const gpu::Properties& gpu) {
   return solver_terms(type, gpu);
 }
-Terms terms(const OneOf<ops::Geqrf, ops::Orgqr, ops::Ormqr> auto& op, DType type,
-            const gpu::Properties& gpu) {
-  return qr_terms(tiny::holds(op), tall::suits(op), type, gpu);
+Terms terms(const OneOf<ops::Geqrf, ops::Orgqr, ops::Ormqr> auto& op, DType /*type*/,
+            const gpu::Properties& /*gpu*/) {
+  return qr_terms(matrix_of(op), tiny::holds(op), tall::suits(op));
 }
-Terms terms(const OneOf<ops::Syevd, ops::Gesvd> auto& op, DType type, const gpu::Properties& gpu) {
-  return spectral_terms(tiny::holds(op), type, gpu);
+Terms terms(const OneOf<ops::Syevd, ops::Gesvd> auto& /*op*/, DType type,
+            const gpu::Properties& gpu) {
+  return spectral_terms(type, gpu);
 }
 
 /// Its family then declares `void run(const Op&, const backend::Call&, gpu::Device&)`.

@@ -20,6 +20,10 @@ ItemStatus decode(std::int32_t code, Failure pivot_failure) {
       return {Failure::singular};
     case backend::status::out_of_range:
       return {Failure::out_of_range};
+    case backend::status::ill_conditioned:
+      return {Failure::ill_conditioned};
+    case backend::status::indefinite:
+      return {Failure::not_positive_definite};
     default:
       return {Failure::not_converged};
   }
@@ -41,6 +45,7 @@ std::string ItemStatus::message() const {
                          column > 0 ? fmt::format("at column {}", column)
                                     : "to working precision, so no digit of a solution is sure");
     case Failure::not_positive_definite:
+      if (column == 0) return "the matrix has a negative eigenvalue";
       return fmt::format("the matrix is not positive definite at column {}", column);
     case Failure::not_finite:
       return "the input is not finite (it holds a NaN or an infinity), or the result overflowed";
@@ -57,6 +62,8 @@ std::string ItemStatus::message() const {
     case Failure::out_of_range:
       return "the result is beyond the range of its type; use a wider type, or slogdet for a "
              "determinant";
+    case Failure::ill_conditioned:
+      return "the matrix is so large that rounding would leave no digit of its exponential";
   }
   return "ok";
 }

@@ -82,14 +82,62 @@ TEST_F(Computing, OrdersEigenvaluesAndSingularValues) {
   EXPECT_EQ(out, "0-1j\n0+1j\n");
 }
 
+TEST_F(Computing, GivesFunctionsOfAMatrix) {
+  write("shift.csv", "0,3\n0,0\n");
+  succeed("expm shift.csv -o x.csv");
+  expect_near("x.csv", {{1, 3}, {0, 1}});
+  write("square.csv", "5,4\n4,5\n");
+  succeed("sqrtm square.csv -o x.csv");
+  expect_near("x.csv", {{2, 1}, {1, 2}});
+  succeed("invsqrtm square.csv -o x.csv");
+  expect_near("x.csv", {{2.0 / 3, -1.0 / 3}, {-1.0 / 3, 2.0 / 3}});
+  succeed("powm square.csv --exponent 1.5 -o x.csv");
+  expect_near("x.csv", {{14, 13}, {13, 14}});
+  succeed("logm square.csv -o x.csv");
+  expect_near("x.csv", Reals(2, 2, std::log(3.0)));
+  write("turned.csv", "0,-3\n2,0\n");
+  succeed("polar turned.csv -o u.csv --p p.csv");
+  expect_near("u.csv", {{0, -1}, {1, 0}});
+  expect_near("p.csv", {{2, 0}, {0, 3}});
+}
+
+TEST_F(Computing, RefusesAFunctionThatTheMatrixDoesNotHave) {
+  write("indefinite.csv", "1,2\n2,1\n");
+  expect_failure("sqrtm indefinite.csv", 1, "negative eigenvalue");
+  expect_failure("logm singular.csv", 1, "singular to working precision");
+  EXPECT_THAT(err, Not(HasSubstr("--allow-near-singular")));
+  expect_failure("sqrtm general.txt", 2, "not symmetric");
+  expect_failure("powm spd.csv", 2, "--exponent is required");
+  expect_failure("powm spd.csv --exponent nan", 2, "must be finite");
+  write("large.csv", "800\n");
+  expect_failure("expm large.csv", 1, "overflow");
+}
+
+TEST_F(Computing, TruncatesAnSvdAndPivotsAQr) {
+  write("steps.csv", "1,0,0\n0,4,0\n0,0,2\n");
+  succeed("svd steps.csv --max-rank 1 --u u.csv");
+  EXPECT_EQ(out, "4\n");
+  EXPECT_THAT(err, HasSubstr("rank 1, discarded weight 5,"));
+  EXPECT_EQ(read_matrix<double>(folder / "u.csv").shape(), (Shape{3, 1}));
+  succeed("svd steps.csv --cutoff 0.3 --json");
+  EXPECT_THAT(out, HasSubstr(R"("rank":2,"discarded":1.0)"));
+  expect_failure("svd steps.csv --cutoff 2", 2, "from 0 to 1");
+  expect_failure("svd steps.csv --max-rank 1 --full", 2, "excludes");
+  succeed("qr steps.csv --pivot order.csv -o r.csv");
+  expect_near("order.csv", {{2}, {3}, {1}});
+}
+
 TEST_F(Computing, VerifiesEveryCommandInEveryType) {
   for (const std::string type : {"f32", "f64", "c64", "c128"}) {
     succeed("random 40 40 --spd -o a.npy --dtype " + type);
     succeed("random 40 35 -o t.npy --dtype " + type);
+    succeed("random 40 40 -o s.npy --dtype " + type);
     for (const std::string command :
          {"matmul a.npy t.npy", "solve a.npy t.npy", "lstsq t.npy a.npy", "inv a.npy",
           "det a.npy --log", "cholesky a.npy", "lu t.npy", "qr t.npy --full",
-          "eigh a.npy --vectors z.npy", "eig a.npy", "svd t.npy --full --u u.npy --vh v.npy"}) {
+          "eigh a.npy --vectors z.npy", "eig a.npy", "svd t.npy --full --u u.npy --vh v.npy",
+          "svd t.npy --max-rank 3", "qr t.npy --pivot p.npy", "polar t.npy", "expm s.npy",
+          "sqrtm a.npy", "invsqrtm a.npy", "powm a.npy --exponent -2", "logm a.npy"}) {
       succeed(command + " --verify -o result.npy");
       EXPECT_THAT(err, ContainsRegex(type + " on .*, verified\n")) << command;
     }
@@ -98,8 +146,8 @@ TEST_F(Computing, VerifiesEveryCommandInEveryType) {
 
 TEST_F(Computing, VerifyCatchesAWrongBackendAndWritesNothing) {
   succeed("random 10 10 --spd -o a.npy");
-  for (const char* command :
-       {"matmul a.npy", "det", "cholesky", "lu", "qr", "eigh", "eig", "svd"}) {
+  for (const char* command : {"matmul a.npy", "det", "cholesky", "lu", "qr", "eigh", "eig", "svd",
+                              "expm", "sqrtm", "polar"}) {
     EXPECT_EQ(run(fmt::format(
                       "{} a.npy --verify -o x.npy --backend '{}/plinalg_backend_nudges_results.so'",
                       command, PLINALG_TEST_PLUGIN_DIR),

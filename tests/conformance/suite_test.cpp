@@ -61,7 +61,7 @@ TEST(PlantedFault, AnOperationThatOneOfOurPluginsHasLostIsAFailure) {
   const CaseResult result = run_one("loses_operations", "geqrf/f64/views");
   EXPECT_EQ(result.outcome, Outcome::failed);
   EXPECT_THAT(result.detail, HasSubstr("should have the function"));
-  EXPECT_EQ(run_one("loses_operations", "geqrf/c64/views").outcome, Outcome::unsupported);
+  EXPECT_EQ(run_one("loses_operations", "symm/c64/views").outcome, Outcome::unsupported);
   EXPECT_EQ(run_one("loses_operations", "gemm/f64/views").outcome, Outcome::passed);
 }
 

@@ -69,6 +69,9 @@ void every_operation(Context& ctx) {
   svdvals(ctx, b);
   eig(ctx, b);
   eigvals(ctx, b);
+  sqrtm(ctx, a);
+  pivoted_qr(ctx, b);
+  truncated_svd(ctx, b, {.max_rank = 2});
   Status status;
   HostMatrix<std::int32_t> pivots(n, 1);
   std::array copies{a, b, a, b};

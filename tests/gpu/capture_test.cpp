@@ -144,8 +144,8 @@ TEST_P(Capture, SurvivesWhatItRefuses) {
   Context ctx = on_stream(GetParam(), stream);
   Host host{{1}};
   Matrix<double> x = ctx.upload(host);
-  Matrix<double> large = ctx.identity<double>(200);
-  Matrix<double> values = ctx.zeros<double>(200, 1);
+  Matrix<double> large = ctx.identity<double>(1100);
+  Matrix<double> values = ctx.zeros<double>(1100, 1);
   Status status;
   const Recording recording = ctx.record([&] { scal(ctx, 5.0, x); });
   const std::vector<std::function<void()>> deeds{

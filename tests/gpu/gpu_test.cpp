@@ -44,6 +44,27 @@ class Gpu : public OnGpu {
     expect_cpu_alone("the device is lost");
   }
 
+  static void fork_a_child() {
+    std::optional<Context> ctx = started();
+    mixed_calls(*ctx, 0);
+    Matrix<double> a = ctx->identity<double>(3);
+    std::fflush(nullptr);
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(60);
+      EXPECT_THAT([&] { scal(*ctx, 2.0, a); }, ThrowsMessage<DeviceLostError>(HasSubstr("forked")));
+      expect_cpu_alone("forked");
+      a = {};
+      ctx.reset();
+      conclude();
+    }
+    int outcome = -1;
+    waitpid(child, &outcome, 0);
+    EXPECT_EQ(outcome, 0);
+    EXPECT_EQ(a.to_host(), scaled_identity(3, 1));
+    mixed_calls(*ctx, 1);
+  }
+
   static void blame_a_fault() {
     Context ctx = started(true);
     Batch<double> batch = wild_batch(ctx);
@@ -74,25 +95,10 @@ TEST_P(GpuDeathTest, FaultsInTheGuiltyCallWhenChecked) {
   EXPECT_EXIT((blame_a_fault(), conclude()), testing::ExitedWithCode(0), "");
 }
 
-TEST_P(Gpu, IsLostToAForkAndKeptByItsParent) {
-  std::optional<Context> ctx = started();
-  mixed_calls(*ctx, 0);
-  Matrix<double> a = ctx->identity<double>(3);
-  std::fflush(nullptr);
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
-    EXPECT_THAT([&] { scal(*ctx, 2.0, a); }, ThrowsMessage<DeviceLostError>(HasSubstr("forked")));
-    expect_cpu_alone("forked");
-    a = {};
-    ctx.reset();
-    conclude();
-  }
-  int outcome = -1;
-  waitpid(child, &outcome, 0);
-  EXPECT_EQ(outcome, 0);
-  EXPECT_EQ(a.to_host(), scaled_identity(3, 1));
-  mixed_calls(*ctx, 1);
+// In a process of its own: once any code has used cudaStreamPerThread, the driver crashes when a
+// forked child exits.
+TEST_P(GpuDeathTest, IsLostToAForkAndKeptByItsParent) {
+  EXPECT_EXIT((fork_a_child(), conclude()), testing::ExitedWithCode(0), "");
 }
 
 TEST_P(Gpu, KeepsARecordingWhateverOtherContextsDo) {

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 
 #include <cuda/vendor/index_plan.hpp>
+#include <cuda_kernels/divide/divide_plan.hpp>
+#include <cuda_kernels/general/general_plan.hpp>
 #include <cuda_kernels/orthogonal/qr_plan.hpp>
 #include <cuda_kernels/orthogonal/spectral_plan.hpp>
 #include <cuda_kernels/solvers/solver_plan.hpp>
@@ -52,8 +54,8 @@ Coverage coverage(ops::List<Ops...> /*list*/, const gpu::Properties& gpu, Index 
   return found;
 }
 
-Coverage expected(Sides solvers, Sides qr, Sides spectral) {
-  Coverage all;
+Coverage expected(Sides solvers, Sides spectral, Sides expm) {
+  Coverage all{{"expm", expm}};
   for (const char* name :
        {"gemm", "syrk", "spmm", "screen_rows", "screen_lu", "judge_qr", "lstsq"}) {
     all[name] = {any, any, any, any};
@@ -62,19 +64,34 @@ Coverage expected(Sides solvers, Sides qr, Sides spectral) {
                            "det", "cholesky", "judge_cholesky", "keep_undecided"}) {
     all[name] = solvers;
   }
-  for (const char* name : {"geqrf", "orgqr", "ormqr"}) all[name] = qr;
+  for (const char* name : {"geqrf", "orgqr", "ormqr"}) all[name] = {512, 512, 512, 512};
   for (const char* name : {"syevd", "gesvd"}) all[name] = spectral;
+  for (const char* name : {"geev", "eig"}) all[name] = {256, 256, 256, 256};
   return all;
 }
 
 TEST(KernelCoverage, IsPinnedOnAnH100) {
   EXPECT_EQ(coverage(ops::Every{}, hopper),
-            expected({512, 512, 512, 512}, {512, 512, none, none}, {128, 128, none, none}));
+            expected({512, 512, 512, 512}, {1024, 1024, 1024, 1024}, {64, 64, 64, 64}));
 }
 
 TEST(KernelCoverage, IsPinnedForPortableCode) {
   EXPECT_EQ(coverage(ops::Every{}, portable),
-            expected({192, 192, 192, 192}, {512, 256, none, none}, {112, 80, none, none}));
+            expected({192, 192, 192, 192}, {512, 512, 512, 512}, {48, 48, 32, 32}));
+}
+
+TEST(KernelCoverage, ReachesFurtherForBatches) {
+  const auto batch_of = [](const backend::ShapeTable& table) {
+    return backend::Operand{.table = &table};
+  };
+  const backend::ShapeTable square{.sides = {2000, 2000}};
+  const backend::ShapeTable tall{.sides = {1 << 20, 1024}};
+  for (const gpu::Properties& gpu : {hopper, portable}) {
+    EXPECT_THAT(sides_of(ops::Posv{batch_of(square)}, gpu), testing::Each(2048));
+    EXPECT_THAT(sides_of(ops::Gesv{batch_of(square)}, gpu), testing::Each(2048));
+    EXPECT_THAT(sides_of(ops::Geqrf{batch_of(square)}, gpu), testing::Each(1024));
+    EXPECT_THAT(sides_of(ops::Geqrf{batch_of(tall)}, gpu), testing::Each(1 << 30));
+  }
 }
 
 TEST(KernelCoverage, HasEveryTypeForTinyItems) {
@@ -86,7 +103,7 @@ TEST(KernelCoverage, HasEveryTypeForTinyItems) {
 TEST(KernelCoverage, HasNoLimitForOneTallRealMatrix) {
   const backend::Operand a = matrix(2048, 256);
   const backend::Operand tau = matrix(256, 1);
-  constexpr Sides tall{any, any, none, none};
+  constexpr Sides tall{any, any, 512, 512};
   EXPECT_EQ(sides_of(ops::Geqrf{a, tau}, hopper), tall);
   EXPECT_EQ(sides_of(ops::Orgqr{a, tau}, hopper), tall);
   EXPECT_EQ(sides_of(ops::Ormqr{a, tau, a}, hopper), tall);
@@ -111,17 +128,26 @@ TEST(KernelCoverage, EverySizeClassIsPinnedAndHasConformanceCases) {
   const auto of_solvers = edges_of(512, [&](Shape shape) { return classify(shape, 1).rows; });
   const auto of_qr = edges_of(512, geqrf_class_of);
   const auto of_q = edges_of(512, [](Shape shape) { return strip_class_of(shape.rows); });
-  const auto of_spectral = edges_of(128, [](Shape shape) { return spectral_class_of(shape); });
+  const auto of_spectral = edges_of(64, [](Shape shape) { return spectral_class_of(shape); });
+  const auto of_divided =
+      edges_of(1024, [](Shape shape) { return divide::class_side(shape.rows); });
   EXPECT_THAT(of_solvers,
               ElementsAre(4, 8, 16, 32, 48, 64, 80, 96, 112, 128, 160, 192, 256, 384, 512));
   EXPECT_THAT(of_qr, ElementsAre(8, 16, 32, 64, 128, 256, 512));
   EXPECT_THAT(of_q, ElementsAre(16, 32, 64, 128, 256, 512));
-  EXPECT_THAT(of_spectral, ElementsAre(4, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128));
+  EXPECT_THAT(of_spectral, ElementsAre(4, 8, 16, 24, 32, 40, 48, 56, 64));
+  EXPECT_THAT(of_divided, ElementsAre(16, 32, 64, 128, 256, 512, 1024));
 
   namespace edges = conformance::edges;
   std::vector<Index> tested(edges::small.begin(), edges::small.end());
-  tested.insert(tested.end(), edges::medium.begin(), edges::medium.end());
   EXPECT_THAT(tested, testing::IsSupersetOf(of_spectral));
+  EXPECT_THAT(tested, testing::IsSupersetOf(general::expm_sides));
+  std::vector<Index> spectral = tested;
+  spectral.insert(spectral.end(), edges::spectral.begin(), edges::spectral.end());
+  EXPECT_THAT(spectral, testing::IsSupersetOf(general::eig_sides));
+  spectral.insert(spectral.end(), {edges::large.back(), edges::huge.front()});
+  EXPECT_THAT(spectral, testing::IsSupersetOf(of_divided));
+  tested.insert(tested.end(), edges::medium.begin(), edges::medium.end());
   tested.insert(tested.end(), edges::large.begin(), edges::large.end());
   for (const auto& sides : {of_solvers, of_qr, of_q}) {
     EXPECT_THAT(tested, testing::IsSupersetOf(sides));

@@ -45,22 +45,17 @@ TEST(QrPlan, StripsAreSharedAmongBlocksOnlyWhileItemsAreFew) {
   EXPECT_LT(blocks_per_item(1, Index{1} << 40, multiprocessors), 1 << 20);
 }
 
-TEST(SpectralPlan, EveryGpuTakesSidesOf80AndHopper128) {
-  EXPECT_EQ(largest_side(sizeof(double), portable_shared_bytes), 80);
-  EXPECT_EQ(largest_side(sizeof(double), hopper_shared_bytes), 128);
-}
-
 Index block_bytes(TeamLayout share) {
   return Index{sizeof(double)} * share.elements * share.teams_per_block();
 }
 
-void expect_to_fit(int rows, int cols, bool full, Index limit) {
+void expect_to_fit(int rows, int cols, bool full) {
   const int size_class = spectral_class_of({rows, cols}, full);
   EXPECT_EQ(spectral_class_of({cols, rows}, full), size_class);
   const TeamLayout share = share_of(size_class);
   EXPECT_GE(share.side, cols);
   EXPECT_GE(share.elements, Footprint(cols, rows, full ? rows : cols).end);
-  EXPECT_LE(block_bytes(share), limit);
+  EXPECT_LE(block_bytes(share), portable_shared_bytes);
   if (share.row_length > 0) {
     EXPECT_LE(rows, std::min({share.side, share.lanes, share.row_length}));
     EXPECT_EQ(share.side % row_group(share.row_length), 0);
@@ -68,19 +63,17 @@ void expect_to_fit(int rows, int cols, bool full, Index limit) {
 }
 
 TEST(SpectralPlan, EveryShapeInRangeFitsItsShareAndTheShareFitsABlock) {
-  for (const Index limit : {portable_shared_bytes, hopper_shared_bytes}) {
-    for (int rows = 0; rows <= largest_side(sizeof(double), limit); ++rows) {
-      for (int cols = 0; cols <= rows; ++cols) {
-        expect_to_fit(rows, cols, false, limit);
-        expect_to_fit(rows, cols, true, limit);
-        ASSERT_FALSE(HasFailure()) << rows << " x " << cols;
-      }
+  for (int rows = 0; rows <= most_on_chip(DType::f32); ++rows) {
+    for (int cols = 0; cols <= rows; ++cols) {
+      expect_to_fit(rows, cols, false);
+      expect_to_fit(rows, cols, true);
+      ASSERT_FALSE(HasFailure()) << rows << " x " << cols;
     }
   }
 }
 
 TEST(SpectralPlan, TeamsFillWholeWarpsAndBeginOnAPairOfElements) {
-  for (Index side = 0; side <= 128; ++side) {
+  for (Index side = 0; side <= 64; ++side) {
     const TeamLayout share = share_of(spectral_class_of({side, side}));
     for (const TeamLayout stage : {share, chase_share(share.side, 1, multiprocessors),
                                    chase_share(share.side, 1000000, multiprocessors)}) {
@@ -95,9 +88,7 @@ TEST(SpectralPlan, TeamsFillWholeWarpsAndBeginOnAPairOfElements) {
 TEST(SpectralPlan, ChainsShareAWarpOnlyWhenThereAreMany) {
   EXPECT_EQ(chase_share(64, 1, multiprocessors).lanes, 32);
   EXPECT_LT(chase_share(64, 10000, multiprocessors).lanes, 8);
-  for (const int side : {64, 128}) {
-    EXPECT_LE(block_bytes(chase_share(side, 1000000, multiprocessors)), portable_shared_bytes);
-  }
+  EXPECT_LE(block_bytes(chase_share(64, 1000000, multiprocessors)), portable_shared_bytes);
 }
 
 TEST(SpectralPlan, ThinItemsGetLessThanTheSquareOfTheirLength) {
@@ -106,20 +97,12 @@ TEST(SpectralPlan, ThinItemsGetLessThanTheSquareOfTheirLength) {
 }
 
 TEST(SpectralPlan, LogsBeginOnSectorsAndOnlyVectorsNeedThem) {
-  for (Index side = 1; side <= 128; ++side) {
+  for (Index side = 1; side <= 64; ++side) {
     const int class_side = share_of(spectral_class_of({side, side})).side;
     const RecordLayout layout(class_side, 2);
     EXPECT_EQ(layout.logs % 4 + layout.log_capacity % 2 + layout.end % 4, 0) << side;
     EXPECT_EQ(RecordLayout(class_side, 0).end, layout.logs);
   }
-}
-
-TEST(SpectralPlan, RoundsAreEvenAndBoundTheWorkspace) {
-  constexpr Index mebibyte = 1 << 20;
-  EXPECT_EQ(items_per_round(1, mebibyte), 1);
-  EXPECT_EQ(items_per_round(320, mebibyte), 320);
-  EXPECT_EQ(items_per_round(321, mebibyte), 161);
-  EXPECT_LE(items_per_round(5000000, 1000) * 1000, 320 * mebibyte);
 }
 
 }  // namespace

@@ -66,7 +66,7 @@ class MockGpu : public backend::HostBackend {
 
   Code offer(const backend::Call* call, backend::Offer* offer) noexcept override {
     const Code code = cpu_->offer(call, offer);
-    offer->seconds = 0;
+    offer->seconds = call->operation == backend::ops::Geev::id && call->count > 1 ? 1 : 0;
     offer->waits = backend::ops::family_of(call->operation) == backend::ops::Family::spectral;
     return code;
   }

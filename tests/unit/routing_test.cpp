@@ -189,5 +189,15 @@ TEST(Cpu, WorksOnBothSidesOfAFork) {
   EXPECT_EQ(outcome, 0);
 }
 
+TEST_F(Routing, ABatchThatTheGpuWouldLoopOverGoesToTheCpuUnlessStrict) {
+  for (const bool strict : {true, false}) {
+    Context ctx(options("auto", strict));
+    const auto values = eigvals(ctx, ctx.upload(std::vector<Host>(3, scaled_identity(9, 2))));
+    EXPECT_EQ(values.to_host().back(), HostMatrix<std::complex<double>>(9, 1, 2));
+    EXPECT_EQ(warnings.size(), strict ? 0 : 1);
+  }
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("item by item; using the CPU")));
+}
+
 }  // namespace
 }  // namespace plinalg::test

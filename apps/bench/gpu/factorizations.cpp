@@ -122,6 +122,7 @@ void enter(const Factorization& work, Gpu& gpu, Context& context, Contest& conte
   contest.set_floor(Gpu::floor_ms(total, DType::f64));
   contest.ours(std::make_unique<OurFactorizer>(work.routine, gpu, context, problems));
 
+  if (work.stated.name != nullptr) return contest.stated_peer(work.stated.name, work.stated.ms);
   Peers peers(work, gpu, problems, contest);
   if (work.sizes.count == 1) return peers.enter_for_one_matrix();
   if (work.sizes.mixed()) return peers.enter_for_mixed_sizes();

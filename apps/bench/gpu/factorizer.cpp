@@ -105,8 +105,8 @@ double OurFactorizer::error() {
 VendorFactorizer::VendorFactorizer(Routine routine, Gpu& gpu, std::vector<Problem> problems,
                                    const VendorRoutine& vendor, Launchers launchers)
     : Factorizer(routine, gpu, nullptr, std::move(problems), vendor.returns_v_transposed),
-      launchers_(launchers),
-      info_(device_array<int>(problems_.size())) {
+      info_(device_array<int>(problems_.size())),
+      jobs_(gpu, launchers) {
   const VendorRoutine single = vendor.batches_up_to == 0 ? vendor : single_routine(routine, true);
   for (const Group& group : groups_of(problems_)) {
     if (std::max(group.size.m, group.size.n) <= vendor.batches_up_to) {
@@ -115,28 +115,21 @@ VendorFactorizer::VendorFactorizer(Routine routine, Gpu& gpu, std::vector<Proble
       for (int i = 0; i < group.count; ++i) add_job(single, {group.size, group.first + i, 1});
     }
   }
-  for (Scratch& scratch : scratch_) {
-    scratch.device =
-        device_array<double>((scratch.device_bytes + sizeof(double) - 1) / sizeof(double));
-  }
+  jobs_.allocate();
 }
 
 void VendorFactorizer::add_job(const VendorRoutine& vendor, const Group& group) {
   const int i = group.first;
-  const int lane = static_cast<int>(jobs_.size() % Gpu::lane_count);
-  const Job& job = jobs_.emplace_back(vendor.prepare(
-      gpu_.lane(lane), {group.size.m, group.size.n, group.count, a_.data(i), b_.data(i),
-                        values_.data(i), u_.data(i), v_.data(i), a_.pointers(i), b_.pointers(i),
-                        values_.pointers(i), pivots_.data(i), info_.get() + i}));
-  Scratch& scratch = scratch_[lane];
-  scratch.device_bytes = std::max(scratch.device_bytes, job.device_bytes);
-  scratch.host.resize(std::max(scratch.host.size(), job.host_bytes));
+  jobs_.add([&](Lane& lane) {
+    return vendor.prepare(
+        lane, {group.size.m, group.size.n, group.count, a_.data(i), b_.data(i), values_.data(i),
+               u_.data(i), v_.data(i), a_.pointers(i), b_.pointers(i), values_.pointers(i),
+               pivots_.data(i), info_.get() + i});
+  });
 }
 
 void VendorFactorizer::run() {
-  gpu_.deal(static_cast<int>(jobs_.size()), launchers_, [this](int lane, int job) {
-    jobs_[job].launch(gpu_.lane(lane), {scratch_[lane].device.get(), scratch_[lane].host.data()});
-  });
+  jobs_.run();
   if (logdets_.present()) check(log_determinants(a_.slots(), logdets_.data(0), gpu_.stream()));
 }
 

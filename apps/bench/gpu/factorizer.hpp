@@ -55,16 +55,8 @@ class VendorFactorizer final : public Factorizer {
  private:
   void add_job(const VendorRoutine& vendor, const Group& group);
 
-  struct Scratch {
-    std::size_t device_bytes = 0;
-    std::shared_ptr<double> device;
-    std::vector<char> host;
-  };
-
-  Launchers launchers_;
   std::shared_ptr<int> info_;
-  std::vector<Job> jobs_;
-  std::array<Scratch, Gpu::lane_count> scratch_;
+  Jobs jobs_;
 };
 
 }  // namespace plinalg::bench

@@ -25,27 +25,33 @@ __device__ double uniform(std::uint64_t key, int row, int col) {
   return double(std::int64_t(bits)) * 0x1p-63;
 }
 
-__device__ double element(const Slot& slot, Pattern pattern, std::uint64_t key, int row, int col) {
+/// `index` counts the real numbers of a column, of which each element has `parts`.
+__device__ double element(const Slot& slot, Pattern pattern, std::uint64_t key, int parts,
+                          int index, int col) {
   if (pattern == Pattern::not_a_number) return nan("");
-  const double dominant = row == col ? slot.used_rows + 1 : 0;
+  const int row = index / parts;
+  const int part = index % parts;
+  const double dominant = row == col && part == 0 ? slot.used_rows + 1 : 0;
   if (row >= slot.used_rows || col >= slot.used_cols) {
     return pattern == Pattern::zero_padded ? 0 : dominant;
   }
-  if (pattern == Pattern::zero_padded || pattern == Pattern::general) return uniform(key, row, col);
-  const double mirrored = uniform(key, max(row, col), min(row, col));
+  if (pattern == Pattern::normal) return normcdfinv((1 + uniform(key, index, col)) / 2);
+  if (pattern == Pattern::zero_padded || pattern == Pattern::general)
+    return uniform(key, index, col);
+  const double mirrored = uniform(key, max(row, col) * parts + part, min(row, col));
+  if (part == 1) return row == col ? 0 : row > col ? mirrored : -mirrored;
   return pattern == Pattern::symmetric ? mirrored : mirrored + dominant;
 }
 
 template <class Real>
 __global__ void generate_items(const Slot* table, int parts, Pattern pattern, int seed) {
-  Slot slot = table[blockIdx.x];
-  slot.used_rows *= parts;
+  const Slot slot = table[blockIdx.x];
   const std::uint64_t key = mix((std::uint64_t(seed) << 32) + slot.id);
   const int first = blockIdx.y * blockDim.y + threadIdx.y;
   for (int col = first; col < slot.cols; col += gridDim.y * blockDim.y) {
     Real* column = static_cast<Real*>(slot.data) + std::int64_t(col) * slot.ld * parts;
     for (int row = threadIdx.x; row < slot.rows * parts; row += warp) {
-      column[row] = Real(element(slot, pattern, key, row, col));
+      column[row] = Real(element(slot, pattern, key, parts, row, col));
     }
   }
 }

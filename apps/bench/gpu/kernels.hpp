@@ -14,16 +14,17 @@ struct Slot {
   int id;
 };
 
-/// Random elements are uniform in (-1, 1). Except for `zero_padded`, the padding has a diagonal
-/// that exceeds the item's eigenvalues, so that a padded result begins with the item's own.
-enum class Pattern { zero_padded, general, symmetric, positive_definite, not_a_number };
+/// Random elements are uniform in (-1, 1), or `normal`. Except for `zero_padded`, the padding has a
+/// diagonal that exceeds the item's eigenvalues, so that a padded result begins with the item's
+/// own.
+enum class Pattern { zero_padded, general, normal, symmetric, positive_definite, not_a_number };
 
 struct Slots {
   const Slot* table;
   int count;
 };
 
-/// `parts` is 2 for complex elements, which can only be `zero_padded` or `not_a_number`.
+/// `parts` is 2 for complex elements, whose symmetric patterns are Hermitian.
 template <class Real>
 cudaError_t generate(Slots slots, int parts, Pattern pattern, int seed, cudaStream_t stream);
 

@@ -81,18 +81,8 @@ Job syevd(Lane& on, const Arguments& x) {
   return {launch, size * sizeof(double)};
 }
 
-Job syev_batched(Lane& on, const Arguments& x) {
-  const auto params = owned(cusolverDnCreateParams, cusolverDnDestroyParams);
-  std::size_t device = 0;
-  std::size_t host = 0;
-  check(cusolverDnXsyevBatched_bufferSize(on.solver(), params.get(), vectors, lower, x.n, f64, x.a,
-                                          x.n, f64, x.values, f64, &device, &host, x.count));
-  const auto launch = [=](Lane& lane, const Workspace& work) {
-    check(cusolverDnXsyevBatched(lane.solver(), params.get(), vectors, lower, x.n, f64, x.a, x.n,
-                                 f64, x.values, f64, work.device, device, work.host, host, x.info,
-                                 x.count));
-  };
-  return {launch, device, host};
+Job syev_batched_f64(Lane& on, const Arguments& x) {
+  return syev_batched(on, DType::f64, x.n, x.count, x.a, x.values, x.info);
 }
 
 Job syevj_batched(Lane& on, const Arguments& x) {
@@ -189,11 +179,28 @@ std::vector<VendorRoutine> batched_routines(Routine routine) {
     case Routine::qr:
       return {{"geqrfBatched", geqrf_batched, any_size}};
     case Routine::eigh:
-      return {{"XsyevBatched", syev_batched, any_size}, {"syevjBatched", syevj_batched, any_size}};
+      return {{"XsyevBatched", syev_batched_f64, any_size},
+              {"syevjBatched", syevj_batched, any_size}};
     case Routine::svd:
       break;
   }
   return {{"gesvdjBatched", gesvdj_batched, 32}};
+}
+
+Job syev_batched(Lane& on, DType type, int n, int count, void* a, void* values, int* info) {
+  const cudaDataType real = is_single(type) ? CUDA_R_32F : f64;
+  const cudaDataType element = !is_complex(type) ? real : is_single(type) ? CUDA_C_32F : CUDA_C_64F;
+  const auto params = owned(cusolverDnCreateParams, cusolverDnDestroyParams);
+  std::size_t device = 0;
+  std::size_t host = 0;
+  check(cusolverDnXsyevBatched_bufferSize(on.solver(), params.get(), vectors, lower, n, element, a,
+                                          n, real, values, element, &device, &host, count));
+  const auto launch = [=](Lane& lane, const Workspace& work) {
+    check(cusolverDnXsyevBatched(lane.solver(), params.get(), vectors, lower, n, element, a, n,
+                                 real, values, element, work.device, device, work.host, host, info,
+                                 count));
+  };
+  return {launch, device, host};
 }
 
 VendorRoutine polar_svd() { return {"cusolverDnXgesvdp", gesvdp}; }

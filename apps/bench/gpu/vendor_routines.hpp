@@ -1,8 +1,8 @@
-// cuBLAS's and cuSOLVER's factorizations, each prepared once and then only launched.
+// cuBLAS's and cuSOLVER's factorizations, as jobs.
 #pragma once
 
 #include "catalog.hpp"
-#include "gpu.hpp"
+#include "jobs.hpp"
 
 namespace plinalg::bench {
 
@@ -12,17 +12,6 @@ struct Arguments {
   double *a, *b, *values, *u, *v;
   double **as, **bs, **taus;
   int *pivots, *info;
-};
-
-struct Workspace {
-  double* device;
-  void* host;
-};
-
-struct Job {
-  std::function<void(Lane&, const Workspace&)> launch;
-  std::size_t device_bytes = 0;
-  std::size_t host_bytes = 0;
 };
 
 struct VendorRoutine {
@@ -37,6 +26,8 @@ struct VendorRoutine {
 /// For one large matrix, or for each of many small ones.
 VendorRoutine single_routine(Routine routine, bool small);
 std::vector<VendorRoutine> batched_routines(Routine routine);
+/// For `count` matrices of any element type that lie back to back.
+Job syev_batched(Lane& on, DType type, int n, int count, void* a, void* values, int* info);
 /// Fast, but it perturbs nearly singular matrices.
 VendorRoutine polar_svd();
 

@@ -4,6 +4,7 @@
 // from the last strip to the first, since no strip needs the reflectors to its right.
 #include <cuda_device/glue.hpp>
 
+#include "../reflectors/reflectors.hpp"
 #include "../tall/tall.hpp"
 #include "../tiny/tiny.hpp"
 #include "block_reflector.cuh"
@@ -62,7 +63,7 @@ __global__ void __launch_bounds__(C::threads, C::shape.resident_blocks)
 
 /// `target` meets Q from the left. Items with many strips get buckets of their own, so that a few
 /// of them among many narrow ones are still shared among blocks.
-void apply_q(const backend::Operand& factor, const backend::Operand& tau,
+void apply_q(const auto& op, const backend::Operand& factor, const backend::Operand& tau,
              const backend::Operand& target, Task task, const backend::Call& call,
              gpu::Device& device) {
   constexpr Index narrow_cols = 8 * strip_width;
@@ -70,11 +71,15 @@ void apply_q(const backend::Operand& factor, const backend::Operand& tau,
   const auto place = [&](const ShapeBounds& shape_of) {
     const Shape shape = shape_of(target);
     if (shape.rows == 0 || shape.cols == 0) return -1;
+    const int global =
+        global_class_of(call.type, shape_of(factor), device.properties().shared_bytes);
+    if (global >= first_global_class) return global;
     const bool wide = !in_place && shape.cols > narrow_cols;
     return 2 * strip_class_of(shape.rows) + (wide ? 1 : 0);
   };
   const Buckets buckets = buckets_of(factor, call, device, place);
   launch_buckets(buckets, device, [&](int bucket, Members members, gpu::Queue queue) {
+    if (bucket >= first_global_class) return reflectors::launch(op, members, queue);
     const Index widest = target.largest().cols;
     const Index cols = bucket % 2 == 1 ? widest : std::min(widest, narrow_cols);
     const Index blocks =
@@ -96,12 +101,12 @@ void run(const ops::Orgqr& op, const backend::Call& call, gpu::Device& device) {
   if (tiny::holds(op.a)) return tiny::run(op, call.count, device.stream());
   // A lone matrix leaves the GPU idle. With its reflectors set aside, its strips are independent.
   backend::Operand factor = op.a;
-  if (call.plan == nullptr && op.a.cols > 3 * orthogonal::strip_width) {
+  if (call.plan == nullptr && !is_complex(call.type) && op.a.cols > 3 * orthogonal::strip_width) {
     const gpu::Queue queue(device);
     factor = gpu::scratch_matrices(queue, 0, op.a.type, op.a.shape());
     gpu::run(ops::Copy{op.a, factor}, 1, queue);
   }
-  orthogonal::apply_q(factor, op.tau, op.a, orthogonal::Task::form, call, device);
+  orthogonal::apply_q(op, factor, op.tau, op.a, orthogonal::Task::form, call, device);
 }
 
 void run(const ops::Ormqr& op, const backend::Call& call, gpu::Device& device) {
@@ -111,7 +116,7 @@ void run(const ops::Ormqr& op, const backend::Call& call, gpu::Device& device) {
   // C Q is the transpose of Q^T C^T.
   const bool left = op.side == Side::left;
   const Task task = op.adjoint == left ? Task::multiply_adjoint : Task::multiply;
-  orthogonal::apply_q(op.factor, op.tau, left ? op.c : op.c.t(), task, call, device);
+  orthogonal::apply_q(op, op.factor, op.tau, left ? op.c : op.c.t(), task, call, device);
 }
 
 }  // namespace plinalg::kernels

@@ -2,6 +2,7 @@
 // Each strip of 16 columns is read once into registers, meets the earlier reflectors on the tensor
 // cores, and is factored in place. Only a strip and 16 reflectors are on chip, so many matrices
 // share a multiprocessor, and the products of some fill the waits in the serial steps of others.
+#include "../reflectors/reflectors.hpp"
 #include "../tall/tall.hpp"
 #include "../tiny/tiny.hpp"
 #include "block_reflector.cuh"
@@ -47,9 +48,13 @@ void run(const ops::Geqrf& op, const backend::Call& call, gpu::Device& device) {
   using namespace orthogonal;
   if (tall::suits(op)) return tall::run(op, device);
   if (tiny::holds(op.a)) return tiny::run(op, call.count, device.stream());
-  const auto place = [&](const ShapeBounds& shape_of) { return geqrf_class_of(shape_of(op.a)); };
+  const auto place = [&](const ShapeBounds& shape_of) {
+    const int global = global_class_of(call.type, shape_of(op.a), device.properties().shared_bytes);
+    return global >= first_global_class ? global : geqrf_class_of(shape_of(op.a));
+  };
   const Buckets buckets = buckets_of(op.a, call, device, place);
   launch_buckets(buckets, device, [&](int size_class, Members members, gpu::Queue queue) {
+    if (size_class >= first_global_class) return reflectors::launch(op, members, queue);
     if (size_class < small_qr_classes) {
       launch_small_qr(op, call, size_class, members, queue);
       return;

@@ -1,6 +1,7 @@
 #include "qr_plan.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace plinalg::kernels::orthogonal {
 
@@ -15,6 +16,13 @@ int geqrf_class_of(Shape shape) {
     if (std::max(shape.rows, shape.cols) <= small_qr_side(size_class)) return size_class;
   }
   return std::max(strip_class_of(shape.rows) + 1, small_qr_classes);
+}
+
+int global_class_of(DType type, Shape shape, Index shared_bytes) {
+  if (!is_complex(type) && shape.rows <= most_strip_rows(size_of(type), shared_bytes)) return 0;
+  const Index extent = std::clamp<Index>(std::max(shape.rows, shape.cols), 32, 1024);
+  return first_global_class +
+         static_cast<int>(std::bit_width(static_cast<std::uint64_t>(extent - 1)));
 }
 
 Index most_strip_rows(Index element_bytes, Index shared_bytes) {

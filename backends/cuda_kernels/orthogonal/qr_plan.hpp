@@ -38,6 +38,12 @@ constexpr int small_qr_side(int size_class) { return 8 << size_class; }
 /// A small class, or else one more than the class of strips.
 int geqrf_class_of(Shape shape);
 
+/// Complex items, and those of more rows than shared memory holds, stay in global memory. Their
+/// classes come after the others, one for each power of two.
+inline constexpr int first_global_class = 100;
+/// Below that for an item that stays on chip.
+int global_class_of(DType type, Shape shape, Index shared_bytes);
+
 /// The most rows for which a block's shared memory is enough.
 Index most_strip_rows(Index element_bytes, Index shared_bytes);
 

@@ -20,7 +20,7 @@ struct SizeClass {
 };
 
 // Many classes, since shared memory decides how many items a multiprocessor works on at once.
-constexpr std::array<SizeClass, 15> size_classes{{{4, 4, 16},
+constexpr std::array<SizeClass, 11> size_classes{{{4, 4, 16},
                                                   {8, 8, 16},
                                                   {16, 16, 16},
                                                   {16, 32, 0},
@@ -30,11 +30,7 @@ constexpr std::array<SizeClass, 15> size_classes{{{4, 4, 16},
                                                   {40, 64, 64},
                                                   {48, 64, 64},
                                                   {56, 64, 64},
-                                                  {64, 64, 64},
-                                                  {80, 96, 0},
-                                                  {96, 96, 0},
-                                                  {112, 128, 0},
-                                                  {128, most_lanes, 0}}};
+                                                  {64, most_lanes, 64}}};
 
 }  // namespace
 
@@ -49,7 +45,7 @@ TeamLayout share_of(int size_class) {
 TeamLayout chase_share(int side, Index count, Index multiprocessors) {
   // The chains of a warp wait for each other, so they are spread until each scheduler has a warp.
   constexpr Index schedulers = 4;
-  int lanes = side <= 64 ? fewest_lanes : 2 * fewest_lanes;
+  int lanes = fewest_lanes;
   while (lanes < warp_size && 2 * lanes * count <= warp_size * schedulers * multiprocessors)
     lanes *= 2;
   // An odd number of pairs avoids bank conflicts.
@@ -65,21 +61,8 @@ int spectral_class_of(Shape shape, bool full) {
   return size_class;
 }
 
-Index largest_side(Index element_bytes, Index shared_bytes) {
-  Index side = 0;
-  for (int size_class = 0; size_class < std::ssize(size_classes); ++size_class) {
-    const TeamLayout share = share_of(size_class);
-    if (share.teams_per_block() * share.elements * element_bytes > shared_bytes) break;
-    side = share.side;
-  }
-  return side;
-}
-
-Index items_per_round(Index count, Index record_bytes) {
-  constexpr Index most_bytes = Index{320} << 20;
-  const Index most = most_bytes / record_bytes;
-  const Index rounds = (count + most - 1) / most;
-  return (count + rounds - 1) / rounds;
+Index most_on_chip(DType type) {
+  return is_complex(type) ? -1 : is_single(type) ? size_classes.back().side : 48;
 }
 
 }  // namespace plinalg::kernels::orthogonal

@@ -21,7 +21,7 @@ struct Footprint {
 };
 
 inline constexpr int fewest_lanes = 2;
-inline constexpr int most_lanes = 128;
+inline constexpr int most_lanes = 64;
 
 /// How many entries of a row in registers are worked on or skipped together.
 constexpr int row_group(int row_length) { return row_length <= 16 ? 4 : 8; }
@@ -44,12 +44,12 @@ TeamLayout share_of(int size_class);
 /// What each of `count` bands of up to `side` values is given while it is diagonalized.
 TeamLayout chase_share(int side, Index count, Index multiprocessors);
 
-/// The smallest class that holds an item, which must be no larger than `largest_side` allows.
+/// The smallest class that holds an item, which must be no larger than `most_on_chip` allows.
 /// A `full` item has square matrices of vectors.
 int spectral_class_of(Shape shape, bool full = false);
 
-/// The largest side whose items fit a block's shared memory.
-Index largest_side(Index element_bytes, Index shared_bytes);
+/// Beyond this side, divide and conquer is faster. Complex items always go there.
+Index most_on_chip(DType type);
 
 /// What passes from kernel to kernel for one item: where its parts begin, in elements.
 struct RecordLayout {
@@ -68,8 +68,5 @@ struct RecordLayout {
   int log_capacity;
   int taus, logs, end;
 };
-
-/// How many of a bucket's `count` items are worked on at a time, which bounds the workspace.
-Index items_per_round(Index count, Index record_bytes);
 
 }  // namespace plinalg::kernels::orthogonal

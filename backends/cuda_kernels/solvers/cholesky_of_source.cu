@@ -11,7 +11,6 @@ struct CholeskySource {
   BatchTable<T> diagonal;
   gpu::Scalars<RealOf<T>> determinant;
   bool checks_symmetry;
-  int x;
 };
 
 /// A panel is first tested for symmetry, which brings it into the cache.
@@ -30,14 +29,7 @@ __global__ void __launch_bounds__(most_rows)
                     source.a.conjugated);
   };
   factor_item(job, item, factor, n, input, [&](int first) {
-    if ((source.x & 4) != 0 && first + width_of<T> < n) {
-      const int next = first + width_of<T>;
-      prefetch_runs<T>(
-          n - next, [&](int i) { return &a(next, next + i); },
-          [&](int i) { return i < width_of<T> ? n - next : min(width_of<T>, n - next); });
-    }
-    if (source.checks_symmetry && (source.x & 1) == 0) symmetry.add_panel(a, n, first);
-    if ((source.x & 2) != 0) return;
+    if (source.checks_symmetry) symmetry.add_panel(a, n, first);
 #pragma unroll 1
     for (int row = thread_index(); row < min(n, first + width_of<T>); row += thread_count()) {
       const int start = max(first, row + 1);
@@ -76,8 +68,7 @@ void launch_cholesky(const backend::ops::Cholesky& op, SizeClass size, const Mem
            cholesky_bytes(op.a.type, size.rows), queue.stream,
            CholeskyJob<T>({.a = op.factor, .status = op.status}, false, {}),
            CholeskySource<T>{op.a.as_table<const T>(0), op.diagonal.as_table<T>(0),
-                             gpu::Scalars<RealOf<T>>(op.determinant), op.checks_symmetry,
-                             getenv("PLX") ? atoi(getenv("PLX")) : 0},
+                             gpu::Scalars<RealOf<T>>(op.determinant), op.checks_symmetry},
            members);
   });
 }

@@ -115,7 +115,7 @@ class RowPair {
 };
 
 template <class T, int N>
-__global__ void __launch_bounds__(group_kernel_threads, 4)
+__global__ void __launch_bounds__(group_kernel_threads, N == 32 ? 2 : 4)
     cholesky_in_groups(CholeskyJob<T> job, Members members) {
   constexpr int lanes = N / 2;
   // The extra pack staggers the groups over the banks.
@@ -154,7 +154,8 @@ bool launch_small_cholesky(const Solve& solve, const Operand& logdet, SizeClass 
                            const Members& members, cudaStream_t stream) {
   return gpu::with_device_element(solve.a.type, [&]<class T>(Type<T>) {
     const CholeskyJob<T> job(solve, !size.wide, logdet);
-    constexpr int most = gpu::is_cx<T> ? 8 : 16;
+    constexpr int most = gpu::is_cx<T> ? 8 : 32;
+    if (size.rows == 32 && !getenv("PLC")) return false;
     return launch_if_small<most>(size, [&](auto rows) {
       launch_groups<rows() / 2>(cholesky_in_groups<T, rows()>, job, members, stream);
     });

@@ -38,6 +38,7 @@ void launch_blocked(const Solve& solve, SizeClass size, const Members& members, 
 /// Factors A, and solves for B unless that is absent. `count` is the length of the whole batch.
 void launch_lu(const Solve& solve, SizeClass size, const Members& members, Index count,
                const gpu::Queue& queue) {
+  if (needs_panels(size, solve.a.type, queue)) return panels::factor_lu(solve, {members, queue});
   if (!launch_small_lu(solve, size, members, queue.stream)) {
     const gpu::Properties& gpu = queue.device.properties();
     const int cols =

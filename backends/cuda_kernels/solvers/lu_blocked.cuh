@@ -64,6 +64,7 @@ class BlockedLu {
                  SameRow{}, [&](T& element, int row) {
                    if (eliminates) input.load(element, row);
                  });
+      if (pass + 1 < panels) prefetch(input.source(a_), first + cols);
 #pragma unroll 1
       for (int k = 0; eliminates && k < min(steps(), first + cols); k += step) {
         if (k >= first) factor_columns(k, first, pivots);
@@ -82,6 +83,17 @@ class BlockedLu {
 
  private:
   __device__ int steps() const { return min(rows_, cols_); }
+
+  /// Has the panel from column `first` brought to L2, a line of 128 bytes per thread at a time.
+  __device__ void prefetch(View<T> a, int first) const {
+    constexpr int line = 128 / sizeof(T);
+    const int cols = min(panel_cols_, cols_ - first);
+    const bool by_rows = a.lies_by_rows();
+    const View<T> lines = by_rows ? a.from(0, first).t() : a.from(0, first);
+    if (thread_index() >= (by_rows ? rows_ : cols)) return;
+    for (int i = 0; i < (by_rows ? cols : rows_); i += line)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(lines.from(i, thread_index()).address));
+  }
 
   /// Takes the steps from `k`, in the panel that starts at column `first`. Ends with a barrier.
   __device__ void factor_columns(int k, int first, const View<std::int32_t>& pivots) const {

@@ -1,5 +1,5 @@
-// LU of up to 16 rows and columns in registers, with a lane per row. The pivot row is broadcast by
-// shuffles, and each lane stores its row where the swaps have taken it.
+// LU of up to 16 rows and columns in registers, with a lane per row. The pivot row is broadcast
+// through shared memory, and each lane stores its row where the swaps have taken it.
 #include "lu.cuh"
 
 namespace plinalg::kernels::solvers {
@@ -32,8 +32,10 @@ class LuRow {
     return group_ballot<N>(!finite) == 0;
   }
 
-  /// Returns the first column whose pivot is zero, or 0.
-  __device__ int factor() {
+  static constexpr int packs = N / Pack<T>::size;
+
+  /// Returns the first column whose pivot is zero, or 0. `posts` has room for two rows.
+  __device__ int factor(Pack<T>* posts) {
     int failed_column = 0;
 #pragma unroll
     for (int j = 0; j < N; ++j) {
@@ -41,7 +43,17 @@ class LuRow {
       const unsigned winner = search(open, pivot_key(row_[j]));
       const int source = __ffs(winner) - 1;
       const int source_position = shuffle(position_, source, N);
-      const T pivot = shuffle(row_[j], source, N);
+      Pack<T>* const post = posts + j % 2 * packs;
+#pragma unroll
+      for (int i = j / Pack<T>::size; i < packs; ++i) {
+        Pack<T> pack;
+#pragma unroll
+        for (int k = 0; k < Pack<T>::size; ++k) pack.values[k] = row_[i * Pack<T>::size + k];
+        if (lane() == source) post[i] = pack;
+      }
+      __syncwarp();
+      const T* const posted = post->values;
+      const T pivot = packed_element(posted, j);
       if (winner != 0) {
         if (pivot == T(0) && failed_column == 0) failed_column = j + 1;
         if (position_ == j) position_ = source_position;
@@ -56,7 +68,7 @@ class LuRow {
       if (below) row_[j] = multiplier;
 #pragma unroll
       for (int col = j + 1; col < N; ++col) {
-        const T above = shuffle(row_[col], source, N);
+        const T above = packed_element(posted, col);
         if (below) row_[col] = minus_product(row_[col], multiplier, above);
       }
     }
@@ -117,14 +129,18 @@ class LuRow {
   T row_[N];
 };
 
-template <class T, int N>
-__global__ void __launch_bounds__(group_kernel_threads)
+template <class T, int N, int V = 0>
+__global__ void __launch_bounds__(group_kernel_threads, V == 0   ? 7
+                                                        : V == 1 ? 6
+                                                                 : 8)
     lu_in_groups(LuJob<T> job, Members members) {
+  // The extra pack staggers the groups over the banks.
+  __shared__ Pack<T> posts[group_kernel_threads / N][2 * LuRow<T, N>::packs + 1];
   const GroupItem<N> item(members);
   const Item<T> a = item.of(job.a);
   LuRow<T, N> row(a);
   const bool finite = row.is_finite();
-  const std::int32_t status = status_of(finite, row.factor());
+  const std::int32_t status = status_of(finite, row.factor(posts[threadIdx.x / N]));
   __syncwarp();
   row.store(a, job.pivots[item.index]);
   if (item.present && row.lane() == 0) job.status.store(item.index, status);
@@ -139,6 +155,11 @@ bool launch_small_lu(const Solve& solve, SizeClass size, const Members& members,
     const LuJob<T> job(solve, !size.wide);
     constexpr int most = gpu::is_cx<T> ? 8 : 16;
     return launch_if_small<most>(size, [&](auto rows) {
+      if constexpr (std::same_as<T, double> && rows() == 16) {
+        if (const char* v = getenv("PLU"))
+          return launch_groups<16>(*v == '1' ? lu_in_groups<T, 16, 1> : lu_in_groups<T, 16, 2>, job,
+                                   members, stream);
+      }
       launch_groups<rows()>(lu_in_groups<T, rows()>, job, members, stream);
     });
   });

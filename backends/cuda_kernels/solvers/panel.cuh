@@ -51,19 +51,6 @@ struct Panel {
   __device__ Panel reversed(int n) const { return {&(*this)(n - 1, 0), -pitch}; }
 };
 
-/// The block asks for `runs` runs of memory to be brought into the L2 cache. Run i starts at
-/// `start(i)`, and has `length(i)` elements.
-template <class T, class Start, class Length>
-__device__ void prefetch_runs(int runs, Start start, Length length) {
-  constexpr int per_line = 128 / sizeof(T);
-  for (int run = thread_index(); run < runs; run += thread_count()) {
-    const T* first = start(run);
-    for (int at = 0; at < length(run); at += per_line) {
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(first + at)));
-    }
-  }
-}
-
 struct SameRow {
   __device__ int operator()(int row) const { return row; }
 };
@@ -91,6 +78,25 @@ __device__ void for_each_element(View<T> a, int rows, int cols, Panel<T> panel, 
   }
 }
 
+/// The same, for a `visit` that reads the panel. A thread that walks along its row reads a pair at
+/// a time, since single elements would meet in the banks. Pairs go back if `visit` `Writes`.
+template <bool Writes, class T, class RowOf, class Visit>
+__device__ void for_each_in_pairs(View<T> a, int rows, int cols, Panel<T> panel, RowOf row_of,
+                                  Visit visit) {
+  if (a.lies_by_rows()) return for_each_element(a, rows, cols, panel, row_of, visit);
+  if (thread_index() >= rows) return;
+  View<T> stored = a.from(thread_index(), 0);
+  Pair<T>* held = &panel.pair(row_of(thread_index()), 0);
+#pragma unroll 4
+  for (int i = 0; i < cols / 2; ++i, stored = stored.from(0, 2)) {
+    Pair<T> pair = held[i];
+    visit(*stored, pair.even, thread_index());
+    visit(stored(0, 1), pair.odd, thread_index());
+    if (Writes) held[i] = pair;
+  }
+  if (cols % 2 != 0) visit(*stored, held[cols / 2].even, thread_index());
+}
+
 /// Copies `a` into the panel and calls `inspect(element, row)` on each copy. Ends with a barrier.
 template <class T, class RowOf, class Inspect>
 __device__ void load_panel(View<T> a, int rows, int cols, Panel<T> panel, RowOf row_of,
@@ -100,8 +106,8 @@ __device__ void load_panel(View<T> a, int rows, int cols, Panel<T> panel, RowOf 
   });
   __pipeline_commit();
   __pipeline_wait_prior(0);
-  for_each_element(a, rows, cols, panel, row_of,
-                   [&](T& /*stored*/, T& held, int row) { inspect(held, row); });
+  for_each_in_pairs<true>(a, rows, cols, panel, row_of,
+                          [&](T& /*stored*/, T& held, int row) { inspect(held, row); });
   __syncthreads();
 }
 
@@ -109,8 +115,8 @@ __device__ void load_panel(View<T> a, int rows, int cols, Panel<T> panel, RowOf 
 template <class T, class RowOf, class Inspect>
 __device__ void store_panel(View<T> a, int rows, int cols, Panel<T> panel, RowOf row_of,
                             Inspect inspect) {
-  for_each_element(a, rows, cols, panel, row_of,
-                   [&](T& stored, T& held, int /*row*/) { inspect(stored = held); });
+  for_each_in_pairs<false>(a, rows, cols, panel, row_of,
+                           [&](T& stored, T& held, int /*row*/) { inspect(stored = held); });
   __syncthreads();
 }
 

@@ -16,7 +16,6 @@ struct SolveJob {
   gpu::Scalars<std::int32_t> status;
   gpu::Scalars<T> alpha;
   Sweeps sweeps;
-  int x = getenv("PLX") ? atoi(getenv("PLX")) : 0;
 
   /// The swaps come before the sweeps, or after them if the matrix is transposed.
   __device__ int entry(int row, int swapped) const {
@@ -101,11 +100,6 @@ __global__ void __launch_bounds__(most_rows) solve_few_columns(SolveJob<T> job, 
   if (b.cols == 0 || job.fills(item)) {
     fill(b, job.filling(item));
     return;
-  }
-  if ((job.x & 8) != 0) {
-    const Item<T> a = job.a[item];
-    prefetch_runs<T>(
-        n, [&](int i) { return &a(i, i); }, [&](int i) { return n - i; });
   }
   const int swapped = swapped_row(job, item, n);
   solve_narrow(
@@ -211,6 +205,8 @@ void run_solve(const Solve& solve, const backend::Call& call, gpu::Device& devic
   if (tiny::holds(solve.a, solve.b)) return tiny::run(solve, call.count, device.stream());
   launch_classes(solve.a, solve.b, call, device,
                  [&](SizeClass size, const Members& members, const gpu::Queue& queue) {
+                   if (needs_panels(size, call.type, queue))
+                     return panels::solve(solve, {members, queue});
                    launch_solve(solve, size, members, queue.stream);
                  });
 }

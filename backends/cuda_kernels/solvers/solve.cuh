@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cuda_kernels/launch.cuh>
+#include <cuda_kernels/panels/panels.hpp>
 #include <plinalg/backend/ops/drivers.hpp>
 
 #include "elements.cuh"
@@ -31,6 +32,11 @@ void launch_classes(const Operand& a, const Operand& b, const backend::Call& cal
                  [&](int code, const Members& members, const gpu::Queue& queue) {
                    launch(SizeClass::from_code(code), members, queue);
                  });
+}
+
+/// Whether the class is too large for a block.
+inline bool needs_panels(SizeClass size, DType type, const gpu::Queue& queue) {
+  return size.rows > largest_extent(type, queue.device.properties().shared_bytes);
 }
 
 /// The threads of a block in the kernels that give each item a group of lanes.

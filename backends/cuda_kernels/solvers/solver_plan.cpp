@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cuda_device/rounding.hpp>
 
 namespace plinalg::kernels::solvers {
@@ -9,8 +10,8 @@ namespace {
 
 using gpu::round_up;
 
-constexpr std::array class_rows = {4,   8,   16,  32,  48,  64,  80,       96,
-                                   112, 128, 160, 192, 256, 384, most_rows};
+constexpr std::array class_rows = {4,   8,   16,  32,  48,  64,        80,   96,       112,
+                                   128, 160, 192, 256, 384, most_rows, 1024, most_side};
 /// A bound on the shared memory that any kernel needs besides its panel.
 constexpr int extra_bytes = 5 * 1024;
 
@@ -57,7 +58,8 @@ int cholesky_warps(int rows, Index count, int multiprocessors) {
 
 int lu_panel_columns(DType type, int rows, bool alone, int shared_bytes) {
   const int step = step_width(is_complex(type));
-  const int blocks = alone ? 1 : std::min(3, most_rows / rows);
+  const int blocks =
+      alone ? 1 : std::min(getenv("PLB") ? atoi(getenv("PLB")) : 3, most_rows / rows);
   constexpr int reserved_per_block = 1024;
   // The fused solve also keeps a scale for each row.
   const int room = shared_bytes / blocks - extra_bytes - reserved_per_block - 8 * rows;
@@ -72,7 +74,7 @@ Index largest_extent(DType type, int shared_bytes) {
   const auto fits = [&](int rows) {
     const std::size_t bytes = std::max(panel_bytes(type, rows, panel_width(is_complex(type))),
                                        cholesky_bytes(type, rows));
-    return bytes + extra_bytes <= static_cast<std::size_t>(shared_bytes);
+    return rows <= most_rows && bytes + extra_bytes <= static_cast<std::size_t>(shared_bytes);
   };
   return *std::find_if(class_rows.rbegin(), class_rows.rend() - 1, fits);
 }

@@ -7,6 +7,8 @@ namespace plinalg::kernels::solvers {
 
 /// The blocked kernels give each row a thread.
 inline constexpr int most_rows = 512;
+/// Larger items, up to this side, are worked on in panels by many blocks.
+inline constexpr int most_side = 2048;
 /// Up to this many right-hand sides are solved by the kernel that factors.
 inline constexpr int narrow_columns = 8;
 

@@ -64,6 +64,7 @@ enum class Failure {
   not_symmetric,
   negligible_column,
   out_of_range,
+  ill_conditioned,
 };
 
 /// The outcome of one matrix's factorization.

@@ -139,6 +139,14 @@ void geqrf(Context& context, A&& a, OutputLike<A> tau, Status& status) {
   detail::run(context, detail::ops::Geqrf{matrix, tau, status.prepare(context, matrix)});
 }
 
+/// `geqrf` with the longest remaining column taken at each step. `columns` says which of A's each
+/// one was, counted from 1.
+template <Output A>
+void geqp3(Context& context, A&& a, PivotsOutput columns, OutputLike<A> tau, Status& status) {
+  const detail::Operand matrix = detail::operand_of(a);
+  detail::run(context, detail::ops::Geqp3{matrix, columns, tau, status.prepare(context, matrix)});
+}
+
 /// Replaces A, whose first columns hold tau's reflectors, with as many columns of Q as it has.
 template <Output A>
 void orgqr(Context& context, A&& a, InputLike<A> tau) {
@@ -199,7 +207,7 @@ void gesvd(Context& context, A&& a, RealOutputLike<A> values, OutputLike<A> u, O
 }
 
 /// The eigenvalues of A, which is destroyed: by ascending real part, and by imaginary part where
-/// real parts agree to rounding. It waits, to sort them.
+/// real parts agree to rounding. Beyond our own kernels it waits, to sort them.
 template <Output A>
 void geev(Context& context, A&& a, ComplexOutputLike<A> values, Status& status) {
   const detail::Operand matrix = detail::operand_of(a);

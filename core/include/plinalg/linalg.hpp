@@ -127,7 +127,7 @@ template <Input A, detail::Holding<ElementOf<A>> B>
 LeastSquares<Result<ElementOf<A>, A, B>, Sizes> lstsq(Context& context, const A& a, const B& b,
                                                       Resident /*form*/,
                                                       std::optional<double> rcond = {}) {
-  auto result = detail::lstsq(context, detail::operand_of(a), detail::operand_of(b), rcond);
+  auto result = detail::lstsq(context, detail::operand_of(a), detail::operand_of(b), rcond, false);
   return {Result<ElementOf<A>, A, B>(result.values), result.ranks, std::move(result.status)};
 }
 
@@ -227,6 +227,51 @@ template <Input A>
 auto svdvals(Context& context, const A& a, Status* status = nullptr) {
   return Result<Real<ElementOf<A>>, A>(detail::values_of(
       detail::svd(context, detail::operand_of(a), detail::SvdVectors::none), status));
+}
+
+/// The leading part of an SVD. A failed item has the rank 0.
+template <class Values, class Basis>
+struct TruncatedSvd {
+  Basis u;
+  Values values;
+  Basis vh;
+  /// For a resident batch, only the GPU knows them.
+  Sizes ranks;
+  /// A row per item, with the sum of the squares of its dropped values.
+  Matrix<ElementOf<Values>> discarded;
+  Status status;
+};
+
+template <Input A>
+auto truncated_svd(Context& context, const A& a, const Truncation& truncation) {
+  using Values = Result<Real<ElementOf<A>>, A>;
+  using Basis = Result<ElementOf<A>, A>;
+  auto [kept, discarded] = detail::truncated_svd(context, detail::operand_of(a), truncation);
+  return TruncatedSvd<Values, Basis>{Basis(kept.left),
+                                     Values(kept.values),
+                                     Basis(kept.right),
+                                     kept.ranks,
+                                     Matrix<Real<ElementOf<A>>>(discarded),
+                                     std::move(kept.status)};
+}
+
+/// Column j of Q R is column `columns[j]` - 1 of A. Both factors are thin, and R's diagonal does
+/// not grow in size, so it shows the rank.
+template <class M, class Indices>
+struct PivotedQr {
+  M q;
+  M r;
+  Indices columns;
+  Status status;
+};
+
+template <Input A>
+auto pivoted_qr(Context& context, const A& a) {
+  using M = Result<ElementOf<A>, A>;
+  using Indices = Result<std::int32_t, A>;
+  auto result = detail::pivoted_qr(context, detail::operand_of(a));
+  return PivotedQr<M, Indices>{M(result.left), M(result.right), Indices(result.values),
+                               std::move(result.status)};
 }
 
 }  // namespace plinalg

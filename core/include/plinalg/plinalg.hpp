@@ -4,6 +4,7 @@
 #include <plinalg/blas.hpp>
 #include <plinalg/lapack.hpp>
 #include <plinalg/linalg.hpp>
+#include <plinalg/matrix_functions.hpp>
 #include <plinalg/sparse.hpp>
 #include <plinalg/stack.hpp>
 #include <plinalg/values.hpp>

@@ -121,6 +121,17 @@ Array Driver::make(DType type, ShapeFrom rule, const Operand& a, const Operand& 
   return context_.engine().arrays().make({name_, location_, type, lifetime_}, rule, a, b);
 }
 
+Array Driver::output(const Operand& given, PairRule rule, DType type, ShapeFrom shape,
+                     const Operand& a, const char* name) const {
+  if (!given.present()) return make(type, shape, a);
+  if ((a.table == nullptr) != (given.table == nullptr)) {
+    throw ArgumentError(
+        fmt::format("{}: both or neither of A and {} must be batches", name_, name));
+  }
+  expect(rule, a, given, name);
+  return {.operand = given};
+}
+
 Array Driver::scalars(DType type, const Operand& like, Index columns) const {
   return context_.engine().arrays().make({name_, location_, type, lifetime_},
                                          Shape{count_of(like), columns});
@@ -223,10 +234,23 @@ void Driver::write_items(const std::vector<Numbers>& items, const Operand& x) co
 }
 
 Array Driver::guide(const std::vector<Index>& lengths, const Operand& like) const {
-  if (like.table == nullptr) return {.operand = {.rows = lengths.front(), .cols = 1}};
-  const Sizes rows = context_.engine().arrays().sizes().of(std::ssize(lengths),
-                                                           [&](Index i) { return lengths[i]; });
-  return view_within({.type = like.type}, BatchLayout::pack({rows, 1}, like.type));
+  return guide(context_.engine().arrays().sizes().of(std::ssize(lengths),
+                                                     [&](Index i) { return lengths[i]; }),
+               like);
+}
+
+Array Driver::guide(const Sizes& lengths, const Operand& like) {
+  if (like.table == nullptr) return {.operand = {.rows = lengths.max(), .cols = 1}};
+  return view_within({.type = like.type}, BatchLayout::pack({lengths, 1}, like.type));
+}
+
+Sizes Driver::sizes_from(const Operand& column, Index most, bool read) const {
+  if (most == 0 || column.rows == 0) return {column.rows, 0};
+  if (!read && column.location == Location::device)
+    return Sizes(SizeArray::reading(context_.engine(), column, most));
+  std::vector<std::int32_t> sizes(column.rows);
+  transfer(context_.engine(), name_, column, col_major(sizes.data(), column.rows, 1).operand());
+  return context_.engine().arrays().sizes().of(std::move(sizes));
 }
 
 void Driver::inherit_status(Status& status, const Operand& result, const Operand& source,

@@ -47,8 +47,11 @@ inline ops::Mismatch tall(const Operand& a, const Operand&) {
   return ops::require(a.height() >= a.width(),
                       "it must not be wider than tall, and lstsq takes any shape", a);
 }
+inline ops::Mismatch same_sides(const Operand& a, const Operand& b) {
+  return ops::require(a.sides() == b.sides(), "they must agree", a, b);
+}
 inline ops::Mismatch square_pair(const Operand& a, const Operand& b) {
-  return ops::require_square(a) | ops::require(a.sides() == b.sides(), "they must agree", a, b);
+  return ops::require_square(a) | same_sides(a, b);
 }
 }  // namespace rules
 
@@ -104,6 +107,9 @@ class Driver {
 
   [[nodiscard]] Array make(DType type, ShapeFrom rule, const Operand& a,
                            const Operand& b = {}) const;
+  /// The caller's output, which must keep the rule with A; or a new one if that is absent.
+  [[nodiscard]] Array output(const Operand& given, PairRule rule, DType type, ShapeFrom shape,
+                             const Operand& a, const char* name = "the result") const;
   /// A row per item of `like`.
   [[nodiscard]] Array scalars(DType type, const Operand& like, Index columns = 1) const;
   /// Those rows as items, if `like` is a batch.
@@ -135,6 +141,10 @@ class Driver {
   [[nodiscard]] Array column(const Numbers& entries, DType type) const;
   /// A guide whose item i has `lengths[i]` rows, and which is a batch if `like` is.
   [[nodiscard]] Array guide(const std::vector<Index>& lengths, const Operand& like) const;
+  [[nodiscard]] static Array guide(const Sizes& lengths, const Operand& like);
+  /// The sizes in an i32 column, none of which is above `most`. Unless they are to be `read`, they
+  /// stay on the GPU.
+  [[nodiscard]] Sizes sizes_from(const Operand& column, Index most, bool read) const;
 
   /// A status for `result`, which starts with the failures in `source`: the status of the same
   /// items, or of the one matrix that served them all.
@@ -193,6 +203,14 @@ auto drive(Context& context, const char* name, const Op& probe, Steps steps) {
     }
   }
   return steps(Driver(context, name, Location::host, Lifetime::result));
+}
+
+/// The same if `output` is absent. Otherwise the steps run where that is, as an in-place call.
+template <class Op, class Steps>
+auto drive_into(Context& context, const char* name, const Op& probe, const Operand& output,
+                Steps steps) {
+  if (!output.present()) return drive(context, name, probe, steps);
+  return steps(Driver(context, name, output.location, Lifetime::temporary));
 }
 
 double epsilon_of(DType type);

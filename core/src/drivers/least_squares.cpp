@@ -330,7 +330,7 @@ class LeastSquaresProblem {
 };
 
 Decomposition solve_fused(const Driver& work, const Operand& a, const Operand& b,
-                          const Cutoff& cutoff) {
+                          const Cutoff& cutoff, bool reads_ranks) {
   const AllowNonFinite doubtful_items_are_redone(work.context());
   Decomposition result;
   const Array ranks = work.scalars(DType::i32, a);
@@ -348,21 +348,19 @@ Decomposition solve_fused(const Driver& work, const Operand& a, const Operand& b
   op.x = result.values;
   op.status = result.status.prepare(work.context(), op.x, Failure::negligible_column);
   work.run(op);
-  const Index most = std::min(a.largest().rows, a.largest().cols);
-  result.ranks = most == 0 ? Sizes(count_of(a), 0)
-                           : Sizes(SizeArray::reading(work.context().engine(), ranks, most));
+  result.ranks = work.sizes_from(ranks, std::min(a.largest().rows, a.largest().cols), reads_ranks);
   return result;
 }
 
 }  // namespace
 
 Decomposition lstsq(Context& context, const Operand& a, const Operand& b,
-                    std::optional<double> rcond) {
+                    std::optional<double> rcond, bool reads_ranks) {
   return drive(context, "lstsq", ops::Geqrf{.a = a, .tau = b}, [&](const Driver& work) {
     const Cutoff cutoff("lstsq", a, rcond);
     work.expect(rules::same_rows, a, b);
     if (a.table != nullptr && work.fuses(ops::Lstsq{a, b})) {
-      return solve_fused(work, work.placed(a), work.placed(b), cutoff);
+      return solve_fused(work, work.placed(a), work.placed(b), cutoff, reads_ranks);
     }
     return LeastSquaresProblem(work, a, b).solve(cutoff);
   });

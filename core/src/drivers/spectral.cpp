@@ -9,9 +9,7 @@
 namespace plinalg::detail {
 namespace {
 
-/// By real part, and by imaginary part within each run of real parts that agree to rounding. A
-/// plain sort would order a skew matrix's values, whose real parts are noise, differently on every
-/// backend.
+/// That of `ops::Eig`.
 std::vector<Index> eigenvalue_order(const Numbers& values, double epsilon) {
   std::vector<Index> order(values.size());
   std::iota(order.begin(), order.end(), 0);
@@ -22,8 +20,7 @@ std::vector<Index> eigenvalue_order(const Numbers& values, double epsilon) {
   }
   std::stable_sort(order.begin(), order.end(),
                    [&](Index i, Index j) { return values[i].real() < values[j].real(); });
-  constexpr double rounding_errors = 16;
-  const double noise = rounding_errors * std::sqrt(std::ssize(values)) * epsilon * largest;
+  const double noise = ops::Eig::noise(std::ssize(values), epsilon, largest);
   for (auto first = order.begin(); first != order.end();) {
     const auto last = std::find_if(first + 1, order.end(), [&](Index i) {
       return values[i].real() - values[*first].real() > noise;
@@ -37,10 +34,14 @@ std::vector<Index> eigenvalue_order(const Numbers& values, double epsilon) {
 
 /// LAPACK starts such an SVD with a QR by itself. On a GPU the QR may be another backend's.
 bool repays_qr(const Operand& a, SvdVectors vectors) {
-  constexpr Index least_rows = 2048;
-  constexpr Index least_aspect = 16;
-  return a.table == nullptr && a.location == Location::device && vectors != SvdVectors::full &&
-         a.cols > 0 && a.rows >= std::max(least_rows, least_aspect * a.cols);
+  const Shape most = a.largest();
+  const bool is_batch = a.table != nullptr;
+  const Index least_rows = is_batch ? 256 : 2048;
+  const Index least_aspect = is_batch ? 4 : 16;
+  // Sizes that can change would have to be read.
+  return a.location == Location::device && vectors != SvdVectors::full && most.cols > 0 &&
+         most.rows >= std::max(least_rows, least_aspect * most.cols) &&
+         (a.can_change() ? !rules::tall(a, {}) : all_items(rules::tall, a));
 }
 
 /// A = Q R and R = U S V^H, so A's left vectors are Q U.
@@ -72,6 +73,7 @@ Decomposition decompose_wide(const Driver& work, const Operand& a, SvdVectors ve
 
 void geev(Context& context, const ops::Geev& op) {
   const Driver work(context, "geev", op.a.location, Lifetime::temporary);
+  if (work.fuses(ops::Eig{{op.a}})) return work.run(ops::Eig{op});
   context.engine().arrays().memory().refuse_while_recording("geev");
   work.run(op);
   std::vector<std::vector<Index>> orders;

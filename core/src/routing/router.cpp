@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cmath>
 #include <cstdio>
+#include <plinalg/backend/ops/sparse.hpp>
 
 #include "routing/backend_names.hpp"
 #include "routing/choice.hpp"
@@ -185,7 +186,22 @@ Route Router::choose(const Call& call, const Need& need) {
   }
   const Route route = choose_on_device(call, need);
   if (!route && need.internal) refuse(*device_, call, need, "");
-  return route ? route : leave_device(call, need);
+  return route && !cpu_is_faster(route, call, need) ? route : leave_device(call, need);
+}
+
+// A spectral routine that waits takes a batch item by item, while the CPU gives each a core.
+bool Router::cpu_is_faster(const Route& on_device, const Call& call, const Need& need) {
+  const bool may_leave =
+      automatic() && options_.fallback && !options_.strict && !need.internal && !need.recorded;
+  if (!may_leave || !on_device.offer.waits || call.count < 2 ||
+      backend::ops::family_of(call.operation) != backend::ops::Family::spectral) {
+    return false;
+  }
+  // The estimates are rough, and the results are wanted on the GPU.
+  constexpr double margin = 2;
+  const Route on_host = ask(cpu(), call, need);
+  return on_host && margin * (on_host.offer.seconds + moving_seconds(device_->file(), call, need)) <
+                        on_device.offer.seconds;
 }
 
 bool Router::fuses(const Call& call, const Need& need, Location location) {
@@ -248,6 +264,8 @@ Reason Router::explain(const Call& call, const Need& need, const Route& route) {
   if (route.backend == named_) return {"asked for"};
   if (need.internal) return {"where the data is"};
   const bool on_host = route.backend->location() == Location::host;
+  if (automatic() && need.resident && on_host && choose_on_device(call, need))
+    return {"the GPU would take this batch item by item", true};
   if (!automatic() || (need.resident && on_host)) {
     Backend& refuser = on_host && device_ != nullptr ? refuser_on_device(call, need) : *named_;
     return {refusal_of(refuser, ask(refuser, call, need).offer, call), true};

@@ -92,6 +92,7 @@ class Router {
   Route cheapest_for_host_data(const backend::Call& call, const Need& need);
   bool repays_starting(const PluginFile& file, double saving);
   Backend& refuser_on_device(const backend::Call& call, const Need& need);
+  bool cpu_is_faster(const Route& on_device, const backend::Call& call, const Need& need);
   Route leave_device(const backend::Call& call, const Need& need);
 
   ContextOptions options_;

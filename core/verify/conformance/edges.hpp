@@ -8,10 +8,12 @@
 namespace plinalg::conformance::edges {
 
 inline constexpr std::array<Index, 9> small{4, 8, 16, 24, 32, 40, 48, 56, 64};
-/// The last is the limit for eigenvalues and the SVD.
 inline constexpr std::array<Index, 4> medium{80, 96, 112, 128};
-/// The last is the limit for the other factorizations.
 inline constexpr std::array<Index, 5> large{160, 192, 256, 384, 512};
+/// In place of those two, for eigenvalues and the SVD.
+inline constexpr std::array<Index, 3> spectral{96, 128, 256};
+/// The first is the limit for eigenvalues, the SVD and QR; the second for Cholesky and LU.
+inline constexpr std::array<Index, 2> huge{1024, 2048};
 
 /// An oblong SVD may get the class of the square with as many elements. These shapes lie around
 /// the edge of that class.
@@ -20,6 +22,6 @@ constexpr std::array<Shape, 4> oblong_around(Index side) {
   const Index cols = side * side / rows;
   return {{{rows, cols}, {cols + 1, rows}, {rows, cols + 2}, {cols + 3, rows}}};
 }
-inline constexpr std::array<Index, 5> oblong{16, 32, 80, 96, 112};
+inline constexpr std::array<Index, 2> oblong{16, 32};
 
 }  // namespace plinalg::conformance::edges

@@ -26,6 +26,7 @@ struct Invocation {
   void give(const detail::Numbers& numbers);
   /// A column with a number per item.
   void give_each(const detail::Array& column);
+  void give(const Sizes& ranks);
 };
 
 /// The arguments as the public templates want them. The functions pass a view's operand on as it
@@ -48,6 +49,8 @@ struct Typed {
 };
 
 using Invoke = void (*)(Invocation&);
+/// `Problem::output` or `Problem::returns`.
+using AddOutput = void (Problem::*)(const char*, Index, Index, std::optional<DType>);
 
 /// Makes an `Invoke` of a generic lambda that takes a `Typed`.
 template <class Call>
@@ -114,6 +117,11 @@ inline Dense dense(const detail::Request& call, std::size_t operand) {
   return result;
 }
 
+/// The weight of a result in which nothing cancels.
+inline Dense size_of_truth(const detail::Evidence& call, std::size_t operand) {
+  return dense(call.reference, operand);
+}
+
 struct Function {
   const char* name;
   Family family;
@@ -133,6 +141,7 @@ std::span<const Function> reduction_functions();
 std::span<const Function> solver_functions();
 std::span<const Function> qr_functions();
 std::span<const Function> spectral_functions();
+std::span<const Function> matrix_functions();
 std::span<const Function> factorization_functions();
 std::vector<const Function*> all_functions();
 

@@ -232,9 +232,10 @@ void stacks(TestCase& test) {
   }
 }
 
-/// The largest side that our batched kernels take on any GPU.
+/// Beyond this side, an item goes to other kernels or another backend.
 Index kernel_limit(const TestCase& test) {
-  return is(test, Family::spectral) ? edges::medium.back() : edges::large.back();
+  if (is_one_of(test.function, {"expm"})) return edges::small.back();
+  return is_one_of(test.function, {"geev"}) ? edges::spectral.back() : edges::large.back();
 }
 
 void in_crowd(TestCase& test, Items items) {
@@ -268,7 +269,8 @@ void bucket_edges(TestCase& test) {
   }
   // Three variants in a row ask for no vectors, thin ones and full ones, in some order.
   for (int turn = 0; turn < 3; ++turn) round(edges::small, true);
-  for (int turn = 0; turn < 3; ++turn) round(edges::medium, false);
+  if (kernel_limit(test) == edges::small.back()) return;
+  for (int turn = 0; turn < 3; ++turn) round(edges::spectral, false);
   if (!is_one_of(test.function, {"gesvd"}) || is_complex(test.type)) return;
   Items items;
   for (const Index side : edges::oblong) {
@@ -357,6 +359,14 @@ void oversize(TestCase& test) {
   among_tiny(test, {square(test, size), {9, 3, size + 30}, {7, 2, 7, Flaw::nan}});
 }
 
+void largest_items(TestCase& test) {
+  const bool is_triangular = is_one_of(test.function, {"posv", "gesv"});
+  for (const Index edge : std::span(edges::huge).first(is_triangular ? 2 : 1)) {
+    among_tiny(test, {square(test, edge)});
+    among_tiny(test, {square(test, edge + 1)});
+  }
+}
+
 void shared(TestCase& test) {
   for (unsigned turn = 0; turn < 4; ++turn) {
     Items items(6, any_item(test, 40));
@@ -421,6 +431,12 @@ constexpr Scenario scenarios[] = {
      equal_items},
     {"one-huge", with<bucketed>, one_huge},
     {"oversize", with<bucketed>, oversize},
+    {"largest-items",
+     [](const Function& function, DType type) {
+       return type == DType::f32 &&
+              is_one_of(function, {"posv", "gesv", "geqrf", "syevd", "gesvd"});
+     },
+     largest_items, Cost::slow},
     {"shared", with<shares>, shared},
     {"many-items", with<numerous>, many_items},
     {"warm", without<returns_values>, repeated<Mode::warm>},

@@ -27,6 +27,7 @@ enum class Cost {
   quick,  ///< also part of the quick subset
   quick_if_bucketed,
   usual,
+  slow,   ///< takes seconds to judge, so it is run only with the large ones
   large,  ///< needs gigabytes
 };
 

@@ -198,6 +198,12 @@ void Invocation::give_each(const detail::Array& column) {
   give(detail::raw::read_items(context, column).front());
 }
 
+void Invocation::give(const Sizes& ranks) {
+  std::vector<Index> each = ranks.to_host();
+  each.resize(trial.count.value_or(1), ranks.max());
+  give(detail::Numbers(each.begin(), each.end()));
+}
+
 Session::Session(const Options& options)
     : coverage_(options.coverage),
       options_{.backend = options.backend, .strict = true, .fallback = false, .math = options.math},

@@ -91,17 +91,33 @@ void tall_factors(TestCase& test) {
   }
 }
 
+/// Heights on both sides of those that a multiprocessor holds in registers and in shared memory.
+void tall_items(TestCase& test) {
+  const bool is_svd = is_one_of(test.function, {"svd"});
+  for (const Content content : {Content::random, Content::rank_deficient}) {
+    if (content != Content::random && !test.function.has(any_rank)) continue;
+    // Those variants ask for a square U or Q.
+    while (is_svd ? test.variant % 3 == 1 : test.variant / 2 % 2 == 1) ++test.variant;
+    std::vector<Item> items{{3, 1, 2}, {long_side, 2, 19}, {40, 3, 40}, {9001, 1, 3}};
+    for (const Index rows : {512, 513, 1024, 1025}) items.push_back({rows, 2, rows % 37 + 1});
+    if (test.function.has(flawed)) items.push_back({700, 1, 9, Flaw::nan});
+    const Index count = std::ssize(items);
+    test.run({.items = items, .count = count, .views = Views::misaligned, .content = content});
+  }
+}
+
+bool factors_tall(const Function& function, DType /*type*/) {
+  return is_one_of(function, {"geqrf", "orgqr", "ormqr", "gels", "lstsq", "svd"});
+}
+
 constexpr Scenario scenarios[] = {
     {"tall",
      [](const Function& function, DType) {
        return is_one_of(function, {"gemm", "gemv", "syrk", "herk"});
      },
      skinny_products, Cost::quick},
-    {"tall",
-     [](const Function& function, DType) {
-       return is_one_of(function, {"geqrf", "orgqr", "ormqr", "gels", "lstsq", "svd"});
-     },
-     tall_factors, Cost::quick},
+    {"tall", factors_tall, tall_factors, Cost::quick},
+    {"tall-items", factors_tall, tall_items, Cost::quick},
 };
 
 }  // namespace

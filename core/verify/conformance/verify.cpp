@@ -43,7 +43,7 @@ std::vector<Case> pick_cases(const Options& options) {
     // The value functions launch no kernel of their own.
     const bool quick = (scenario.cost == Cost::quick && !function.has(returns_values)) ||
                        (scenario.cost == Cost::quick_if_bucketed && function.has(bucketed));
-    if ((options.quick && !quick) || (scenario.cost == Cost::large && !options.large)) return;
+    if ((options.quick && !quick) || (scenario.cost >= Cost::slow && !options.large)) return;
     std::string name = fmt::format("{}/{}/{}", function.name, name_of(type), scenario.name);
     if (!scenario.applies(function, type) || !matches(options.filter, name)) return;
     cases.push_back({std::move(name), &function, type, &scenario});
@@ -74,7 +74,7 @@ std::string repeat_command(const Options& options, const Case& failed) {
   return fmt::format(
       "plinalg verify --backend {} --filter {} --seed {}{}{}{}", shell_word(options.backend),
       failed.name, options.seed, options.quick ? " --quick" : "",
-      failed.scenario->cost == Cost::large ? " --large" : "",
+      failed.scenario->cost >= Cost::slow ? " --large" : "",
       options.math == Math::full ? "" : std::string(" --math ") + name_of(options.math));
 }
 
@@ -167,8 +167,8 @@ std::string proven_types(const Report& report, const Function& function) {
 std::vector<const Function*> all_functions() {
   std::vector<const Function*> functions;
   for (const auto group : {product_functions(), solver_functions(), qr_functions(),
-                           spectral_functions(), factorization_functions(), elementwise_functions(),
-                           reduction_functions(), sparse_functions()}) {
+                           spectral_functions(), matrix_functions(), factorization_functions(),
+                           elementwise_functions(), reduction_functions(), sparse_functions()}) {
     for (const Function& function : group) functions.push_back(&function);
   }
   return functions;

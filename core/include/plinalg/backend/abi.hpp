@@ -32,6 +32,9 @@ inline constexpr std::int32_t not_hermitian = -3;
 // Only the core and fused drivers write these.
 inline constexpr std::int32_t near_singular = -4;
 inline constexpr std::int32_t out_of_range = -5;
+inline constexpr std::int32_t ill_conditioned = -7;
+/// An eigenvalue is negative.
+inline constexpr std::int32_t indefinite = -8;
 /// A fused driver leaves the item to the core.
 inline constexpr std::int32_t undecided = -6;
 }  // namespace status

@@ -7,13 +7,14 @@
 #include <plinalg/backend/ops/hermitian.hpp>
 #include <plinalg/backend/ops/products.hpp>
 #include <plinalg/backend/ops/reductions.hpp>
+#include <plinalg/backend/ops/spectra.hpp>
 #include <plinalg/backend/ops/spectral.hpp>
 
 namespace plinalg::backend::ops {
 
 /// The dense operations, which the `cpu` and `cuda` backends have in full.
 using All = decltype(Products{} + Elementwise{} + Reductions{} + HermitianChecks{} +
-                     Factorizations{} + Spectral{});
+                     Factorizations{} + Spectral{} + Spectra{});
 
 namespace detail {
 

@@ -4,6 +4,20 @@
 #include <plinalg/detail/submit.hpp>
 #include <plinalg/status.hpp>
 
+namespace plinalg {
+
+/// Which singular values `truncated_svd` keeps. Zeros are never kept.
+struct Truncation {
+  /// The most that a group keeps: its largest.
+  std::optional<Index> max_rank;
+  /// Those up to this fraction of their group's largest are dropped.
+  double cutoff = 0;
+  /// How many items, one after another, make up each group.
+  Sizes groups = 1;
+};
+
+}  // namespace plinalg
+
 namespace plinalg::detail {
 
 /// One number per item, wide enough for any result.
@@ -134,8 +148,19 @@ PLINALG_API Decomposition eigh(Context& context, const Operand& a, const Operand
                                Vectors vectors, std::optional<Triangle> named);
 PLINALG_API Decomposition eig(Context& context, const Operand& a, Vectors vectors);
 PLINALG_API Decomposition svd(Context& context, const Operand& a, SvdVectors vectors);
+/// Unless `reads_ranks`, those of a batch may stay on the GPU.
 PLINALG_API Decomposition lstsq(Context& context, const Operand& a, const Operand& b,
-                                std::optional<double> rcond);
+                                std::optional<double> rcond, bool reads_ranks = true);
+/// Its `values` are the columns' order.
+PLINALG_API Decomposition pivoted_qr(Context& context, const Operand& a);
+
+struct Truncated {
+  Decomposition kept;
+  Array discarded;
+};
+
+PLINALG_API Truncated truncated_svd(Context& context, const Operand& a,
+                                    const Truncation& truncation);
 PLINALG_API Decomposition pinv(Context& context, const Operand& a, std::optional<double> rcond);
 
 /// The main result alone, with the status passed on if the user wants it.

@@ -18,9 +18,7 @@ void pose_geqrf(Problem& p) {
   add_qr_problem(p, a);
 }
 
-void check_geqrf(const Problem& p) {
-  if (p.failed()) return;
-  const Dense& a = p.given("A");
+void require_reflectors_of(const Problem& p, const Dense& a) {
   const Dense& packed = p.found("A");
   const Dense& tau = p.found("tau");
   require_small(p, "R - Q^H A",
@@ -34,6 +32,76 @@ void check_geqrf(const Problem& p) {
     defects(0, j) = 2 * tau(j, 0).real() - std::norm(tau(j, 0)) * squared_length;
   }
   require_small(p, "each reflector's I - H^H H", defects, 1, a.rows());
+}
+
+void check_geqrf(const Problem& p) {
+  if (!p.failed()) require_reflectors_of(p, p.given("A"));
+}
+
+/// A's columns in the order that was found, which must name each once.
+Dense pivoted(const Problem& p) {
+  const Dense& a = p.given("A");
+  Dense result(a.rows(), a.cols());
+  std::vector<bool> is_taken(a.cols());
+  for (Index j = 0; j < a.cols(); ++j) {
+    const auto column = static_cast<Index>(p.found("columns")(j, 0).real()) - 1;
+    require(column >= 0 && column < a.cols() && !is_taken[column], "a column is missing");
+    is_taken[column] = true;
+    for (Index i = 0; i < a.rows(); ++i) result(i, j) = a(i, column);
+  }
+  return result;
+}
+
+/// LAPACK updates the lengths that it compares, and keeps only half of their digits.
+void require_longest_first(const Problem& p, const Dense& r) {
+  const double slack = 1 + linear_threshold * std::sqrt(p.eps());
+  const double noise = linear_threshold * p.eps() * norm(r, NormKind::max);
+  for (Index j = 1; j < r.cols(); ++j) {
+    double length = 0;
+    for (Index i = std::min({j, r.rows() - 1, r.cols() - 1}); i >= 0; --i) {
+      length = std::hypot(length, magnitude(r(i, j)));
+      require(length <= slack * magnitude(r(i, i)) + noise, "a longer column was passed over");
+    }
+  }
+}
+
+void pose_geqp3(Problem& p) {
+  p.updated("A", p.with_non_finite(p.general(p.m, p.k)));
+  p.output("columns", p.k, 1, DType::i32);
+  p.output("tau", std::min(p.m, p.k), 1);
+}
+
+void check_geqp3(const Problem& p) {
+  const Dense a = pivoted(p);
+  if (p.failed()) return;
+  require_reflectors_of(p, a);
+  require_longest_first(p, p.found("A"));
+}
+
+void pose_pivoted_qr(Problem& p) {
+  p.input("A", p.with_non_finite(p.general(p.m, p.k)));
+  p.returns("Q", p.m, std::min(p.m, p.k));
+  p.returns("R", std::min(p.m, p.k), p.k);
+  p.returns("columns", p.k, 1, DType::i32);
+}
+
+void call_pivoted_qr(Invocation& c) {
+  const detail::Decomposition result = detail::pivoted_qr(c.context, c[0]);
+  for (const detail::Array* part : {&result.left, &result.right, &result.values}) c.give(*part);
+  c.reported = result.status.read();
+}
+
+void check_pivoted_qr(const Problem& p) {
+  const Dense a = pivoted(p);
+  if (p.failed()) {
+    require_nan(p, "Q");
+    return require_nan(p, "R");
+  }
+  const Dense& r = p.found("R");
+  require(r == triangle_of(r, Triangle::upper), "R is not upper triangular");
+  require_orthonormal(p, "I - Q^H Q", p.found("Q"), linear_threshold);
+  require_factors(p, "A P - Q R", a, p.found("Q"), r, p.m);
+  require_longest_first(p, r);
 }
 
 void pose_orgqr(Problem& p) {
@@ -163,9 +231,7 @@ void pose_lstsq(Problem& p) {
 void call_lstsq(Invocation& c) {
   detail::Decomposition result = detail::lstsq(c.context, c[0], c[1], cutoff(c.trial, c.type));
   c.give(result.values);
-  std::vector<Index> ranks = result.ranks.to_host();
-  ranks.resize(c.trial.count.value_or(1), result.ranks.max());
-  c.give(detail::Numbers(ranks.begin(), ranks.end()));
+  c.give(result.ranks);
   c.reported = result.status.read();
 }
 
@@ -203,6 +269,8 @@ constexpr unsigned any_matrix = flawed | scaled | conditioned | any_rank;
 constexpr Function functions[] = {
     {"geqrf", Family::solver, any_matrix | writes_status | bucketed | may_wait | numerous,
      pose_geqrf, typed([](auto c) { geqrf(c.context, c[0], c[1], c.status); }), check_geqrf},
+    {"geqp3", Family::solver, any_matrix | writes_status | numerous, pose_geqp3,
+     typed([](auto c) { geqp3(c.context, c[0], c.pivots(1), c[2], c.status); }), check_geqp3},
     {"orgqr", Family::solver, bucketed | may_wait, pose_orgqr,
      typed([](auto c) { orgqr(c.context, c[0], c[1]); }), check_orgqr},
     {"ormqr", Family::solver, shares | scaled | bucketed | may_wait, pose_ormqr, typed([](auto c) {
@@ -212,6 +280,8 @@ constexpr Function functions[] = {
     {"gels", Family::solver, flawed | scaled | conditioned | writes_status | may_wait, pose_gels,
      typed([](auto c) { gels(c.context, c[0], c[1], c[2], c.status); }), check_gels},
     {"qr", Family::driver, any_matrix | returns_values, pose_qr, call_qr, check_qr},
+    {"pivoted_qr", Family::driver, any_matrix | returns_values, pose_pivoted_qr, call_pivoted_qr,
+     check_pivoted_qr},
     {"lstsq", Family::driver, any_matrix | shares | returns_values, pose_lstsq, call_lstsq,
      check_lstsq},
     {"pinv", Family::driver, any_matrix | returns_values, pose_pinv, call_pinv, check_pinv},

@@ -125,9 +125,6 @@ detail::SvdVectors svd_vectors(const Trial& trial) {
   return in_turn[trial.variant % 3];
 }
 
-/// `Problem::output` or `Problem::returns`.
-using AddOutput = void (Problem::*)(const char*, Index, Index, std::optional<DType>);
-
 void pose_svd(Problem& p, Role role, AddOutput add) {
   const Dense a = p.with_non_finite(p.with_singular_values(p.m, p.k));
   role == Role::input ? p.input("A", a) : p.updated("A", a);
@@ -166,6 +163,55 @@ void check_svd(const Problem& p) {
                   resized(vh, values.rows(), p.k), std::max(p.m, p.k), spectral_threshold);
   require_orthonormal(p, "I - U^H U", u, spectral_threshold);
   require_orthonormal(p, "I - Vh Vh^H", adjoint(vh), spectral_threshold);
+}
+
+/// The cutoff lies clear of every value that a problem is made from.
+Truncation truncation_of(const Trial& trial) {
+  return {.max_rank = trial.flag() ? std::optional<Index>(3) : std::nullopt, .cutoff = 0.35};
+}
+
+void pose_truncated_svd(Problem& p) {
+  p.input("A", p.with_non_finite(p.with_singular_values(p.m, p.k)));
+  const Truncation truncation = truncation_of(p.trial);
+  const double least = truncation.cutoff * norm(p.spectrum.values, NormKind::max);
+  const Index above = std::ranges::count_if(elements(p.spectrum.values),
+                                            [&](Number value) { return value.real() > least; });
+  const Index rank = p.failed() ? 0 : std::min(above, truncation.max_rank.value_or(above));
+  p.returns("values", rank, 1);
+  p.returns("U", p.m, rank);
+  p.returns("Vh", rank, p.k);
+  p.returns("rank", 1, 1);
+  p.expect_exactly("rank", scalar(static_cast<double>(rank)));
+  p.returns("the discarded weight", 1, 1);
+}
+
+void call_truncated_svd(Invocation& c) {
+  const auto [kept, discarded] = detail::truncated_svd(c.context, c[0], truncation_of(c.trial));
+  for (const detail::Array* part : {&kept.values, &kept.left, &kept.right}) c.give(*part);
+  c.give(kept.ranks);
+  c.give_each(discarded);
+  c.reported = kept.status.read();
+}
+
+void check_truncated_svd(const Problem& p) {
+  if (p.failed()) return require_nan(p, "the discarded weight");
+  const Dense& a = p.given("A");
+  const Dense& u = p.found("U");
+  const Dense& values = p.found("values");
+  const Dense v = adjoint(p.found("Vh"));
+  const Index n = std::max(p.m, p.k);
+  const Dense& truth = p.spectrum.values;
+  const Dense leading = resized(truth, values.rows(), 1);
+  require_small(p, "the values' error", transpose(values - leading), norm(a), n,
+                spectral_threshold);
+  require_small(p, "A V - U S", a * v - with_scaled_columns(u, values), norm(a), n,
+                spectral_threshold);
+  require_orthonormal(p, "I - U^H U", u, spectral_threshold);
+  require_orthonormal(p, "I - Vh Vh^H", v, spectral_threshold);
+  const Number all = total(entrywise(truth, truth));
+  require_small(p, "the discarded weight's error",
+                p.found("the discarded weight") - scalar(all - total(entrywise(leading, leading))),
+                all.real(), n, spectral_threshold);
 }
 
 /// Without vectors there is no residual, so the values must be known.
@@ -248,7 +294,7 @@ constexpr Function functions[] = {
      check_svd},
     {"geev",
      Family::spectral,
-     in_place,
+     in_place | bucketed,
      pose_geev,
      typed([](auto c) {
        c.operands.size() == 2 ? geev(c.context, c[0], c.complex(1), c.status)
@@ -268,6 +314,14 @@ constexpr Function functions[] = {
      [](const Problem& p) { require_generalized(p, if_computed(p, "Z")); }},
     {"svd", Family::driver, value, [](Problem& p) { pose_svd(p, Role::input, &Problem::returns); },
      call_svd, check_svd},
+    {"truncated_svd",
+     Family::driver,
+     flawed | any_rank | returns_values,
+     pose_truncated_svd,
+     call_truncated_svd,
+     check_truncated_svd,
+     {backend::ops::Truncate::id, [](const detail::Evidence& call) { return call.lead.rows + 1; },
+      size_of_truth}},
     {"eig", Family::driver, value, pose_eig,
      [](Invocation& c) { give_pairs(c, detail::eig(c.context, c[0], c.trial.vectors())); },
      check_eig},

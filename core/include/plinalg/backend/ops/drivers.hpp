@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <plinalg/backend/ops/rank_rules.hpp>
+#include <plinalg/backend/ops/spectral.hpp>
 
 namespace plinalg::backend::ops {
 
@@ -260,7 +261,71 @@ struct KeepUndecided {
   double flops() const { return volume(a.rows, 1); }
 };
 
-using Drivers =
-    List<Solve, Det, Cholesky, JudgeCholesky, JudgeQr, Lstsq, ScreenRows, ScreenLu, KeepUndecided>;
+/// `Geev` with the values in order: by real part, and by imaginary part within each run whose real
+/// parts lie within `noise` of its first. A plain sort would order a skew matrix's values, whose
+/// real parts are noise, differently on every backend.
+struct Eig : Geev {
+  static constexpr std::uint32_t id = 109;
+  static constexpr const char* name = "eig";
+  static constexpr bool is_driver = true;
+
+  /// For `count` values, of which none is larger in size than `largest`.
+  PLINALG_HOST_DEVICE static double noise(Index count, double epsilon, double largest) {
+    constexpr double rounding_errors = 16;
+    return rounding_errors * std::sqrt(static_cast<double>(count)) * epsilon * largest;
+  }
+};
+
+/// The exponential's Taylor polynomial, which Horner's rule in A^4 evaluates with six products
+/// (Paterson and Stockmeyer). A is first halved until the polynomial is exact in double precision,
+/// and the result is squared as often.
+struct Taylor {
+  static constexpr int degree = 16;
+  /// Each squaring doubles the error, so beyond these no digit may be left.
+  static constexpr int most_squarings = 46;
+  /// With an element from 2 to this power on, the squares of A^4 could overflow.
+  static constexpr int most_exponent = 100;
+
+  static constexpr double factorial(int k) { return k == 0 ? 1 : k * factorial(k - 1); }
+  template <int K>
+  static constexpr double coefficient = 1 / factorial(K);
+
+  /// From the sums of the squares of A^3 and A^4. Their roots bound those of all higher powers, and
+  /// may be far below A's own norm (Al-Mohy and Higham).
+  PLINALG_HOST_DEVICE static int squarings(double of_cube, double of_fourth) {
+    const auto log2_of = [](double squares) {
+      int exponent = 0;
+      const auto mantissa = static_cast<float>(std::frexp(squares + 0x1p-100, &exponent));
+      return static_cast<float>(exponent) + std::log2(mantissa);
+    };
+    // The polynomial is exact up to a norm of 3/4.
+    constexpr float log2_of_limit = -0.415F;
+    const float needed = std::fmax(log2_of(of_cube) / 6, log2_of(of_fourth) / 8) - log2_of_limit;
+    return static_cast<int>(std::ceil(std::fmax(needed, 0.0F)));
+  }
+};
+
+/// The exponential, by `Taylor` in double precision. An item fails, and is NaN, if it or its result
+/// is not finite, or as `status::ill_conditioned` if it is beyond `Taylor`'s limits.
+struct Expm {
+  static constexpr std::uint32_t id = 110;
+  static constexpr const char* name = "expm";
+  static constexpr Family family = Family::product;
+  static constexpr bool is_driver = true;
+  Operand a, result, status;
+
+  void fields(auto& v) {
+    v(a, elementwise_in("A"));
+    v(result, out("the result", layout::any));
+    v(status, scalar_out("status"));
+  }
+  Mismatch mismatch() const {
+    return require_square(a) | require(a.sides() == result.sides(), "they must agree", a, result);
+  }
+  double flops() const { return 20 * volume(a.rows, a.rows, a.rows); }
+};
+
+using Drivers = List<Solve, Det, Cholesky, JudgeCholesky, JudgeQr, Lstsq, ScreenRows, ScreenLu,
+                     KeepUndecided, Eig, Expm>;
 
 }  // namespace plinalg::backend::ops

@@ -169,6 +169,29 @@ struct Geqrf {
   double flops() const { return 2 * volume(a.rows, a.cols, std::min(a.rows, a.cols)); }
 };
 
+/// `Geqrf` of A's columns in the order that takes the longest remaining one at each step. The i32
+/// `columns` say which of A's each one was, counted from 1, also for a failed item.
+struct Geqp3 {
+  static constexpr std::uint32_t id = 70;
+  static constexpr const char* name = "geqp3";
+  static constexpr Family family = Family::qr;
+  Operand a, columns, tau, status;
+
+  void fields(auto& v) {
+    v(a, in_out("A"));
+    v(columns, out("the columns"));
+    v(tau, out("tau"));
+    v(status, scalar_out("status"));
+  }
+  Mismatch mismatch() const {
+    return require(columns.sides() == Sides{a.width(), 1},
+                   "the latter must be a column with an entry per column of the former", a,
+                   columns) |
+           require_diagonal_length(a, tau);
+  }
+  double flops() const { return 4 * volume(a.rows, a.cols, std::min(a.rows, a.cols)); }
+};
+
 /// Replaces A, whose first columns hold tau's reflectors, with as many columns of Q as it has.
 struct Orgqr {
   static constexpr std::uint32_t id = 67;
@@ -213,6 +236,6 @@ struct Ormqr {
 };
 
 using Factorizations =
-    List<Potrf, Potrs, Posv, RefinedPosv, Getrf, Getrs, Gesv, Geqrf, Orgqr, Ormqr>;
+    List<Potrf, Potrs, Posv, RefinedPosv, Getrf, Getrs, Gesv, Geqrf, Geqp3, Orgqr, Ormqr>;
 
 }  // namespace plinalg::backend::ops

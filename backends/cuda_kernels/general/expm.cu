@@ -1,0 +1,213 @@
+// The exponential by scaling and squaring, as `ops::Expm` describes it, with a block per item. Each
+// warp keeps its square of A's powers in registers, so shared memory holds only the two factors of
+// the product at hand. An item is padded with zeros to its class.
+#include "../block_sums.cuh"
+#include "../exponents.cuh"
+#include "../launch.cuh"
+#include "../wide_table.cuh"
+#include "general.hpp"
+#include "general_plan.hpp"
+
+namespace plinalg::kernels {
+namespace general {
+namespace {
+
+using solvers::Pair;
+
+template <class W, int N>
+class Exponential {
+ public:
+  /// A warp has this many blocks of 8x8 each way.
+  static constexpr int blocks = N == 8 ? 1 : 2;
+  static constexpr int warps_across = N / 8 / blocks;
+  static constexpr int threads = warps_across * warps_across * gpu::warp_size;
+
+  __device__ Exponential()
+      : left_(solvers::dynamic_memory<W>()),
+        right_(left_ + N * pitch),
+        top_(static_cast<int>(threadIdx.x) / gpu::warp_size % warps_across * 8 * blocks),
+        first_(static_cast<int>(threadIdx.x) / gpu::warp_size / warps_across * 8 * blocks) {}
+
+  __device__ __forceinline__ std::int32_t run(const typename WideTable<W>::Matrix& a,
+                                              const typename WideTable<W>::Matrix& result) const {
+    const int n = a.rows();
+    Square powers[3];
+    unsigned bits = 0;
+    for_each(powers[0], [&](W& element, int row, int col) {
+      element = row < n && col < n ? a(row, col) : W(0);
+      bits = max(bits, size_bits(element));
+    });
+    std::int32_t status = backend::status::ok;
+    Square sum;
+    if (__syncthreads_or(!Exponents<double>::is_finite(bits)) != 0) {
+      status = backend::status::not_finite;
+    } else if (__syncthreads_or(Exponents<double>::of(bits) >= ops::Taylor::most_exponent) != 0) {
+      status = backend::status::ill_conditioned;
+    } else if (const int squarings = evaluate(powers, sum);
+               squarings > ops::Taylor::most_squarings) {
+      status = backend::status::ill_conditioned;
+    } else {
+#pragma unroll 1
+      for (int i = 0; i < squarings; ++i) sum = multiply<true>(sum);
+      bool finite = true;
+      for_each(sum, [&](W element, int, int) { finite &= result.holds(element); });
+      if (__syncthreads_and(finite) == 0) status = backend::status::not_finite;
+    }
+    for_each(sum, [&](W& element, int row, int col) {
+      if (row < n && col < n)
+        result.store(row, col, status == backend::status::ok ? element : gpu::not_a_number<W>());
+    });
+    return status;
+  }
+
+ private:
+  static constexpr int pitch = expm_pitch(N);
+  struct Square {
+    Pair<W> pairs[blocks][blocks] = {};
+  };
+
+  template <class Visit>
+  __device__ __forceinline__ void for_each(Square& square, Visit visit) const {
+#pragma unroll
+    for (int i = 0; i < blocks; ++i) {
+#pragma unroll
+      for (int j = 0; j < 2 * blocks; ++j) {
+        visit(square.pairs[i][j / 2][j % 2], top_ + 8 * i + solvers::fragment_row(),
+              first_ + j / 2 * 8 + solvers::fragment_col() + j % 2);
+      }
+    }
+  }
+
+  /// The factors lie by rows and by columns, so that the terms of a sum are neighbours in both.
+  __device__ __forceinline__ void post_right(Square& square) const {
+    for_each(square, [&](W element, int row, int col) { right_[col * pitch + row] = element; });
+  }
+
+  /// X times the right factor, which with `Squares` is X too, plus `sum`.
+  template <bool Squares>
+  __device__ __forceinline__ Square multiply(Square x, Square sum = {}) const {
+    const auto pair = [](W* factor, int line, int k) -> Pair<W>& {
+      return *reinterpret_cast<Pair<W>*>(factor + (line + solvers::fragment_row()) * pitch + k +
+                                         solvers::fragment_col());
+    };
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < blocks * blocks; ++i) {
+      pair(left_, top_ + i / blocks * 8, first_ + i % blocks * 8) = x.pairs[i / blocks][i % blocks];
+    }
+    if (Squares) post_right(x);
+    __syncthreads();
+#pragma unroll 2
+    for (int k = 0; k < N; k += 8) {
+      const solvers::Tile<W> rows{pair(left_, top_, k),
+                                  blocks > 1 ? pair(left_, top_ + 8, k) : Pair<W>{}};
+#pragma unroll
+      for (int j = 0; j < blocks; ++j) {
+        const solvers::Tile<W> tile = plus_product({sum.pairs[0][j], sum.pairs[blocks - 1][j]},
+                                                   rows, pair(right_, first_ + 8 * j, k));
+        sum.pairs[blocks - 1][j] = tile.bottom;
+        sum.pairs[0][j] = tile.top;
+      }
+    }
+    return sum;
+  }
+
+  /// Gives the squarings that `sum` still needs. `powers` start with A.
+  __device__ __forceinline__ int evaluate(Square (&powers)[3], Square& sum) const {
+    __shared__ gpu::Cx<double> posts[threads / gpu::warp_size];
+    powers[1] = multiply<true>(powers[0]);
+    powers[2] = multiply<false>(powers[1]);
+    sum = multiply<false>(powers[2]);
+    gpu::Cx<double> squares = 0;
+    for_each(powers[2], [&](W element, int, int) { squares.re += squared_size(element); });
+    for_each(sum, [&](W element, int, int) { squares.im += squared_size(element); });
+    squares = sum_over_block(squares, posts);
+    const int squarings = ops::Taylor::squarings(squares.re, squares.im);
+
+    const double scale = Exponents<double>::power(-squarings);
+    const double scales[4] = {scale, scale * scale, scale * scale * scale,
+                              scale * scale * (scale * scale)};
+#pragma unroll
+    for (int k = 0; k < 3; ++k)
+      for_each(powers[k], [&](W& element, int, int) { element = element * scales[k]; });
+    for_each(sum, [&](W& element, int, int) { element = element * scales[3]; });
+    post_right(sum);
+    for_each(sum, [&](W& element, int, int) {
+      element = element * ops::Taylor::coefficient<ops::Taylor::degree>;
+    });
+    add_terms<12>(powers, sum);
+    sum = multiply<false>(sum, terms<8>(powers));
+    sum = multiply<false>(sum, terms<4>(powers));
+    sum = multiply<false>(sum, terms<0>(powers));
+    return squarings;
+  }
+
+  /// The four terms from this degree on, over its power of A.
+  template <int First>
+  __device__ __forceinline__ void add_terms(const Square (&powers)[3], Square& sum) const {
+#pragma unroll
+    for (int i = 0; i < 2 * blocks * blocks; ++i) {
+      const auto of = [&](const Square& square) {
+        return square.pairs[i / (2 * blocks)][i / 2 % blocks][i % 2];
+      };
+      W& element = sum.pairs[i / (2 * blocks)][i / 2 % blocks][i % 2];
+      element += of(powers[2]) * ops::Taylor::coefficient<First + 3>;
+      element += of(powers[1]) * ops::Taylor::coefficient<First + 2>;
+      element += of(powers[0]) * ops::Taylor::coefficient<First + 1>;
+    }
+    for_each(sum, [&](W& element, int row, int col) {
+      if (row == col) element += W(ops::Taylor::coefficient<First>);
+    });
+  }
+  template <int First>
+  __device__ __forceinline__ Square terms(const Square (&powers)[3]) const {
+    Square sum;
+    add_terms<First>(powers, sum);
+    return sum;
+  }
+
+  W* left_;
+  W* right_;
+  /// The warp's first row and column.
+  int top_;
+  int first_;
+};
+
+template <class W, int N>
+__global__ void __launch_bounds__(Exponential<W, N>::threads)
+    exponentials(Members members, const __grid_constant__ WideTable<W> matrices,
+                 const __grid_constant__ WideTable<W> results,
+                 gpu::Scalars<std::int32_t> statuses) {
+  const Index item = members[blockIdx.x];
+  const std::int32_t status = Exponential<W, N>().run(matrices[item], results[item]);
+  if (threadIdx.x == 0) statuses.store(item, status);
+}
+
+template <class W, std::size_t Class = 0>
+void launch_class(const ops::Expm& op, int side, const Members& members, cudaStream_t stream) {
+  constexpr int n = expm_sides[Class];
+  if constexpr (Class + 1 < expm_sides.size()) {
+    if (side > n) return launch_class<W, Class + 1>(op, side, members, stream);
+  }
+  launch(exponentials<W, n>, members.count, Exponential<W, n>::threads,
+         expm_bytes(gpu::is_cx<W>, n), stream, members, WideTable<W>(op.a), WideTable<W>(op.result),
+         gpu::Scalars<std::int32_t>(op.status));
+}
+
+}  // namespace
+}  // namespace general
+
+void run(const ops::Expm& op, const backend::Call& call, gpu::Device& device) {
+  using namespace general;
+  const auto place = [&](const ShapeBounds& shape_of) {
+    return class_side(expm_sides, shape_of(op.a).rows);
+  };
+  launch_buckets(buckets_of(op.a, call, device, place), device,
+                 [&](int side, const Members& members, const gpu::Queue& queue) {
+                   with_wide(call.type, [&]<class W>(Type<W>) {
+                     launch_class<W>(op, side, members, queue.stream);
+                   });
+                 });
+}
+
+}  // namespace plinalg::kernels

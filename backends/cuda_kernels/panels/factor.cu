@@ -1,0 +1,186 @@
+// Right-looking Cholesky and LU. The serial part of a panel gets a warp or a block per item.
+#include <cuda_kernels/solvers/lu.cuh>
+
+#include "steps.cuh"
+
+namespace plinalg::kernels::panels {
+namespace {
+
+using gpu::RealOf;
+using solvers::minus_product;
+
+/// The first failure stays.
+__device__ void fail_at(const gpu::Scalars<std::int32_t>& statuses, Index item, int col) {
+  if (statuses[item] == backend::status::ok) statuses.store(item, col + 1);
+}
+
+/// A lane per row. The logarithms add up from panel to panel.
+template <class T>
+__global__ void __launch_bounds__(warp_size)
+    factor_diagonal(Members members, BatchTable<T> matrices, int first,
+                    gpu::Scalars<std::int32_t> statuses, gpu::Scalars<RealOf<T>> logdets) {
+  __shared__ T block[width][width + 1];
+  const Index item = members[blockIdx.x];
+  const Item<T> a = matrices[item];
+  const auto count = static_cast<int>(min(a.rows - first, Index{width}));
+  const int row = solvers::lane_index();
+#pragma unroll 8
+  for (int col = 0; col < width; ++col) {
+    if (row < count && col <= row) block[row][col] = a(first + row, first + col);
+  }
+  double logs = 0;
+#pragma unroll 1
+  for (int j = 0; j < count; ++j) {
+    __syncwarp();
+    T element = row >= j && row < count ? block[row][j] : T(0);
+    if (row == j) element = gpu::real_part(element);
+#pragma unroll 4
+    for (int k = 0; row >= j && row < count && k < j; ++k) {
+      element = minus_product(element, block[row][k], conjugate(block[j][k]));
+    }
+    const RealOf<T> pivot = shuffle(gpu::real_part(element), j);
+    if (!(pivot > 0) && row == 0) fail_at(statuses, item, first + j);
+    if (row == j) logs = pivot;
+    const RealOf<T> inverse = solvers::inverse_root(pivot);
+    if (row < j || row >= count) continue;
+    a(first + row, first + j) = block[row][j] =
+        row == j ? T(solvers::root_from_inverse(pivot, inverse)) : element * inverse;
+  }
+  logs = group_sum(row < count ? log(logs) : 0);
+  if (row != 0) return;
+  const double sum = logs + (first > 0 ? logdets[item] : 0);
+  logdets.store(item, statuses[item] == backend::status::ok ? static_cast<RealOf<T>>(sum)
+                                                            : gpu::not_a_number<RealOf<T>>());
+}
+
+constexpr int panel_threads = 1024;
+
+/// The first of the largest, with NaN on top.
+struct Candidate {
+  template <class T>
+  __device__ void consider(T element, int at) {
+    const solvers::PivotKey key = solvers::pivot_key(element);
+    merge({std::uint64_t{key.high} << 32U | key.low, at});
+  }
+  __device__ void merge(Candidate other) {
+    if (other.size > size || (other.size == size && other.row < row)) *this = other;
+  }
+  __device__ void merge_lanes() {
+#pragma unroll
+    for (int step = 1; step < warp_size; step *= 2)
+      merge({shuffle_xor(size, step), shuffle_xor(row, step)});
+  }
+
+  std::uint64_t size;
+  int row;
+};
+
+/// A thread per row. Each step's pass over the panel also searches the next column.
+template <class T>
+__global__ void __launch_bounds__(panel_threads)
+    factor_panel(Members members, BatchTable<T> matrices, BatchTable<std::int32_t> all_pivots,
+                 int first, gpu::Scalars<std::int32_t> statuses) {
+  __shared__ Candidate posts[panel_threads / warp_size];
+  __shared__ T pivot_row[width];
+  const Index item = members[blockIdx.x];
+  const Item<T> a = matrices[item];
+  const auto rows = static_cast<int>(a.rows);
+  const auto end = static_cast<int>(min(a.cols, Index{first + width}));
+  if (first >= min(rows, end)) return;
+  const int own = solvers::thread_index();
+  constexpr Candidate none{0, solvers::most_side};
+  Candidate best = none;
+  for (int row = first + own; row < rows; row += solvers::thread_count())
+    best.consider(a(row, first), row);
+#pragma unroll 1
+  for (int j = first; j < min(rows, end); ++j) {
+    best.merge_lanes();
+    if (solvers::lane_index() == 0) posts[own / warp_size] = best;
+    __syncthreads();
+    if (own < warp_size) {
+      best = own < solvers::warp_count() ? posts[own] : none;
+      best.merge_lanes();
+      if (first + own < end)
+        a(j, first + own) = pivot_row[own] =
+            std::exchange(a(best.row, first + own), T(a(j, first + own)));
+      if (own == 0) all_pivots[item](j, 0) = best.row + 1;
+    }
+    __syncthreads();
+    if (own == 0 && pivot_row[j - first] == T(0)) fail_at(statuses, item, j);
+    const solvers::Divisor<T> pivot = solvers::pivot_divisor(pivot_row[j - first]);
+    best = none;
+    for (int row = first + own; row < rows; row += solvers::thread_count()) {
+      if (row <= j) continue;
+      const T multiplier = a(row, j) = pivot.divide(a(row, j));
+      constexpr int in_flight = gpu::is_cx<T> ? 4 : 8;
+#pragma unroll 1
+      for (int left = j + 1; left < end; left += in_flight) {
+        T elements[in_flight];
+#pragma unroll
+        for (int i = 0; i < in_flight; ++i) {
+          const int col = min(left + i, end - 1);
+          elements[i] = minus_product(a(row, col), multiplier, pivot_row[col - first]);
+        }
+        if (left == j + 1) best.consider(elements[0], row);
+#pragma unroll
+        for (int i = 0; i < in_flight; ++i) {
+          if (left + i < end) a(row, left + i) = elements[i];
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void factor_cholesky(const solvers::Solve& solve, const Operand& logdet, const Group& group) {
+  // The factor of the conjugate is the conjugate of the factor.
+  Matrices a{solve.a};
+  a.operand.conjugated = false;
+  const Matrices adjoint = a.t().conj();
+  const int n = group.side;
+  check_input(a.operand, true, solve.status, group);
+  const int outer_width = getenv("PLO") ? atoi(getenv("PLO")) : 128;
+  for (int start = 0; start < n; start += outer_width) {
+    const int end = std::min(start + outer_width, n);
+    for (int k = start; k < end; k += width) {
+      subtract_product(a, a, adjoint, {k, n}, {k, k + width}, {start, k}, true, group);
+      gpu::with_device_element(a.operand.type, [&]<class T>(Type<T>) {
+        launch(factor_diagonal<T>, group.members.count, warp_size, 0, group.stream, group.members,
+               a.operand.as_table<T>(0), k, gpu::Scalars<std::int32_t>(solve.status),
+               gpu::Scalars<RealOf<T>>(logdet));
+      });
+      solve_block(a.conj(), false, a.t(), k, k + width, n, group);
+    }
+    subtract_product(a, a, adjoint, {end, n}, {end, n}, {start, end}, true, group);
+  }
+  panels::solve(solve, group);
+}
+
+void factor_lu(const solvers::Solve& solve, const Group& group) {
+  const Matrices a{solve.a};
+  const auto m = static_cast<int>(std::min<Index>(group.side, solve.a.largest().rows));
+  const auto n = static_cast<int>(std::min<Index>(group.side, solve.a.largest().cols));
+  check_input(a.operand, false, solve.status, group);
+  // Within the outer block, a panel and its rows of U get their updates only when their turn comes.
+  for (int start = 0; start < std::min(m, n); start += outer_width) {
+    const int end = start + outer_width;
+    for (int k = start; k < std::min({end, m, n}); k += width) {
+      const Range panel{k, k + width};
+      subtract_product(a, a, a, {k, m}, panel, {start, k}, false, group);
+      gpu::with_device_element(a.operand.type, [&]<class T>(Type<T>) {
+        launch(factor_panel<T>, group.members.count,
+               std::min(panel_threads, gpu::round_up(m - k, warp_size)), 0, group.stream,
+               group.members, a.operand.as_table<T>(0), solve.pivots.as_table<std::int32_t>(0), k,
+               gpu::Scalars<std::int32_t>(solve.status));
+      });
+      swap_rows(a.operand, solve.pivots, panel, false, panel, n, group);
+      subtract_product(a, a, a, panel, {panel.end, n}, {start, k}, false, group);
+      solve_block(a, true, a, k, panel.end, n, group);
+    }
+    subtract_product(a, a, a, {end, m}, {end, n}, {start, end}, false, group);
+  }
+  panels::solve(solve, group);
+}
+
+}  // namespace plinalg::kernels::panels
