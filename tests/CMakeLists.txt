@@ -79,7 +79,7 @@ target_compile_definitions(fuzz_reader PRIVATE PLINALG_EXTENSION="csv")
 target_compile_options(fuzz_reader PRIVATE ${test_optimization})
 if(TARGET plinalg_cli)
   add_test_folder(cli LIBRARIES plinalg::plinalg NEEDS plinalg_cli ${plugins})
-  add_test_folder(examples LIBRARIES pulsar NEEDS examples ${plugins})
+  add_test_folder(examples LIBRARIES pulsar jobs NEEDS examples ${plugins})
   set(bench ${PROJECT_SOURCE_DIR}/apps/bench)
   add_test_folder(bench SOURCES ${bench}/check.cpp ${bench}/contest.cpp ${bench}/fresh.cpp
     ${bench}/host_list.cpp ${bench}/value_sweep.cpp INCLUDES ${bench}

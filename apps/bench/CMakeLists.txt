@@ -10,7 +10,7 @@ add_executable(plinalg_bench ${sources})
 set_target_properties(plinalg_bench PROPERTIES OUTPUT_NAME plinalg-bench)
 target_include_directories(plinalg_bench PRIVATE .)
 target_link_libraries(plinalg_bench PRIVATE
-  plinalg::plinalg Boost::headers CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
+  plinalg::plinalg jobs Boost::headers CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
   PkgConfig::OpenBLAS)
 # Nothing in these is timed, and optimizing them doubles their compile time.
 set_source_files_properties(chart.cpp json.cpp main.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -120,6 +120,17 @@ std::string in_words(const SparseProduct& work) {
                                                          : "of 1 to 32 random columns");
 }
 
+std::string in_words(const SparseStart& work) {
+  return fmt::format("making the matrix, and {} of {}", SparseStart::products,
+                     in_words(work.matrix));
+}
+
+std::string in_words(const WholeJob& work) {
+  constexpr std::array names{"tracks, a Kalman step", "points, a Vecchia likelihood",
+                             "groups, a regression each", "pairs of sites, a layer of gates"};
+  return fmt::format("{} {}", work.count, names.at(static_cast<std::size_t>(work.kind)));
+}
+
 std::string in_words(const ConjugateGradients& work) {
   return fmt::format("{} steps of cg, 27-point stencil on {}^3", work.steps, work.side);
 }
@@ -147,6 +158,7 @@ std::vector<Case> catalog(unsigned seed) {
   constexpr Math forced = Math::always_emulated;
   using Value = FreshCall::Function;
   using Kind = Decomposition::Function;
+  using Job = WholeJob::Kind;
   using enum DType;
   constexpr const char* magma = "MAGMA 2.10, gesvj_batched";
   constexpr const char* cores = "LAPACK on 16 cores";
@@ -164,6 +176,11 @@ std::vector<Case> catalog(unsigned seed) {
       {"fresh.lstsq.6", 2, 10, own, FreshCall{Value::lstsq, equal(100000, 6), 0.846, 24}},
       {"fresh.svd.3", 600, 2500, own, FreshCall{Value::svd, equal(1000000, 3), 391}},
       {"fresh.host.3", 2.5, 5, own, FreshCall{Value::solve, equal(1000000, 3), 17.2, 0, true}},
+
+      {"job.kalman", 3, 15, own, WholeJob{Job::kalman, 100000, 3.42}},
+      {"job.vecchia", 5, 20, own, WholeJob{Job::vecchia, 100000, 11.7}},
+      {"job.groups", 8, 40, own, WholeJob{Job::groups, 100000}},
+      {"job.tebd", 2, 8, own, WholeJob{.kind = Job::tebd, .count = 8, .side = 145}},
 
       {"host.list.128", 1, 2, own, HostListSolve{mixed(10000, 128), 35}},
 
@@ -258,6 +275,12 @@ std::vector<Case> catalog(unsigned seed) {
       {"large.upload", 3, 9, "cuda", Upload{512}},
       {"large.hostgemm.8192", 2, 5, "cuda", StagedProduct{8192}},
   };
+  for (const std::string backend : {own, "cuda", "cpu"}) {
+    cases.push_back(
+        {"start.stencil." + backend, 1 / 1.2, 1, backend, SparseStart{{Sparsity::stencil, 48}}});
+    cases.push_back(
+        {"start.blocks." + backend, 1 / 1.2, 1, backend, SparseStart{{Sparsity::blocks, 1 << 14}}});
+  }
   draw_value_calls(seed, own, cases);
   for (const Draw& draw : draw_sweep(seed)) {
     cases.push_back({draw.name, 1 / sweep_limit, 1 / sweep_margin, "auto", draw});

@@ -76,6 +76,12 @@ struct SparseProduct {
   int size = 1;
 };
 
+/// From host arrays through the first products, in the default format beside the others.
+struct SparseStart {
+  static constexpr int products = 100;
+  SparseProduct matrix;
+};
+
 /// On a 27-point stencil over a cubic grid.
 struct ConjugateGradients {
   int side = 1;
@@ -117,6 +123,18 @@ struct FreshCall {
   bool on_host = false;
 };
 
+/// One step of an example, on so many tracks, points, groups or pairs of sites.
+struct WholeJob {
+  enum class Kind { kalman, vecchia, groups, tebd };
+
+  Kind kind = Kind::kalman;
+  int count = 1;
+  /// On an H100, where the peer is not run here.
+  double peer_ms = 0;
+  /// Of the largest sector of a chain's bonds.
+  int side = 0;
+};
+
 /// `solve` in f64 with one column, from vectors of `HostMatrix` to another, with new sizes each
 /// time.
 struct HostListSolve {
@@ -142,9 +160,10 @@ struct WorstStep {
   DType type = DType::f64;
 };
 
-using Workload = std::variant<FreshCall, ValueCall, WorstStep, Decomposition, HostListSolve,
-                              HostProduct, Product, Factorization, PulsarLikelihood, SparseProduct,
-                              ConjugateGradients, TallQr, SpdSolve, Upload, StagedProduct, Draw>;
+using Workload =
+    std::variant<FreshCall, WholeJob, SparseStart, ValueCall, WorstStep, Decomposition,
+                 HostListSolve, HostProduct, Product, Factorization, PulsarLikelihood,
+                 SparseProduct, ConjugateGradients, TallQr, SpdSolve, Upload, StagedProduct, Draw>;
 
 struct Case {
   /// Its first word is the suite.

@@ -39,10 +39,10 @@ struct Options {
 
 void declare(CLI::App& app, Options& options) {
   app.footer(epilogue);
-  app.add_option(
-      "cases", options.selectors,
-      "Suites (fresh, value, host, base, dense, ragged, sparse, large, auto), cases or their "
-      "leading words; all by default");
+  app.add_option("cases", options.selectors,
+                 "Suites (fresh, job, value, host, base, dense, ragged, spectral, steps, sparse, "
+                 "start, large, "
+                 "auto), cases or their leading words; all by default");
   auto* json = app.add_flag("--json", options.json, "Print JSON");
   auto* markdown =
       app.add_flag("--markdown", options.markdown, "Print a Markdown table")->excludes(json);

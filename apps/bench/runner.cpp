@@ -19,7 +19,7 @@ double time_on_host(const std::function<void()>& work) {
 
 }  // namespace
 
-void Runner::measure(const HostProduct& work, const Case& chosen, Outcome& outcome) {
+void Runner::measure_on_host(const HostProduct& work, const Case& chosen, Outcome& outcome) {
   outcome.hardware = describe_host();
   Context context(ContextOptions{.backend = chosen.backend, .strict = true});
   Contest contest(outcome, context, time_on_host, with_peers_);
@@ -42,25 +42,9 @@ void Runner::measure_by_wall_clock(const Work& work, const Case& chosen, Outcome
   outcome.reject(Verdict::unavailable, "plinalg was built without CUDA");
 }
 
-void Runner::measure(const FreshCall& work, const Case& chosen, Outcome& outcome) {
-  measure_by_wall_clock(work, chosen, outcome);
-}
-
-void Runner::measure(const ValueCall& work, const Case& chosen, Outcome& outcome) {
-  measure_by_wall_clock(work, chosen, outcome);
-}
-
-void Runner::measure(const WorstStep& work, const Case& chosen, Outcome& outcome) {
-  measure_by_wall_clock(work, chosen, outcome);
-}
-
-void Runner::measure(const HostListSolve& work, const Case& chosen, Outcome& outcome) {
-  measure_by_wall_clock(work, chosen, outcome);
-}
-
 #ifdef PLINALG_BENCH_CUDA
 template <class Work>
-void Runner::measure(const Work& work, const Case& chosen, Outcome& outcome) {
+void Runner::measure_on_gpu(const Work& work, const Case& chosen, Outcome& outcome) {
   if (const std::optional<std::string> obstacle = Gpu::obstacle()) {
     outcome.reject(Verdict::unavailable, *obstacle);
     return;
@@ -75,15 +59,26 @@ void Runner::measure(const Work& work, const Case& chosen, Outcome& outcome) {
 }
 #else
 template <class Work>
-void Runner::measure(const Work& /*work*/, const Case& /*chosen*/, Outcome& outcome) {
+void Runner::measure_on_gpu(const Work& /*work*/, const Case& /*chosen*/, Outcome& outcome) {
   outcome.reject(Verdict::unavailable, "plinalg was built without CUDA");
 }
 #endif
 
 Outcome Runner::measure(const Case& chosen) {
   Outcome outcome{chosen.name, describe(chosen), chosen.must, chosen.goal};
+  const auto by_kind = [&]<class Work>(const Work& work) {
+    if constexpr (std::same_as<Work, HostProduct>) {
+      measure_on_host(work, chosen, outcome);
+    } else if constexpr (requires(Context context, Contest contest) {
+                           enter(work, context, contest);
+                         }) {
+      measure_by_wall_clock(work, chosen, outcome);
+    } else {
+      measure_on_gpu(work, chosen, outcome);
+    }
+  };
   try {
-    std::visit([&](const auto& work) { measure(work, chosen, outcome); }, chosen.workload);
+    std::visit(by_kind, chosen.workload);
   } catch (const NumericalError& error) {
     outcome.reject(Verdict::wrong, error.what());
   } catch (const std::exception& error) {

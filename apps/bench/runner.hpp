@@ -16,15 +16,11 @@ class Runner {
   Outcome measure(const Case& chosen);
 
  private:
-  void measure(const HostProduct& work, const Case& chosen, Outcome& outcome);
-  void measure(const FreshCall& work, const Case& chosen, Outcome& outcome);
-  void measure(const ValueCall& work, const Case& chosen, Outcome& outcome);
-  void measure(const WorstStep& work, const Case& chosen, Outcome& outcome);
-  void measure(const HostListSolve& work, const Case& chosen, Outcome& outcome);
+  void measure_on_host(const HostProduct& work, const Case& chosen, Outcome& outcome);
   template <class Work>
   void measure_by_wall_clock(const Work& work, const Case& chosen, Outcome& outcome);
   template <class Work>
-  void measure(const Work& work, const Case& chosen, Outcome& outcome);
+  void measure_on_gpu(const Work& work, const Case& chosen, Outcome& outcome);
 
   bool with_peers_;
   std::shared_ptr<Gpu> gpu_;
@@ -32,6 +28,8 @@ class Runner {
 
 // Each enters plinalg and the routes of its peer in the contest.
 void enter(const FreshCall& work, Context& context, Contest& contest);
+void enter(const WholeJob& work, Context& context, Contest& contest);
+void enter(const SparseStart& work, Context& context, Contest& contest);
 void enter(const ValueCall& work, Context& context, Contest& contest);
 void enter(const WorstStep& work, Context& context, Contest& contest);
 void enter(const HostListSolve& work, Context& context, Contest& contest);

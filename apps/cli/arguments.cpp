@@ -189,6 +189,8 @@ void add_sparse_options(CLI::App& command, SparseOptions& options, bool solves) 
                     "The most iterations (default: ten per row, and at least 1000)"),
         add_natural(command, "--restart", options.restart,
                     "The iterations between restarts of gmres (default: 30)"),
+        add_natural(command, "--block-jacobi", options.jacobi_block,
+                    "Precondition with A's diagonal blocks of this side"),
         command.add_flag("--jacobi", options.jacobi, "Precondition with A's diagonal")}) {
     iterative->each([&options](const std::string& /*value*/) { options.tuned = true; });
   }

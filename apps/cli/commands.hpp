@@ -20,6 +20,7 @@ struct SparseOptions {
   std::optional<Index> max_iterations;
   std::optional<Index> restart;
   bool jacobi = false;
+  std::optional<Index> jacobi_block;
   /// Whether any option but the method was given.
   bool tuned = false;
 

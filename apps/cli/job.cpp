@@ -100,7 +100,8 @@ Exit run_operation(const ComputeOptions& options) {
   }
   if (!sparse && options.sparse.tuned) {
     throw ArgumentError(
-        "solve: --format, --tol, --max-iter and --jacobi need --method cg or gmres");
+        "solve: --format, --tol, --max-iter, --jacobi and --block-jacobi need --method cg or "
+        "gmres");
   }
   Inputs inputs(options, sparse);
   Outputs outputs(options, inputs);

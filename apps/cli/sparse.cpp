@@ -46,7 +46,8 @@ IterativeOptions options_of(const Job& job) {
           .max_iterations = asked.max_iterations,
           .jacobi = asked.jacobi,
           .restart = asked.restart.value_or(IterativeOptions().restart),
-          .near_singular = job.options.near_singular()};
+          .near_singular = job.options.near_singular(),
+          .jacobi_blocks = asked.jacobi_block};
 }
 
 template <class T>
@@ -240,7 +241,7 @@ std::optional<SparseInfo> describe_sparse(const std::string& file, const ReadOpt
   try {
     Context cpu("cpu");
     return with_element(info.type, [&]<class T>(Type<T>) {
-      return SparseMatrix<T>::from_file(cpu, file, SparseFormat::automatic, reading).info();
+      return SparseMatrix<T>::from_file(cpu, file, SparseFormat::ell, reading).info();
     });
   } catch (const Error& error) {
     warn(fmt::format("the sparse format is not shown: {}", error.what()));

@@ -21,7 +21,17 @@ if(MPI_FOUND)
   set_source_files_properties(pulsar/ranks.cpp PROPERTIES COMPILE_DEFINITIONS PULSAR_MPI)
 endif()
 
-add_custom_target(examples DEPENDS first-program pulsar-likelihood)
+add_library(jobs STATIC
+  jobs/groups.cpp jobs/kalman.cpp jobs/plain.cpp jobs/tebd.cpp jobs/vecchia.cpp)
+target_include_directories(jobs INTERFACE .)
+target_link_libraries(jobs PUBLIC plinalg::plinalg)
+target_precompile_headers(jobs PRIVATE <random> <plinalg/plinalg.hpp>)
+
+add_executable(whole-jobs jobs/main.cpp)
+target_link_libraries(whole-jobs PRIVATE jobs CLI11::CLI11 fmt::fmt)
+target_compile_options(whole-jobs PRIVATE -O0)
+
+add_custom_target(examples DEPENDS first-program pulsar-likelihood whole-jobs)
 if(PLINALG_HAS_CUDA)
   add_executable(own-kernel own_kernel.cu)
   target_link_libraries(own-kernel PRIVATE plinalg::plinalg CUDA::cudart)

@@ -96,6 +96,27 @@ void for_each_element(const Operand& a, ops::Part part, Visit visit) {
   }
 }
 
+/// Sets every element of `c` to `value(row, col)`.
+template <class T, class Value>
+void assign(const Operand& c, Value value) {
+  const Item<T> item = c.as<T>();
+  for_each_element(c, ops::Part::all,
+                   [&](Index row, Index col) { item(row, col) = value(row, col); });
+}
+
+template <class Function>
+void with_storable(DType type, Function function) {
+  if (type == DType::i32) return function(Type<std::int32_t>{});
+  if (type == DType::i64) return function(Type<std::int64_t>{});
+  with_element(type, function);
+}
+
+/// An element of an i32 or i64 operand, which may be a number. An absent one reads as zero.
+inline Index integer_at(const Operand& a, Index row = 0, Index col = 0) {
+  if (a.kind != backend::OperandKind::memory) return static_cast<Index>(a.number[0]);
+  return a.type == DType::i32 ? a.as<std::int32_t>()(row, col) : a.as<Index>()(row, col);
+}
+
 /// The same elements, in the orientation that is quicker to walk by columns.
 inline Operand in_memory_order(const Operand& a) {
   return a.rows == 1 || (a.cols > 1 && a.col_stride < a.row_stride) ? a.t() : a;

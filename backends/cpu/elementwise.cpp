@@ -25,21 +25,6 @@ void copy(const ops::Copy& op) {
   }
 }
 
-template <class Function>
-void with_storable(DType type, Function function) {
-  if (type == DType::i32) return function(Type<std::int32_t>{});
-  if (type == DType::i64) return function(Type<std::int64_t>{});
-  with_element(type, function);
-}
-
-/// Sets every element of `c` to `value(row, col)`.
-template <class T, class Value>
-void assign(const Operand& c, Value value) {
-  const Item<T> item = c.as<T>();
-  for_each_element(c, ops::Part::all,
-                   [&](Index row, Index col) { item(row, col) = value(row, col); });
-}
-
 template <class T, class Factor>
 void multiply(const ops::Multiply& op) {
   const T alpha = scalar<T>(op.alpha);
@@ -135,7 +120,7 @@ void run(const ops::Select& op) {
     const Reader<T> a(op.a);
     const Reader<T> b(op.b);
     assign<T>(op.c, [&](Index row, Index col) {
-      return x(row, col) > y(row, col) ? a(row, col) : b(row, col);
+      return holds(x(row, col), op.comparison, y(row, col)) ? a(row, col) : b(row, col);
     });
   });
 }

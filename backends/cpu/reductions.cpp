@@ -1,3 +1,5 @@
+#include <vector>
+
 #include "libraries.hpp"
 
 namespace plinalg::cpu {
@@ -173,6 +175,30 @@ bool all_finite(const Operand& operand, ops::Part part) {
 template <>
 void run(const ops::Dot& op) {
   with_element(op.x.type, [&]<class T>(Type<T>) { store<T>(op.result, dot<T>(op.x, op.y)); });
+}
+
+template <>
+void run(const ops::SumColumns& op) {
+  with_element(op.a.type, [&]<class T>(Type<T>) {
+    using Wide = std::conditional_t<ComplexElement<T>, std::complex<double>, double>;
+    const Reader<T> a(op.a);
+    const Reader<T> b(op.b);
+    std::vector<Wide> sums(op.a.cols);
+    const auto add = [&](Index row, Index col) {
+      const Wide term = Wide(a(row, col)) - Wide(b(row, col));
+      sums[col] += op.of_squares ? std::norm(term) : term;
+    };
+    if (op.a.col_stride < op.a.row_stride) {
+      for_each_element(op.a.t(), ops::Part::all, [&](Index col, Index row) { add(row, col); });
+    } else {
+      for_each_element(op.a, ops::Part::all, add);
+    }
+    with_element(op.sums.type, [&]<class Sum>(Type<Sum>) {
+      assign<Sum>(op.sums, [&](Index /*row*/, Index col) {
+        return from_parts<Sum>(std::real(sums[col]), std::imag(sums[col]));
+      });
+    });
+  });
 }
 
 template <>

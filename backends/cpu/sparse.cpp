@@ -150,6 +150,14 @@ void step(const ops::CgStep& op, ops::CgState& state) {
     return weights != nullptr ? times(weights[i], r[i]) : r[i];
   };
 
+  if (op.part == ops::CgPart::direction) {
+    if (state.outcome != ops::CgState::running) return;
+    double rho = 0;
+    for (Index i = 0; i < op.q.rows; ++i) rho += inner(r[i], q[i]);
+    const auto kept = static_cast<Real<T>>(rho / std::exchange(state.rho, rho));
+    for (Index i = 0; i < op.q.rows; ++i) p[i] = q[i] + kept * p[i];
+    return;
+  }
   double curvature = 0;
   for (Index i = 0; i < op.q.rows; ++i) curvature += inner(p[i], q[i]);
   if (!state.admits(curvature)) return;
@@ -162,11 +170,12 @@ void step(const ops::CgStep& op, ops::CgState& state) {
     squared_residual += inner(r[i], r[i]);
   }
   const auto kept = static_cast<Real<T>>(rho / state.rho);
+  const bool is_whole = op.part == ops::CgPart::whole;
   for (Index i = 0; i < op.q.rows; ++i) {
     x[i] += length * p[i];
-    p[i] = weighted(i) + kept * p[i];
+    if (is_whole) p[i] = weighted(i) + kept * p[i];
   }
-  state.advance(rho, squared_residual);
+  state.advance(is_whole ? rho : state.rho, squared_residual);
 }
 
 }  // namespace

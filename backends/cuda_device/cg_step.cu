@@ -7,6 +7,7 @@
 namespace plinalg::gpu {
 namespace {
 
+using backend::ops::CgPart;
 using backend::ops::CgState;
 
 constexpr int threads = 512;
@@ -101,7 +102,7 @@ __global__ void __launch_bounds__(threads) residual_kernel(Vectors<T> v, Sums* s
 
 template <class T>
 __global__ void __launch_bounds__(threads)
-    direction_kernel(Vectors<T> v, const Sums* sums, CgState* result) {
+    direction_kernel(Vectors<T> v, const Sums* sums, CgState* result, bool is_whole) {
   CgState state = sums->state;
   double totals[3] = {own_partial(sums->curvature), own_partial(sums->rho),
                       own_partial(sums->squared_residual)};
@@ -114,11 +115,24 @@ __global__ void __launch_bounds__(threads)
       const T direction = v.p[i];
       const T weighted = v.weighted(i, v.r[i]);
       v.x[i] += length * direction;
-      v.p[i] = weighted + kept * direction;
+      if (is_whole) v.p[i] = weighted + kept * direction;
     });
-    state.advance(rho, squared_residual);
+    state.advance(is_whole ? rho : state.rho, squared_residual);
   }
   if (blockIdx.x == 0 && threadIdx.x == 0) *result = state;
+}
+
+/// The sums hold r^H z as their curvature.
+template <class T>
+__global__ void __launch_bounds__(threads)
+    preconditioned_direction_kernel(Vectors<T> v, const Sums* sums, CgState* result) {
+  const CgState state = sums->state;
+  double rho[1] = {own_partial(sums->curvature)};
+  sum_over_block(rho);
+  if (state.outcome != CgState::running) return;
+  const auto kept = static_cast<RealOf<T>>(rho[0] / state.rho);
+  v.sweep([&](Index i) { v.p[i] = v.q[i] + kept * v.p[i]; });
+  if (blockIdx.x == 0 && threadIdx.x == 0) result->rho = rho[0];
 }
 
 }  // namespace
@@ -130,9 +144,16 @@ void run(const backend::ops::CgStep& op, Index /*count*/, const Queue& queue) {
   with_device_element(op.q.type, [&]<class T>(Type<T>) {
     const auto data = [](const Operand& operand) { return static_cast<T*>(operand.data); };
     const Vectors<T> v{op.q.rows, data(op.q), data(op.weights), data(op.p), data(op.r), data(op.x)};
+    if (op.part == CgPart::direction) {
+      const Vectors<T> factors{v.length, v.q, nullptr, v.r};
+      curvature_kernel<<<blocks, threads, 0, queue.stream>>>(factors, state, sums);
+      preconditioned_direction_kernel<<<blocks, threads, 0, queue.stream>>>(v, sums, state);
+      return;
+    }
     curvature_kernel<<<blocks, threads, 0, queue.stream>>>(v, state, sums);
     residual_kernel<<<blocks, threads, 0, queue.stream>>>(v, sums);
-    direction_kernel<<<blocks, threads, 0, queue.stream>>>(v, sums, state);
+    direction_kernel<<<blocks, threads, 0, queue.stream>>>(v, sums, state,
+                                                           op.part == CgPart::whole);
   });
   check_launch("launching a conjugate-gradient step");
 }

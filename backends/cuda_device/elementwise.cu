@@ -4,13 +4,6 @@
 namespace plinalg::gpu {
 namespace {
 
-template <class Function>
-void with_storable(DType type, Function function) {
-  if (type == DType::i32) return function(Type<std::int32_t>{});
-  if (type == DType::i64) return function(Type<std::int64_t>{});
-  with_device_element(type, function);
-}
-
 template <class From, class To>
 struct Converted {
   Source<From> a;
@@ -66,11 +59,13 @@ template <class T>
 struct Selected {
   Source<RealOf<T>> x, y;
   Source<T> a, b;
+  ops::Comparison comparison;
 
   __device__ auto of(Index item) const {
-    return [left = x.of(item), right = y.of(item), first = a.of(item), second = b.of(item)](
+    return [this, left = x.of(item), right = y.of(item), first = a.of(item), second = b.of(item)](
                Index row, Index col) {
-      return left(row, col) > right(row, col) ? first(row, col) : second(row, col);
+      return holds(left(row, col), comparison, right(row, col)) ? first(row, col)
+                                                                : second(row, col);
     };
   }
 };
@@ -167,7 +162,7 @@ void run(const ops::Select& op, Index count, const Queue& queue) {
   with_device_element(op.c.type, [&]<class T>(Type<T>) {
     using Real = Source<RealOf<T>>;
     assign<T>(op.c, count, queue,
-              Selected<T>{Real(op.x), Real(op.y), Source<T>(op.a), Source<T>(op.b)});
+              Selected<T>{Real(op.x), Real(op.y), Source<T>(op.a), Source<T>(op.b), op.comparison});
   });
 }
 

@@ -32,6 +32,17 @@ PLINALG_API void run(const ops::CheckHermitian& op, Index count, const Queue& qu
 PLINALG_API void run(const ops::MapValues& op, Index count, const Queue& queue);
 PLINALG_API void run(const ops::Truncate& op, Index count, const Queue& queue);
 PLINALG_API void run(const ops::Geqp3& op, Index count, const Queue& queue);
+PLINALG_API void run(const ops::SumColumns& op, Index count, const Queue& queue);
+PLINALG_API void run(const ops::Map& op, Index count, const Queue& queue);
+PLINALG_API void run(const ops::Random& op, Index count, const Queue& queue);
+PLINALG_API void run(const ops::Distances& op, Index count, const Queue& queue);
+PLINALG_API void run(const ops::Deviation& op, Index count, const Queue& queue);
+PLINALG_API void run(const ops::CheckIndices& op, Index count, const Queue& queue);
+PLINALG_API void run(const ops::Gather& op, Index count, const Queue& queue);
+PLINALG_API void run(const ops::Locate& op, Index count, const Queue& queue);
+PLINALG_API void run(const ops::AddRows& op, Index count, const Queue& queue);
+PLINALG_API void run(const ops::GroupTerms& op, Index count, const Queue& queue);
+PLINALG_API void run(const ops::SumTerms& op, Index count, const Queue& queue);
 PLINALG_API void run(const ops::BoundSizes& op, Index count, const Queue& queue);
 PLINALG_API void run(const ops::LeastSizes& op, Index count, const Queue& queue);
 PLINALG_API void run(const ops::SumSizes& op, Index count, const Queue& queue);

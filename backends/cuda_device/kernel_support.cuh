@@ -76,6 +76,14 @@ decltype(auto) with_device_element(DType type, Function&& function) {
   return function(Type<Cx<double>>{});
 }
 
+/// The same, or with one of the two integer types.
+template <class Function>
+void with_storable(DType type, Function function) {
+  if (type == DType::i32) return function(Type<std::int32_t>{});
+  if (type == DType::i64) return function(Type<std::int64_t>{});
+  with_device_element(type, function);
+}
+
 template <class T>
 __host__ __device__ RealOf<T> real_part(T x) {
   if constexpr (is_cx<T>) {
@@ -153,6 +161,34 @@ struct Scalars {
 
   BatchTable<T> memory;
   T number;
+};
+
+/// An i32 or i64 operand, or a number. An absent one reads as zero.
+struct Integers {
+  struct Matrix {
+    __device__ Index operator()(Index row, Index col) const {
+      if (words.data == nullptr) return number;
+      const Index at = row * words.row_stride + col * words.col_stride;
+      return is_wide ? reinterpret_cast<const Index*>(words.data)[at] : words.data[at];
+    }
+
+    Item<const std::int32_t> words;
+    bool is_wide;
+    Index number;
+  };
+
+  explicit Integers(const Operand& operand)
+      : memory(operand.as_table<const std::int32_t>(0)),
+        is_wide(operand.type == DType::i64),
+        number(static_cast<Index>(operand.number[0])) {}
+
+  __device__ Matrix of(Index item) const { return {memory[item], is_wide, number}; }
+  /// For one value per item.
+  __device__ Index operator[](Index item) const { return of(item)(0, 0); }
+
+  BatchTable<const std::int32_t> memory;
+  bool is_wide;
+  Index number;
 };
 
 }  // namespace plinalg::gpu

@@ -27,6 +27,41 @@ struct DotProducts {
   __device__ void finish(Index item, Total total) const { results.store(item, total.value); }
 };
 
+/// Each column that an item may have counts as an item of the reduction.
+template <class T, class Sum>
+struct ColumnSums {
+  struct Total {
+    Doubled<Sum> value = 0;
+    __device__ void merge(Total other) { value += other.value; }
+  };
+  Source<T> a, b;
+  BatchTable<Sum> sums;
+  Index most_cols;
+  bool of_squares;
+
+  __device__ Total gather(const WarpPlace& share) const {
+    const Index item = share.item / most_cols;
+    const Index col = share.item % most_cols;
+    const Item<T> shape = a.memory[item];
+    const auto left = a.of(item);
+    const auto right = b.of(item);
+    Total total;
+    sweep(
+        share, {shape.rows, col < shape.cols ? 1 : 0},
+        [&](Index row, Index /*col*/) {
+          return convert<Doubled<T>>(left(row, col)) - convert<Doubled<T>>(right(row, col));
+        },
+        [&](Doubled<T> term, Index /*row*/, Index /*col*/) {
+          total.value += convert<Doubled<Sum>>(of_squares ? conjugate(term) * term : term);
+        });
+    return total;
+  }
+  __device__ void finish(Index index, Total total) const {
+    const Item<Sum> row = sums[index / most_cols];
+    if (index % most_cols < row.cols) row(0, index % most_cols) = convert<Sum>(total.value);
+  }
+};
+
 /// A NaN comes before every number, and an earlier position before a later one.
 struct Peak {
   double size = -1;
@@ -162,6 +197,18 @@ void run(const ops::Dot& op, Index count, const Queue& queue) {
     reduce(most_elements(op.x), count, queue,
            DotProducts<T>{Source<T>(flip ? op.x.t() : op.x), Source<T>(flip ? op.y.t() : op.y),
                           Scalars<T>(op.result)});
+  });
+}
+
+void run(const ops::SumColumns& op, Index count, const Queue& queue) {
+  const Shape most = op.a.largest();
+  with_device_element(op.a.type, [&]<class T>(Type<T>) {
+    const auto start = [&]<class Sum>(Type<Sum>) {
+      reduce(most.rows, count * most.cols, queue,
+             ColumnSums<T, Sum>{Source<T>(op.a), Source<T>(op.b), op.sums.as_table<Sum>(count),
+                                most.cols, op.of_squares});
+    };
+    op.of_squares ? start(Type<RealOf<T>>{}) : start(Type<T>{});
   });
 }
 

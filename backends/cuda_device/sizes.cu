@@ -29,10 +29,6 @@ __global__ void bound_sizes(Item<const T> given, std::int32_t* sizes, ops::BadSi
   }
 }
 
-PerItemIndex entries_of(const Operand& column) {
-  return {static_cast<const std::int32_t*>(column.data), static_cast<Index>(column.number[0])};
-}
-
 __global__ void least_sizes(PerItemIndex first, PerItemIndex second, Item<std::int32_t> result) {
   const Index i = entry_index();
   if (i < result.rows) result(i, 0) = static_cast<std::int32_t>(min(first[i], second[i]));
@@ -77,12 +73,12 @@ void run(const ops::BoundSizes& op, Index /*count*/, const Queue& queue) {
 
 void run(const ops::LeastSizes& op, Index /*count*/, const Queue& queue) {
   least_sizes<<<ceil_div(op.first.rows, size_threads), size_threads, 0, queue.stream>>>(
-      entries_of(op.first), entries_of(op.second), op.result.as<std::int32_t>());
+      ops::entries_of(op.first), ops::entries_of(op.second), op.result.as<std::int32_t>());
   check_launch("comparing sizes");
 }
 
 void run(const ops::SumSizes& op, Index /*count*/, const Queue& queue) {
-  const Product product{entries_of(op.first), entries_of(op.second)};
+  const Product product{ops::entries_of(op.first), ops::entries_of(op.second)};
   if (op.first.rows <= most_in_one_launch) {
     sum_few_sizes<<<ceil_div(op.first.rows, scan_threads), scan_threads, 0, queue.stream>>>(
         product, static_cast<Index*>(op.result.data), static_cast<int>(op.first.rows));

@@ -129,6 +129,15 @@ struct Source : Scalars<T> {
   }
 };
 
+template <class Formula, class Value>
+__device__ auto finished(const Formula& formula, Value value) {
+  if constexpr (requires { &Formula::finish; }) {
+    return formula.finish(value);
+  } else {
+    return value;
+  }
+}
+
 template <class T, class Formula>
 __global__ void __launch_bounds__(sweep_threads)
     assign_kernel(Spread spread, BatchTable<T> outputs, ops::Part part, bool tiled,
@@ -140,11 +149,12 @@ __global__ void __launch_bounds__(sweep_threads)
   }
   const Item<T> output = outputs[share.item];
   sweep(share, {output.rows, output.cols, part, tiled}, formula.of(share.item),
-        [&](T value, Index row, Index col) { output(row, col) = value; });
+        [&](auto value, Index row, Index col) { output(row, col) = finished(formula, value); });
 }
 
 /// Sets `part` of each item of `output` to `formula.of(item)(row, col)`, unless the formula
-/// `skips(item)`.
+/// `skips(item)`. A formula with a long way to go from what it loads has that in `finish(value)`,
+/// so that the loads still go together.
 template <class T, class Formula>
 void assign(const Operand& output, Index count, const Queue& queue, const Formula& formula,
             ops::Part part = ops::Part::all, bool tiled = false) {

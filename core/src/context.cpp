@@ -138,7 +138,7 @@ void Context::wait() {
   engine_->arrays().memory().refuse_while_recording("wait");
   if (const detail::Backend* device = engine_->router().started_device()) {
     device->check(device->abi().wait(), "wait");
-    engine_->arrays().memory().report_bad_size();
+    engine_->arrays().memory().bad_values.report();
   }
 }
 

@@ -24,7 +24,8 @@ TEST_F(SparseCommands, MultiplyInEitherFormat) {
 }
 
 TEST_F(SparseCommands, SolveOrSayHowFarTheyCame) {
-  for (const std::string method : {"cg", "gmres", "cg --jacobi", "gmres --restart 2"}) {
+  for (const std::string method :
+       {"cg", "gmres", "cg --jacobi", "cg --block-jacobi 2", "gmres --restart 2"}) {
     succeed("solve a.mtx b.csv --verify --tol 1e-15 -o x.npy --method " + method);
     expect_near("x.npy", {{1}, {2}, {3}});
   }

@@ -35,6 +35,18 @@ TEST_F(Example, OwnStreamNeitherWaitsNorCopies) {
   EXPECT_THAT(out, HasSubstr("right weights, no wait, 0 copies, 0 allocations"));
 }
 
+TEST_F(Example, EachWholeJobRuns) {
+  choose("whole-jobs");
+  for (const auto& [job, line] : {std::pair{"kalman --count 50", "step 10: error 0.0"},
+                                  {"vecchia --count 100", "range 1: log likelihood -"},
+                                  {"groups --count 100", "coefficient 6: "},
+                                  {"tebd --count 1", "rank 600: discarded weight "}}) {
+    succeed(std::string(job) + " --backend cpu");
+    EXPECT_THAT(out, HasSubstr(line));
+  }
+  expect_failure("groups --count 0", 2, "--count");
+}
+
 TEST_F(Example, PulsarScanFindsTheInjectedAmplitude) {
   choose("pulsar-likelihood");
   for (const std::string variant : {"", " --correlated"}) {

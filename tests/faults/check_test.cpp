@@ -1,5 +1,6 @@
 // PLINALG_CHECK and PLINALG_SHADOW, with faults planted in the backend and in the program.
 #include <sys/mman.h>
+#include <set>
 
 #include <plinalg/io.hpp>
 
@@ -72,6 +73,11 @@ void every_operation(Context& ctx) {
   sqrtm(ctx, a);
   pivoted_qr(ctx, b);
   truncated_svd(ctx, b, {.max_rank = 2});
+  lstsq(ctx, b.block(0, 0, n, 2), a.col(0), {}, Covariance::compute);
+  exp(ctx, cdist(ctx, a, normal<double>(ctx, 2, n, 1)));
+  const HostMatrix<int> list{{1, 0, 1}};
+  scatter_add(ctx, gather(ctx, b, list), list, Shape{2, n});
+  matmul(ctx, ctx.upload(std::vector(3, a)), b, list, Sizes(2, n), n);
   Status status;
   HostMatrix<std::int32_t> pivots(n, 1);
   std::array copies{a, b, a, b};
@@ -287,10 +293,10 @@ TEST_F(Shadow, ReportsASmallErrorInAnyOperation) {
 TEST_F(Shadow, AllowsForRounding) {
   controls.tamper = [](const Call& call) {
     const backend::Operand output = planted::last_output(call);
-    const bool exact = call.operation == ops::Copy::id || call.operation == ops::Fill::id ||
-                       call.operation == ops::Poison::id || call.operation == ops::Laswp::id ||
-                       call.operation == ops::ColumnScales::id ||
-                       call.operation == ops::Select::id || call.operation == ops::DropValues::id;
+    const bool exact = std::set{ops::Copy::id,       ops::Fill::id,         ops::Poison::id,
+                                ops::Laswp::id,      ops::ColumnScales::id, ops::Select::id,
+                                ops::DropValues::id, ops::Gather::id,       ops::Deviation::id}
+                           .contains(call.operation);
     auto* element = static_cast<double*>(planted::last_on_diagonal(output));
     if (!exact && element != nullptr && (output.type == DType::f64 || output.type == DType::c128))
       *element *= 1 + 0x1p-52;

@@ -104,6 +104,72 @@ TEST_P(SparseMatrices, TakeNewValuesInTheOrderGiven) {
   }
 }
 
+TEST_P(SparseMatrices, TakeResidentValuesAndScatteredElements) {
+  const Triplets triplets{{1, 1, 1}, {0, 1, 1}, {0, 0, 1}, {1, 1, 1}, {1, 0, 0}, {2, 2, 0}};
+  const auto nodes = ctx.upload(std::vector<HostMatrix<int>>{{{1}, {0}}, {{2}}, {{1}}});
+  const auto elements = ctx.upload(std::vector<Host>{{{10, 20}, {30, 40}}, {{50}}, {{100}}});
+  for (const SparseFormat format : formats) {
+    Sparse a = Sparse::from_triplets(ctx, {3, 3}, triplets, format);
+    EXPECT_EQ(dense(a.t()), (Host{{1, 0, 0}, {1, 2, 0}, {0, 0, 0}}));
+    a.set_values(ctx, ctx.upload(Host{{2, 3, 4, 5, 6, 8}}));
+    EXPECT_EQ(dense(a), (Host{{4, 3, 0}, {6, 7, 0}, {0, 0, 8}}));
+    scatter_add(ctx, elements, nodes, nodes, a);
+    EXPECT_EQ(dense(a.t()), (Host{{44, 26, 0}, {33, 117, 0}, {0, 0, 58}}));
+    const HostMatrix<int> corners{{0, 2}};
+    expect_refusal([&] { scatter_add(ctx, Host(2, 2), corners, corners, a), ctx.wait(); },
+                   "has no entry");
+  }
+}
+
+TEST_P(SparseMatrices, KeepTheirProductsWhenTheDefaultFormatChanges) {
+  const Sparse a = Sparse::from_dense(ctx, sample);
+  const auto x = ctx.upload(Host{{1}, {2}, {3}});
+  auto y = ctx.zeros<double>(4, 1);
+  const Recording product = ctx.record([&] { spmm(ctx, 1, a, x, 1, y); });
+  EXPECT_EQ(a.info().format, SparseFormat::csr);
+  for (int i = 1; i < 20000; ++i) spmm(ctx, 1, a, x, 1, y);
+  product.replay();
+  EXPECT_EQ(y.to_host(), (Host{{200000}, {0}, {300000}, {420000}}));
+  EXPECT_EQ(a.info().format,
+            ctx.backend() == "cuda-kernels" ? SparseFormat::ell : SparseFormat::csr);
+}
+
+TEST_P(SparseMatrices, SolversTakeTheProgramsOperatorAndPreconditioner) {
+  const auto a = ctx.upload(Host{{4, 1, 0}, {1, 3, 1}, {0, 1, 2}});
+  const auto inverse = ctx.upload(Host{{5, -2, 1}, {-2, 8, -4}, {1, -4, 11}});
+  const auto b = ctx.upload(Host{{6}, {10}, {8}});
+  const auto times = [&](const Matrix<double>& m) {
+    return [&](MatrixView<const double> x, MatrixView<double> y) { gemm(ctx, 1, m, x, 0, y); };
+  };
+  const auto iterations = [&](const auto& solve) {
+    auto x = ctx.zeros<double>(3, 1);
+    const Convergence reached = solve(x);
+    expect_near(x.to_host(), {{1}, {2}, {3}}, 1e-7);
+    return reached.iterations;
+  };
+  const Sparse sparse = Sparse::from_dense(ctx, a);
+  EXPECT_EQ(iterations([&](auto& x) { return cg(ctx, times(a), b, x); }), 3);
+  EXPECT_EQ(iterations([&](auto& x) { return cg(ctx, sparse, b, x, times(inverse)); }), 1);
+  EXPECT_EQ(iterations([&](auto& x) {
+              return gmres(ctx, times(a), b, x, Sparse::from_dense(ctx, inverse));
+            }),
+            1);
+  EXPECT_EQ(iterations([&](auto& x) { return cg(ctx, sparse, b, x, {.jacobi_blocks = 3}); }), 1);
+  Host x(3, 1);
+  expect_refusal([&] { cg(ctx, times(a), b, x, {.jacobi = true}); }, "sparse");
+  expect_refusal([&] { cg(ctx, sparse, b, x, {.jacobi_blocks = ctx.sizes({2, 2})}); }, "blocks");
+}
+
+TEST_P(SparseMatrices, BlockJacobiNeedsFewerIterationsThanPointJacobi) {
+  PLINALG_REQUIRE_SHARED_DATA();
+  const Sparse a = Sparse::from_file(ctx, shared_data("real/bcsstk13.mtx"));
+  const auto b = matmul(ctx, a, random_matrix(a.rows(), 1));
+  const auto iterations = [&](const IterativeOptions& options) {
+    return cg(ctx, a, b, ctx.zeros<double>(a.rows(), 1), options).iterations;
+  };
+  EXPECT_LT(iterations({.jacobi_blocks = 32}), iterations({.jacobi = true}));
+}
+
 TEST_P(SparseMatrices, NameWhatIsWrong) {
   const auto from_csr = [&](const Ints& offsets, const Ints& columns) {
     return [=, this] { Sparse::from_csr(ctx, {2, 2}, offsets, columns, Values(columns.size())); };

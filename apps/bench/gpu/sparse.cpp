@@ -130,7 +130,7 @@ class VendorCg final : public VectorWork {
 void enter_ours(const SharedCsr& a, int steps, Gpu& gpu, Context& context, Contest& contest) {
   const auto start = std::chrono::steady_clock::now();
   auto matrix = SparseMatrix<double>::from_csr(context, {a->rows(), a->rows()}, a->offsets,
-                                               a->columns, a->values);
+                                               a->columns, a->values, SparseFormat::ell);
   const std::chrono::duration<double, std::milli> elapsed =
       std::chrono::steady_clock::now() - start;
   contest.set_conversion(elapsed.count());

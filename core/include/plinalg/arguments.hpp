@@ -77,6 +77,24 @@ struct Scalar : Operand {
   Scalar(const X& x) : Operand(operand_of(x)) {}
 };
 
+/// A number, or an input of T.
+template <class X, class T>
+concept Term = std::constructible_from < Scalar<T>,
+const X& > ;
+
+template <class First, class... Rest>
+auto first_input() {
+  if constexpr (Input<First>) {
+    return Type<ElementOf<First>>{};
+  } else if constexpr (sizeof...(Rest) > 0) {
+    return first_input<Rest...>();
+  }
+}
+
+/// The elements of the first of these that is no number.
+template <class... Terms>
+using ElementOfFirst = typename decltype(first_input<Terms...>())::type;
+
 }  // namespace detail
 
 /// An input or an output with the elements of X, or with their real or complex counterparts.

@@ -73,6 +73,14 @@ void hadamard(Context& context, InputLike<C> a, InputLike<C> b, C&& c) {
               {"hadamard"}, detail::same_shapes);
 }
 
+/// C = A / B, element by element. Either may be a number, or one row or column that is repeated.
+template <Output C>
+void divide(Context& context, ScalarLike<C> a, ScalarLike<C> b, C&& c) {
+  detail::run(context,
+              detail::ops::Multiply{detail::number_like(a, 1), a, b, detail::operand_of(c), true},
+              {"divide"});
+}
+
 /// A = diag(d) A. The vector d may be real.
 template <Output A, detail::FactorsFor<A> D>
 void scale_rows(Context& context, const D& d, A&& a) {
@@ -114,7 +122,25 @@ void copy_diagonal(Context& context, InputLike<D> a, D&& d) {
       {"copy_diagonal", {"A's diagonal", "d"}});
 }
 
+/// The sum of each row into a column, and of each column into a row.
+template <Input A>
+void row_sums(Context& context, const A& a, OutputLike<A> sums) {
+  detail::run(context, detail::ops::SumColumns{detail::operand_of(a).t(), {}, sums.t()},
+              {"row_sums", {"A's transpose", "", "the result's transpose"}});
+}
+template <Input A>
+void col_sums(Context& context, const A& a, OutputLike<A> sums) {
+  detail::run(context, detail::ops::SumColumns{detail::operand_of(a), {}, sums}, {"col_sums"});
+}
+
 // A `result` is a 1x1 matrix or, for a batch, a vector with an entry per item.
+
+template <Input A>
+void sum(Context& context, const A& a, OutputLike<A> result) {
+  detail::run(context,
+              detail::ops::Dot{detail::operand_of(a), detail::number_like(result, 1), result},
+              {"sum", {"A"}});
+}
 
 template <Input A>
 void trace(Context& context, const A& a, OutputLike<A> result) {

@@ -99,36 +99,56 @@ SignedLogarithm<Matrix<ElementOf<A>>, Matrix<Real<ElementOf<A>>>> slogdet(
   return {Matrix<ElementOf<A>>(parts.front()), Matrix<Real<ElementOf<A>>>(parts.back())};
 }
 
-template <class Solution, class Rank>
+template <class Solution, class Rank, class Sums>
 struct LeastSquares {
   Solution x;
   Rank rank;
   Status status;
+  /// A row with the residual sum of squares of each column of B.
+  Sums rss;
+  /// If it was asked for, which needs a B of one column: rss / (m - n) times the inverse of A^H A.
+  /// It is NaN unless A has more rows than columns, and full rank.
+  Solution covariance;
 };
+
+namespace detail {
+
+template <class A, class B, class Rank>
+auto least_squares(Decomposition result, Rank rank) {
+  using Solution = Result<ElementOf<A>, A, B>;
+  using Sums = Result<Real<ElementOf<A>>, A, B>;
+  return LeastSquares<Solution, Rank, Sums>{
+      Solution(result.values), std::move(rank), std::move(result.status), Sums(result.left),
+      result.right.operand.present() ? Solution(result.right) : Solution()};
+}
+
+}  // namespace detail
 
 /// The X of least norm that minimises |A X - B|, for any shape and rank. The rank counts A's
 /// singular values above `rcond` times the largest. Without `rcond` the columns are first scaled
 /// alike, the fraction is min(N, 16 sqrt(N)) epsilon for N = max(m, n), and a column that is no
 /// larger than rounding errors is a failure.
 template <Input A, detail::Holding<ElementOf<A>> B>
-LeastSquares<Result<ElementOf<A>, A, B>, PerItem<Index, A>> lstsq(
-    Context& context, const A& a, const B& b, std::optional<double> rcond = {}) {
-  auto result = detail::lstsq(context, detail::operand_of(a), detail::operand_of(b), rcond);
+auto lstsq(Context& context, const A& a, const B& b, std::optional<double> rcond = {},
+           Covariance covariance = Covariance::none) {
+  auto result =
+      detail::lstsq(context, detail::operand_of(a), detail::operand_of(b), rcond, covariance);
   PerItem<Index, A> ranks{};
   if constexpr (Batched<A>) {
     ranks = result.ranks.to_host();
   } else {
     ranks = result.ranks.max();
   }
-  return {Result<ElementOf<A>, A, B>(result.values), std::move(ranks), std::move(result.status)};
+  return detail::least_squares<A, B>(std::move(result), std::move(ranks));
 }
 /// The ranks are `Sizes`, which can shape other batches.
 template <Input A, detail::Holding<ElementOf<A>> B>
-LeastSquares<Result<ElementOf<A>, A, B>, Sizes> lstsq(Context& context, const A& a, const B& b,
-                                                      Resident /*form*/,
-                                                      std::optional<double> rcond = {}) {
-  auto result = detail::lstsq(context, detail::operand_of(a), detail::operand_of(b), rcond, false);
-  return {Result<ElementOf<A>, A, B>(result.values), result.ranks, std::move(result.status)};
+auto lstsq(Context& context, const A& a, const B& b, Resident /*form*/,
+           std::optional<double> rcond = {}, Covariance covariance = Covariance::none) {
+  auto result = detail::lstsq(context, detail::operand_of(a), detail::operand_of(b), rcond,
+                              covariance, false);
+  const Sizes ranks = result.ranks;
+  return detail::least_squares<A, B>(std::move(result), ranks);
 }
 
 /// The pseudo-inverse. Singular values up to `rcond` (by default `lstsq`'s fraction) times the

@@ -4,10 +4,13 @@
 #include <filesystem>
 #include <plinalg/context.hpp>
 #include <plinalg/coo_arrays.hpp>
+#include <plinalg/indexing.hpp>
 #include <plinalg/read_options.hpp>
 
 namespace plinalg {
 
+/// `automatic` is CSR, until so many products have been made on a GPU that ELL will repay its
+/// making.
 enum class SparseFormat { automatic, csr, ell };
 
 template <Element T>
@@ -128,6 +131,8 @@ class PLINALG_API SparseMatrix : public SparseView<T> {
   /// Replaces the values, in the order in which they were first given, after the work queued so
   /// far. Views and recordings see the new ones.
   void set_values(std::span<const T> values);
+  /// The same from a vector, which may be resident. It cannot be recorded.
+  void set_values(Context& context, MatrixView<const T> values);
   /// These wait. The second gives the same entries, in the form that `write_matrix` takes.
   [[nodiscard]] CsrArrays<T> to_csr() const;
   [[nodiscard]] CooArrays<T> to_coo() const;
@@ -156,6 +161,9 @@ struct IterativeOptions {
   std::function<void(const Convergence&)> on_progress;
   /// Whether to accept an X so large that rounding hides its residual.
   NearSingular near_singular = NearSingular::fail;
+  /// Preconditions with A's diagonal blocks of these sides. A plain number cuts equal ones, but for
+  /// a shorter last one.
+  std::optional<Sizes> jacobi_blocks;
 };
 
 /// An iterative solver broke down or did not converge; `status()` tells which.
@@ -178,10 +186,43 @@ concept SingleOf = Holding<X, T> && !Batched<X>;
 PLINALG_API void spmm(Context& context, const Operand& alpha, const SparseOperand& a,
                       const Operand& x, const Operand& beta, const Operand& y);
 PLINALG_API Array matmul(Context& context, const SparseOperand& a, const Operand& x);
-PLINALG_API Convergence cg(Context& context, const SparseOperand& a, const Operand& b,
-                           const Operand& x, const IterativeOptions& options);
-PLINALG_API Convergence gmres(Context& context, const SparseOperand& a, const Operand& b,
-                              const Operand& x, const IterativeOptions& options);
+PLINALG_API void scatter_add(Context& context, const Operand& items, const Operand& rows,
+                             const Operand& cols, const SparseOperand& a);
+
+/// Writes the product of some matrix with the column x to the column y.
+using Application = std::function<void(const Operand& x, const Operand& y)>;
+
+/// A sparse matrix, unless it has a function.
+struct LinearOperator {
+  SparseOperand sparse;
+  Application function;
+};
+
+template <class A, class T>
+concept OperatorOn = std::convertible_to < const A&,
+        const SparseView<T>
+& > || std::invocable<A&, MatrixView<const T>, MatrixView<T>>;
+
+template <class T, class A>
+LinearOperator operator_of(A& a) {
+  if constexpr (std::convertible_to<A&, const SparseView<T>&>) {
+    return {a.operand()};
+  } else {
+    return {{}, [&a](const Operand& x, const Operand& y) {
+              a(MatrixView<const T>(x), MatrixView<T>(y));
+            }};
+  }
+}
+
+struct System {
+  LinearOperator a;
+  Operand b, x;
+  std::optional<LinearOperator> preconditioner;
+};
+
+PLINALG_API Convergence cg(Context& context, const System& system, const IterativeOptions& options);
+PLINALG_API Convergence gmres(Context& context, const System& system,
+                              const IterativeOptions& options);
 
 }  // namespace detail
 
@@ -200,22 +241,54 @@ Matrix<T> matmul(Context& context, const SparseView<T>& a, const X& x) {
   return Matrix<T>(detail::matmul(context, a.operand(), detail::operand_of(x)));
 }
 
+/// Adds element (i, j) of each item to entry (rows[i], cols[j]) of A, which must have one there, as
+/// indexing.hpp describes. It cannot be recorded.
+template <Element T, detail::Holding<T> Items, IndexList I, IndexList J>
+void scatter_add(Context& context, const Items& items, const I& rows, const J& cols,
+                 SparseMatrix<T>& a) {
+  detail::scatter_add(context, detail::operand_of(items), detail::operand_of(rows),
+                      detail::operand_of(cols), a.operand());
+}
+
 // These two solve A X = B column by column, starting from what X holds. They return once the true
 // residual meets the tolerance, or throw `ConvergenceError` and leave the last iterate in X.
+//
+// A is a sparse matrix, or a function of two views that writes A x to y. A preconditioner is
+// either too, and stands for about the inverse of A. A function gets columns that lie where a
+// sparse A does, or else where X does. It must be linear.
 
-/// Conjugate gradients, for a Hermitian positive definite A.
-template <Element T, detail::SingleOf<T> B, Output X>
-requires detail::SingleOf<X, T> Convergence cg(Context& context, const SparseView<T>& a, const B& b,
-                                               X&& x, const IterativeOptions& options = {}) {
-  return detail::cg(context, a.operand(), detail::operand_of(b), detail::operand_of(x), options);
+/// Conjugate gradients, for a Hermitian positive definite A and preconditioner.
+template <class A, Output X, class T = ElementOf<X>, detail::SingleOf<T> B>
+requires detail::SingleOf<X, T> && detail::OperatorOn<A, T> Convergence
+cg(Context& context, A&& a, const B& b, X&& x, const IterativeOptions& options = {}) {
+  return detail::cg(
+      context, {detail::operator_of<T>(a), detail::operand_of(b), detail::operand_of(x)}, options);
+}
+template <class A, Output X, class T = ElementOf<X>, detail::SingleOf<T> B, detail::OperatorOn<T> M>
+requires detail::SingleOf<X, T> && detail::OperatorOn<A, T> Convergence
+cg(Context& context, A&& a, const B& b, X&& x, M&& preconditioner,
+   const IterativeOptions& options = {}) {
+  return detail::cg(context,
+                    {detail::operator_of<T>(a), detail::operand_of(b), detail::operand_of(x),
+                     detail::operator_of<T>(preconditioner)},
+                    options);
 }
 
 /// Restarted GMRES, for any square A.
-template <Element T, detail::SingleOf<T> B, Output X>
-requires detail::SingleOf<X, T> Convergence gmres(Context& context, const SparseView<T>& a,
-                                                  const B& b, X&& x,
-                                                  const IterativeOptions& options = {}) {
-  return detail::gmres(context, a.operand(), detail::operand_of(b), detail::operand_of(x), options);
+template <class A, Output X, class T = ElementOf<X>, detail::SingleOf<T> B>
+requires detail::SingleOf<X, T> && detail::OperatorOn<A, T> Convergence
+gmres(Context& context, A&& a, const B& b, X&& x, const IterativeOptions& options = {}) {
+  return detail::gmres(
+      context, {detail::operator_of<T>(a), detail::operand_of(b), detail::operand_of(x)}, options);
+}
+template <class A, Output X, class T = ElementOf<X>, detail::SingleOf<T> B, detail::OperatorOn<T> M>
+requires detail::SingleOf<X, T> && detail::OperatorOn<A, T> Convergence
+gmres(Context& context, A&& a, const B& b, X&& x, M&& preconditioner,
+      const IterativeOptions& options = {}) {
+  return detail::gmres(context,
+                       {detail::operator_of<T>(a), detail::operand_of(b), detail::operand_of(x),
+                        detail::operator_of<T>(preconditioner)},
+                       options);
 }
 
 }  // namespace plinalg

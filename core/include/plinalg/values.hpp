@@ -12,25 +12,33 @@ auto matmul(Context& context, const A& a, const B& b) {
       detail::matmul(context, detail::operand_of(a), detail::operand_of(b)));
 }
 
-// In these three, an operand of one row or one column is repeated to match the other.
+// In these four, either operand may be a number, and one of a single row or column is repeated to
+// match the other.
 
-template <Input A, detail::Holding<ElementOf<A>> B>
+template <class A, class B, class T = detail::ElementOfFirst<A, B>>
+requires detail::Term<A, T> && detail::Term<B, T>
 auto add(Context& context, const A& a, const B& b) {
-  return Result<ElementOf<A>, A, B>(
-      detail::add(context, detail::operand_of(a), 1, detail::operand_of(b)));
+  return Result<T, A, B>(detail::add(context, detail::Scalar<T>(a), 1, detail::Scalar<T>(b)));
 }
 
-template <Input A, detail::Holding<ElementOf<A>> B>
+template <class A, class B, class T = detail::ElementOfFirst<A, B>>
+requires detail::Term<A, T> && detail::Term<B, T>
 auto subtract(Context& context, const A& a, const B& b) {
-  return Result<ElementOf<A>, A, B>(
-      detail::add(context, detail::operand_of(a), -1, detail::operand_of(b)));
+  return Result<T, A, B>(detail::add(context, detail::Scalar<T>(a), -1, detail::Scalar<T>(b)));
 }
 
 /// The product element by element.
-template <Input A, detail::Holding<ElementOf<A>> B>
+template <class A, class B, class T = detail::ElementOfFirst<A, B>>
+requires detail::Term<A, T> && detail::Term<B, T>
 auto multiply(Context& context, const A& a, const B& b) {
-  return Result<ElementOf<A>, A, B>(
-      detail::multiply(context, detail::operand_of(a), detail::operand_of(b)));
+  return Result<T, A, B>(detail::multiply(context, detail::Scalar<T>(a), detail::Scalar<T>(b)));
+}
+
+template <class A, class B, class T = detail::ElementOfFirst<A, B>>
+requires detail::Term<A, T> && detail::Term<B, T>
+auto divide(Context& context, const A& a, const B& b) {
+  return Result<T, A, B>(
+      detail::multiply(context, detail::Scalar<T>(a), detail::Scalar<T>(b), true));
 }
 
 /// A column-major copy with elements of type T. A complex matrix cannot become real, and a finite
@@ -76,6 +84,29 @@ Matrix<ElementOf<A>> trace(Context& context, const A& a, Resident /*form*/) {
 template <Input A>
 auto trace(Context& context, const A& a) {
   return detail::per_item<ElementOf<A>, A>(detail::trace(context, detail::operand_of(a)));
+}
+
+/// Of all elements.
+template <Input A>
+Matrix<ElementOf<A>> sum(Context& context, const A& a, Resident /*form*/) {
+  return Matrix<ElementOf<A>>(
+      detail::dot(context, detail::operand_of(a), detail::Scalar<ElementOf<A>>(1), "sum"));
+}
+template <Input A>
+auto sum(Context& context, const A& a) {
+  return detail::per_item<ElementOf<A>, A>(
+      detail::dot(context, detail::operand_of(a), detail::Scalar<ElementOf<A>>(1), "sum"));
+}
+
+/// A column with the sum of each row.
+template <Input A>
+auto row_sums(Context& context, const A& a) {
+  return Result<ElementOf<A>, A>(detail::line_sums(context, detail::operand_of(a), true));
+}
+/// A row with the sum of each column.
+template <Input A>
+auto col_sums(Context& context, const A& a) {
+  return Result<ElementOf<A>, A>(detail::line_sums(context, detail::operand_of(a), false));
 }
 
 template <Input X, detail::Holding<ElementOf<X>> Y>

@@ -61,15 +61,17 @@ void append_runs(const Operand& matrix, Index item, bool written, std::vector<Ru
   }
 }
 
-/// The item of a written run that meets another run, if there is one.
-std::optional<Index> find_collision(std::vector<Run>& runs) {
+/// The item of a written run, and that of a run which it meets.
+using Collision = std::optional<std::pair<Index, Index>>;
+
+Collision find_collision(std::vector<Run>& runs) {
   std::sort(runs.begin(), runs.end(), [](auto& a, auto& b) { return a.begin < b.begin; });
-  Index furthest = 0;
+  Run furthest{};
   Run furthest_written{};
   for (const Run& run : runs) {
-    if (run.begin < furthest_written.end) return furthest_written.item;
-    if (run.written && run.begin < furthest) return run.item;
-    furthest = std::max(furthest, run.end);
+    if (run.begin < furthest_written.end) return {{furthest_written.item, run.item}};
+    if (run.written && run.begin < furthest.end) return {{run.item, furthest.item}};
+    if (run.end > furthest.end) furthest = run;
     if (run.written) furthest_written = run;
   }
   return std::nullopt;
@@ -108,8 +110,7 @@ bool only_first_items_matter(const Operand& first, const Operand& second) {
   return step == table_of(second).layout().step && reach <= step;
 }
 
-std::optional<Index> collision_between(const Operand& output, const Operand& other,
-                                       bool may_alias) {
+Collision collision_between(const Operand& output, const Operand& other, bool may_alias) {
   if (output.table == nullptr && other.table == nullptr && in_separate_bands(output, other)) {
     return std::nullopt;
   }
@@ -125,7 +126,7 @@ std::optional<Index> collision_between(const Operand& output, const Operand& oth
   return find_collision(runs);
 }
 
-std::optional<Index> collision_within(const Operand& output) {
+Collision collision_within(const Operand& output) {
   if (output.table == nullptr) {
     if (is_nested(output)) return std::nullopt;
   } else if (table_of(output).layout().disjoint) {
@@ -137,12 +138,12 @@ std::optional<Index> collision_within(const Operand& output) {
 }
 
 [[noreturn]] void refuse(const Request& request, std::size_t output, Index item,
-                         const char* other) {
+                         const std::string& other, const char* advice = "") {
   const bool batched = request.operands[output].table != nullptr;
   throw ArgumentError(fmt::format(
-      "{}: {}{} would be written but overlaps {}; give it memory of its own, or a disjoint block",
+      "{}: {}{} would be written but overlaps {}; give it memory of its own, or a disjoint block{}",
       request.caller.name, batched ? fmt::format("item {} of ", item) : "",
-      operand_name(request, output), other));
+      operand_name(request, output), other, advice));
 }
 
 }  // namespace
@@ -156,8 +157,13 @@ void check_overlap(const Request& request, OverlapMemo* memo) {
   for (std::size_t i = 0; i < request.operand_count; ++i) {
     const Operand& output = request.operands[i];
     if (request.slots[i].role == ops::Role::read || !in_memory(output)) continue;
-    if (const auto item = seen ? std::nullopt : collision_within(output)) {
-      refuse(request, i, *item, output.table != nullptr ? "itself or another item" : "itself");
+    if (const Collision items = seen ? std::nullopt : collision_within(output)) {
+      const auto [first, second] = std::minmax(items->first, items->second);
+      if (first == second) refuse(request, i, first, "itself");
+      refuse(request, i, first, fmt::format("item {}", second),
+             std::string_view(request.caller.name) == "gemm"
+                 ? "; to add up products, pass their targets"
+                 : "");
     }
     for (std::size_t j = 0; j < request.operand_count; ++j) {
       const Operand& other = request.operands[j];
@@ -166,8 +172,8 @@ void check_overlap(const Request& request, OverlapMemo* memo) {
           (may_alias && same_view(output, other))) {
         continue;
       }
-      if (const auto item = collision_between(output, other, may_alias)) {
-        refuse(request, i, *item, operand_name(request, j));
+      if (const Collision items = collision_between(output, other, may_alias)) {
+        refuse(request, i, items->first, operand_name(request, j));
       }
     }
   }

@@ -48,6 +48,7 @@ void Tape::replay() {
     if (i == requests_.size()) break;
     Request request = requests_[i];
     engine_->submit(request);
+    engine_->arrays().memory().bad_values.report(Location::host);
   }
   if (on_device()) engine_->layers() != nullptr ? engine_->layers()->replay(launch) : launch();
 }

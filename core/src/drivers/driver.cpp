@@ -121,6 +121,14 @@ Array Driver::make(DType type, ShapeFrom rule, const Operand& a, const Operand& 
   return context_.engine().arrays().make({name_, location_, type, lifetime_}, rule, a, b);
 }
 
+Array Driver::make(DType type, Shapes shapes, std::optional<Index> count) const {
+  Arrays& arrays = context_.engine().arrays();
+  const Spec spec{name_, location_, type, lifetime_};
+  if (!count) return arrays.make(spec, Shape{shapes.rows.max(), shapes.cols.max()});
+  if (!shapes.rows.each()) shapes.rows = Sizes(*count, shapes.rows.max());
+  return arrays.make(spec, shapes);
+}
+
 Array Driver::output(const Operand& given, PairRule rule, DType type, ShapeFrom shape,
                      const Operand& a, const char* name) const {
   if (!given.present()) return make(type, shape, a);
@@ -231,26 +239,6 @@ void Driver::write_items(const std::vector<Numbers>& items, const Operand& x) co
     for (const Numbers& item : items) next = std::ranges::transform(item, next, narrow<T>).out;
   });
   transfer(engine, name_, copy, x);
-}
-
-Array Driver::guide(const std::vector<Index>& lengths, const Operand& like) const {
-  return guide(context_.engine().arrays().sizes().of(std::ssize(lengths),
-                                                     [&](Index i) { return lengths[i]; }),
-               like);
-}
-
-Array Driver::guide(const Sizes& lengths, const Operand& like) {
-  if (like.table == nullptr) return {.operand = {.rows = lengths.max(), .cols = 1}};
-  return view_within({.type = like.type}, BatchLayout::pack({lengths, 1}, like.type));
-}
-
-Sizes Driver::sizes_from(const Operand& column, Index most, bool read) const {
-  if (most == 0 || column.rows == 0) return {column.rows, 0};
-  if (!read && column.location == Location::device)
-    return Sizes(SizeArray::reading(context_.engine(), column, most));
-  std::vector<std::int32_t> sizes(column.rows);
-  transfer(context_.engine(), name_, column, col_major(sizes.data(), column.rows, 1).operand());
-  return context_.engine().arrays().sizes().of(std::move(sizes));
 }
 
 void Driver::inherit_status(Status& status, const Operand& result, const Operand& source,

@@ -15,6 +15,7 @@ namespace shapes {
 inline Sizes least(const Shapes& a) { return least_of(a.rows, a.cols); }
 inline Shapes diagonal(const Shapes& a, const Shapes&) { return {least(a), 1}; }
 inline Shapes per_column(const Shapes& a, const Shapes&) { return {a.cols, 1}; }
+inline Shapes row(const Shapes& a, const Shapes&) { return {1, a.cols}; }
 inline Shapes thin_left(const Shapes& a, const Shapes&) { return {a.rows, least(a)}; }
 inline Shapes thin_right(const Shapes& a, const Shapes&) { return {least(a), a.cols}; }
 inline Shapes square_left(const Shapes& a, const Shapes&) { return {a.rows, a.rows}; }
@@ -38,6 +39,9 @@ namespace rules {
 inline ops::Mismatch square(const Operand& a, const Operand&) { return ops::require_square(a); }
 inline ops::Mismatch same_rows(const Operand& a, const Operand& b) {
   return ops::require(a.height() == b.height(), "they must have as many rows", a, b);
+}
+inline ops::Mismatch product(const Operand& a, const Operand& b) {
+  return ops::require(a.width() == b.height(), "A's columns must equal B's rows", a, b);
 }
 inline ops::Mismatch square_system(const Operand& a, const Operand& b) {
   return ops::require(a.height() == a.width(), "it must be square, and lstsq takes any shape", a) |
@@ -107,6 +111,8 @@ class Driver {
 
   [[nodiscard]] Array make(DType type, ShapeFrom rule, const Operand& a,
                            const Operand& b = {}) const;
+  /// A batch of `count` items, or one matrix without a count.
+  [[nodiscard]] Array make(DType type, Shapes shapes, std::optional<Index> count) const;
   /// The caller's output, which must keep the rule with A; or a new one if that is absent.
   [[nodiscard]] Array output(const Operand& given, PairRule rule, DType type, ShapeFrom shape,
                              const Operand& a, const char* name = "the result") const;
@@ -145,6 +151,15 @@ class Driver {
   /// The sizes in an i32 column, none of which is above `most`. Unless they are to be `read`, they
   /// stay on the GPU.
   [[nodiscard]] Sizes sizes_from(const Operand& column, Index most, bool read) const;
+
+  /// The other way round: an i32 column where the work is, or a number if the sizes are all equal.
+  [[nodiscard]] Array column_of(const Sizes& sizes) const;
+  /// The i64 column of `count` starts. Whatever they belong to must outlive it.
+  [[nodiscard]] Operand column_of(const Starts& starts, Index count) const;
+  /// Fixed sizes with a count, for `segments` that must add up to A's `total` of `units`. A plain
+  /// number stands for as many as that takes.
+  [[nodiscard]] Sizes segments_of(const Sizes& segments, Index total, const char* what,
+                                  const char* units = "items") const;
 
   /// A status for `result`, which starts with the failures in `source`: the status of the same
   /// items, or of the one matrix that served them all.

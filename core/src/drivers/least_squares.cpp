@@ -13,6 +13,7 @@
 
 #include "calls/staging.hpp"
 #include "drivers/condition.hpp"
+#include "drivers/regression.hpp"
 #include "drivers/scaling.hpp"
 #include "drivers/screening.hpp"
 #include "layers/allow_non_finite.hpp"
@@ -355,14 +356,26 @@ Decomposition solve_fused(const Driver& work, const Operand& a, const Operand& b
 }  // namespace
 
 Decomposition lstsq(Context& context, const Operand& a, const Operand& b,
-                    std::optional<double> rcond, bool reads_ranks) {
+                    std::optional<double> rcond, Covariance covariance, bool reads_ranks) {
   return drive(context, "lstsq", ops::Geqrf{.a = a, .tau = b}, [&](const Driver& work) {
     const Cutoff cutoff("lstsq", a, rcond);
     work.expect(rules::same_rows, a, b);
-    if (a.table != nullptr && work.fuses(ops::Lstsq{a, b})) {
-      return solve_fused(work, work.placed(a), work.placed(b), cutoff, reads_ranks);
+    if (covariance == Covariance::compute) {
+      work.expect(
+          [](const Operand& /*a*/, const Operand& sides) {
+            return ops::require(sides.width() == 1, "the covariance needs a single column", sides);
+          },
+          a, b);
     }
-    return LeastSquaresProblem(work, a, b).solve(cutoff);
+    const bool is_fused = a.table != nullptr && work.fuses(ops::Lstsq{a, b});
+    const Array design = is_fused ? work.placed(a) : Array{.operand = a};
+    const Array sides = is_fused ? work.placed(b) : Array{.operand = b};
+    Decomposition fit = is_fused ? solve_fused(work, design, sides, cutoff, reads_ranks)
+                                 : LeastSquaresProblem(work, a, b).solve(cutoff);
+    fit.left = residual_squares(work, design, sides, fit.values);
+    if (covariance == Covariance::compute)
+      fit.right = covariance_of(work, design, fit.left, fit.ranks);
+    return fit;
   });
 }
 

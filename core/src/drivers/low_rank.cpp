@@ -12,7 +12,7 @@ namespace {
 
 constexpr const char* truncation_name = "truncated_svd";
 
-void check(const Truncation& truncation, Index count) {
+void check(const Truncation& truncation) {
   const auto refuse = [](const std::string& cause) {
     throw ArgumentError(fmt::format("{}: {}", truncation_name, cause));
   };
@@ -21,24 +21,6 @@ void check(const Truncation& truncation, Index count) {
   if (!(truncation.cutoff >= 0 && truncation.cutoff <= 1)) {
     refuse(fmt::format("cutoff is {}; it must be from 0 to 1", truncation.cutoff));
   }
-  const Sizes& groups = truncation.groups;
-  if (!groups.count()) {
-    if (groups.max() > 0 && count % groups.max() == 0) return;
-    refuse(fmt::format("{} items do not make groups of {}", count, groups.max()));
-  }
-  const Index total =
-      groups.each() ? groups.each()->starts_with(nullptr)->total() : *groups.count() * groups.max();
-  if (total != count || groups.max() < 0)
-    refuse(fmt::format("the groups have {} items in all, but A has {}", total, count));
-}
-
-/// The first item of each group, where the work is.
-Operand starts_of(const Driver& work, const SizeArray& groups) {
-  const std::shared_ptr<const Starts> starts = groups.starts_with(nullptr);
-  const Index* first = work.location() == Location::host
-                           ? starts->on_host()
-                           : starts->on_device(work.context().engine());
-  return borrow(first, DType::i64, {groups.count(), 1}, 1, groups.count(), work.location());
 }
 
 /// A column for each item's values, with zeros below them.
@@ -58,19 +40,21 @@ Array padded(const Driver& work, const Operand& values) {
 
 Truncated truncated_svd(Context& context, const Operand& a, const Truncation& truncation) {
   return drive(context, truncation_name, ops::Gesvd{a}, [&](const Driver& work) {
-    check(truncation, count_of(a));
+    check(truncation);
+    const Sizes groups = work.segments_of(truncation.groups, count_of(a), "groups");
     Decomposition svd = decompose(work, work.copy_of(a), SvdVectors::thin);
     work.settle(svd.status, svd.values);
 
     const AllowNonFinite failed_items_hold_anything(context);
-    const Sizes groups = context.engine().arrays().sizes().adopted(truncation.groups);
     const Array ranks = work.scalars(DType::i32, a);
     Truncated result{.discarded = work.scalars(real_of(a.type), a)};
     const Index budget = truncation.max_rank.value_or(std::numeric_limits<Index>::max());
-    work.run(ops::Truncate{padded(work, svd.values),
-                           groups.each() ? starts_of(work, *groups.each()) : Operand{},
-                           Operand::from_number(truncation.cutoff, DType::f64), ranks,
-                           result.discarded, budget, std::max<Index>(groups.max(), 1)});
+    work.run(ops::Truncate{
+        padded(work, svd.values),
+        groups.each() ? work.column_of(*groups.each()->starts_with(nullptr), groups.each()->count())
+                      : Operand{},
+        Operand::from_number(truncation.cutoff, DType::f64), ranks, result.discarded, budget,
+        std::max<Index>(groups.max(), 1)});
     const Sizes kept = work.sizes_from(ranks, std::min(budget, svd.values.operand.largest().rows),
                                        a.table == nullptr);
     const Array guide = Driver::guide(kept, a);

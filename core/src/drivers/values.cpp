@@ -1,39 +1,10 @@
 // Value functions that are a single operation with a fresh output.
 #include <cmath>
 
-#include "drivers/driver.hpp"
+#include "drivers/broadcast.hpp"
 #include "layers/allow_non_finite.hpp"
 
 namespace plinalg::detail {
-namespace {
-
-ops::Mismatch broadcastable(const Operand& a, const Operand& b) {
-  const auto fit = [](const backend::Length& first, const backend::Length& second) {
-    return first == second || first == 1 || second == 1;
-  };
-  return ops::require(fit(a.height(), b.height()) && fit(a.width(), b.width()),
-                      "each side must agree, or be 1 in one of them", a, b);
-}
-
-Sizes broadcast_side(const Sizes& a, const Sizes& b) {
-  if (length_of(a) == 1) return b;
-  if (length_of(a) == length_of(b) || length_of(b) == 1 || length_of(a).least > 1 || !a.each())
-    return a;
-  const PerItemIndex first = on_host(a);
-  const PerItemIndex second = on_host(b);
-  std::vector<std::int32_t> sides(a.each()->count());
-  for (Index i = 0; i < std::ssize(sides); ++i) {
-    sides[i] = static_cast<std::int32_t>(first[i] == 1 ? second[i] : first[i]);
-  }
-  if (std::equal(sides.begin(), sides.end(), first.each)) return a;
-  return Sizes(std::make_shared<SizeArray>(a.each()->home(), std::move(sides)));
-}
-
-Shapes broadcast(const Shapes& a, const Shapes& b) {
-  return {broadcast_side(a.rows, b.rows), broadcast_side(a.cols, b.cols)};
-}
-
-}  // namespace
 
 Array copied(Context& context, const Operand& a, ops::Part part, const char* name) {
   const Driver driver(context, name, ops::Copy{a});
@@ -65,12 +36,7 @@ Array astype(Context& context, const Operand& a, DType type, Status* outcome) {
 Array matmul(Context& context, const Operand& a, const Operand& b) {
   ops::Gemm product{number_like(a, 1), a, b, number_like(a, 0)};
   const Driver driver(context, "matmul", product);
-  driver.expect(
-      [](const Operand& left, const Operand& right) {
-        return ops::require(left.width() == right.height(), "A's columns must equal B's rows", left,
-                            right);
-      },
-      a, b);
+  driver.expect(rules::product, a, b);
   const auto multiply = [&](const Driver& work) {
     Array result = work.make(a.type, shapes::product, a, b);
     product.c = result;
@@ -95,21 +61,27 @@ Array matmul(Context& context, const Operand& a, const Operand& b) {
 Array add(Context& context, const Operand& a, double beta, const Operand& b) {
   ops::Add sum{number_like(a, 1), a, number_like(a, beta), b};
   const Driver driver(context, beta > 0 ? "add" : "subtract", sum);
-  driver.expect(broadcastable, a, b);
-  Array result = driver.make(a.type, broadcast, a, b);
+  Array result = broadcast_result(driver, a.type, {a, b});
   sum.c = result;
   driver.run(sum);
   return result;
 }
 
-Array multiply(Context& context, const Operand& a, const Operand& b) {
-  ops::Multiply product{number_like(a, 1), a, b};
-  const Driver driver(context, "multiply", product);
-  driver.expect(broadcastable, a, b);
-  Array result = driver.make(a.type, broadcast, a, b);
+Array multiply(Context& context, const Operand& a, const Operand& b, bool divides) {
+  ops::Multiply product{number_like(a, 1), a, b, {}, divides};
+  const Driver driver(context, divides ? "divide" : "multiply", product);
+  Array result = broadcast_result(driver, a.type, {a, b});
   product.c = result;
   driver.run(product);
   return result;
+}
+
+Array line_sums(Context& context, const Operand& a, bool of_rows) {
+  const Driver driver(context, of_rows ? "row_sums" : "col_sums", ops::SumColumns{a});
+  Array sums = of_rows ? driver.make(a.type, shapes::per_column, a.t())
+                       : driver.make(a.type, shapes::row, a);
+  driver.run(of_rows ? ops::SumColumns{a.t(), {}, sums.operand.t()} : ops::SumColumns{a, {}, sums});
+  return sums;
 }
 
 Array dot(Context& context, const Operand& x, const Operand& y, const char* name) {

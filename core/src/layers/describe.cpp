@@ -17,7 +17,7 @@ Settings settings_in(const Op& op) {
   if constexpr (requires { op.adjoint; })
     settings.apply = op.adjoint ? Apply::adjoint : Apply::plain;
   if constexpr (requires { op.vectors == Vectors::none; }) settings.vectors = op.vectors;
-  if constexpr (requires { op.part; }) settings.part = op.part;
+  if constexpr (requires { op.part == ops::Part::all; }) settings.part = op.part;
   if constexpr (requires { op.beta; })
     settings.is_rank_update = settings.triangle && !settings.side;
   if constexpr (requires { op.form; }) settings.sparse_shape = Shape{op.y.rows, op.x.rows};

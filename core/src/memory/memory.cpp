@@ -27,50 +27,10 @@ Index bytes_of(Shape shape, DType type) {
   return shape.rows * shape.cols * size_of(type);
 }
 
-void refuse_size(const backend::ops::BadSize& bad, const char* consequence) {
-  throw ArgumentError(fmt::format("sizes: item {} is {}; it must be from 0 to {}{}", bad.item - 1,
-                                  bad.value, bad.most, consequence));
-}
-
 void refuse_to_read_sizes() {
   throw ArgumentError(
       "the call cannot be recorded, because the host would have to read sizes that only the GPU "
       "knows; use the same Sizes for sides that must agree, and blocks that fit at any size");
-}
-
-Memory::~Memory() {
-  if (bad_size_ != nullptr) device->abi().release(backend::MemoryKind::device, bad_size_);
-}
-
-void Memory::copy_bad_size(Location destination, backend::ops::BadSize& on_host) const {
-  const bool uploading = destination == Location::device;
-  copy_uncounted(Location::device, {.destination = destination,
-                                    .to = uploading ? bad_size_ : &on_host,
-                                    .from = uploading ? &on_host : bad_size_,
-                                    .run_bytes = sizeof on_host,
-                                    .runs = 1});
-}
-
-Operand Memory::expect_bad_size() {
-  backend::ops::BadSize none;
-  if (bad_size_ == nullptr) {
-    device->check(device->abi().allocate(backend::MemoryKind::device, sizeof none, &bad_size_),
-                  "sizes");
-    copy_bad_size(Location::device, none);
-  }
-  expects_bad_size_ = true;
-  constexpr Index length = sizeof none / sizeof(Index);
-  return borrow(bad_size_, DType::i64, {length, 1}, 1, length, Location::device);
-}
-
-void Memory::report_bad_size() {
-  if (!std::exchange(expects_bad_size_, false)) return;
-  backend::ops::BadSize bad;
-  copy_bad_size(Location::host, bad);
-  if (bad.item == 0) return;
-  backend::ops::BadSize none;
-  copy_bad_size(Location::device, none);
-  refuse_size(bad, ", so the calls since took it as 0");
 }
 
 std::shared_ptr<Storage> Memory::allocate(Location location, Index bytes) {
@@ -81,7 +41,7 @@ std::shared_ptr<Storage> Memory::allocate(Location location, Index bytes) {
 }
 
 void Memory::transfer(const backend::Transfer& transfer) {
-  if (transfer.destination == Location::host) report_bad_size();
+  if (transfer.destination == Location::host) bad_values.report();
   if (transfer.run_bytes * transfer.runs == 0) return;
   const auto start = std::chrono::steady_clock::now();
   copy_uncounted(Location::device, transfer);

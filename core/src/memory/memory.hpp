@@ -3,9 +3,9 @@
 
 #include <chrono>
 #include <memory>
-#include <plinalg/backend/ops/sizes.hpp>
 #include <plinalg/context.hpp>
 
+#include "memory/bad_values.hpp"
 #include "memory/context_lock.hpp"
 #include "routing/backend.hpp"
 
@@ -19,7 +19,7 @@ class Memory : public std::enable_shared_from_this<Memory> {
   Memory() = default;
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
-  ~Memory();
+  ~Memory() = default;
 
   /// Device memory needs `device` to be set.
   std::shared_ptr<Storage> allocate(Location location, Index bytes);
@@ -37,14 +37,10 @@ class Memory : public std::enable_shared_from_this<Memory> {
   /// Throws if they do, since `operation` would need their results.
   void refuse_while_recording(const char* operation) const;
 
-  /// Where `ops::BoundSizes` notes a bad size, which the next wait or download looks for.
-  Operand expect_bad_size();
-  /// Throws `ArgumentError` if there has been one. Waits if there may have been.
-  void report_bad_size();
-
   /// It is here because a matrix that has outlived its context can still be read.
   ContextLock lock;
   std::shared_ptr<Backend> device;
+  BadValues bad_values{*this};
   bool recording = false;
   /// The transfers, and the allocations on the host.
   Usage usage;
@@ -55,13 +51,8 @@ class Memory : public std::enable_shared_from_this<Memory> {
 
  private:
   void tally(const backend::Transfer& transfer, std::chrono::steady_clock::time_point start);
-  void copy_bad_size(Location destination, backend::ops::BadSize& on_host) const;
-
-  void* bad_size_ = nullptr;
-  bool expects_bad_size_ = false;
 };
 
-[[noreturn]] void refuse_size(const backend::ops::BadSize& bad, const char* consequence = "");
 [[noreturn]] void refuse_to_read_sizes();
 
 /// One allocation.

@@ -60,7 +60,7 @@ void SizeArray::read_on_host() const {
 void SizeArray::replay() const {
   if (!is_device_only_) return read_on_host();
   copies_.device_version = ++reads_;
-  copies_.device->memory().expect_bad_size();
+  copies_.device->memory().bad_values.note(BadValue::size);
 }
 
 const std::int32_t* SizeArray::on_host() const {
@@ -139,7 +139,7 @@ void SizeArray::reread_in_replays(Engine& engine) const {
 
 void SizeArray::compute_on_device(Engine& engine) const {
   if (kind_ == Kind::read) {
-    const Operand bad = engine.arrays().device_memory().expect_bad_size();
+    const Operand bad = engine.arrays().device_memory().bad_values.note(BadValue::size);
     return engine.run_unwatched(ops::BoundSizes{source_, device_column(), bad, length_.most});
   }
   const auto [first, second] = inputs_;

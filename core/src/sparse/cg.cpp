@@ -32,7 +32,8 @@ std::string find_asymmetry(const Structure& structure, const T* values) {
 /// sound A may have a residual that grows for a while too, so growth only prompts a look at A.
 class Divergence {
  public:
-  explicit Divergence(const Sparse& a) : a_(a) {}
+  /// A function, given as null, cannot be looked at.
+  explicit Divergence(const Sparse* a) : a_(a), looked_(a == nullptr) {}
 
   /// Why to give up; empty if there is no reason.
   std::string cause(Index steps, double squared_residual) {
@@ -40,25 +41,24 @@ class Divergence {
     next_ *= 2;
     if (squared_residual <= std::max(1.0, std::exchange(before_, squared_residual))) return {};
     looked_ = true;
-    const Sparse::Contents own = a_.contents("cg");
-    return with_element(a_.type(), [&]<class T>(Type<T>) {
+    const Sparse::Contents own = a_->contents("cg");
+    return with_element(a_->type(), [&]<class T>(Type<T>) {
       return find_asymmetry(own.structure, reinterpret_cast<const T*>(own.values.data()));
     });
   }
 
  private:
-  const Sparse& a_;
+  const Sparse* a_;
   Index next_ = 500;
   double before_ = std::numeric_limits<double>::infinity();
-  bool looked_ = false;
+  bool looked_;
 };
 
 }  // namespace
 
-Convergence cg(Context& context, const SparseOperand& a, const Operand& b, const Operand& x,
-               const IterativeOptions& options) {
+Convergence cg(Context& context, const System& system, const IterativeOptions& options) {
   using ops::CgState;
-  const Iteration iteration(context, "cg", a, b, x, options);
+  const Iteration iteration(context, "cg", system, options);
   const Driver& work = iteration.work();
   const Index steps_between_looks = iteration.resident() ? 32 : 1;
   const Array p = iteration.vectors();
@@ -75,12 +75,19 @@ Convergence cg(Context& context, const SparseOperand& a, const Operand& b, const
                                       ops::CgStep::state_shape.rows, Location::host);
     transfer(context.engine(), work.name(), host_state, resident_state);
 
-    Divergence divergence(*a.matrix);
+    Divergence divergence(iteration.sparse());
     Index steps = 0;
     while (steps < wanted.most_iterations) {
       for (Index i = std::min(steps_between_looks, wanted.most_iterations - steps); i > 0; --i) {
         iteration.multiply(p, q);
-        work.run(ops::CgStep{q, iteration.weights(), p, wanted.r, wanted.e, resident_state});
+        ops::CgStep step{q, iteration.weights(), p, wanted.r, wanted.e, resident_state};
+        if (iteration.has_general_preconditioner()) {
+          step.part = ops::CgPart::residual;
+          work.run(step);
+          iteration.precondition(wanted.r, q);
+          step.part = ops::CgPart::direction;
+        }
+        work.run(step);
       }
       transfer(context.engine(), work.name(), resident_state, host_state);
       steps = static_cast<Index>(state.steps);

@@ -109,7 +109,7 @@ class Arnoldi {
   void extend(Index j) const {
     const Operand one = iteration_.number(1);
     const Operand next = vectors(j + 1, 1);
-    const bool weighted = iteration_.weights().present();
+    const bool weighted = iteration_.weights().present() || iteration_.has_general_preconditioner();
     if (weighted) iteration_.precondition(vectors(j, 1), preconditioned_);
     iteration_.multiply(weighted ? preconditioned_.operand : vectors(j, 1), next);
     for (const Index pass : {0, 1}) {
@@ -130,9 +130,9 @@ class Arnoldi {
       std::transform(y.begin(), y.end(), rounded.data(), narrow<T>);
       transfer(work_.context().engine(), work_.name(), operand_of(rounded), placed);
     });
-    work_.run(
-        ops::Gemm{iteration_.number(1), vectors(0, placed.rows), placed, iteration_.number(0), e});
-    iteration_.precondition(e, e);
+    work_.run(ops::Gemm{iteration_.number(1), vectors(0, placed.rows), placed, iteration_.number(0),
+                        preconditioned_});
+    iteration_.precondition(preconditioned_, e);
   }
 
   const Iteration& iteration_;
@@ -145,9 +145,9 @@ class Arnoldi {
 
 }  // namespace
 
-Convergence gmres(Context& context, const SparseOperand& a, const Operand& b, const Operand& x,
-                  const IterativeOptions& options) {
-  const Iteration iteration(context, "gmres", a, b, x, options);
+Convergence gmres(Context& context, const System& system, const IterativeOptions& options) {
+  const Iteration iteration(context, "gmres", system, options);
+  const Operand& b = system.b;
   const Arnoldi arnoldi(iteration, b.type,
                         std::min({options.restart, b.rows, iteration.most_iterations()}));
   return iteration.solve([&](const Correction& wanted) {

@@ -6,6 +6,7 @@
 
 #include "calls/overlap.hpp"
 #include "calls/staging.hpp"
+#include "sparse/block_jacobi.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -29,18 +30,23 @@ std::string shortfall(double tolerance, bool stalled) {
 
 }  // namespace
 
-Iteration::Iteration(Context& context, const char* name, const SparseOperand& a, const Operand& b,
-                     const Operand& x, const IterativeOptions& options)
-    : a_(a),
-      b_(b),
-      x_(x),
+Iteration::Iteration(Context& context, const char* name, const System& system,
+                     const IterativeOptions& options)
+    : a_(system.a),
+      b_(system.b),
+      x_(system.x),
       options_(options),
-      work_(context, name, matrix_of(a, name).location(), Lifetime::temporary) {
+      work_(context, name, a_.function ? x_.location : matrix_of(a_.sparse, name).location(),
+            Lifetime::temporary) {
+  const Operand& b = b_;
+  const Operand& x = x_;
   Engine& engine = context.engine();
   engine.arrays().memory().refuse_while_recording(name);
-  engine.check_reachable(name, "A", a.matrix->stored(false).values);
+  if (sparse() != nullptr)
+    engine.check_reachable(name, "A", a_.sparse.matrix->stored(false).values);
   engine.check_reachable(name, "X", x);
-  const Operand shape{.rows = a.shape.rows, .cols = a.shape.cols};
+  const Shape sides = sparse() != nullptr ? a_.sparse.shape : Shape{b.rows, b.rows};
+  const Operand shape{.rows = sides.rows, .cols = sides.cols};
   work_.expect(
       [](const Operand& first, const Operand& second) {
         return ops::require_square(first) | rules::same_rows(first, second);
@@ -58,21 +64,40 @@ Iteration::Iteration(Context& context, const char* name, const SparseOperand& a,
   expect_at_least("tolerance", options.tolerance, 0);
   expect_at_least("max_iterations", most_iterations(), 0);
   expect_at_least("restart", options.restart, 1);
-  if (!options.jacobi) return;
-  weights_ = a.matrix->inverse_diagonal(name);
-  if (a.conjugated) weights_ = work_.copy_of(weights_.operand.conj());
+  choose_preconditioner(system.preconditioner);
+}
+
+void Iteration::choose_preconditioner(const std::optional<LinearOperator>& given) {
+  const bool is_built_in = options_.jacobi || options_.jacobi_blocks;
+  if (is_built_in && (given || sparse() == nullptr)) {
+    throw ArgumentError(fmt::format(
+        "{}: the Jacobi preconditioners need a sparse A, and take the place of your own",
+        work_.name()));
+  }
+  if (given && given->function) {
+    preconditioner_ = given->function;
+  } else if (given) {
+    preconditioner_ = [this, matrix = given->sparse](const Operand& r, const Operand& z) {
+      spmm(work_.context(), number(1), matrix, r, number(0), z);
+    };
+  } else if (options_.jacobi_blocks) {
+    preconditioner_ = block_jacobi(work_, a_.sparse, *options_.jacobi_blocks);
+  } else if (options_.jacobi) {
+    weights_ = a_.sparse.matrix->inverse_diagonal(work_.name());
+    if (a_.sparse.conjugated) weights_ = work_.copy_of(weights_.operand.conj());
+  }
 }
 
 Array Iteration::make(Shape shape, DType type) const {
-  return work_.context().engine().arrays().make(
-      {work_.name(), a_.matrix->location(), type, Lifetime::temporary}, shape);
+  return work_.make(type, {shape.rows, shape.cols}, std::nullopt);
 }
 
 void Iteration::multiply(const Operand& x, const Operand& y) const {
-  spmm(work_.context(), number(1), a_, x, number(0), y);
+  a_.function ? a_.function(x, y) : spmm(work_.context(), number(1), a_.sparse, x, number(0), y);
 }
 
 void Iteration::precondition(const Operand& r, const Operand& z) const {
+  if (preconditioner_) return preconditioner_(r, z);
   work_.run(ops::Multiply{number(1), r, weights().present() ? weights() : number(1), z});
 }
 
@@ -84,10 +109,19 @@ double Iteration::norm(const Operand& x) const {
 
 bool Iteration::rounding_hides(const Operand& x, double size) const {
   const double limit = size / (64 * epsilon_of(x.type));
+  if (sparse() == nullptr) {
+    // Random factors keep the terms of A x from cancelling.
+    const Array scrambled = vectors();
+    const Array product = vectors();
+    work_.run(ops::Random{scrambled, {.distribution = ops::Distribution::normal}});
+    work_.run(ops::Multiply{number(1), scrambled, x, scrambled});
+    multiply(scrambled, product);
+    return norm(product) >= limit;
+  }
   // Nearly always a bound settles it, with no look at A's pattern.
-  const double bound = norm(a_.matrix->stored(false).values) * norm(x);
+  const double bound = norm(a_.sparse.matrix->stored(false).values) * norm(x);
   if (bound < limit) return false;
-  const Sparse::Contents own = a_.matrix->contents(work_.name());
+  const Sparse::Contents own = sparse()->contents(work_.name());
   const Numbers entries = work_.read(x);
   std::vector<double> sums(entries.size());
   with_element(x.type, [&]<class T>(Type<T>) {
@@ -95,8 +129,8 @@ bool Iteration::rounding_hides(const Operand& x, double size) const {
     for (Index i = 0; i < x.rows; ++i) {
       for (Index at = own.structure.offsets[i]; at < own.structure.offsets[i + 1]; ++at) {
         const Index j = own.structure.columns[at];
-        sums[a_.transposed ? j : i] +=
-            std::abs(values[at]) * std::abs(entries[a_.transposed ? i : j]);
+        sums[a_.sparse.transposed ? j : i] +=
+            std::abs(values[at]) * std::abs(entries[a_.sparse.transposed ? i : j]);
       }
     }
   });
@@ -106,11 +140,13 @@ bool Iteration::rounding_hides(const Operand& x, double size) const {
 
 void Iteration::fail(Index column, const Convergence& reached, Failure failure,
                      const std::string& cause) const {
+  const bool may_be_preconditioner = failure == Failure::not_positive_definite && preconditioner_;
   throw ConvergenceError(
-      fmt::format("{}: the relative residual{} is {:.3g} after {} iteration{}, and {}",
+      fmt::format("{}: the relative residual{} is {:.3g} after {} iteration{}, and {}{}",
                   work_.name(), b_.cols > 1 ? fmt::format(" of column {}", column) : "",
                   std::abs(reached.residual), reached.iterations,
-                  reached.iterations == 1 ? "" : "s", cause.empty() ? usual_cause(failure) : cause),
+                  reached.iterations == 1 ? "" : "s", cause.empty() ? usual_cause(failure) : cause,
+                  may_be_preconditioner ? ". Or the preconditioner is not positive definite" : ""),
       failure, reached);
 }
 

@@ -28,15 +28,21 @@ struct Corrected {
 class Iteration {
  public:
   /// Checks the arguments.
-  Iteration(Context& context, const char* name, const SparseOperand& a, const Operand& b,
-            const Operand& x, const IterativeOptions& options);
+  Iteration(Context& context, const char* name, const System& system,
+            const IterativeOptions& options);
 
   Convergence solve(const std::function<Corrected(const Correction&)>& correct) const;
 
   [[nodiscard]] const Driver& work() const { return work_; }
-  [[nodiscard]] bool resident() const { return a_.matrix->location() == Location::device; }
+  [[nodiscard]] bool resident() const { return work_.location() == Location::device; }
+  /// Null if A is a function.
+  [[nodiscard]] const Sparse* sparse() const {
+    return a_.function ? nullptr : a_.sparse.matrix.get();
+  }
   /// The Jacobi preconditioner; absent if there is none.
   [[nodiscard]] const Operand& weights() const { return weights_; }
+  /// Whether there is any other.
+  [[nodiscard]] bool has_general_preconditioner() const { return preconditioner_ != nullptr; }
   [[nodiscard]] Operand number(double value) const { return number_like(b_, value); }
 
   /// For each column.
@@ -48,10 +54,11 @@ class Iteration {
   [[nodiscard]] Array vectors(Index count = 1) const { return make({b_.rows, count}, b_.type); }
   /// y = A x.
   void multiply(const Operand& x, const Operand& y) const;
-  /// z = D r, which may be r itself.
+  /// z = D r.
   void precondition(const Operand& r, const Operand& z) const;
 
  private:
+  void choose_preconditioner(const std::optional<LinearOperator>& given);
   Convergence solve_column(Index column, const Operand& b, const Operand& x,
                            const std::function<Corrected(const Correction&)>& correct) const;
   [[nodiscard]] double norm(const Operand& x) const;
@@ -60,11 +67,12 @@ class Iteration {
   [[noreturn]] void fail(Index column, const Convergence& reached, Failure failure,
                          const std::string& cause = {}) const;
 
-  const SparseOperand& a_;
+  const LinearOperator& a_;
   Operand b_, x_;
   const IterativeOptions& options_;
   Driver work_;
   Array weights_;
+  Application preconditioner_;
 };
 
 }  // namespace plinalg::detail

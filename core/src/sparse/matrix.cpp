@@ -220,6 +220,11 @@ void SparseMatrix<T>::set_values(std::span<const T> values) {
 }
 
 template <Element T>
+void SparseMatrix<T>::set_values(Context& context, MatrixView<const T> values) {
+  matrix_of(this->operand(), "set_values").set_values(context, values.operand());
+}
+
+template <Element T>
 CsrArrays<T> SparseMatrix<T>::to_csr() const {
   const auto [structure, bytes] = matrix_of(this->operand(), "to_csr").contents("to_csr");
   const auto* values = reinterpret_cast<const T*>(bytes.data());

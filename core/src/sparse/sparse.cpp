@@ -73,13 +73,9 @@ bool ell_is_foreign(Context& context, DType type) {
   return seconds(1) > 2 * seconds(0);
 }
 
-Encoding encode(const Structure& structure, DType type, SparseFormat format) {
-  if (format == SparseFormat::csr) return encode_csr(structure);
-  Encoding ell = encode_ell(structure, type);
-  // Padding is never loaded, so ELL may be somewhat larger and still move fewer bytes.
-  const bool compact = 4 * ell.bytes(type) <= 5 * structure.csr_bytes(type);
-  return format == SparseFormat::ell || compact ? std::move(ell) : encode_csr(structure);
-}
+/// The conversion costs as much as ELL saves in about so many products. A program that has made
+/// them is likely to make as many more.
+constexpr Index products_that_repay_ell = 16384;
 
 SparseInfo describe(const Structure& structure, const Sparse::Stored& stored) {
   const Operand& values = stored.values;
@@ -112,7 +108,8 @@ void expect_product(const char* operation, const SparseOperand& a, const Operand
 
 void multiply(Context& context, const char* name, const Operand& alpha, const SparseOperand& a,
               const Operand& x, const Operand& beta, const Operand& y) {
-  const Sparse::Stored& stored = matrix_of(a, name).stored(a.transposed);
+  const Turn turn = context.engine().take_turn();
+  const Sparse::Stored& stored = matrix_of(a, name).for_product(a.transposed);
   const Operand& values = stored.values;
   run(context,
       ops::Spmm{alpha, a.conjugated ? values.conj() : values, stored.pattern, x, beta, y,
@@ -130,7 +127,8 @@ Sparse::Sparse(Context& context, Assembly assembly, const Operand& given, Sparse
   const Location place = context.location();
   memory_ =
       (place == Location::device ? arrays.device_memory() : arrays.memory()).shared_from_this();
-  if (format == SparseFormat::automatic && ell_is_foreign(context, given.type)) {
+  if (format == SparseFormat::automatic &&
+      (place == Location::host || ell_is_foreign(context, given.type))) {
     wanted_ = SparseFormat::csr;
   }
   const Structure& structure = assembly.structure;
@@ -140,7 +138,7 @@ Sparse::Sparse(Context& context, Assembly assembly, const Operand& given, Sparse
     summed = scatter(given.type, values, entry_of_, structure.entries());
     values = summed.data();
   }
-  own_ = store(structure, values, given.type, place);
+  own_ = store(structure, values, given.type, place, wanted_);
   info_ = describe(structure, own_);
 }
 
@@ -160,8 +158,9 @@ Array Sparse::upload(const void* data, Index count, DType type, Location locatio
 }
 
 Sparse::Stored Sparse::store(const Structure& structure, const std::byte* values, DType type,
-                             Location location) const {
-  const Encoding encoding = encode(structure, type, wanted_);
+                             Location location, SparseFormat format) const {
+  const Encoding encoding =
+      format == SparseFormat::ell ? encode_ell(structure, type) : encode_csr(structure);
   Bytes padded;
   if (encoding.form.block != 0) {
     padded = zeros(type, encoding.values);
@@ -186,14 +185,46 @@ Turn Sparse::take_turn() const {
 Sparse::Contents Sparse::contents(const char* operation) const {
   const Turn turn = take_turn();
   memory_->refuse_while_recording(operation);
-  Unpacked unpacked = unpack(own_);
-  Bytes stored(span_bytes(own_.values));
-  move_bytes(own_.values, stored.data(), own_.values.operand.data);
+  return contents_of(own_);
+}
+
+Sparse::Contents Sparse::contents_of(const Stored& stored) const {
+  Unpacked unpacked = unpack(stored);
+  Bytes padded(span_bytes(stored.values));
+  move_bytes(stored.values, padded.data(), stored.values.operand.data);
   Bytes values(info_.entries * size_of(type()));
-  with_values(type(), values, stored.data(), [&](auto* to, auto* from) {
+  with_values(type(), values, padded.data(), [&](auto* to, auto* from) {
     for (const Index position : unpacked.positions) *to++ = from[position];
   });
-  return {{shape(), std::move(unpacked.offsets), std::move(unpacked.columns)}, std::move(values)};
+  return {{stored.shape, std::move(unpacked.offsets), std::move(unpacked.columns)},
+          std::move(values)};
+}
+
+void Sparse::convert(Stored& stored) {
+  const auto [structure, values] = contents_of(stored);
+  Stored ell = store(structure, values.data(), type(), location(), SparseFormat::ell);
+  const SparseInfo info = describe(structure, ell);
+  // Padding is never loaded, so ELL may be somewhat larger and still move fewer bytes.
+  if (4 * info.bytes > 5 * info.csr_bytes) return;
+  ell.entry_of = stored.entry_of;
+  ell.products = stored.products;
+  if (stored.values.storage.use_count() > 1) former_.push_back(stored);
+  stored = std::move(ell);
+  if (&stored == &own_) info_ = info;
+}
+
+const Sparse::Stored& Sparse::for_product(bool transposed) {
+  const Stored& present = stored(transposed);
+  if (wanted_ != SparseFormat::automatic) return present;
+  const Turn turn = take_turn();
+  Stored& counted = transposed && transpose_ ? *transpose_ : own_;
+  if (memory_->defers_calls() || ++counted.products != products_that_repay_ell) return present;
+  try {
+    convert(counted);
+  } catch (const OutOfMemoryError&) {
+    wanted_ = SparseFormat::csr;
+  }
+  return present;
 }
 
 const Sparse::Stored& Sparse::stored(bool transposed) {
@@ -206,7 +237,7 @@ const Sparse::Stored& Sparse::stored(bool transposed) {
   const Contents own = contents(name);
   Assembly flipped = transpose(own.structure);
   const Bytes values = scatter(type(), own.values.data(), flipped.entry_of, info_.entries);
-  transpose_ = store(flipped.structure, values.data(), type(), location());
+  transpose_ = store(flipped.structure, values.data(), type(), location(), wanted_);
   transpose_->entry_of = std::move(flipped.entry_of);
   return *transpose_;
 }
@@ -232,27 +263,40 @@ Array Sparse::inverse_diagonal(const char* operation) {
   return inverse_diagonal_ = upload(inverse.data(), shape().rows, type(), location());
 }
 
-void Sparse::set_values(const Operand& given) {
-  if (given.rows != given_) {
-    throw ArgumentError(fmt::format(
-        "set_values: there are {} values, but the matrix was made from {}", given.rows, given_));
+void Sparse::expect_values(Index count) const {
+  if (count == given_) return;
+  throw ArgumentError(fmt::format(
+      "set_values: there are {} values, but the matrix was made from {}", count, given_));
+}
+
+void Sparse::for_each_stored(const std::function<void(Stored&)>& visit) {
+  std::erase_if(former_,
+                [](const Stored& stored) { return stored.values.storage.use_count() == 1; });
+  for (Stored& stored : former_) visit(stored);
+  visit(own_);
+  if (transpose_) visit(*transpose_);
+}
+
+const std::vector<Index>& Sparse::positions_in(Stored& stored) {
+  if (stored.positions.empty()) {
+    std::vector<Index> positions = unpack(stored).positions;
+    for (const Index entry : stored.entry_of) stored.positions.push_back(positions[entry]);
+    if (stored.entry_of.empty()) stored.positions = std::move(positions);
   }
+  return stored.positions;
+}
+
+void Sparse::set_values(const Operand& given) {
+  expect_values(given.rows);
   const Turn turn(memory_->lock);
   memory_->refuse_while_recording("set_values");
   const Bytes summed =
       scatter(type(), given.data, entry_of_, entry_of_.empty() ? 0 : info_.entries);
   const void* values = entry_of_.empty() ? given.data : summed.data();
-  const auto replace = [&](Stored& stored) {
-    if (stored.positions.empty()) {
-      std::vector<Index> positions = unpack(stored).positions;
-      for (const Index entry : stored.entry_of) stored.positions.push_back(positions[entry]);
-      if (stored.entry_of.empty()) stored.positions = std::move(positions);
-    }
-    const Bytes placed = scatter(type(), values, stored.positions, stored.values.operand.rows);
+  for_each_stored([&](Stored& stored) {
+    const Bytes placed = scatter(type(), values, positions_in(stored), stored.values.operand.rows);
     move_bytes(stored.values, stored.values.operand.data, placed.data());
-  };
-  replace(own_);
-  if (transpose_) replace(*transpose_);
+  });
   inverse_diagonal_ = {};
 }
 

@@ -137,6 +137,7 @@ struct Function {
 
 std::span<const Function> product_functions();
 std::span<const Function> elementwise_functions();
+std::span<const Function> element_functions();
 std::span<const Function> reduction_functions();
 std::span<const Function> solver_functions();
 std::span<const Function> qr_functions();

@@ -49,6 +49,9 @@ std::span<const Scenario> range_scenarios();
 /// The sparse functions pose no `Problem`, and meet their own scenarios alone.
 std::span<const Function> sparse_functions();
 std::span<const Scenario> sparse_scenarios();
+/// So do those that mix their items.
+std::span<const Function> across_item_functions();
+std::span<const Scenario> across_item_scenarios();
 
 bool has_known_answers(const Function& function, DType type);
 void run_known_answers(TestCase& test);

@@ -189,7 +189,7 @@ bool is_cg(const TestCase& test) { return is_one_of(test.function, {"cg"}); }
 
 Convergence solve(TestCase& test, const detail::SparseOperand& a, const Operand& rhs,
                   const Operand& x, const IterativeOptions& options) {
-  return (is_cg(test) ? detail::cg : detail::gmres)(test.session.context(), a, rhs, x, options);
+  return (is_cg(test) ? detail::cg : detail::gmres)(test.session.context(), {{a}, rhs, x}, options);
 }
 
 /// Diagonally dominant, and Hermitian for cg.
@@ -208,6 +208,7 @@ SparseProblem dominant(TestCase& test, Index size, double scale) {
   return problem;
 }
 
+template <bool InBlocks = false>
 void systems(TestCase& test, SparseFormat format) {
   const double tolerance = 256 * unit_roundoff(test.type);
   const double far = is_single(test.type) ? 0x1p70 : 0x1p600;
@@ -220,9 +221,13 @@ void systems(TestCase& test, SparseFormat format) {
     const Dense rhs = scale * random_dense(test, size, size == 33 ? 2 : 1);
     const Location location = size == 33 ? Location::host : test.session.context().location();
     const Array x = place(test, random_dense(test, size, rhs.cols()), location);
+    IterativeOptions options{.tolerance = tolerance, .restart = 12};
+    options.jacobi = (test.variant + turn++) % 2 == 0 && !InBlocks;
+    if (InBlocks) {
+      options.jacobi_blocks = size == 200 ? test.session.context().sizes({1, 130, 0, 4, 65}) : 20;
+    }
     const Convergence reached =
-        solve(test, upload(test, problem, format, apply), place(test, rhs, location), x,
-              {.tolerance = tolerance, .jacobi = (test.variant + turn++) % 2 == 0, .restart = 12});
+        solve(test, upload(test, problem, format, apply), place(test, rhs, location), x, options);
     const Dense residual = (1 / scale) * (rhs - problem.applied(apply).times(fetch(test, x)).first);
     const double found =
         norm(residual, NormKind::frobenius) / norm((1 / scale) * rhs, NormKind::frobenius);
@@ -291,8 +296,9 @@ constexpr Scenario scenarios[] = {
     {"ell-repeats", is_product, in<repeats, ell>},
     {"csr-dense-row", is_product, in<dense_row, csr>},
     {"ell-dense-row", is_product, in<dense_row, ell>},
-    {"csr-systems", is_solver, in<systems, csr>},
-    {"ell-systems", is_solver, in<systems, ell>, Cost::quick},
+    {"csr-systems", is_solver, in<systems<>, csr>},
+    {"ell-systems", is_solver, in<systems<>, ell>, Cost::quick},
+    {"block-jacobi", is_solver, in<systems<true>, csr>, Cost::quick},
     {"csr-failures", is_solver, in<failures, csr>},
     {"ell-failures", is_solver, in<failures, ell>},
 };

@@ -50,6 +50,7 @@ std::vector<Case> pick_cases(const Options& options) {
   };
   for (const Function* function : all_functions()) {
     for (const DType type : types) {
+      for (const Scenario& scenario : across_item_scenarios()) consider(*function, type, scenario);
       if (function->pose == nullptr) {
         for (const Scenario& scenario : sparse_scenarios()) consider(*function, type, scenario);
         continue;
@@ -166,9 +167,10 @@ std::string proven_types(const Report& report, const Function& function) {
 
 std::vector<const Function*> all_functions() {
   std::vector<const Function*> functions;
-  for (const auto group : {product_functions(), solver_functions(), qr_functions(),
-                           spectral_functions(), matrix_functions(), factorization_functions(),
-                           elementwise_functions(), reduction_functions(), sparse_functions()}) {
+  for (const auto group :
+       {product_functions(), solver_functions(), qr_functions(), spectral_functions(),
+        matrix_functions(), factorization_functions(), elementwise_functions(), element_functions(),
+        reduction_functions(), across_item_functions(), sparse_functions()}) {
     for (const Function& function : group) functions.push_back(&function);
   }
   return functions;

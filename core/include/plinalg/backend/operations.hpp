@@ -4,7 +4,9 @@
 #include <optional>
 #include <plinalg/backend/ops/elementwise.hpp>
 #include <plinalg/backend/ops/factorizations.hpp>
+#include <plinalg/backend/ops/functions.hpp>
 #include <plinalg/backend/ops/hermitian.hpp>
+#include <plinalg/backend/ops/indexing.hpp>
 #include <plinalg/backend/ops/products.hpp>
 #include <plinalg/backend/ops/reductions.hpp>
 #include <plinalg/backend/ops/spectra.hpp>
@@ -14,7 +16,7 @@ namespace plinalg::backend::ops {
 
 /// The dense operations, which the `cpu` and `cuda` backends have in full.
 using All = decltype(Products{} + Elementwise{} + Reductions{} + HermitianChecks{} +
-                     Factorizations{} + Spectral{} + Spectra{});
+                     Factorizations{} + Spectral{} + Spectra{} + Functions{} + Indexing{});
 
 namespace detail {
 

@@ -16,6 +16,9 @@ struct Truncation {
   Sizes groups = 1;
 };
 
+/// Whether `lstsq` gives its coefficients' covariance.
+enum class Covariance { none, compute };
+
 }  // namespace plinalg
 
 namespace plinalg::detail {
@@ -61,7 +64,9 @@ PLINALG_API Array copied(Context& context, const Operand& a, ops::Part part, con
 PLINALG_API Array astype(Context& context, const Operand& a, DType type, Status* outcome = nullptr);
 PLINALG_API Array matmul(Context& context, const Operand& a, const Operand& b);
 PLINALG_API Array add(Context& context, const Operand& a, double beta, const Operand& b);
-PLINALG_API Array multiply(Context& context, const Operand& a, const Operand& b);
+PLINALG_API Array multiply(Context& context, const Operand& a, const Operand& b,
+                           bool divides = false);
+PLINALG_API Array line_sums(Context& context, const Operand& a, bool of_rows);
 PLINALG_API Array dot(Context& context, const Operand& x, const Operand& y, const char* name);
 PLINALG_API Array trace(Context& context, const Operand& a);
 PLINALG_API Array norm(Context& context, const Operand& a, ops::NormKind kind);
@@ -148,9 +153,11 @@ PLINALG_API Decomposition eigh(Context& context, const Operand& a, const Operand
                                Vectors vectors, std::optional<Triangle> named);
 PLINALG_API Decomposition eig(Context& context, const Operand& a, Vectors vectors);
 PLINALG_API Decomposition svd(Context& context, const Operand& a, SvdVectors vectors);
-/// Unless `reads_ranks`, those of a batch may stay on the GPU.
+/// Its `left` has the residual sums of squares, and its `right` the covariance. Unless
+/// `reads_ranks`, those of a batch may stay on the GPU.
 PLINALG_API Decomposition lstsq(Context& context, const Operand& a, const Operand& b,
-                                std::optional<double> rcond, bool reads_ranks = true);
+                                std::optional<double> rcond, Covariance covariance = {},
+                                bool reads_ranks = true);
 /// Its `values` are the columns' order.
 PLINALG_API Decomposition pivoted_qr(Context& context, const Operand& a);
 

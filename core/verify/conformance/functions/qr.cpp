@@ -246,6 +246,38 @@ void check_lstsq(const Problem& p) {
                 truth.condition * norm(truth.inverse) * norm(b), std::max(p.m, p.k));
 }
 
+void pose_regression(Problem& p) {
+  p.input("A", p.with_non_finite(p.with_singular_values(p.m, p.k)));
+  p.input("B", p.uniform(p.m, 1));
+  p.returns("X", p.k, 1);
+  p.returns("rss", 1, 1);
+  p.returns("covariance", p.k, p.k);
+}
+
+void call_regression(Invocation& c) {
+  const detail::Decomposition result =
+      detail::lstsq(c.context, c[0], c[1], {}, Covariance::compute);
+  for (const detail::Array* part : {&result.values, &result.left, &result.right}) c.give(*part);
+  c.reported = result.status.read();
+}
+
+void check_regression(const Problem& p) {
+  if (p.failed() || p.m <= p.k) require_nan(p, "covariance");
+  if (p.failed()) return require_nan(p, "rss");
+  const Dense& a = p.given("A");
+  const auto length = [](const Dense& x) { return norm(x, NormKind::frobenius); };
+  const double residual = length(p.given("B") - a * p.found("X"));
+  const double terms = length(a) * length(p.found("X")) + length(p.given("B"));
+  require_near("rss", p.found("rss"), {scalar(residual * residual), scalar(terms * terms)},
+               p.tolerance(p.m + 2 * p.k + 4));
+  if (p.m <= p.k) return;
+  const Truth truth(p.spectrum);
+  const Dense expected = p.found("rss")(0, 0) / static_cast<double>(p.m - p.k) *
+                         (truth.inverse * adjoint(truth.inverse));
+  require_small(p, "the covariance's error", p.found("covariance") - expected,
+                truth.condition * norm(expected), p.m);
+}
+
 void pose_pinv(Problem& p) {
   p.input("A", p.with_non_finite(p.with_singular_values(p.m, p.k)));
   p.returns("X", p.k, p.m);
@@ -284,6 +316,8 @@ constexpr Function functions[] = {
      check_pivoted_qr},
     {"lstsq", Family::driver, any_matrix | shares | returns_values, pose_lstsq, call_lstsq,
      check_lstsq},
+    {"lstsq.covariance", Family::driver, flawed | conditioned | returns_values, pose_regression,
+     call_regression, check_regression},
     {"pinv", Family::driver, any_matrix | returns_values, pose_pinv, call_pinv, check_pinv},
 };
 

@@ -105,6 +105,11 @@ inline Mismatch require_factor(Side side, const Operand& a, const Operand& b) {
               : require(a.height() == b.width(), "they must have as many columns", a, b));
 }
 
+/// Of a plain i32 column, or of a number that stands for each.
+inline PerItemIndex entries_of(const Operand& column) {
+  return {static_cast<const std::int32_t*>(column.data), static_cast<Index>(column.number[0])};
+}
+
 constexpr double volume(Index first, Index second, Index third = 1) {
   return static_cast<double>(first) * static_cast<double>(second) * static_cast<double>(third);
 }

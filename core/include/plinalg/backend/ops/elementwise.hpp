@@ -75,8 +75,8 @@ struct Add {
   double flops() const { return 3 * volume(a.rows, a.cols); }
 };
 
-/// C = alpha A B, or alpha A / B, element by element. A and B broadcast, and B may be a number or
-/// real beside a complex A.
+/// C = alpha A B, or alpha A / B, element by element. A and B broadcast, and either may be a
+/// number. B may be real beside a complex A.
 struct Multiply {
   static constexpr std::uint32_t id = 4;
   static constexpr const char* name = "multiply";
@@ -95,13 +95,22 @@ struct Multiply {
   double flops() const { return 2 * volume(a.rows, a.cols); }
 };
 
-/// C = A where X > Y, and B elsewhere. X and Y are real. All four broadcast, and all but X may be
-/// numbers.
+enum class Comparison : std::int32_t { greater, greater_equal, equal };
+
+template <class R>
+PLINALG_HOST_DEVICE constexpr bool holds(R x, Comparison comparison, R y) {
+  return (comparison != Comparison::equal && x > y) ||
+         (comparison != Comparison::greater && x == y);
+}
+
+/// C = A where the comparison of X with Y holds, and B elsewhere. X and Y are real. All four
+/// broadcast, and may be numbers.
 struct Select {
   static constexpr std::uint32_t id = 11;
   static constexpr const char* name = "select";
   static constexpr Family family = Family::elementwise;
   Operand x, y, a, b, c;
+  Comparison comparison = Comparison::greater;
 
   void fields(auto& v) {
     v(x, elementwise_in("X"));
@@ -109,6 +118,7 @@ struct Select {
     v(a, elementwise_in("A"));
     v(b, elementwise_in("B"));
     v(c, out("C", layout::any));
+    v(comparison);
   }
   Mismatch mismatch() const {
     return require_broadcast(x, c) | require_broadcast(y, c) | require_broadcast(a, c) |

@@ -23,6 +23,29 @@ struct Dot {
   double flops() const { return 2 * volume(x.rows, x.cols); }
 };
 
+/// The sum down each column of A, less B if that is present; or the real sum of their squares. The
+/// order of a sum depends on the shapes alone.
+struct SumColumns {
+  static constexpr std::uint32_t id = 32;
+  static constexpr const char* name = "sum_columns";
+  static constexpr Family family = Family::reduction;
+  Operand a, b, sums;
+  bool of_squares = false;
+
+  void fields(auto& v) {
+    v(a, in("A", layout::any));
+    v(b, in("B", layout::any));
+    v(sums, out("the result", layout::any));
+    v(of_squares);
+  }
+  Mismatch mismatch() const {
+    return require(!b.present() || a.sides() == b.sides(), "they must agree", a, b) |
+           require(sums.sides() == Sides{1, a.width()}, "the latter must have a place for each sum",
+                   a, sums);
+  }
+  double flops() const { return volume(a.rows, a.cols); }
+};
+
 /// The first four equal `Norm`'s. `absolute_sum` adds |re| + |im|, as BLAS's asum does.
 enum class NormKind : std::int32_t { one, infinity, frobenius, max, absolute_sum };
 
@@ -148,6 +171,7 @@ struct Determinant {
   double flops() const { return volume(factor.rows, 1); }
 };
 
-using Reductions = List<Dot, Nrm, Iamax, CheckFinite, CheckRange, ColumnScales, Determinant>;
+using Reductions =
+    List<Dot, SumColumns, Nrm, Iamax, CheckFinite, CheckRange, ColumnScales, Determinant>;
 
 }  // namespace plinalg::backend::ops

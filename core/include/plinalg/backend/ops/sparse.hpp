@@ -73,6 +73,16 @@ struct CgState {
   }
 };
 
+/// A preconditioner that is no diagonal comes between the two halves of a step.
+enum class CgPart : std::int32_t {
+  whole,
+  /// All but the new p and rho, with no D.
+  residual,
+  /// With z = D r in place of q: while the state is running, p = z + (r^H z / rho) p, and rho is
+  /// new.
+  direction,
+};
+
 /// All of a conjugate-gradient step but q = A p. If the state admits a step, then with
 /// a = rho / p^H q:  x += a p,  r -= a q,  p = D r + (r^H D r / rho) p,  and the state advances.
 /// D is the diagonal `weights`, or the identity without them. Sums keep their real parts, in f64.
@@ -82,6 +92,7 @@ struct CgStep {
   static constexpr Family family = Family::sparse;
   static constexpr Shape state_shape{sizeof(CgState) / sizeof(double), 1};
   Operand q, weights, p, r, x, state;
+  CgPart part = CgPart::whole;
 
   void fields(auto& v) {
     v(q, in("q"));
@@ -90,6 +101,7 @@ struct CgStep {
     v(r, in_out("r"));
     v(x, in_out("x"));
     v(state, in_out("the state"));
+    v(part);
   }
   Mismatch mismatch() const {
     const auto like_q = [this](const Operand& other) {
