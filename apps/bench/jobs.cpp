@@ -104,12 +104,14 @@ class VecchiaLikelihood final : public Contender {
 
   void run() override {
     field_.counts = context_.sizes(survey_.counts);
-    found_ = vecchia::log_likelihood(context_, field_, {});
+    found_ = vecchia::log_likelihood(context_, field_, vecchia::exponential(range));
   }
 
-  double error() override { return error_of(found_, plain::log_likelihood(survey_, {})); }
+  double error() override { return error_of(found_, plain::log_likelihood(survey_, range)); }
 
  private:
+  static constexpr double range = 0.05;
+
   Context& context_;
   vecchia::Survey survey_;
   vecchia::Field field_;

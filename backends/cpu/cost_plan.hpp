@@ -14,6 +14,9 @@ struct Sharing {
   /// Whether an item that outweighs a thread's share runs afterwards, on OpenBLAS's threads.
   bool sets_large_apart = false;
   double seconds = 0;
+  /// Whether the workers wait for other contexts' calls to end. Otherwise the items then run in
+  /// turn, and OpenBLAS's threads may round them differently.
+  bool waits_for_cores = false;
 };
 
 /// The quickest way on so many threads.

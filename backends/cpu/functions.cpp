@@ -59,13 +59,15 @@ void run(const ops::Distances& op) {
     constexpr int parts = ComplexElement<T> ? 2 : 1;
     const Reader<T> x(op.x);
     const Reader<T> y(op.y);
+    const ops::Distances::Rule rule = op.rule();
     assign<Real<T>>(op.result, [&](Index i, Index j) {
-      return static_cast<Real<T>>(
-          ops::Distances::from_gaps(parts * op.x.cols, op.squared, [&](Index k) {
+      const double distance =
+          ops::Distances::from_gaps(parts * op.x.cols, rule.is_squared(), [&](Index k) {
             const std::complex<double> gap =
                 std::complex<double>(x(i, k / parts)) - std::complex<double>(y(j, k / parts));
             return k % parts == 0 ? gap.real() : gap.imag();
-          }));
+          });
+      return static_cast<Real<T>>(rule(distance, i == j));
     });
   });
 }

@@ -56,6 +56,8 @@ int wanted_threads() { return threads_at_load; }
 
 void forget_threads() { blas_num_threads = blas_cpu_number = 1; }
 
+void use_threads(int threads) { blas_cpu_number = std::min(threads, blas_num_threads); }
+
 bool add_thread(cpu_set_t cores) {
   const int threads = blas_num_threads;
   thread_was_refused = false;

@@ -13,6 +13,8 @@ int wanted_threads();
 
 /// Leaves OpenBLAS with the calling thread alone. A forked child must begin with this.
 void forget_threads();
+/// Of those that it has. No call may be running.
+void use_threads(int threads);
 /// False if the system refuses the thread. It takes one buffer for good. No call may be running.
 bool add_thread(cpu_set_t cores);
 

@@ -31,8 +31,9 @@ const char* workspace_refusal(const auto& /*op*/) { return nullptr; }
 
 class CpuBackend final : public backend::TypedBackend<CpuBackend> {
  public:
-  explicit CpuBackend(const backend::StartOptions& /*options*/)
-      : description_(std::string(openblas_get_config()) + ", " + std::to_string(thread_count()) +
+  explicit CpuBackend(const backend::StartOptions& options)
+      : threads_(options.threads > 0 ? std::min(options.threads, thread_count()) : thread_count()),
+        description_(std::string(openblas_get_config()) + ", " + std::to_string(threads_) +
                      " threads"),
         advice_(openblas::kernel_advice()) {
     prepare_threads();
@@ -45,8 +46,8 @@ class CpuBackend final : public backend::TypedBackend<CpuBackend> {
   }
 
   template <class Op>
-  static void amend(Op& op, const backend::Call& call, backend::Offer& offer) {
-    offer.seconds = plan_sharing(detail::work_of(op, call), thread_count()).seconds;
+  void amend(Op& op, const backend::Call& call, backend::Offer& offer) const {
+    offer.seconds = plan_sharing(detail::work_of(op, call), threads_).seconds;
     offer.reason = workspace_refusal(op);
     ops::for_each_operand(op, [&](const Operand& operand, const ops::Slot& slot) {
       if (slot.layouts != backend::layout::any && exceeds_integers(operand)) {
@@ -57,15 +58,16 @@ class CpuBackend final : public backend::TypedBackend<CpuBackend> {
   }
 
   template <class Op, class T>
-  requires(!ops::FusedDriver<Op>) static void execute(const Op& op, Type<T> /*type*/,
-                                                      const backend::Call& call) {
-    const Sharing sharing =
-        call.count > 1 ? plan_sharing(detail::work_of(op, call), thread_count()) : Sharing{};
-    run_items(call, sharing, ItemsOf<Op>(op));
+  requires(!ops::FusedDriver<Op>) void execute(const Op& op, Type<T> /*type*/,
+                                               const backend::Call& call) const {
+    Sharing sharing =
+        call.count > 1 ? plan_sharing(detail::work_of(op, call), threads_) : Sharing{};
+    if constexpr (requires { op.repeats_bits; }) sharing.waits_for_cores = op.repeats_bits;
+    run_items(call, sharing, threads_, ItemsOf<Op>(op));
   }
   template <class T>
-  static void execute(const ops::Spmm& op, Type<T> /*type*/, const backend::Call& call) {
-    cpu::run(op, call);
+  void execute(const ops::Spmm& op, Type<T> /*type*/, const backend::Call& call) const {
+    cpu::run(op, call, threads_);
   }
 
  private:
@@ -81,6 +83,7 @@ class CpuBackend final : public backend::TypedBackend<CpuBackend> {
     const Op& op;
   };
 
+  int threads_;
   std::string description_;
   std::string advice_;
 };

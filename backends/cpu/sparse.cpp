@@ -25,13 +25,12 @@ class SparseProduct final : public Items {
         chunks_(1 + (op.values.rows + op.y.rows) / values_per_chunk),
         pieces_(op.form.block * op.form.pieces * op.y.cols) {}
 
-  void compute(backend::Call call) const {
+  void compute(backend::Call call, int threads) const {
     call.count = chunks_;
     // Waking the threads takes about as long as this much work.
     constexpr double worth_sharing = 1e6;
-    const bool shared =
-        chunks_ > 1 && thread_count() > 1 && call.flops + call.bytes > worth_sharing;
-    run_items(call, {.workers = shared ? thread_count() : 0}, *this);
+    const bool shared = chunks_ > 1 && threads > 1 && call.flops + call.bytes > worth_sharing;
+    run_items(call, {.workers = shared ? threads : 0}, threads, *this);
     const Index side = pattern_.form.block;
     for (Index n = 0; side > 0 && n < pattern_.form.long_rows; ++n) {
       const LongRow row = pattern_.long_row(n);
@@ -180,8 +179,8 @@ void step(const ops::CgStep& op, ops::CgState& state) {
 
 }  // namespace
 
-void run(const ops::Spmm& op, const backend::Call& call) {
-  with_element(call.type, [&]<class T>(Type<T>) { SparseProduct<T>(op).compute(call); });
+void run(const ops::Spmm& op, const backend::Call& call, int threads) {
+  with_element(call.type, [&]<class T>(Type<T>) { SparseProduct<T>(op).compute(call, threads); });
 }
 
 template <>

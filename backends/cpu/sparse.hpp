@@ -5,6 +5,6 @@
 namespace plinalg::cpu {
 
 /// Shares one product between the threads.
-void run(const backend::ops::Spmm& op, const backend::Call& call);
+void run(const backend::ops::Spmm& op, const backend::Call& call, int threads);
 
 }  // namespace plinalg::cpu

@@ -4,9 +4,9 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <condition_variable>
 #include <memory>
 #include <plinalg/detail/thread_pool.hpp>
-#include <shared_mutex>
 
 #include "buffers.hpp"
 #include "openblas.hpp"
@@ -14,12 +14,52 @@
 namespace plinalg::cpu {
 namespace {
 
+/// OpenBLAS has one thread count for the whole process. Calls that want the same count run at once,
+/// and others wait their turn.
+class ThreadCount {
+ public:
+  /// Holds the count while it lives.
+  using Use = std::unique_ptr<ThreadCount, void (*)(ThreadCount*)>;
+
+  Use use(int threads) {
+    // The first to wait keeps later calls out, so that they cannot hold the count for ever.
+    const std::lock_guard first(next_in_line_);
+    std::unique_lock lock(mutex_);
+    unused_.wait(lock, [&] { return users_ == 0 || threads_ == threads; });
+    return begin(threads);
+  }
+  /// Null if any other call is under way.
+  Use use_if_idle(int threads) {
+    const std::lock_guard lock(mutex_);
+    return users_ == 0 ? begin(threads) : Use(nullptr, end);
+  }
+  /// For a forked child, in which no other thread could end a call.
+  [[nodiscard]] bool was_idle() const { return users_ == 0; }
+
+ private:
+  Use begin(int threads) {
+    ++users_;
+    if (threads > 0 && threads != threads_) openblas::use_threads(threads);
+    threads_ = threads;
+    return {this, end};
+  }
+  static void end(ThreadCount* count) {
+    const std::lock_guard lock(count->mutex_);
+    if (--count->users_ == 0) count->unused_.notify_all();
+  }
+
+  std::mutex next_in_line_, mutex_;
+  std::condition_variable unused_;
+  int users_ = 0;
+  int threads_ = 0;
+};
+
 /// What all contexts of a process share. A forked child inherits no threads, and perhaps locks that
 /// nobody will release, so it makes its own.
 struct Process {
   Process() = default;
   explicit Process(Process* parent)
-      : openblas_is_unlocked(parent->openblas_is_unlocked && parent->openblas_use.try_lock()),
+      : openblas_is_unlocked(parent->openblas_is_unlocked && parent->thread_count.was_idle()),
         buffers(&parent->buffers) {}
 
   const pid_t id = getpid();
@@ -28,8 +68,7 @@ struct Process {
   std::atomic<bool> is_inherited = false;
   /// False after a fork in the middle of a call, which may hold the locks of OpenBLAS's threads.
   const bool openblas_is_unlocked = true;
-  /// Shared by calls that use OpenBLAS as it is, and held alone while its thread count is changed.
-  std::shared_mutex openblas_use;
+  ThreadCount thread_count;
   std::once_flag openblas_started;
   BufferPool buffers;
   detail::ThreadPool pool{has_room_for_thread};
@@ -45,7 +84,7 @@ std::atomic<Process*> current = nullptr;
 }
 
 void start_openblas(Process& process) {
-  const std::lock_guard alone(process.openblas_use);
+  const ThreadCount::Use starting = process.thread_count.use(0);
   openblas::forget_threads();
   for (int i = 1; process.openblas_is_unlocked && i < thread_count(); ++i) {
     if (!process.buffers.try_reserve()) return;
@@ -86,29 +125,15 @@ class Reservation {
   int threads_;
 };
 
-class SerialOpenBlas {
- public:
-  SerialOpenBlas() { set(1); }
-  SerialOpenBlas(const SerialOpenBlas&) = delete;
-  SerialOpenBlas& operator=(const SerialOpenBlas&) = delete;
-  ~SerialOpenBlas() { set(threads_); }
-
- private:
-  void set(int threads) const {
-    if (threads_ > 1) openblas_set_num_threads(threads);
-  }
-
-  int threads_ = openblas_get_num_threads();
-};
-
-/// False, with nothing done, if other contexts are computing and so have a use for the cores.
+/// Unless it `waits`, false, with nothing done, if other contexts are computing and so have a use
+/// for the cores.
 template <class Wanted>
-bool run_side_by_side(Process& process, Index count, int workers, const Items& items,
+bool run_side_by_side(Process& process, Index count, int workers, bool waits, const Items& items,
                       Wanted wanted) {
-  const std::unique_lock alone(process.openblas_use, std::try_to_lock);
-  if (!alone) return false;
+  const ThreadCount::Use serial =
+      waits ? process.thread_count.use(1) : process.thread_count.use_if_idle(1);
+  if (!serial) return false;
   const Reservation reserved(process.buffers, items, workers);
-  const SerialOpenBlas serial;
   constexpr Index turns_per_thread = 32;
   const Index turn = std::max<Index>(1, count / (turns_per_thread * workers));
   std::atomic<Index> next = 0;
@@ -139,19 +164,20 @@ void prepare_threads() {
   this_process();
 }
 
-void run_items(const backend::Call& call, const Sharing& sharing, const Items& items) {
+void run_items(const backend::Call& call, const Sharing& sharing, int threads, const Items& items) {
   Process& process = this_process();
   std::call_once(process.openblas_started, start_openblas, process);
   // An item's own count takes a complex product for a real one.
-  const double share = call.flops / (is_complex(call.type) ? 4 : 1) / thread_count();
+  const double share = call.flops / (is_complex(call.type) ? 4 : 1) / threads;
   const auto is_large = [&](Index i) { return sharing.sets_large_apart && items.flops(i) > share; };
   Index small = call.count;
   for (Index i = 0; sharing.sets_large_apart && i < call.count; ++i) small -= is_large(i) ? 1 : 0;
   const auto workers = static_cast<int>(std::min<Index>(sharing.workers, small));
   const bool shared =
-      workers > 0 && run_side_by_side(process, call.count, workers, items, std::not_fn(is_large));
+      workers > 0 && run_side_by_side(process, call.count, workers, sharing.waits_for_cores, items,
+                                      std::not_fn(is_large));
   if (shared && small == call.count) return;
-  const std::shared_lock unchanged(process.openblas_use);
+  const ThreadCount::Use threaded = process.thread_count.use(threads);
   const Reservation reserved(process.buffers, items, 1);
   for (Index i = 0; i < call.count; ++i) {
     if (!shared || is_large(i)) items.run(i);

@@ -23,8 +23,8 @@ int thread_count();
 /// For each new context. The threads themselves start with a process's first call.
 void prepare_threads();
 
-/// Runs every item, and rethrows the first exception. They run in turn after all if other contexts
-/// are computing.
-void run_items(const backend::Call& call, const Sharing& sharing, const Items& items);
+/// Runs every item, with at most so many of OpenBLAS's `threads`, and rethrows the first exception.
+/// They run in turn after all if other contexts are computing.
+void run_items(const backend::Call& call, const Sharing& sharing, int threads, const Items& items);
 
 }  // namespace plinalg::cpu

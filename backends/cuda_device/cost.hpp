@@ -76,8 +76,22 @@ inline double vendor_seconds(const Work& work) {
                          : 1e-5);
 }
 
+/// Our eigenvalue and SVD kernels take the serial steps of their largest item, and then the work of
+/// all. These weights follow f64 and c128 calls of sides 8 to 1024, alone and in batches.
+inline double own_spectral_seconds(const Work& work) {
+  namespace ops = backend::ops;
+  const double side = work.largest_item().side();
+  const double slower = is_complex(work.type) ? 1.4 : 1;
+  if (work.operation == ops::Geev::id || work.operation == ops::Eig::id)
+    return 6e-5 + slower * (side > 64 ? 1.8e-6 : 8e-7) * side * side + work.flops / 2e12;
+  return least_seconds(work) +
+         slower * (work.has_triangle ? 1 : 1.25) * (3e-5 + 4.3e-6 * side + 1.6e-8 * side * side);
+}
+
 /// For a call that our kernels are known to run faster. Their priority settles a tie.
 inline double own_seconds(const Work& work) {
+  if (work.family == backend::ops::Family::spectral)
+    return std::min(own_spectral_seconds(work), vendor_seconds(work));
   const detail::Fit* fit = find_fit(own_fits, work);
   if (fit == nullptr) return vendor_seconds(work);
   return std::min(least_seconds(work) + fit->seconds(waiting_terms(work, false), work.type),

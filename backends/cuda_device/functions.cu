@@ -71,24 +71,6 @@ struct Drawn {
   }
 };
 
-template <class T>
-struct PairDistances {
-  BatchTable<const T> xs, ys;
-  bool squared;
-
-  __device__ auto of(Index item) const {
-    return [this, x = xs[item], y = ys[item]](Index i, Index j) {
-      constexpr int parts = is_cx<T> ? 2 : 1;
-      return static_cast<RealOf<T>>(
-          ops::Distances::from_gaps(parts * x.cols, squared, [&](Index k) {
-            const auto gap = conjugate(convert<Doubled<T>>(x(i, k / parts)), xs.conjugated) -
-                             conjugate(convert<Doubled<T>>(y(j, k / parts)), ys.conjugated);
-            return k % parts == 0 ? real_part(gap) : imaginary_part(gap);
-          }));
-    };
-  }
-};
-
 template <class R>
 struct Deviations {
   Source<R> squares;
@@ -124,14 +106,6 @@ void run(const ops::Map& op, Index count, const Queue& queue) {
 void run(const ops::Random& op, Index count, const Queue& queue) {
   with_storable(op.a.type, [&]<class T>(Type<T>) {
     assign<T>(op.a, count, queue, Drawn<T>{op.numbers, op.a.rows});
-  });
-}
-
-void run(const ops::Distances& op, Index count, const Queue& queue) {
-  with_device_element(op.x.type, [&]<class T>(Type<T>) {
-    assign<RealOf<T>>(
-        op.result, count, queue,
-        PairDistances<T>{op.x.as_table<const T>(count), op.y.as_table<const T>(count), op.squared});
   });
 }
 

@@ -1,5 +1,5 @@
-// The limits are where the two backends' times cross in the benchmark's auto suite, on an H100.
-// Those of very wide tall matrices lie beyond it, and are cautious guesses.
+// The limits are where the two backends' times cross on an H100. Those of very wide tall matrices
+// are cautious guesses, and for eigenvalues and complex QR single precision has double's.
 #include "route_plan.hpp"
 
 #include <array>
@@ -26,10 +26,16 @@ bool is_large(Index side, const Sides& crossovers, const Call& call) {
   return static_cast<double>(side) > crossover * std::sqrt(vendor_turns(call.count));
 }
 
+/// Beyond side 512 our Cholesky and LU spread an item too, and gain by launching for all at once.
+bool is_spread(const Call& call) { return call.extent > 512 && call.count >= 8; }
+
+bool is_large_system(const Sides& crossovers, const Call& call) {
+  return !is_spread(call) && is_large(call.extent, crossovers, call);
+}
+
 bool is_large_substitution(Index right_sides, const Call& call) {
   // The vendor's streams overlap these short kernels hardly at all.
-  if (call.count > 1)
-    return is_large(call.extent, {never, never, 280, 200}, call) && right_sides == 1;
+  if (call.count > 1) return is_large_system({never, never, 280, 200}, call) && right_sides == 1;
   if (right_sides == 1) return is_large(call.extent, {never, never, 135, 160}, call);
   return right_sides <= 4 && is_large(call.extent, {never, never, never, 260}, call);
 }
@@ -77,40 +83,50 @@ bool loses_to_vendor(const ops::Getrs& op, const Call& call) {
 
 constexpr Sides cholesky_crossovers{410, 480, 290, 212};
 bool loses_to_vendor(const ops::Potrf& /*op*/, const Call& call) {
-  return is_large(call.extent, cholesky_crossovers, call);
+  return is_large_system(cholesky_crossovers, call);
 }
 bool loses_to_vendor(const ops::Cholesky& /*op*/, const Call& call) {
-  return is_large(call.extent, cholesky_crossovers, call);
+  return is_large_system(cholesky_crossovers, call);
 }
 bool loses_to_vendor(const ops::Posv& /*op*/, const Call& call) {
-  return is_large(call.extent, {never, never, 350, 270}, call);
+  return is_large_system({never, never, 350, 270}, call);
 }
 
 constexpr Sides lu_crossovers{never, 470, 215, 205};
 bool loses_to_vendor(const ops::Getrf& /*op*/, const Call& call) {
-  return is_large(call.extent, lu_crossovers, call);
+  return is_large_system(lu_crossovers, call);
 }
 bool loses_to_vendor(const ops::Gesv& /*op*/, const Call& call) {
-  return is_large(call.extent, lu_crossovers, call);
+  return is_large_system(lu_crossovers, call);
 }
 
 bool loses_to_vendor(const ops::Solve& /*op*/, const Call& call) {
-  return is_large(call.extent, lu_crossovers, call);
+  return is_large_system(lu_crossovers, call);
 }
 bool loses_to_vendor(const ops::Det& /*op*/, const Call& call) {
-  return is_large(call.extent, lu_crossovers, call);
+  return is_large_system(lu_crossovers, call);
 }
+
+/// In a batch, our QR takes as long as its tallest item on one multiprocessor, and the vendor's as
+/// long as its number of calls.
+bool is_few_and_tall(const backend::Operand& a, const Call& call) {
+  const double rows = static_cast<double>(a.largest().rows) * (is_complex(call.type) ? 1.5 : 1);
+  return a.table != nullptr && rows > 2000 + 80 * static_cast<double>(call.count);
+}
+
+constexpr Sides q_crossovers{200, 330, 135, 135};
 
 bool loses_to_vendor(const ops::Geqrf& op, const Call& call) {
   const Shape shape = op.a.largest();
-  if (shape.rows < gpu::least_tall_rows)
-    return is_large(shape.cols, {205, 460, never, never}, call);
-  return (call.count == 1 && shape.cols > 8 * wide_cols) ||
+  if (op.a.table != nullptr || shape.rows < gpu::least_tall_rows)
+    return is_few_and_tall(op.a, call) || is_large(shape.cols, {205, 460, 135, 135}, call);
+  return shape.cols > 8 * wide_cols ||
          (is_barely_tall(op.a, 15000) && shape.cols > 8 && shape.cols <= 18);
 }
 
 bool loses_to_vendor(const ops::Orgqr& op, const Call& call) {
-  if (op.a.table != nullptr) return is_large(op.a.largest().cols, {200, 330, never, never}, call);
+  if (op.a.table != nullptr || is_complex(call.type))
+    return is_few_and_tall(op.a, call) || is_large(op.a.largest().cols, q_crossovers, call);
   return (op.a.rows >= gpu::least_tall_rows && op.a.cols > wide_cols) ||
          is_barely_tall(op.a, op.a.cols > 64    ? 40000
                               : op.a.cols <= 16 ? 3000
@@ -118,13 +134,19 @@ bool loses_to_vendor(const ops::Orgqr& op, const Call& call) {
 }
 
 bool loses_to_vendor(const ops::Ormqr& op, const Call& call) {
-  return is_barely_tall(op.factor, op.factor.cols > 64 || is_single(call.type) ? 40000 : 20000);
+  return is_few_and_tall(op.factor, call) ||
+         is_barely_tall(op.factor, op.factor.cols > 64 || is_single(call.type) ? 40000 : 20000);
 }
 
-/// The vendor's batched routine takes a few equal items of these sides faster.
-bool loses_to_vendor(const ops::Syevd& op, const Call& call) {
-  if (call.count < 3 || call.count > 64 || call.type != DType::f64) return false;
-  return call.extent >= 52 && call.extent <= 64 && op.a.is_even();
+bool loses_to_vendor(const ops::Syevd& /*op*/, const Call& call) {
+  return call.count == 1 && is_large(call.extent, {290, 290, 210, 210}, call);
+}
+
+bool loses_to_vendor(const ops::Eig& /*op*/, const Call& call) {
+  return call.count == 1 && call.extent > 170;
+}
+bool loses_to_vendor(const ops::Geev& op, const Call& call) {
+  return loses_to_vendor(ops::Eig{op}, call);
 }
 
 bool loses_to_vendor(const auto& /*op*/, const Call& /*call*/) { return false; }

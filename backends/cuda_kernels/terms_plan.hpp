@@ -50,6 +50,9 @@ constexpr int most_register_side(bool complex) { return complex ? 16 : 32; }
 
 Terms terms(const ops::Solve& op, DType type, const gpu::Properties& gpu);
 Terms terms(const ops::Geev& op, DType type, const gpu::Properties& gpu);
+inline Terms terms(const ops::Eig& op, DType type, const gpu::Properties& gpu) {
+  return terms(op.problem, type, gpu);
+}
 Terms terms(const ops::Expm& op, DType type, const gpu::Properties& gpu);
 Terms terms(const ops::JudgeQr& op, DType type, const gpu::Properties& gpu);
 Terms terms(const ops::Lstsq& op, DType type, const gpu::Properties& gpu);

@@ -62,14 +62,15 @@ TEST_P(Jobs, KalmanFiltersFollowThePlainFilterAndFindTheirObjects) {
 TEST_P(Jobs, VecchiasLikelihoodIsThePlainOne) {
   const vecchia::Survey survey = vecchia::simulate(200, 30, 1);
   const vecchia::Field field(ctx, survey);
-  EXPECT_NEAR(log_likelihood(ctx, field, {0.2}), plain::log_likelihood(survey, {0.2}), 1e-8);
-  expect_only_numbers(ctx, 1, [&] { log_likelihood(ctx, field, {}); });
+  EXPECT_NEAR(log_likelihood(ctx, field, vecchia::exponential(0.2)),
+              plain::log_likelihood(survey, 0.2), 1e-8);
+  expect_only_numbers(ctx, 1, [&] { log_likelihood(ctx, field, vecchia::exponential(1)); });
 }
 
 TEST_P(Jobs, VecchiasLikelihoodIsExactWithAllNeighbours) {
   constexpr Index count = 25;
   const vecchia::Survey survey = vecchia::simulate(count, count, 2);
-  const vecchia::Kernel kernel{0.3};
+  const CovarianceKernel kernel = vecchia::exponential(0.3);
   Host covariance = scaled_identity(count, kernel.nugget);
   for (Index at = 0; at < count * count; ++at) {
     const auto gap = [&](Index k) {

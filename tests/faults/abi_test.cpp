@@ -119,9 +119,11 @@ TEST(Abi, KeepsTheLayoutOfStarting) {
                       &P::transfer_bytes_per_second, &P::start),
             (Layout{{0, 4}, {4, 4}, {8, 8}, {16, 8}, {24, 4}, {32, 8}, {40, 8}, {48, 8}}));
   using S = StartOptions;
-  EXPECT_EQ(layout_of(&S::size, &S::ordinal, &S::context, &S::stream, &S::math, &S::adopt_stream,
-                      &S::guard_bytes, &S::wrap_ordinal, &S::memory_limit),
-            (Layout{{0, 4}, {4, 4}, {8, 8}, {16, 8}, {24, 4}, {28, 1}, {32, 8}, {40, 1}, {48, 8}}));
+  EXPECT_EQ(
+      layout_of(&S::size, &S::ordinal, &S::context, &S::stream, &S::math, &S::adopt_stream,
+                &S::guard_bytes, &S::wrap_ordinal, &S::memory_limit, &S::threads),
+      (Layout{
+          {0, 4}, {4, 4}, {8, 8}, {16, 8}, {24, 4}, {28, 1}, {32, 8}, {40, 1}, {48, 8}, {56, 4}}));
   using I = Identity;
   EXPECT_EQ(
       layout_of(&I::size, &I::ordinal, &I::description, &I::advice, &I::stream, &I::allocations),
@@ -203,7 +205,20 @@ TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
           "8 bound_sizes the given sizes,the sizes,the bad size,0",
           "9 least_sizes the first sizes,the second sizes,the result",
           "10 sum_sizes the first sizes,the second sizes,the result",
-          "11 select X,Y,A,B,C",
+          "11 select X,Y,A,B,C,0",
+          "13 map A,the parameter,the result,0",
+          "14 random A,0,0,1",
+          "15 distances X,Y,the result,the range,the variance,the nugget,0",
+          "16 gather the table,the list of rows,the list of columns,the result",
+          "17 locate the list of rows,the list of columns,the offsets,the columns,the places,0,0",
+          "18 add_rows the values,the places,the table,0",
+          "19 group_terms the targets,the terms' rows,the terms' columns,the targets' rows,the "
+          "targets' columns,the order,the codes,the runs",
+          "31 check_indices the indices,the limit,the code",
+          "32 sum_columns A,B,the result,0",
+          "33 sum_terms beta,the terms,the starts,the order,the first term,the number of "
+          "terms,C,0,0",
+          "34 deviation the squares,the rows,the columns,the rank,the result",
           "12 drop_values the values,A,the fraction,the divisors",
           "20 dot x,y,the result",
           "21 norm A,the result,2",
@@ -216,8 +231,8 @@ TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
           "27 check_range A,the limit,status,-5,0",
           "28 map_values the values,the exponent,the results,status",
           "29 truncate the values,the starts,the cutoff,the ranks,the discarded weights,0,1",
-          "30 cg_step q,the weights,p,r,x,the state",
-          "40 gemm alpha,A,B,beta,C",
+          "30 cg_step q,the weights,p,r,x,the state,0",
+          "40 gemm alpha,A,B,beta,C,0",
           "41 symm alpha,A,B,beta,C,0,0,0",
           "42 syrk alpha,A,beta,C,0,0",
           "43 syr2k alpha,A,B,beta,C,0,0",
@@ -242,7 +257,7 @@ TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
           "101 det A,status,the logarithm,the sign,the determinant,0",
           "102 cholesky A,the factor,the diagonal,the determinant,status,0",
           "103 judge_cholesky the factor,the diagonal,the determinant,status,the verdict",
-          "104 lstsq A,B,X,status,the rank,the cutoff,the factor,the scales",
+          "104 lstsq A,B,X,status,the rank,the cutoff,the factor,the scales,the squares",
           "105 screen_rows A,the copy,the scales,status,the norm,the probes",
           "106 screen_lu the factor,the scales,the probes,status",
           "107 keep_undecided A,the factor,the screen,the copy,status,the failure,the "

@@ -281,8 +281,8 @@ TEST_F(Shadow, ReportsASmallErrorInAnyOperation) {
     Context ctx = shadowed();
     try {
       every_operation(ctx);
-    } catch (const NumericalError&) {
-      // A wrong status is taken for a failure, which comes after the report.
+    } catch (const Error&) {
+      // A wrong status or index code is taken for a failure, which comes after the report.
       EXPECT_THAT(warnings, testing::SizeIs(1));
     }
     EXPECT_THAT(warnings, ElementsAre(ContainsRegex("^shadow: call [0-9]+, ([a-z_]+ .)?" + name +

@@ -25,6 +25,14 @@ TEST(RoutePlan, AFewLargeFactorizationsGoToTheVendor) {
   EXPECT_FALSE(goes_to_vendor(ops::Getrf{matrix(400, 400)}, DType::c128, 100));
 }
 
+TEST(RoutePlan, SeveralLargeItemsStayWhereOurKernelsSpreadThem) {
+  EXPECT_TRUE(goes_to_vendor(ops::Potrf{matrix(2048, 2048)}, DType::f64, 2));
+  EXPECT_FALSE(goes_to_vendor(ops::Potrf{matrix(2048, 2048)}, DType::f64, 16));
+  EXPECT_TRUE(goes_to_vendor(ops::Syevd{matrix(512, 512)}, DType::f64));
+  EXPECT_FALSE(goes_to_vendor(ops::Syevd{matrix(512, 512)}, DType::f64, 4));
+  EXPECT_TRUE(goes_to_vendor(ops::Geqrf{matrix(256, 256)}, DType::c128));
+}
+
 TEST(RoutePlan, AProductGoesByItsShape) {
   const auto product = [](Index m, Index n, Index k, DType type) {
     return goes_to_vendor(ops::Gemm{.a = matrix(m, k), .b = matrix(k, n)}, type);

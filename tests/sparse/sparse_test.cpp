@@ -122,14 +122,14 @@ TEST_P(SparseMatrices, TakeResidentValuesAndScatteredElements) {
 }
 
 TEST_P(SparseMatrices, KeepTheirProductsWhenTheDefaultFormatChanges) {
-  const Sparse a = Sparse::from_dense(ctx, sample);
-  const auto x = ctx.upload(Host{{1}, {2}, {3}});
-  auto y = ctx.zeros<double>(4, 1);
+  const Sparse a = Sparse::from_dense(ctx, scaled_identity(256, 2));
+  const auto x = ctx.upload(Host(256, 1, 3));
+  auto y = ctx.zeros<double>(256, 1);
   const Recording product = ctx.record([&] { spmm(ctx, 1, a, x, 1, y); });
   EXPECT_EQ(a.info().format, SparseFormat::csr);
   for (int i = 1; i < 20000; ++i) spmm(ctx, 1, a, x, 1, y);
   product.replay();
-  EXPECT_EQ(y.to_host(), (Host{{200000}, {0}, {300000}, {420000}}));
+  EXPECT_EQ(y.to_host(), Host(256, 1, 120000));
   EXPECT_EQ(a.info().format,
             ctx.backend() == "cuda-kernels" ? SparseFormat::ell : SparseFormat::csr);
 }

@@ -125,7 +125,7 @@ TEST_P(Operands, GatheredFromBlocksReceiveResultsInPlace) {
 
   const auto clashing = ctx.batch(std::vector{big.block(0, 0, 2, 2), big.block(1, 1, 2, 2)});
   EXPECT_THAT([&] { fill(ctx, clashing, 0.0); },
-              ThrowsMessage<ArgumentError>(HasSubstr("overlaps itself or another item")));
+              ThrowsMessage<ArgumentError>(HasSubstr("overlaps item 1")));
 }
 
 TEST_P(Operands, InABatchAreCheckedItemByItem) {

@@ -39,6 +39,22 @@ TEST_P(Steps, ElementFunctionsReturnTheirValues) {
   EXPECT_EQ(cdist(ctx, Host{{1e9, 0}}, Host{{1e9 + 3, 4}, {1e9, 0}}).to_host(), (Host{{5, 0}}));
 }
 
+TEST_P(Steps, AKernelMatrixHasItsNuggetOnlyOnTheDiagonal) {
+  // The first 20 points coincide, and the last is beyond any range.
+  Host points(22, 2);
+  points(20, 0) = 2;
+  points(21, 1) = 1e300;
+  const CovarianceKernel kernel{KernelShape::matern52, 2, 3, 0.5};
+  const Host among = kernel_matrix(ctx, points, kernel).to_host();
+  const double at_range = 3 * (8.0 / 3 + std::sqrt(5)) * std::exp(-std::sqrt(5));
+  expect_near(ctx.download(among.block(19, 18, 3, 3)),
+              {{3, 3.5, at_range}, {at_range, at_range, 3.5}, {0, 0, 0}});
+  EXPECT_EQ(kernel_matrix(ctx, points, points, kernel).to_host()(0, 0), 3);
+  EXPECT_EQ(cdist(ctx, points, points).to_host()(0, 21), 1e300);
+  expect_refusal(
+      ctx, [&] { kernel_matrix(ctx, points, {.range = 0}); }, "the range is 0");
+}
+
 TEST_P(Steps, AScatterUndoesAGather) {
   const auto table = ctx.upload(Host{{1, 2}, {3, 4}, {5, 6}});
   const auto lists = ctx.upload(std::vector{Ints{{2}, {0}}, Ints(0, 1), Ints{{2}}});
@@ -142,6 +158,10 @@ TEST_P(Steps, ARegressionGivesItsResidualAndCovariance) {
   expect_near(fit.x.to_host(), {{1.1}, {1.1}});
   expect_near(fit.rss.to_host(), {{2.7}});
   expect_near(fit.covariance.to_host(), {{0.945, -0.405}, {-0.405, 0.27}});
+
+  const auto both = lstsq(ctx, ctx.upload(std::vector{a, Host(4, 2, 1)}), y).rss.to_host();
+  expect_near(both[0], {{2.7}});
+  expect_near(both[1], {{8.75}});
 
   const auto deficient = lstsq(ctx, Host(4, 2, 1), y, {}, Covariance::compute);
   expect_near(deficient.rss.to_host(), {{8.75}});

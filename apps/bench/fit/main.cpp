@@ -130,7 +130,8 @@ std::string gpu_tables(const std::vector<Timing>& timings) {
   };
   const auto own =
       fit_backend(timings, "cuda-kernels", [&](Sample& sample, const RoutedCall& call) {
-        return call.has_kernels && complete(sample, call, false);
+        return call.has_kernels && sample.work.family != backend::ops::Family::spectral &&
+               complete(sample, call, false);
       });
   const auto vendor = fit_backend(timings, "cuda", [&](Sample& sample, const RoutedCall& call) {
     return complete(sample, call, !gpu::is_one_vendor_call(sample.work));

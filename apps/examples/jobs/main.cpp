@@ -27,7 +27,7 @@ void scan_ranges(pl::Context& ctx, pl::Index count, std::uint64_t seed) {
   const vecchia::Field field(ctx, vecchia::simulate(count, 30, seed));
   for (const double range : {0.01, 0.03, 0.1, 0.3, 1.0}) {
     fmt::print("range {}: log likelihood {:.3f}\n", range,
-               vecchia::log_likelihood(ctx, field, {.range = range}));
+               vecchia::log_likelihood(ctx, field, vecchia::exponential(range)));
   }
 }
 

@@ -56,7 +56,8 @@ Reals predict_and_update(const kalman::Model& model, const Reals& x, const Reals
   return next;
 }
 
-double log_likelihood(const vecchia::Survey& survey, const vecchia::Kernel& kernel) {
+double log_likelihood(const vecchia::Survey& survey, double range) {
+  const plinalg::CovarianceKernel kernel = vecchia::exponential(range);
   const Reals& points = survey.points;
   double sum = 0;
   auto next = survey.neighbours.begin();

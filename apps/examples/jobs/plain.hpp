@@ -13,7 +13,8 @@ using Reals = plinalg::HostMatrix<double>;
 Reals predict_and_update(const kalman::Model& model, const Reals& x, const Reals& p, const Reals& h,
                          const Reals& z);
 
-double log_likelihood(const vecchia::Survey& survey, const vecchia::Kernel& kernel);
+/// For the kernel `vecchia::exponential(range)`.
+double log_likelihood(const vecchia::Survey& survey, double range);
 
 struct Regression {
   Reals coefficients, variances;

@@ -7,23 +7,20 @@
 
 namespace jobs::vecchia {
 
-double log_likelihood(pl::Context& ctx, const Field& field, const Kernel& kernel) {
+double log_likelihood(pl::Context& ctx, const Field& field, const pl::CovarianceKernel& kernel) {
   const pl::Index count = field.points.rows();
   const auto lists = field.neighbours.split_rows(field.counts);
   const auto near = pl::gather(ctx, field.points, lists);
   const auto own = field.points.split_rows(pl::Sizes(count, 1));
 
-  // The covariances among the neighbours, and between them and the point.
-  auto among = pl::cdist(ctx, near, near);
-  pl::exp(ctx, among, among, -1 / kernel.range);
-  pl::add_to_diagonal(ctx, kernel.nugget, among);
-  const auto between = pl::exp(ctx, pl::cdist(ctx, near, own), -1 / kernel.range);
+  const auto among = pl::kernel_matrix(ctx, near, kernel);
+  const auto between = pl::kernel_matrix(ctx, near, own, kernel);
 
   // Kriging gives each point's mean and variance, as columns with a row per point.
-  const auto weights = pl::cholesky(ctx, among, pl::Triangle::lower).solve(between);
+  const auto weights = pl::cholesky(ctx, among).solve(between);
   const auto mean = pl::dot(ctx, weights, pl::gather(ctx, field.values, lists), pl::resident);
-  const auto variance =
-      pl::subtract(ctx, 1 + kernel.nugget, pl::dot(ctx, weights, between, pl::resident));
+  const auto variance = pl::subtract(ctx, kernel.variance + kernel.nugget,
+                                     pl::dot(ctx, weights, between, pl::resident));
 
   const auto squares = pl::pow(ctx, pl::subtract(ctx, field.values, mean), 2);
   const auto terms = pl::add(ctx, pl::log(ctx, variance), pl::divide(ctx, squares, variance));

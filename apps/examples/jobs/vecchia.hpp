@@ -8,11 +8,7 @@ namespace jobs::vecchia {
 
 namespace pl = plinalg;
 
-/// The covariance is exp(-distance / range), plus the nugget for a point with itself.
-struct Kernel {
-  double range = 0.05;
-  double nugget = 0.01;
-};
+inline pl::CovarianceKernel exponential(double range) { return {.range = range, .nugget = 0.01}; }
 
 /// Measured values at points in the plane, a row each.
 struct Survey {
@@ -33,6 +29,6 @@ struct Field {
   pl::Sizes counts;
 };
 
-double log_likelihood(pl::Context& ctx, const Field& field, const Kernel& kernel);
+double log_likelihood(pl::Context& ctx, const Field& field, const pl::CovarianceKernel& kernel);
 
 }  // namespace jobs::vecchia

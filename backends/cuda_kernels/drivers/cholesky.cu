@@ -18,6 +18,24 @@ struct CholeskyJob {
   bool checks_symmetry;
 };
 
+/// At most the least eigenvalue of A scaled to a unit diagonal. The tile has L's transpose, and A's
+/// diagonal in the spare places. Solving with minus the sizes of the elements below L's diagonal
+/// bounds the row sums of |inv(L)|. For the whole warp to call.
+template <class T, int N>
+__device__ __noinline__ RealOf<T> bound_eigenvalues(RowTile<T, N>& tile, int steps) {
+  const int lane = tile.lane();
+  const RealOf<T> inverse = 1 / gpu::real_part(tile(lane, lane));
+  RealOf<T> own = sqrt(gpu::real_part(tile(lane, N)));
+  RealOf<T> squares = 0;
+#pragma unroll 4
+  for (int j = 0; j < steps; ++j) {
+    const RealOf<T> row_sum = shuffle(own * inverse, j, N);
+    own += gpu::abs1(tile(j, lane)) * row_sum;
+    squares += row_sum * row_sum;
+  }
+  return 1 / squares;
+}
+
 template <class T, int N>
 __global__ void __launch_bounds__(solvers::group_kernel_threads, 4)
     cholesky_in_tiles(const __grid_constant__ CholeskyJob<T> job, Members members) {
@@ -73,7 +91,10 @@ __global__ void __launch_bounds__(solvers::group_kernel_threads, 4)
     }
   }
   const Real root = gpu::real_part(tile(lane, lane));
-  const Real determinant = group_product<N>(root * root / gpu::real_part(tile(lane, N)));
+  Real determinant = group_product<N>(root * root / gpu::real_part(tile(lane, N)));
+  // Covariance matrices have tiny determinants, which would each need the judge's probes.
+  if (__any_sync(gpu::all_lanes, determinant < 4096 * epsilon<T>))
+    determinant = fmax(determinant, Real(2.7) * bound_eigenvalues(tile, steps));
   const std::int32_t asymmetry = agrees ? status::ok : solvers::symmetry_code(job.a, item.index, N);
   if (item.present && lane == 0) {
     job.determinant.store(item.index, determinant);

@@ -35,6 +35,7 @@ class RowFolder {
       // A tiny subnormal number has no leading bits.
       each<fold>(0, fold, [&](int i) { largest_[N] |= rows[N][i] == T(0) ? 0U : 1U; });
       each<N>(0, n_, [&](int j) { reflect(rows, j); });
+      each<fold>(0, fold, [&](int i) { residual_squares_ += squared_size(rows[N][i]); });
     }
     each<N>(0, n_, [&](int j) { reciprocals_[j] = 1 / gpu::real_part(r_[j][j]); });
   }
@@ -69,6 +70,8 @@ class RowFolder {
     }
     return plain && norm * inverse_norm * least_rcond * least_rcond <= 1;
   }
+
+  [[nodiscard]] __device__ Real residual_squares() const { return residual_squares_; }
 
   __device__ __forceinline__ void store_solution(const Item<T>& solutions, int col) const {
     T x[N] = {};
@@ -114,6 +117,7 @@ class RowFolder {
   int n_;
   T r_[N][N + 1] = {};
   Real reciprocals_[N] = {};
+  Real residual_squares_ = 0;
   unsigned largest_[N + 1] = {};
 };
 
@@ -131,6 +135,7 @@ struct FitRows : FitJob<T> {
                                    job.b.conjugated);
       is_plain = is_plain && folded.is_plain(job.cutoff);
       folded.store_solution(job.x[item], col);
+      if (job.squares.base != nullptr) job.squares[item](0, col) = folded.residual_squares();
     }
     job.report(item, is_plain);
   }

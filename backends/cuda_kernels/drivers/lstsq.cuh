@@ -11,6 +11,7 @@ struct FitJob {
       : a(op.a.as_table<const T>(0)),
         b(op.b.as_table<const T>(0)),
         x(op.x.as_table<T>(0)),
+        squares(op.squares.as_table<RealOf<T>>(0)),
         status(op.status),
         rank(op.rank),
         cutoff(op.cutoff.present() ? op.cutoff.number[0] : -1) {}
@@ -30,6 +31,7 @@ struct FitJob {
 
   BatchTable<const T> a, b;
   BatchTable<T> x;
+  BatchTable<RealOf<T>> squares;
   Scalars<std::int32_t> status, rank;
   /// Negative for the default.
   double cutoff;

@@ -66,10 +66,30 @@ class CarefulFit {
       for_each_unknown([](T& entry, int /*col*/) { entry = gpu::not_a_number<T>(); });
     }
     if (own_ == 0) job_.rank.store(item_, rank_);
+    if (job_.squares.base != nullptr) store_squares(code == status::ok);
     return code;
   }
 
  private:
+  __device__ void store_squares(bool is_solved) const {
+    const Item<const T> a = job_.a[item_];
+    const Item<const T> b = job_.b[item_];
+    __syncthreads();
+    for (int col = 0; col < b.cols; ++col) {
+      double sum = 0;
+      for (int row = own_; row < m_; row += solvers::thread_count()) {
+        T residual = conjugate(b(row, col), job_.b.conjugated);
+        for (int k = 0; k < n_; ++k)
+          residual = minus_product(residual, conjugate(a(row, k), job_.a.conjugated), x_(k, col));
+        sum += squared_size(gpu::convert<gpu::Doubled<T>>(residual));
+      }
+      sum = block_sum(sum);
+      if (own_ == 0)
+        job_.squares[item_](0, col) =
+            is_solved ? static_cast<RealOf<T>>(sum) : gpu::not_a_number<RealOf<T>>();
+    }
+  }
+
   template <class Visit>
   __device__ void for_each_unknown(Visit visit) const {
     for (int col = 0; own_ < n_ && col < x_.cols; ++col) visit(x_(own_, col), col);

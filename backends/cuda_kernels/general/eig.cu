@@ -125,7 +125,7 @@ class Eigenproblem {
     return is_second ? d - product / sum / scale : t(i, i) + product / sum / scale;
   }
 
-  /// Finds each value's place in `Geev`'s order. Starts and ends with a barrier.
+  /// Finds each value's place in `Eig`'s order. Starts and ends with a barrier.
   __device__ void sort() const {
     int* const ascending = places_ + n_;
     int* const runs = ascending + n_;

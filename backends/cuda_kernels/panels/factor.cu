@@ -140,7 +140,7 @@ void factor_cholesky(const solvers::Solve& solve, const Operand& logdet, const G
   const Matrices adjoint = a.t().conj();
   const int n = group.side;
   check_input(a.operand, true, solve.status, group);
-  const int outer_width = getenv("PLO") ? atoi(getenv("PLO")) : 128;
+  constexpr int outer_width = 128;
   for (int start = 0; start < n; start += outer_width) {
     const int end = std::min(start + outer_width, n);
     for (int k = start; k < end; k += width) {

@@ -8,16 +8,7 @@ namespace solvers {
 namespace {
 
 template <class T>
-__global__ void __launch_bounds__(most_rows)
-    cholesky_blocked(CholeskyJob<T> job, Members members, int ahead) {
-  if (ahead > 0 && blockIdx.x + ahead < members.count) {
-    const Item<T> next = job.a[members[blockIdx.x + ahead]];
-    const int col = thread_index();
-    if (col < next.cols) {
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(&next(next.rows - 1, col)));
-      if (col < 16) asm volatile("prefetch.global.L2 [%0];" ::"l"(&next(col, col)));
-    }
-  }
+__global__ void __launch_bounds__(most_rows) cholesky_blocked(CholeskyJob<T> job, Members members) {
   const Index item = members[blockIdx.x];
   const View<T> a = view_of(job.a[item]);
   const std::int32_t status = factor_item(
@@ -38,8 +29,7 @@ void launch_blocked(const Solve& solve, const Operand& logdet, SizeClass size,
   gpu::with_device_element(solve.a.type, [&]<class T>(Type<T>) {
     launch(cholesky_blocked<T>, members.count, warps * warp_size,
            cholesky_bytes(solve.a.type, size.rows), stream,
-           CholeskyJob<T>(solve, !size.wide, logdet), members,
-           getenv("PLP") ? atoi(getenv("PLP")) : 0);
+           CholeskyJob<T>(solve, !size.wide, logdet), members);
   });
 }
 

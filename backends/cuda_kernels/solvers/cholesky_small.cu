@@ -1,4 +1,4 @@
-// Cholesky of up to 16 rows in registers. Of N rows, lane i of a group of N / 2 holds rows i and
+// Cholesky of up to 32 rows in registers. Of N rows, lane i of a group of N / 2 holds rows i and
 // i + N / 2: the short row is nearly free, and each value read from shared memory, through which
 // the pivot column is broadcast, serves two rows. Items are padded to N with the identity.
 #include "cholesky.cuh"
@@ -114,9 +114,19 @@ class RowPair {
   Real inverses_[2] = {1, 1};
 };
 
+template <int Lanes, class T>
+__device__ void prefetch_lower(const Item<T>& a) {
+  const auto fetch = [&](Index row, Index col) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(&a(row, col)));
+  };
+  for (Index col = lane_index() % Lanes; col < a.cols; col += Lanes) {
+    for (Index row = a.rows - 1; row >= col; row -= 64 / sizeof(T)) fetch(row, col);
+  }
+}
+
 template <class T, int N>
 __global__ void __launch_bounds__(group_kernel_threads, N == 32 ? 2 : 4)
-    cholesky_in_groups(CholeskyJob<T> job, Members members) {
+    cholesky_in_groups(CholeskyJob<T> job, Members members, int ahead) {
   constexpr int lanes = N / 2;
   // The extra pack staggers the groups over the banks.
   __shared__ Pack<T> posts[group_kernel_threads / lanes][2 * N / Pack<T>::size + 1];
@@ -126,6 +136,11 @@ __global__ void __launch_bounds__(group_kernel_threads, N == 32 ? 2 : 4)
 
   RowPair<T, N> rows;
   const bool finite = group_ballot<lanes>(!rows.load(view_of(a), n)) == 0;
+  if constexpr (N == 32) {
+    // So few warps fit that they cannot hide each other's loads. The next ones find theirs in L2.
+    const Index later = (Index{blockIdx.x} * group_kernel_threads + threadIdx.x) / lanes + ahead;
+    if (ahead > 0 && later < members.count) prefetch_lower<lanes>(job.a[members[later]]);
+  }
   const std::int32_t status = status_of(finite, rows.factor(posts[threadIdx.x / lanes]->values));
   rows.store(view_of(a), n);
   const RealOf<T> logdet = job.wants_logdet() ? rows.logdet() : 0;
@@ -155,9 +170,10 @@ bool launch_small_cholesky(const Solve& solve, const Operand& logdet, SizeClass 
   return gpu::with_device_element(solve.a.type, [&]<class T>(Type<T>) {
     const CholeskyJob<T> job(solve, !size.wide, logdet);
     constexpr int most = gpu::is_cx<T> ? 8 : 32;
-    if (size.rows == 32 && !getenv("PLC")) return false;
     return launch_if_small<most>(size, [&](auto rows) {
-      launch_groups<rows() / 2>(cholesky_in_groups<T, rows()>, job, members, stream);
+      launch(cholesky_in_groups<T, rows()>,
+             gpu::ceil_div(members.count, 2 * group_kernel_threads / rows()), group_kernel_threads,
+             0, stream, job, members, getenv("PLP") ? atoi(getenv("PLP")) : 0);
     });
   });
 }

@@ -129,10 +129,8 @@ class LuRow {
   T row_[N];
 };
 
-template <class T, int N, int V = 0>
-__global__ void __launch_bounds__(group_kernel_threads, V == 0   ? 7
-                                                        : V == 1 ? 6
-                                                                 : 8)
+template <class T, int N>
+__global__ void __launch_bounds__(group_kernel_threads, 7)
     lu_in_groups(LuJob<T> job, Members members) {
   // The extra pack staggers the groups over the banks.
   __shared__ Pack<T> posts[group_kernel_threads / N][2 * LuRow<T, N>::packs + 1];
@@ -155,11 +153,6 @@ bool launch_small_lu(const Solve& solve, SizeClass size, const Members& members,
     const LuJob<T> job(solve, !size.wide);
     constexpr int most = gpu::is_cx<T> ? 8 : 16;
     return launch_if_small<most>(size, [&](auto rows) {
-      if constexpr (std::same_as<T, double> && rows() == 16) {
-        if (const char* v = getenv("PLU"))
-          return launch_groups<16>(*v == '1' ? lu_in_groups<T, 16, 1> : lu_in_groups<T, 16, 2>, job,
-                                   members, stream);
-      }
       launch_groups<rows()>(lu_in_groups<T, rows()>, job, members, stream);
     });
   });

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <cuda_device/rounding.hpp>
 
 namespace plinalg::kernels::solvers {
@@ -58,8 +57,7 @@ int cholesky_warps(int rows, Index count, int multiprocessors) {
 
 int lu_panel_columns(DType type, int rows, bool alone, int shared_bytes) {
   const int step = step_width(is_complex(type));
-  const int blocks =
-      alone ? 1 : std::min(getenv("PLB") ? atoi(getenv("PLB")) : 3, most_rows / rows);
+  const int blocks = alone ? 1 : std::min(3, most_rows / rows);
   constexpr int reserved_per_block = 1024;
   // The fused solve also keeps a scale for each row.
   const int room = shared_bytes / blocks - extra_bytes - reserved_per_block - 8 * rows;

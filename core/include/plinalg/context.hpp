@@ -40,6 +40,10 @@ struct ContextOptions {
   bool shadow = false;
   /// Where a new folder with that call's inputs is made.
   std::string shadow_folder = ".";
+
+  /// The most threads that a call on the CPU uses. With 0 that is the variable PLINALG_THREADS, or
+  /// else the cores that this thread's affinity mask and the cgroup's quota allow.
+  int threads = 0;
 };
 
 /// What a context has done so far.

@@ -10,6 +10,19 @@ namespace plinalg {
 enum class Relation { less, less_equal, equal, not_equal, greater_equal, greater };
 enum class Distance { euclidean, squared };
 
+/// Of r = distance / range: exp(-r); (1 + s) exp(-s) for s = sqrt(3) r; (1 + s + s^2 / 3) exp(-s)
+/// for s = sqrt(5) r; and exp(-r^2 / 2).
+enum class KernelShape { exponential, matern32, matern52, gaussian };
+
+/// A Gaussian process's covariance: the variance times the shape.
+struct CovarianceKernel {
+  KernelShape shape = KernelShape::exponential;
+  double range = 1;
+  double variance = 1;
+  /// The variance of independent noise, which each point has with itself alone.
+  double nugget = 0;
+};
+
 namespace detail {
 
 // An absent `result` is made and returned.
@@ -21,6 +34,9 @@ PLINALG_API Array select(Context& context, const char* name, const Operand& x, R
                          const Operand& result);
 PLINALG_API Array cdist(Context& context, const Operand& x, const Operand& y, Distance distance,
                         const Operand& result);
+/// Without Y, of X with itself.
+PLINALG_API Array kernel_matrix(Context& context, const Operand& x, const Operand& y,
+                                const CovarianceKernel& kernel, const Operand& result);
 
 template <ops::Function F, class A>
 auto mapped(Context& context, const A& a, double parameter = 1) {
@@ -140,6 +156,30 @@ template <Input X>
 void cdist(Context& context, const X& x, InputLike<X> y, RealOutputLike<X> result,
            Distance distance = Distance::euclidean) {
   detail::cdist(context, detail::operand_of(x), y, distance, result);
+}
+
+/// The covariances among X's rows, in one pass, with the nugget on the diagonal.
+template <Input X>
+auto kernel_matrix(Context& context, const X& x, const CovarianceKernel& kernel) {
+  return Result<Real<ElementOf<X>>, X>(
+      detail::kernel_matrix(context, detail::operand_of(x), {}, kernel, {}));
+}
+template <Input X>
+void kernel_matrix(Context& context, const X& x, const CovarianceKernel& kernel,
+                   RealOutputLike<X> result) {
+  detail::kernel_matrix(context, detail::operand_of(x), {}, kernel, result);
+}
+
+/// Those between the rows of X and of Y, which have no nugget.
+template <Input X, detail::Holding<ElementOf<X>> Y>
+auto kernel_matrix(Context& context, const X& x, const Y& y, const CovarianceKernel& kernel) {
+  return Result<Real<ElementOf<X>>, X, Y>(
+      detail::kernel_matrix(context, detail::operand_of(x), detail::operand_of(y), kernel, {}));
+}
+template <Input X, detail::Holding<ElementOf<X>> Y>
+void kernel_matrix(Context& context, const X& x, const Y& y, const CovarianceKernel& kernel,
+                   RealOutputLike<X> result) {
+  detail::kernel_matrix(context, detail::operand_of(x), detail::operand_of(y), kernel, result);
 }
 
 }  // namespace plinalg

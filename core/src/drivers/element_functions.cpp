@@ -26,6 +26,19 @@ void draw(const Driver& work, const Operand& packed, const ops::RandomNumbers& n
   work.run(ops::Random{packed.table != nullptr ? whole_span(packed) : packed, numbers});
 }
 
+Array of_distances(Context& context, const char* name, const ops::Distances& given) {
+  return drive_into(
+      context, name, ops::Distances{given.x, given.y}, given.result, [&](const Driver& work) {
+        Array result = given.result.present() ? Array{.operand = given.result}
+                                              : work.make(real_of(given.x.type), shapes::product,
+                                                          given.x, given.y.t());
+        ops::Distances op = given;
+        op.result = result;
+        work.run(op);
+        return result;
+      });
+}
+
 }  // namespace
 
 Array map(Context& context, ops::Function function, const Operand& a, double parameter,
@@ -63,12 +76,29 @@ Array select(Context& context, const char* name, const Operand& x, Relation rela
 
 Array cdist(Context& context, const Operand& x, const Operand& y, Distance distance,
             const Operand& output) {
-  return drive_into(context, "cdist", ops::Distances{x, y}, output, [&](const Driver& work) {
-    Array result = output.present() ? Array{.operand = output}
-                                    : work.make(real_of(x.type), shapes::product, x, y.t());
-    work.run(ops::Distances{x, y, result, distance == Distance::squared});
-    return result;
-  });
+  return of_distances(
+      context, "cdist",
+      {x, y, output,
+       distance == Distance::squared ? ops::Profile::square : ops::Profile::distance});
+}
+
+Array kernel_matrix(Context& context, const Operand& x, const Operand& y,
+                    const CovarianceKernel& kernel, const Operand& output) {
+  const auto is_variance = [](double value) { return std::isfinite(value) && value >= 0; };
+  if (!(kernel.range >= 1e-300 && is_variance(kernel.range) && is_variance(kernel.variance) &&
+        is_variance(kernel.nugget))) {
+    throw ArgumentError(
+        fmt::format("kernel_matrix: the range is {}, the variance {} and the nugget {}; all must "
+                    "be finite, the "
+                    "range positive and the others not negative",
+                    kernel.range, kernel.variance, kernel.nugget));
+  }
+  const auto number = [](double value) { return Operand::from_number(value, DType::f64); };
+  const auto profile = static_cast<ops::Profile>(static_cast<int>(ops::Profile::exponential) +
+                                                 static_cast<int>(kernel.shape));
+  return of_distances(context, "kernel_matrix",
+                      {x, y.present() ? y : x, output, profile, number(kernel.range),
+                       number(kernel.variance), number(y.present() ? 0 : kernel.nugget)});
 }
 
 void fill_random(Context& context, const Operand& a, const ops::RandomNumbers& numbers) {

@@ -38,14 +38,16 @@ class Exponential {
     sum = horner_step(sum, terms<4>());
     sum = horner_step(sum, terms<0>());
     for (int done = 0; !squarings.empty() && done < std::ranges::max(squarings); ++done) {
-      Items due;
-      for (Index i = 0; i < std::ssize(squarings); ++i) {
-        if (squarings[i] > done) due.push_back(i);
+      // All items are squared, and a zero hides what is not wanted. Picking some would allocate.
+      Numbers due;
+      Numbers finished;
+      for (const int count : squarings) {
+        due.emplace_back(count > done ? 1 : 0);
+        finished.emplace_back(count > done ? 0 : 1);
       }
-      const Array factor = work_.select(sum, due);
-      const Array square = work_.select(powers_[0], due);
-      multiply(factor, factor, 0, square);
-      work_.run(ops::Copy{square, factor});
+      multiply(sum, sum, 0, powers_[0]);
+      work_.run(
+          ops::Add{work_.column(due, type_), powers_[0], work_.column(finished, type_), sum, sum});
     }
     return sum;
   }

@@ -89,7 +89,7 @@ class Grouping {
 
 void add_products(const Driver& work, const Contraction& job, const Grouping& grouping) {
   const Array products = work.make(job.a.type, shapes::product, job.a, job.b);
-  work.run(ops::Gemm{job.alpha, job.a, job.b, number_like(job.a, 0), products});
+  work.run(ops::Gemm{job.alpha, job.a, job.b, number_like(job.a, 0), products, true});
   sum_terms(work, products, grouping.runs(), job.beta, job.c);
 }
 

@@ -345,6 +345,7 @@ Decomposition solve_fused(const Driver& work, const Operand& a, const Operand& b
     result.values = factored.emplace(work, a, b).start(op, result.status);
   } else {
     result.values = work.make(a.type, shapes::solution, a, b);
+    op.squares = result.left = work.make(real_of(a.type), shapes::row, result.values);
   }
   op.x = result.values;
   op.status = result.status.prepare(work.context(), op.x, Failure::negligible_column);
@@ -372,7 +373,7 @@ Decomposition lstsq(Context& context, const Operand& a, const Operand& b,
     const Array sides = is_fused ? work.placed(b) : Array{.operand = b};
     Decomposition fit = is_fused ? solve_fused(work, design, sides, cutoff, reads_ranks)
                                  : LeastSquaresProblem(work, a, b).solve(cutoff);
-    fit.left = residual_squares(work, design, sides, fit.values);
+    if (!fit.left.operand.present()) fit.left = residual_squares(work, design, sides, fit.values);
     if (covariance == Covariance::compute)
       fit.right = covariance_of(work, design, fit.left, fit.ranks);
     return fit;

@@ -9,6 +9,7 @@
 
 #include "routing/backend_names.hpp"
 #include "routing/choice.hpp"
+#include "routing/thread_limit.hpp"
 #include "routing/transfer_cost.hpp"
 #include "shapes/table.hpp"
 
@@ -84,7 +85,8 @@ Router::Router(ContextOptions options, Index guard_bytes) : options_(std::move(o
                     .adopt_stream = options_.stream.has_value(),
                     .guard_bytes = guard_bytes,
                     .wrap_ordinal = choice.from_rank,
-                    .memory_limit = options_.memory_limit};
+                    .memory_limit = options_.memory_limit,
+                    .threads = thread_limit(options_.threads)};
   if (choice.backend != "auto") start_named(choice.backend);
 }
 

@@ -215,6 +215,8 @@ struct StartOptions {
   bool wrap_ordinal = false;
   /// Unless 0, what would take the context's device memory past this is `out_of_memory`.
   Index memory_limit = 0;
+  /// The most host threads that a call may compute on, the caller's included; 0 for no limit.
+  std::int32_t threads = 0;
 };
 
 /// What a plugin says of itself before any hardware is touched. It lives as long as the plugin.

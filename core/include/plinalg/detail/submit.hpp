@@ -9,7 +9,7 @@ namespace plinalg::detail {
 
 namespace ops = backend::ops;
 
-inline constexpr std::size_t max_operands = 8;
+inline constexpr std::size_t max_operands = 9;
 inline constexpr std::size_t max_options = 4;
 
 /// How the function that the user called names itself and the operation's operands in messages.

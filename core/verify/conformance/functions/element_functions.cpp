@@ -133,6 +133,51 @@ void pose_cdist(Problem& p) {
   p.expect("D", term(1, distances), 2 * p.k + 4);
 }
 
+CovarianceKernel kernel_of(const Trial& trial) {
+  return {static_cast<KernelShape>(trial.variant % 4), 0.75, 3, 0.125};
+}
+
+/// Few coordinates have a kernel of their own.
+void pose_kernel_matrix(Problem& p) {
+  const Dense& x = p.input("X", p.uniform(p.m, p.k % 6));
+  const bool is_alone = p.trial.variant / 4 % 2 == 0;
+  const Dense& y = is_alone ? x : p.input("Y", p.uniform(p.n, x.cols()));
+  const CovarianceKernel kernel = kernel_of(p.trial);
+  Sum expected = term(0, Dense(x.rows(), y.rows()));
+  for (Index j = 0; j < y.rows(); ++j) {
+    for (Index i = 0; i < x.rows(); ++i) {
+      double square = 0;
+      for (Index k = 0; k < x.cols(); ++k) square += std::norm((x(i, k) - y(j, k)) / kernel.range);
+      const auto matern = [&](double order, double last) {
+        const double s = std::sqrt(order * square);
+        return (1 + s + last * square) * std::exp(-s);
+      };
+      const std::array shapes{std::exp(-std::sqrt(square)), matern(3, 0), matern(5, 5.0 / 3),
+                              std::exp(-square / 2)};
+      expected.value(i, j) = kernel.variance * shapes.at(static_cast<int>(kernel.shape)) +
+                             (is_alone && i == j ? kernel.nugget : 0);
+      expected.weight(i, j) = expected.value(i, j) * (3 + square);
+    }
+  }
+  p.output("K", x.rows(), y.rows(), p.real_type());
+  p.expect("K", expected, formula_roundings);
+}
+
+void call_kernel_matrix(Invocation& c) {
+  detail::kernel_matrix(c.context, c[0], c.operands.size() > 2 ? c[1] : detail::Operand{},
+                        kernel_of(c.trial), c.operands.back());
+}
+
+/// A covariance's relative error grows with its exponent.
+Dense distance_weight(const detail::Evidence& call, std::size_t operand) {
+  const auto op = detail::decode<ops::Distances>(call.given);
+  Dense weight = size_of_truth(call, operand);
+  if (op.profile <= ops::Profile::square) return weight;
+  for (Number& x : elements(weight))
+    x *= x == 0.0 ? 0 : 8 + 2 * std::abs(std::log(x.real() / op.variance.number[0]));
+  return weight;
+}
+
 void pose_sum(Problem& p) {
   const Dense& a = p.input("A", p.uniform(p.m, p.k));
   p.result("result");
@@ -210,7 +255,8 @@ constexpr Function functions[] = {
                      asks_squares(c.trial) ? Distance::squared : Distance::euclidean, c[2]);
      },
      nullptr,
-     {ops::Distances::id, roundings_per_column<2>, size_of_truth}},
+     {ops::Distances::id, roundings_per_column<2>, distance_weight}},
+    {"kernel_matrix", family, numerous, pose_kernel_matrix, call_kernel_matrix},
     {"sum", family, 0, pose_sum, typed([](auto c) { sum(c.context, c[0], c[1]); })},
     {"row_sums", family, 0, pose_line_sums<Side::right>,
      typed([](auto c) { row_sums(c.context, c[0], c[1]); })},

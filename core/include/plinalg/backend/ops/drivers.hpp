@@ -76,7 +76,8 @@ struct Det {
 };
 
 /// `Potrf` of A's lower triangle into `factor`, with zeros above, and a copy of A's diagonal.
-/// `determinant` is real, and that of A scaled to a unit diagonal.
+/// `determinant` is real, and that of A scaled to a unit diagonal, which is at most e times that
+/// matrix's least eigenvalue. A larger number of which this is true may take its place.
 struct Cholesky {
   static constexpr std::uint32_t id = 102;
   static constexpr const char* name = "cholesky";
@@ -150,13 +151,14 @@ struct JudgeQr {
 /// The X of least norm that minimises |A X - B|, and A's i32 rank, as `plinalg::lstsq` defines
 /// them. `cutoff` is an f64 number, or absent. If `factor` is present, it is the QR of A's columns
 /// over their `scales`, `status` is that QR's, and X holds the solution for full column rank. Only
-/// the items that may lack it are then solved again.
+/// the items that may lack it are then solved again. Without a factor, the real row `squares` may
+/// receive the residual sum of squares of each column.
 struct Lstsq {
   static constexpr std::uint32_t id = 104;
   static constexpr const char* name = "lstsq";
   static constexpr Family family = Family::qr;
   static constexpr bool is_driver = true;
-  Operand a, b, x, status, rank, cutoff, factor, scales;
+  Operand a, b, x, status, rank, cutoff, factor, scales, squares;
 
   void fields(auto& v) {
     v(a, in("A", layout::any));
@@ -167,6 +169,7 @@ struct Lstsq {
     v(cutoff, scalar_in("the cutoff"));
     v(factor, in("the factor"));
     v(scales, in("the scales"));
+    v(squares, out("the squares", layout::any));
   }
   Mismatch mismatch() const {
     return require(a.height() == b.height(), "they must have as many rows", a, b) |
@@ -264,10 +267,17 @@ struct KeepUndecided {
 /// `Geev` with the values in order: by real part, and by imaginary part within each run whose real
 /// parts lie within `noise` of its first. A plain sort would order a skew matrix's values, whose
 /// real parts are noise, differently on every backend.
-struct Eig : Geev {
+struct Eig {
   static constexpr std::uint32_t id = 109;
   static constexpr const char* name = "eig";
+  static constexpr Family family = Family::spectral;
   static constexpr bool is_driver = true;
+  /// Not a base, or a backend's overload for `Geev` would claim this operation too.
+  Geev problem;
+
+  void fields(auto& v) { problem.fields(v); }
+  Mismatch mismatch() const { return problem.mismatch(); }
+  double flops() const { return problem.flops(); }
 
   /// For `count` values, of which none is larger in size than `largest`.
   PLINALG_HOST_DEVICE static double noise(Index count, double epsilon, double largest) {

@@ -91,14 +91,36 @@ struct Random {
   double flops() const { return volume(a.rows, a.cols, 20); }
 };
 
-/// The real Euclidean distance between each row of X and each row of Y, or its square, from their
-/// differences in double precision. Only a square overflows or underflows without need.
+/// The last four are `KernelShape`'s.
+enum class Profile : std::int32_t { distance, square, exponential, matern32, matern52, gaussian };
+
+/// The real Euclidean distance between each row of X and each row of Y, its square, or a covariance
+/// that follows from it and three f64 numbers. It comes from their differences in double precision,
+/// and only a square overflows or underflows without need.
 struct Distances {
   static constexpr std::uint32_t id = 15;
   static constexpr const char* name = "distances";
   static constexpr Family family = Family::elementwise;
   Operand x, y, result;
-  bool squared = false;
+  Profile profile = Profile::distance;
+  Operand range, variance, nugget;
+
+  struct Rule {
+    [[nodiscard]] PLINALG_HOST_DEVICE bool is_squared() const { return profile == Profile::square; }
+    /// Of what `from_gaps` gives.
+    PLINALG_HOST_DEVICE double operator()(double distance, bool on_diagonal) const {
+      if (profile <= Profile::square) return distance;
+      // Beyond this the result is 0, and the polynomial must stay finite.
+      const double r = distance * scale > 1e3 ? 1e3 : distance * scale;
+      double value = variance * std::exp(profile == Profile::gaussian ? -r * r / 2 : -r);
+      if (profile == Profile::matern32) value *= 1 + r;
+      if (profile == Profile::matern52) value *= 1 + r + r * r * (1.0 / 3);
+      return on_diagonal ? value + nugget : value;
+    }
+
+    Profile profile;
+    double scale, variance, nugget;
+  };
 
   /// `gap(k)` gives each of `count` real differences.
   template <class Gap>
@@ -122,7 +144,10 @@ struct Distances {
     v(x, in("X", layout::any));
     v(y, in("Y", layout::any));
     v(result, out("the result", layout::any));
-    v(squared);
+    v(profile);
+    v(range, scalar_in("the range"));
+    v(variance, scalar_in("the variance"));
+    v(nugget, scalar_in("the nugget"));
   }
   Mismatch mismatch() const {
     return require(x.width() == y.width(), "they must have as many columns", x, y) |
@@ -130,6 +155,11 @@ struct Distances {
                    "it must have a row per row of X, and a column per row of Y", result);
   }
   double flops() const { return 3 * volume(x.rows, y.rows, x.cols); }
+  [[nodiscard]] Rule rule() const {
+    const double square = profile == Profile::matern32 ? 3 : profile == Profile::matern52 ? 5 : 1;
+    return {profile, range.present() ? std::sqrt(square) / range.number[0] : 1, variance.number[0],
+            nugget.number[0]};
+  }
 };
 
 /// The standard deviation sqrt(squares / (rows - cols)) of a fit's residuals, or NaN unless the fit

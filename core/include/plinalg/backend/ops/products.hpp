@@ -22,6 +22,8 @@ struct Gemm {
   static constexpr const char* name = "gemm";
   static constexpr Family family = Family::product;
   Operand alpha, a, b, beta, c;
+  /// The bits may not depend on what other contexts are doing meanwhile.
+  bool repeats_bits = false;
 
   void fields(auto& v) {
     v(alpha, scalar_in("alpha"));
@@ -29,6 +31,7 @@ struct Gemm {
     v(b, in("B", layout::blas));
     v(beta, scalar_in("beta"));
     v(c, scaled_output(beta));
+    v(repeats_bits);
   }
   Mismatch mismatch() const {
     return require(a.width() == b.height(), "A's columns must equal B's rows", a, b) |
