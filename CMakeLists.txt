@@ -11,9 +11,11 @@ option(PLINALG_INSTALL "Add plinalg to what `cmake --install` installs" ${PROJEC
 
 # The core's sources name no backend: see routing/backend_names.hpp.
 set(plinalg_backend_names
-  PLINALG_REFERENCE_BACKEND="cpu" PLINALG_OPTIONAL_BACKENDS="cuda","cuda-kernels")
+  PLINALG_REFERENCE_BACKEND="cpu" PLINALG_HOST_KERNELS_BACKEND="cpu-kernels"
+  PLINALG_OPTIONAL_BACKENDS="cuda","cuda-kernels")
 add_subdirectory(core)
 add_subdirectory(backends/cpu)
+add_subdirectory(backends/cpu_kernels)
 if(PLINALG_HAS_CUDA)
   add_subdirectory(backends/cuda_device)
   add_subdirectory(backends/cuda)
@@ -21,7 +23,7 @@ if(PLINALG_HAS_CUDA)
 endif()
 # A program that links the library gets its plugins too, even if nothing else here is built.
 if(NOT PROJECT_IS_TOP_LEVEL)
-  add_dependencies(plinalg plinalg_backend_cpu)
+  add_dependencies(plinalg plinalg_backend_cpu plinalg_backend_cpu-kernels)
   if(PLINALG_HAS_CUDA)
     add_dependencies(plinalg plinalg_backend_cuda plinalg_backend_cuda-kernels)
   endif()

@@ -27,7 +27,7 @@ plinalg_install(base ${CMAKE_INSTALL_LIBDIR} TARGETS plinalg_io plinalg_verify S
   OPTIONS EXPORT plinalg)
 plinalg_install(base ${CMAKE_INSTALL_BINDIR} TARGETS plinalg_cli SEARCH ${from_bin}
   OPTIONS EXPORT plinalg)
-plinalg_install(base ${plugin_folder} TARGETS plinalg_backend_cpu)
+plinalg_install(base ${plugin_folder} TARGETS plinalg_backend_cpu plinalg_backend_cpu-kernels)
 plinalg_install(base ${plugin_folder} TARGETS plinalg_dropin plinalg_offload
   SEARCH $ORIGIN $ORIGIN/..)
 plinalg_install(cuda ${plugin_folder} SEARCH $ORIGIN TARGETS

@@ -19,7 +19,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY
 
 set(CPACK_COMPONENTS_ALL base)
 set(CPACK_DEBIAN_BASE_PACKAGE_NAME plinalg)
-set(CPACK_DEBIAN_BASE_DESCRIPTION "The library, its headers, the cpu backend and the command.")
+set(CPACK_DEBIAN_BASE_DESCRIPTION "The library, its headers, the CPU backends and the command.")
 # dpkg-shlibdeps does not see what is opened at run time. libNAME.so.N is in the package libNAMEN.
 get_property(opened GLOBAL PROPERTY PLINALG_OPENED_LIBRARIES)
 list(TRANSFORM opened REPLACE "[.]so[.]" "")

@@ -51,6 +51,26 @@ std::string in_words(const ValueCall& work) {
                      name_of(work.type), in_words(work.sizes));
 }
 
+std::string in_words(const HostBatch& work) {
+  return fmt::format("{}, {}{}, {}", HostBatch::names.at(static_cast<int>(work.routine)),
+                     in_words(work.sizes), work.is_one_by_one ? ", one by one" : "",
+                     work.on_all_cores ? "all cores" : "one thread");
+}
+
+/// Around every side at which the CPU's kernels hand over to OpenBLAS.
+void add_host_sides(std::vector<Case>& cases) {
+  using enum HostRoutine;
+  for (const HostRoutine routine : {posv, gesv, solve, gemm, qr, eigh, svd}) {
+    for (const int side : {2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 256}) {
+      const int elements = routine >= eigh ? 400000 : 4000000;
+      cases.push_back(
+          {fmt::format("sides.{}.{}", HostBatch::names.at(static_cast<int>(routine)), side),
+           1 / 1.1, 1, "cpu-kernels",
+           HostBatch{routine, equal(std::max(32, elements / (side * side)), side), true, false}});
+    }
+  }
+}
+
 /// For each function and type, equal or mixed sides up to a drawn one, with some 10^7 elements.
 /// Each also gets its case of the `steps` suite.
 void draw_value_calls(unsigned seed, const char* backend, std::vector<Case>& cases) {
@@ -155,6 +175,7 @@ std::string in_words(const StagedProduct& work) {
 std::vector<Case> catalog(unsigned seed) {
   using enum Routine;
   constexpr const char* own = "cuda-kernels";
+  constexpr const char* simd = "cpu-kernels";
   constexpr Math forced = Math::always_emulated;
   using Value = FreshCall::Function;
   using Kind = Decomposition::Function;
@@ -183,6 +204,20 @@ std::vector<Case> catalog(unsigned seed) {
       {"job.tebd", 2, 8, own, WholeJob{.kind = Job::tebd, .count = 8, .side = 145}},
 
       {"host.list.128", 1, 2, own, HostListSolve{mixed(10000, 128), 35}},
+
+      {"cpu.posv.3", 3, 6, simd, HostBatch{HostRoutine::posv, equal(100000, 3)}},
+      {"cpu.posv.6", 3.5, 7, simd, HostBatch{HostRoutine::posv, equal(50000, 6)}},
+      {"cpu.posv.12", 2.5, 6, simd, HostBatch{HostRoutine::posv, equal(20000, 12)}},
+      {"cpu.posv.30", 2, 4, simd, HostBatch{HostRoutine::posv, equal(4000, 30)}},
+      {"cpu.posv.mixed", 2, 4, simd, HostBatch{HostRoutine::posv, mixed(10000, 32)}},
+      {"cpu.solve.3", 1.2, 3, simd, HostBatch{HostRoutine::solve, equal(100000, 3)}},
+      {"cpu.solve.12", 1.5, 4, simd, HostBatch{HostRoutine::solve, equal(20000, 12)}},
+      {"cpu.gemm.6", 0.9, 2, simd, HostBatch{HostRoutine::gemm, equal(50000, 6)}},
+      {"cpu.eigh.3", 3, 8, simd, HostBatch{HostRoutine::eigh, equal(100000, 3)}},
+      {"cpu.svd.8", 3, 8, simd, HostBatch{HostRoutine::svd, equal(10000, 8)}},
+      {"cpu.threads", 2, 4, simd, HostBatch{HostRoutine::posv, equal(500000, 12), true}},
+      {"cpu.call", 0.5, 1.5, "auto",
+       HostBatch{HostRoutine::solve, equal(1000, 8), false, false, true}},
 
       {"base.gemm.4096", 0.87, 1.05, own, Product{one(4096)}},
       {"base.gemm.4097", 1.3, 1.6, own, Product{one(4097)}},
@@ -281,6 +316,7 @@ std::vector<Case> catalog(unsigned seed) {
     cases.push_back(
         {"start.blocks." + backend, 1 / 1.2, 1, backend, SparseStart{{Sparsity::blocks, 1 << 14}}});
   }
+  add_host_sides(cases);
   draw_value_calls(seed, own, cases);
   for (const Draw& draw : draw_sweep(seed)) {
     cases.push_back({draw.name, 1 / sweep_limit, 1 / sweep_margin, "auto", draw});

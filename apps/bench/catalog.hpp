@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "cpu/arrays.hpp"
 #include "sweep.hpp"
 
 namespace plinalg::bench {
@@ -22,6 +23,18 @@ struct Sizes {
 
 struct HostProduct {
   int size = 1;
+};
+
+/// In f64, on the CPU and by default on one thread.
+struct HostBatch {
+  static constexpr std::array names{"posv", "gesv", "solve", "gemm", "qr", "eigh", "svd"};
+
+  HostRoutine routine = HostRoutine::posv;
+  Sizes sizes;
+  bool on_all_cores = false;
+  bool has_eigen_peer = true;
+  /// Each item is a call of its own.
+  bool is_one_by_one = false;
 };
 
 /// `inner` is A^T B for two tall matrices, and `update` a tall matrix times a small one.
@@ -162,7 +175,7 @@ struct WorstStep {
 
 using Workload =
     std::variant<FreshCall, WholeJob, SparseStart, ValueCall, WorstStep, Decomposition,
-                 HostListSolve, HostProduct, Product, Factorization, PulsarLikelihood,
+                 HostListSolve, HostProduct, HostBatch, Product, Factorization, PulsarLikelihood,
                  SparseProduct, ConjugateGradients, TallQr, SpdSolve, Upload, StagedProduct, Draw>;
 
 struct Case {

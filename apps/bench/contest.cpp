@@ -159,7 +159,7 @@ void Contest::finish() {
 
 void Contest::check_backend(const Usage& after) {
   const std::string backend = context_.backend();
-  if (backend == "auto") return;
+  if (backend == "auto" || may_leave_backend_) return;
   const bool copied = only_transfers_ && after.transfers != before_.transfers;
   if (!copied && calls_on(after, backend) == calls_on(before_, backend)) {
     outcome_.reject(Verdict::wrong, backend + " ran no call");

@@ -50,6 +50,8 @@ class Contest {
   void expect_only_transfers() { only_transfers_ = true; }
   /// For a call that returns a value.
   void allow_allocations() { may_allocate_ = true; }
+  /// For a case beyond the backend's own sizes.
+  void allow_other_backends() { may_leave_backend_ = true; }
   /// The time to beat is `factor` times the peer's, plus `ms`.
   void stretch_peer(double factor, double ms) { peer_stretch_ = {factor, ms}; }
   /// One run's milliseconds.
@@ -88,6 +90,7 @@ class Contest {
   bool compares_errors_ = false;
   bool only_transfers_ = false;
   bool may_allocate_ = false;
+  bool may_leave_backend_ = false;
   std::pair<double, double> peer_stretch_{1, 0};
   Usage before_;
   Index warm_allocations_ = 0;

@@ -39,10 +39,10 @@ struct Options {
 
 void declare(CLI::App& app, Options& options) {
   app.footer(epilogue);
-  app.add_option("cases", options.selectors,
-                 "Suites (fresh, job, value, host, base, dense, ragged, spectral, steps, sparse, "
-                 "start, large, "
-                 "auto), cases or their leading words; all by default");
+  app.add_option(
+      "cases", options.selectors,
+      "Suites (fresh, job, value, host, cpu, sides, base, dense, ragged, spectral, "
+      "steps, sparse, start, large, auto), cases or their leading words; all by default");
   auto* json = app.add_flag("--json", options.json, "Print JSON");
   auto* markdown =
       app.add_flag("--markdown", options.markdown, "Print a Markdown table")->excludes(json);
@@ -146,7 +146,7 @@ ExitStatus run(const Options& options) {
 
 int main(int argc, char** argv) {
   namespace bench = plinalg::bench;
-  CLI::App app("Times plinalg against cuBLAS, cuSOLVER and OpenBLAS.", "plinalg bench");
+  CLI::App app("Times plinalg against cuBLAS, cuSOLVER, OpenBLAS and Eigen.", "plinalg bench");
   bench::Options options;
   bench::declare(app, options);
   try {

@@ -19,9 +19,10 @@ double time_on_host(const std::function<void()>& work) {
 
 }  // namespace
 
-void Runner::measure_on_host(const HostProduct& work, const Case& chosen, Outcome& outcome) {
+template <class Work>
+void Runner::measure_on_host(const Work& work, int threads, const Case& chosen, Outcome& outcome) {
   outcome.hardware = describe_host();
-  Context context(ContextOptions{.backend = chosen.backend, .strict = true});
+  Context context(ContextOptions{.backend = chosen.backend, .strict = true, .threads = threads});
   Contest contest(outcome, context, time_on_host, with_peers_);
   enter(work, context, contest);
   contest.finish();
@@ -68,7 +69,9 @@ Outcome Runner::measure(const Case& chosen) {
   Outcome outcome{chosen.name, describe(chosen), chosen.must, chosen.goal};
   const auto by_kind = [&]<class Work>(const Work& work) {
     if constexpr (std::same_as<Work, HostProduct>) {
-      measure_on_host(work, chosen, outcome);
+      measure_on_host(work, 0, chosen, outcome);
+    } else if constexpr (std::same_as<Work, HostBatch>) {
+      measure_on_host(work, work.on_all_cores ? 0 : 1, chosen, outcome);
     } else if constexpr (requires(Context context, Contest contest) {
                            enter(work, context, contest);
                          }) {

@@ -16,7 +16,8 @@ class Runner {
   Outcome measure(const Case& chosen);
 
  private:
-  void measure_on_host(const HostProduct& work, const Case& chosen, Outcome& outcome);
+  template <class Work>
+  void measure_on_host(const Work& work, int threads, const Case& chosen, Outcome& outcome);
   template <class Work>
   void measure_by_wall_clock(const Work& work, const Case& chosen, Outcome& outcome);
   template <class Work>
@@ -33,6 +34,7 @@ void enter(const SparseStart& work, Context& context, Contest& contest);
 void enter(const ValueCall& work, Context& context, Contest& contest);
 void enter(const WorstStep& work, Context& context, Contest& contest);
 void enter(const HostListSolve& work, Context& context, Contest& contest);
+void enter(const HostBatch& work, Context& context, Contest& contest);
 void enter(const HostProduct& work, Context& context, Contest& contest);
 void enter(const Product& work, Gpu& gpu, Context& context, Contest& contest);
 void enter(const Factorization& work, Gpu& gpu, Context& context, Contest& contest);

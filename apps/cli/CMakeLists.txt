@@ -15,7 +15,7 @@ set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PR
 
 # The command and the plugins that it loads, without the tests and the benchmarks.
 add_custom_target(command DEPENDS plinalg_cli)
-foreach(name cpu cuda cuda-kernels)
+foreach(name cpu cpu-kernels cuda cuda-kernels)
   if(TARGET plinalg_backend_${name})
     add_dependencies(command plinalg_backend_${name})
   endif()

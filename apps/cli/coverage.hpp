@@ -9,12 +9,24 @@
 
 namespace plinalg::cli {
 
+inline std::optional<Index> cpu_kernels_coverage(std::string_view function) {
+  constexpr std::array<std::string_view, 29> covered{
+      "gemm",  "trsm", "potrf", "potrs",    "potri",    "posv", "getrf", "getrs",
+      "getri", "gesv", "geqrf", "orgqr",    "ormqr",    "gels", "syevd", "gesvd",
+      "copy",  "fill", "geam",  "hadamard", "cholesky", "lu",   "solve", "inverse",
+      "det",   "qr",   "lstsq", "eigh",     "svd"};
+  constexpr Index least_limit = 8;
+  return std::ranges::find(covered, function) != covered.end() ? std::optional(least_limit)
+                                                               : std::nullopt;
+}
+
 /// A `conformance::Coverage`. Other people's plugins promise nothing.
 inline std::optional<Index> own_coverage(std::string_view backend, std::string_view function,
                                          conformance::Family family, DType /*type*/) {
   using conformance::Family;
   constexpr Index any = std::numeric_limits<Index>::max();
   if (backend == "cpu" || backend == "cuda") return any;
+  if (backend == "cpu-kernels") return cpu_kernels_coverage(function);
   if (backend != "cuda-kernels") return std::nullopt;
 
   constexpr std::array<std::string_view, 9> lacking{

@@ -5,6 +5,7 @@
 #include <cctype>
 #include <cli/coverage.hpp>
 #include <plinalg/conformance.hpp>
+#include <plinalg/context.hpp>
 
 namespace plinalg::conformance {
 namespace {
@@ -22,17 +23,41 @@ TEST_P(Conformance, Passes) {
   const auto& [backend, function] = GetParam();
   const Report report =
       verify({.backend = backend, .filter = function, .coverage = cli::own_coverage});
-  if (backend != "cpu" && !report.unavailable.empty()) GTEST_SKIP() << report.unavailable;
+  const bool on_gpu = backend.starts_with("cuda");
+  if (on_gpu && !report.unavailable.empty()) GTEST_SKIP() << report.unavailable;
   ASSERT_FALSE(report.cases.empty());
   for (const CaseResult& result : report.cases) {
     // The suite itself fails a case that our kernels should cover.
-    if (result.outcome == Outcome::unsupported && backend == "cuda-kernels") continue;
+    if (result.outcome == Outcome::unsupported && backend.ends_with("kernels")) continue;
     // A small GPU has no room for the largest cases.
-    if (result.outcome == Outcome::unavailable && backend != "cpu") continue;
+    if (result.outcome == Outcome::unavailable && on_gpu) continue;
     EXPECT_EQ(result.outcome, Outcome::passed) << result.name << ": " << result.detail << "\n"
                                                << result.repeat;
   }
 }
+
+class InstructionSet : public testing::TestWithParam<const char*> {
+ protected:
+  void TearDown() override { unsetenv("PLINALG_SIMD"); }
+};
+
+TEST_P(InstructionSet, PassesTheKernelsCases) {
+  const auto is_in_use = [](const BackendInfo& each) {
+    return each.description.find(GetParam()) != std::string::npos;
+  };
+  if (std::ranges::any_of(list_backends(), is_in_use)) GTEST_SKIP() << "the other tests use it";
+  setenv("PLINALG_SIMD", GetParam(), 1);
+  const Report report = verify(
+      {.backend = "cpu-kernels",
+       .filter = "gemm,trsm,posv,potrs,getrf,getrs,gesv,geqrf,orgqr,ormqr,syevd,gesvd,cholesky,"
+                 "solve,inverse,det,lstsq",
+       .coverage = cli::own_coverage});
+  if (!report.unavailable.empty()) GTEST_SKIP() << report.unavailable;
+  for (const CaseResult& result : report.cases)
+    EXPECT_EQ(result.outcome, Outcome::passed) << result.name << ": " << result.detail;
+}
+
+INSTANTIATE_TEST_SUITE_P(, InstructionSet, testing::Values("AVX2", "SSE4", "portable"));
 
 TEST(EmulatedMath, PassesTheSameCases) {
   const Report report = verify({.backend = "cuda",
@@ -55,7 +80,8 @@ std::string test_name(const testing::TestParamInfo<Conformance::ParamType>& info
 }
 
 INSTANTIATE_TEST_SUITE_P(Backends, Conformance,
-                         testing::Combine(testing::Values("cpu", "cuda", "cuda-kernels"),
+                         testing::Combine(testing::Values("cpu", "cpu-kernels", "cuda",
+                                                          "cuda-kernels"),
                                           testing::ValuesIn(function_names())),
                          test_name);
 

@@ -79,10 +79,11 @@ inline std::string backend_name(const testing::TestParamInfo<const char*>& named
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare
-#define PLINALG_ON_EACH_BACKEND(Suite)                                                             \
-  using Suite = OnEachBackend;                                                                     \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("cpu", "mock_vendor", "cuda", "cuda-kernels"), \
-                           backend_name)
+#define PLINALG_ON_EACH_BACKEND(Suite)                                                       \
+  using Suite = OnEachBackend;                                                               \
+  INSTANTIATE_TEST_SUITE_P(                                                                  \
+      , Suite, testing::Values("cpu", "cpu-kernels", "mock_vendor", "cuda", "cuda-kernels"), \
+      backend_name)
 // NOLINTEND(bugprone-macro-parentheses)
 
 inline Host random_matrix(Index rows, Index cols, unsigned seed = 1) {

@@ -271,6 +271,23 @@ Codes Driver::read_codes(const Status& status) const {
   return codes;
 }
 
+Items Driver::undecided(const Status& status) {
+  Items items;
+  const Operand& column = status.operand();
+  if (column.location != Location::host) return items;
+  const auto* codes = static_cast<const std::int32_t*>(column.data);
+  for (Index i = 0; i < column.rows; ++i) {
+    if (codes[i] == backend::status::undecided) items.push_back(i);
+  }
+  return items;
+}
+
+void Driver::decide(const Status& status, const Items& items, const Status& theirs) const {
+  const Codes verdicts = read_codes(theirs);
+  auto* codes = static_cast<std::int32_t*>(status.operand().data);
+  for (std::size_t i = 0; i < items.size(); ++i) codes[items[i]] = verdicts[i];
+}
+
 void Driver::merge_codes(Status& status, const Operand& result, const Items& items,
                          const Status& theirs, Failure pivot_failure) const {
   const Codes verdicts = read_codes(theirs);

@@ -330,6 +330,22 @@ class LeastSquaresProblem {
   Status status_;
 };
 
+/// Solves the items that the fused `op` has left undecided.
+void redo_undecided(const Driver& work, const ops::Lstsq& op, const Status& status,
+                    const Cutoff& cutoff) {
+  const Items left = Driver::undecided(status);
+  if (left.empty()) return;
+  const Array a = work.select(op.a, left);
+  const Array b = work.some_of(op.b, &left);
+  const Decomposition fit = LeastSquaresProblem(work, a, b).solve(cutoff);
+  work.run(ops::Copy{fit.values, work.select(op.x, left)});
+  work.run(ops::Copy{residual_squares(work, a, b, fit.values), work.select(op.squares, left)});
+  const std::vector<Index> ranks = fit.ranks.to_host();
+  for (std::size_t i = 0; i < left.size(); ++i)
+    static_cast<std::int32_t*>(op.rank.data)[left[i]] = static_cast<std::int32_t>(ranks[i]);
+  work.decide(status, left, fit.status);
+}
+
 Decomposition solve_fused(const Driver& work, const Operand& a, const Operand& b,
                           const Cutoff& cutoff, bool reads_ranks) {
   const AllowNonFinite doubtful_items_are_redone(work.context());
@@ -341,7 +357,7 @@ Decomposition solve_fused(const Driver& work, const Operand& a, const Operand& b
   const auto is_tall = [&] {
     return a.can_change() ? !rules::tall(a, {}) : all_items(rules::tall, a);
   };
-  if (!ops::is_small_lstsq(a, b) && is_tall()) {
+  if (work.location() == Location::device && !ops::is_small_lstsq(a, b) && is_tall()) {
     result.values = factored.emplace(work, a, b).start(op, result.status);
   } else {
     result.values = work.make(a.type, shapes::solution, a, b);
@@ -350,6 +366,7 @@ Decomposition solve_fused(const Driver& work, const Operand& a, const Operand& b
   op.x = result.values;
   op.status = result.status.prepare(work.context(), op.x, Failure::negligible_column);
   work.run(op);
+  redo_undecided(work, op, result.status, cutoff);
   result.ranks = work.sizes_from(ranks, std::min(a.largest().rows, a.largest().cols), reads_ranks);
   return result;
 }

@@ -45,24 +45,56 @@ Array solve_square(const Driver& work, const Operand& a, RightSides right_sides,
   return x;
 }
 
-/// `b` is absent for the inverse.
-std::optional<Array> solve_fused(const Driver& work, const Operand& a, const Operand& b,
-                                 NearSingular near_singular, Status* outcome) {
+/// From several operations. Here and below, `b` is absent for the inverse.
+Array solve_composed(const Driver& work, const Operand& a, const Operand& b,
+                     NearSingular near_singular, Status* outcome) {
+  const auto right_sides = [&](const Items* items) {
+    return b.present() ? work.copy_of(work.some_of(b, items), work.some_of(a, items))
+                       : work.filled(1, a.type, same_shape, work.some_of(a, items));
+  };
+  return solve_square(work, a, right_sides, near_singular, outcome);
+}
+
+Array solve_checked(const Driver& work, const Operand& a, const Operand& b,
+                    NearSingular near_singular, Status* outcome) {
   // One matrix that serves a batch is better factored once.
   const bool is_shared = a.table == nullptr && b.table != nullptr;
-  if (is_shared || !work.fuses(ops::Solve{a, b})) return std::nullopt;
+  if (is_shared || !work.fuses(ops::Solve{a, b}))
+    return solve_composed(work, a, b, near_singular, outcome);
   Status own;
   Status& status = outcome != nullptr ? *outcome : own;
   Array x = work.make(a.type, same_shape, b.present() ? b : a, a);
   work.run(
       ops::Solve{a, b, x, status.prepare(work.context(), x), near_singular == NearSingular::allow});
-  work.settle(status, x);
+  const Items left = Driver::undecided(status);
+  if (left.empty()) {
+    work.settle(status, x);
+    return x;
+  }
+  if (std::ssize(left) == count_of(x)) return solve_composed(work, a, b, near_singular, outcome);
+  Status redone;
+  work.run(ops::Copy{
+      solve_composed(work, work.select(a, left), work.some_of(b, &left), near_singular, &redone),
+      work.select(x, left)});
+  work.decide(status, left, redone);
   return x;
 }
 
+using Parts = std::initializer_list<DeterminantPart>;
+
 /// A column for each part.
-std::vector<Array> fused_determinants(const Driver& work, const Operand& a,
-                                      std::initializer_list<DeterminantPart> parts,
+std::vector<Array> composed_determinants(const Driver& work, const Operand& a, Parts parts,
+                                         Status* outcome) {
+  const Solver solver(work, a, {.method = Method::lu, .screens = true});
+  std::vector<Array> found;
+  for (const DeterminantPart part : parts) {
+    found.push_back(
+        work.column(checked_determinants(work, solver, part, outcome), type_of(part, a.type)));
+  }
+  return found;
+}
+
+std::vector<Array> fused_determinants(const Driver& work, const Operand& a, Parts parts,
                                       Status* outcome) {
   Status own;
   Status& status = outcome != nullptr ? *outcome : own;
@@ -74,9 +106,19 @@ std::vector<Array> fused_determinants(const Driver& work, const Operand& a,
   Operand placed = a;
   placed.location = work.location();
   fused.status = status.prepare(work.context(), placed);
-  {
-    const AllowNonFinite singular_items_have_infinite_logarithms(work.context());
-    work.run(fused);
+  const AllowNonFinite singular_items_have_infinite_logarithms(work.context());
+  work.run(fused);
+  const Items left = Driver::undecided(status);
+  if (std::ssize(left) == count_of(a)) return composed_determinants(work, a, parts, outcome);
+  if (!left.empty()) {
+    Status redone;
+    const std::vector<Array> found =
+        composed_determinants(work, work.select(a, left), parts, &redone);
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      work.run(ops::Copy{Driver::rows_as_items(found[i], a),
+                         work.select(Driver::rows_as_items(columns[i], a), left)});
+    }
+    work.decide(status, left, redone);
   }
   work.settle(status, a);
   return columns;
@@ -134,22 +176,14 @@ Array solve(Context& context, const Operand& a, const Operand& b, NearSingular n
             Status* outcome) {
   return drive(context, "solve", ops::Gesv{.a = a, .b = b}, [&](const Driver& work) {
     work.expect(rules::square_system, a, b);
-    if (auto x = solve_fused(work, a, b, near_singular, outcome)) return *std::move(x);
-    const auto right_sides = [&](const Items* items) {
-      return work.copy_of(work.some_of(b, items), work.some_of(a, items));
-    };
-    return solve_square(work, a, right_sides, near_singular, outcome);
+    return solve_checked(work, a, b, near_singular, outcome);
   });
 }
 
 Array inverse(Context& context, const Operand& a, NearSingular near_singular, Status* outcome) {
   return drive(context, "inverse", ops::Gesv{.a = a, .b = a}, [&](const Driver& work) {
     work.expect(rules::square, a);
-    if (auto x = solve_fused(work, a, {}, near_singular, outcome)) return *std::move(x);
-    const auto identities = [&](const Items* items) {
-      return work.filled(1, a.type, same_shape, work.some_of(a, items));
-    };
-    return solve_square(work, a, identities, near_singular, outcome);
+    return solve_checked(work, a, {}, near_singular, outcome);
   });
 }
 
@@ -158,14 +192,8 @@ std::vector<Array> determinant(Context& context, const Operand& a,
   const char* name = *parts.begin() == DeterminantPart::value ? "det" : "slogdet";
   return drive(context, name, ops::Getrf{a}, [&](const Driver& work) {
     work.expect(rules::square, a);
-    if (work.fuses(ops::Det{a})) return fused_determinants(work, a, parts, outcome);
-    const Solver solver(work, a, {.method = Method::lu, .screens = true});
-    std::vector<Array> found;
-    for (const DeterminantPart part : parts) {
-      found.push_back(
-          work.column(checked_determinants(work, solver, part, outcome), type_of(part, a.type)));
-    }
-    return found;
+    return work.fuses(ops::Det{a}) ? fused_determinants(work, a, parts, outcome)
+                                   : composed_determinants(work, a, parts, outcome);
   });
 }
 

@@ -317,9 +317,10 @@ const Status& Solver::verdicts(const Driver& work, NearSingular near_singular) c
       Status judged;
       work.run(ops::JudgeCholesky{packed_, diagonal_, scaled_determinants_, status_.operand(),
                                   judged.prepare(work.context(), packed_, pivot_failure())});
-      known = std::move(judged);
-    } else if (near_singular == NearSingular::allow ||
-               is_plainly_definite(work, packed_, diagonal_, status_.operand())) {
+      if (Driver::undecided(judged).empty()) known = std::move(judged);
+    }
+    if (known.size() == 0 && (near_singular == NearSingular::allow ||
+                              is_plainly_definite(work, packed_, diagonal_, status_.operand()))) {
       known.adopt(status_);
     }
   }

@@ -129,6 +129,19 @@ Backend& Router::cpu() {
   return *cpu_;
 }
 
+Backend* Router::host_kernels() {
+  if (host_kernels_) return *host_kernels_;
+  host_kernels_ = nullptr;
+  const bool is_wanted = automatic() || !unavailable_.empty();
+  if (const PluginFile* file = is_wanted ? find_plugin(host_kernels_backend) : nullptr) {
+    const Attempt& attempt = start(*file);
+    if (!attempt.backend)
+      warn(fmt::format("backend {} is unavailable: {}", host_kernels_backend, attempt.refusal));
+    host_kernels_ = attempt.backend.get();
+  }
+  return *host_kernels_;
+}
+
 const std::vector<const PluginFile*>& Router::plugins() {
   if (!plugins_) {
     plugins_ = all_plugins();
@@ -174,7 +187,8 @@ void Router::warn(const std::string& message) const {
 }
 
 Route Router::choose(const Call& call, const Need& need) {
-  if ((need.internal && !need.resident) || need.gpu_is_full) return choose_on_host(call, need);
+  if ((need.internal && !need.resident) || need.gpu_is_full || !unavailable_.empty())
+    return choose_on_host(call, need);
   if (need.internal || !automatic()) {
     Backend& first = need.internal ? *device() : *named_;
     const Route route = ask(first, call, need);
@@ -201,22 +215,33 @@ bool Router::cpu_is_faster(const Route& on_device, const Call& call, const Need&
   }
   // The estimates are rough, and the results are wanted on the GPU.
   constexpr double margin = 2;
-  const Route on_host = ask(cpu(), call, need);
+  const Route on_host = best_on_host(call, need);
   return on_host && margin * (on_host.offer.seconds + moving_seconds(device_->file(), call, need)) <
                         on_device.offer.seconds;
 }
 
 bool Router::fuses(const Call& call, const Need& need, Location location) {
+  const bool is_named = !automatic() && unavailable_.empty();
   const auto takes_all = [&](Backend* candidate) {
-    const Route route = ask(*candidate, call, need);
-    return route && !route.partial && (!automatic() || std::isfinite(route.offer.seconds));
+    const Route route = candidate != nullptr ? ask(*candidate, call, need) : Route{};
+    return route && !route.partial && (is_named || std::isfinite(route.offer.seconds));
   };
-  if (!automatic()) return named_->location() == location && takes_all(named_);
-  return location == Location::device && std::ranges::any_of(device_backends(), takes_all);
+  if (is_named) return named_->location() == location && takes_all(named_);
+  return location == Location::host ? takes_all(host_kernels())
+                                    : std::ranges::any_of(device_backends(), takes_all);
+}
+
+// The kernels give a finite time only where they beat the reference.
+Route Router::best_on_host(const Call& call, const Need& need) {
+  if (Backend* kernels = host_kernels()) {
+    const Route route = ask(*kernels, call, need);
+    if (route && std::isfinite(route.offer.seconds)) return route;
+  }
+  return ask(cpu(), call, need);
 }
 
 Route Router::choose_on_host(const Call& call, const Need& need) {
-  const Route route = ask(cpu(), call, need);
+  const Route route = best_on_host(call, need);
   if (!route) refuse(cpu(), call, need, "");
   return route;
 }
@@ -286,13 +311,13 @@ bool Router::repays_starting(const PluginFile& file, double saving) {
 }
 
 Route Router::cheapest_for_host_data(const Call& call, const Need& need) {
-  Route best = ask(cpu(), call, need);
+  Route best = best_on_host(call, need);
   if (best && best.offer.seconds < staging_seconds) return best;
   double best_seconds = best ? best.offer.seconds : std::numeric_limits<double>::infinity();
   for (const PluginFile* file : plugins()) {
     const double moving = moving_seconds(*file, call, need);
-    if (file == &cpu_->file() || moving >= best_seconds ||
-        !repays_starting(*file, best_seconds - moving)) {
+    if (file->name == reference_backend || file->name == host_kernels_backend ||
+        moving >= best_seconds || !repays_starting(*file, best_seconds - moving)) {
       continue;
     }
     if (!file->on_host() && (device() == nullptr || std::string_view(file->plugin->domain) !=

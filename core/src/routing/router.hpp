@@ -84,9 +84,12 @@ class Router {
   void start_named(const std::string& name);
   const Attempt& start(const PluginFile& file);
   Backend& cpu();
+  /// Null if it is missing, or the context has asked for another backend and got it.
+  Backend* host_kernels();
   const std::vector<const PluginFile*>& plugins();
   const std::vector<Backend*>& device_backends();
 
+  Route best_on_host(const backend::Call& call, const Need& need);
   Route choose_on_host(const backend::Call& call, const Need& need);
   Route choose_on_device(const backend::Call& call, const Need& need);
   Route cheapest_for_host_data(const backend::Call& call, const Need& need);
@@ -102,6 +105,7 @@ class Router {
   /// Why the CPU stands in for the backend that was asked for; empty if it does not.
   std::string unavailable_;
   Backend* cpu_ = nullptr;
+  std::optional<Backend*> host_kernels_;
   Backend* device_ = nullptr;
   bool looked_for_device_ = false;
   std::optional<std::vector<const PluginFile*>> plugins_;

@@ -34,7 +34,8 @@ void full_precision(TestCase& test) {
 
 void overlap(TestCase& test) {
   constexpr Index size = 999;
-  constexpr Index block = 33;
+  const Index block =
+      std::min<Index>(33, test.session.promised_side(test.function, test.type).value_or(33));
   Context& context = test.session.context();
   const detail::Array whole =
       detail::raw::allocate(context, context.location(), test.type, Shape{size, size});

@@ -210,10 +210,13 @@ Session::Session(const Options& options)
       alone_(options_) {}
 
 Index Session::calls() const {
-  for (const Usage::Share& share : alone_.usage().backends) {
-    if (share.backend == alone_.backend()) return share.calls;
-  }
-  return 0;
+  const auto own_calls = [&](const Context& context) -> Index {
+    for (const Usage::Share& share : context.usage().backends) {
+      if (share.backend == alone_.backend()) return share.calls;
+    }
+    return 0;
+  };
+  return own_calls(alone_) + (assisted_ ? own_calls(*assisted_) : 0);
 }
 
 std::optional<Index> Session::promised_side(const Function& function, DType type) const {
@@ -221,11 +224,22 @@ std::optional<Index> Session::promised_side(const Function& function, DType type
                    : std::nullopt;
 }
 
+Context& Session::assisted() {
+  options_.fallback = true;
+  if (!assisted_) assisted_.emplace(options_);
+  return *assisted_;
+}
+
 void Session::run(const Function& function, DType type, const Trial& trial, const Amend& amend) {
+  const bool on_host = alone_.location() == Location::host;
+  const std::optional<Index> side = promised_side(function, type);
+  // Its fused drivers leave doubtful items to the reference, so only the two together can be
+  // proved.
+  if (on_host && side && function.has(returns_values))
+    return Attempt(assisted(), function, type, trial, amend).run();
   try {
     return Attempt(alone_, function, type, trial, amend).run();
   } catch (const UnsupportedError& refusal) {
-    const std::optional<Index> side = promised_side(function, type);
     const auto is_promised = [&](const Item& item) { return std::max(item.m, item.k) <= side; };
     if (refusal.declared() || std::ranges::all_of(trial.items, is_promised)) throw;
   }
@@ -234,12 +248,7 @@ void Session::run(const Function& function, DType type, const Trial& trial, cons
   tiny.items = {{2, 2, 2}};
   if (tiny.count) tiny.count = 1;
   Attempt(alone_, function, type, tiny, {}).run();
-  if (alone_.location() == Location::host) return;
-  if (!assisted_) {
-    options_.fallback = true;
-    assisted_.emplace(options_);
-  }
-  Attempt(*assisted_, function, type, trial, amend).run();
+  Attempt(assisted(), function, type, trial, amend).run();
 }
 
 }  // namespace plinalg::conformance

@@ -24,10 +24,12 @@ class Session {
   [[nodiscard]] std::optional<Index> promised_side(const Function& function, DType type) const;
 
   /// Throws `Wrong`, or `UnsupportedError` if the backend lacks the function or declines the trial.
-  /// Sizes past its limits go to the other backends on its GPU, or are left out if it has none.
+  /// Sizes past its limits go to the other backends on its GPU, or to the CPU's reference.
   void run(const Function& function, DType type, const Trial& trial, const Amend& amend = {});
 
  private:
+  Context& assisted();
+
   Coverage coverage_;
   ContextOptions options_;
   Context alone_;

@@ -1,7 +1,9 @@
 // Value functions as single operations, checks included. A backend may fuse any of them. Where none
 // has, the core composes the function from other operations, so the CPU needs no version of these.
 // They leave their inputs as they are. With `only_undecided`, they redo just the items whose status
-// is `undecided`, and leave the others' outputs as they are too.
+// is `undecided`, and leave the others' outputs as they are too. A backend on the host may itself
+// give that status to a doubtful item of `Solve`, `Det`, `JudgeCholesky` or `Lstsq`, and the core
+// then redoes it.
 #pragma once
 
 #include <cmath>

@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.25)
+if(NOT PROJECT_NAME)
+  project(plinalg_cpu_kernels LANGUAGES CXX)
+  include(../../cmake/Settings.cmake)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+plinalg_add_backend(cpu-kernels SOURCES ${sources})
+set(target plinalg_backend_cpu-kernels)
+target_include_directories(${target} PRIVATE ..)
+target_link_libraries(${target} PRIVATE PkgConfig::Highway Threads::Threads)
+# A vector's lanes are also read and written one by one.
+target_compile_options(${target} PRIVATE -fno-strict-aliasing)

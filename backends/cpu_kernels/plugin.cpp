@@ -1,0 +1,95 @@
+// The cpu-kernels backend: our own SIMD kernels, for batches of small items.
+#include <plinalg/backend/typed_backend.hpp>
+
+#include "elementwise.hpp"
+#include "terms.hpp"
+#include "threads.hpp"
+
+namespace plinalg::simd {
+namespace {
+
+template <class Op>
+concept InLanes = requires(const Op& op) {
+  simd::terms(op);
+};
+template <class Op>
+concept InLoops = requires(const Op& op) {
+  simd::run_items(op, 0, 0);
+};
+
+constexpr double never = std::numeric_limits<double>::infinity();
+
+double serial_seconds(const Call& call, double slowness) {
+  return 1e-8 * static_cast<double>(call.count) + call.bytes / 8e9 +
+         slowness * call.flops / (is_single(call.type) ? 2.4e10 : 1.2e10);
+}
+
+/// The first matrix, and the longest side of any.
+template <class Op>
+std::pair<Operand, Index> measure(Op op) {
+  std::pair<Operand, Index> found;
+  ops::for_each_operand(op, [&](const Operand& operand, const ops::Slot& slot) {
+    if (!slot.scalar && !found.first.present()) found.first = operand;
+    found.second = std::max({found.second, operand.largest().rows, operand.largest().cols});
+  });
+  return found;
+}
+
+class KernelBackend final : public backend::TypedBackend<KernelBackend> {
+ public:
+  explicit KernelBackend(const backend::StartOptions& options)
+      : threads_(options.threads),
+        description_("plinalg's own kernels, " + target_.name + ", " +
+                     std::to_string(threads_.most()) + " threads") {}
+
+  void identify(backend::Identity* identity) noexcept override {
+    identity->description = description_.c_str();
+  }
+
+  template <InLanes Op>
+  void amend(const Op& op, const Call& call, backend::Offer& offer) const {
+    const Terms stated = terms(op);
+    offer.repack = 0;
+    offer.max_extent = stated.most_extent;
+    // Many right-hand sides are OpenBLAS's strength.
+    const bool is_faster = (call.count >= 4 || call.extent <= stated.most_alone) &&
+                           measure(op).second <= std::max(call.extent, 2 * stated.most_extent);
+    offer.seconds =
+        is_faster ? threads_.seconds_for(call, serial_seconds(call, stated.slowness)) : never;
+  }
+
+  template <InLanes Op, Element T>
+  void execute(const Op& op, Type<T> /*type*/, const Call& call) {
+    const Terms stated = terms(op);
+    threads_.run(stated.family(target_), call, measure(op).first,
+                 serial_seconds(call, stated.slowness));
+  }
+
+  template <InLoops Op>
+  void amend(const Op& /*op*/, const Call& call, backend::Offer& offer) const {
+    const bool is_faster = call.extent <= 64 && (call.count > 1 || ops::FusedDriver<Op>);
+    offer.seconds = is_faster ? threads_.seconds_for(call, serial_seconds(call, 0)) : never;
+  }
+
+  template <InLoops Op, class T>
+  void execute(const Op& op, Type<T> /*type*/, const Call& call) {
+    threads_.run(call, serial_seconds(call, 0),
+                 [&](Index first, Index end) { run_items(op, first, end); });
+  }
+
+ private:
+  Target target_ = choose_target();
+  Threads threads_;
+  std::string description_;
+};
+
+}  // namespace
+}  // namespace plinalg::simd
+
+const plinalg::backend::Plugin* plinalg_plugin() noexcept {
+  static constexpr plinalg::backend::Plugin plugin{
+      .name = "cpu-kernels",
+      .priority = 5,
+      .start = plinalg::backend::start<plinalg::simd::KernelBackend>};
+  return &plugin;
+}

@@ -1,0 +1,38 @@
+// Which calls the kernels take. The limits are where a loop of OpenBLAS's calls catches up.
+#pragma once
+
+#include "kernels.hpp"
+
+namespace plinalg::simd {
+
+struct Terms {
+  Kernel (*family)(const Target& target);
+  /// Of the first matrix. `scratch_bytes` must hold the tiles.
+  Index most_extent;
+  /// The same for a few items, which leave most lanes idle.
+  Index most_alone;
+  /// Beside a product's, for each of the operation's nominal flops.
+  double slowness = 1;
+};
+
+template <class Op, class... Ops>
+concept OneOf = (std::same_as<Op, Ops> || ...);
+
+inline Terms terms(const ops::Gemm& /*op*/) { return {products, 12, 0}; }
+inline Terms terms(const ops::Trsm& /*op*/) { return {products, 32, 0, 2}; }
+Terms terms(const OneOf<ops::Potrf, ops::Posv, ops::Potrs> auto& /*op*/) {
+  return {cholesky, 48, 0};
+}
+Terms terms(const OneOf<ops::Getrf, ops::Gesv, ops::Getrs> auto& /*op*/) { return {lu, 48, 0}; }
+// A fused driver saves the core's many calls too.
+inline Terms terms(const ops::Cholesky& /*op*/) { return {cholesky, 64, 24}; }
+Terms terms(const OneOf<ops::Solve, ops::Det> auto& /*op*/) { return {lu, 64, 32}; }
+
+inline Terms qr_terms(const Operand& a) {
+  return {qr, a.largest().cols <= 8 ? most_side : 48, 0, 2};
+}
+Terms terms(const OneOf<ops::Geqrf, ops::Orgqr, ops::Lstsq> auto& op) { return qr_terms(op.a); }
+inline Terms terms(const ops::Ormqr& op) { return qr_terms(op.factor); }
+Terms terms(const OneOf<ops::Syevd, ops::Gesvd> auto& /*op*/) { return {spectral, 24, 4, 4}; }
+
+}  // namespace plinalg::simd
