@@ -63,8 +63,9 @@ add_test_folder(faults LIBRARIES plinalg::plinalg nlohmann_json::nlohmann_json $
   NEEDS ${plugins})
 # The host's share of a GPU copy is here, so that ThreadSanitizer sees it.
 set(backends ${PROJECT_SOURCE_DIR}/backends)
-add_test_folder(threads INCLUDES ${backends}
+add_test_folder(threads INCLUDES ${backends} ${PROJECT_SOURCE_DIR}/core/src
   SOURCES ${backends}/cuda_device/chunks.cpp ${backends}/cuda_device/staged_copy.cpp
+  ${PROJECT_SOURCE_DIR}/core/src/routing/thread_limit.cpp
   LIBRARIES plinalg::plinalg NEEDS ${product_plugins})
 if(PLINALG_HAS_CUDA)
   add_test_folder(gpu LIBRARIES plinalg::plinalg plinalg_cuda_device NEEDS ${product_plugins})

@@ -294,7 +294,7 @@ class CommandLine {
     }
     add_own_options(command, options);
     add_path(command, "--backend", options.backend,
-             "auto (default), cpu, cuda, cuda-kernels or a plugin's path")
+             "auto (default), cpu, cpu-kernels, cuda, cuda-kernels or a plugin's path")
         ->type_name("NAME");
     command.add_flag("--strict", options.strict, "Fail rather than use the CPU in place of a GPU");
     add_math(command, options.math);
@@ -360,7 +360,7 @@ class CommandLine {
             "PLINALG_OFFLOAD_MIN is the side from which a call is large (default: 512; 0 for all).",
             [this] { return run_program(backend_, program_); });
     add_path(run, "--backend", backend_,
-             "auto (default), cpu, cuda, cuda:N, cuda-kernels or a plugin's path")
+             "auto (default), cpu, cpu-kernels, cuda, cuda:N, cuda-kernels or a plugin's path")
         ->type_name("NAME");
 
     // Listed for --help alone: main() hands its arguments over unparsed.

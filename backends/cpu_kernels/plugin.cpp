@@ -48,6 +48,10 @@ class KernelBackend final : public backend::TypedBackend<KernelBackend> {
 
   template <InLanes Op>
   void amend(const Op& op, const Call& call, backend::Offer& offer) const {
+    if (is_second_pass(op)) {
+      offer.answer = backend::Answer::declined;
+      offer.reason = "it does not redo doubtful items";
+    }
     const Terms stated = terms(op);
     offer.repack = 0;
     offer.max_extent = stated.most_extent;

@@ -35,4 +35,12 @@ Terms terms(const OneOf<ops::Geqrf, ops::Orgqr, ops::Lstsq> auto& op) { return q
 inline Terms terms(const ops::Ormqr& op) { return qr_terms(op.factor); }
 Terms terms(const OneOf<ops::Syevd, ops::Gesvd> auto& /*op*/) { return {spectral, 24, 4, 4}; }
 
+/// Whether the call goes on from what a GPU's kernels left, which only they can do.
+template <class Op>
+bool is_second_pass(const Op& op) {
+  if constexpr (std::same_as<Op, ops::Lstsq>) return op.factor.present();
+  if constexpr (OneOf<Op, ops::Solve, ops::Det>) return op.only_undecided;
+  return false;
+}
+
 }  // namespace plinalg::simd

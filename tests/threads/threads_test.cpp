@@ -63,10 +63,12 @@ class Commons {
   const Context shared_;
 };
 
-/// Enough work for the cpu backend to share among its own threads.
+/// Enough work for either CPU backend to share among its own threads.
 void multiply_many(Context& ctx) {
   const Batch<double> batch = ctx.upload(std::vector<Host>(64, Host(30, 30, 1)));
   EXPECT_TRUE(matmul(ctx, batch, batch).to_host() == std::vector<Host>(64, Host(30, 30, 30)));
+  const Batch<double> small = ctx.upload(std::vector<Host>(600, scaled_identity(6, 2)));
+  EXPECT_EQ(inverse(ctx, small).to_host().back(), scaled_identity(6, 0.5));
 }
 
 /// The life of one context.
@@ -115,7 +117,7 @@ void run_threads(const std::vector<std::string>& backends) {
   std::cout << calls << " calls in " << contexts << " contexts\n";
 }
 
-TEST(Threads, ComputeInParallelOnTheCpu) { run_threads({"cpu"}); }
+TEST(Threads, ComputeInParallelOnTheCpu) { run_threads({"cpu", "cpu-kernels"}); }
 
 TEST(Threads, ComputeInParallelOnTheGpu) {
   try {

@@ -71,7 +71,7 @@ int run(int argc, char** argv) {
   pl::ContextOptions options;
   std::uint64_t seed = 1;
   pl::Index count = 0;
-  app.add_option("--backend", options.backend, "auto, cuda-kernels, cuda or cpu");
+  app.add_option("--backend", options.backend, "auto, cuda-kernels, cuda, cpu-kernels or cpu");
   app.add_option("--seed", seed, "The simulation's seed");
   app.require_subcommand(1)->fallthrough();
   for (const Job& job : all) {

@@ -77,7 +77,7 @@ class CarefulFit {
     __syncthreads();
     for (int col = 0; col < b.cols; ++col) {
       double sum = 0;
-      for (int row = own_; row < m_; row += solvers::thread_count()) {
+      for (int row = own_; row < m_; row += static_cast<int>(blockDim.x)) {
         T residual = conjugate(b(row, col), job_.b.conjugated);
         for (int k = 0; k < n_; ++k)
           residual = minus_product(residual, conjugate(a(row, k), job_.a.conjugated), x_(k, col));

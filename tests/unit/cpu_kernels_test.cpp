@@ -1,0 +1,92 @@
+// When the CPU's own kernels are used, and that an item's result depends on the item alone.
+#include "fixtures.hpp"
+
+namespace plinalg::test {
+namespace {
+
+std::vector<Host> definite_items(Index count, Index least, Index most) {
+  std::vector<Host> items;
+  for (Index i = 0; i < count; ++i) {
+    const Index n = least + i % (most - least + 1);
+    Host& a = items.emplace_back(random_matrix(n, n, i));
+    for (Index col = 0; col < n; ++col) {
+      for (Index row = 0; row < col; ++row) a(row, col) = a(col, row);
+      a(col, col) += static_cast<double>(n + 1);
+    }
+  }
+  return items;
+}
+
+std::string solver_of(Context& ctx, const std::vector<Host>& items) {
+  const Batch<double> a = ctx.upload(items);
+  Status status;
+  potrf(ctx, a, status);
+  return ctx.last_backend();
+}
+
+TEST(CpuKernels, TakeSmallItemsUnasked) {
+  Context ctx;
+  if (ctx.location() != Location::host) GTEST_SKIP() << "a GPU holds the batch";
+  EXPECT_EQ(solver_of(ctx, definite_items(20, 1, 9)), "cpu-kernels");
+  EXPECT_EQ(solver_of(ctx, definite_items(4, 200, 200)), "cpu");
+}
+
+TEST(CpuKernels, StandInForAnAbsentGpu) {
+  Context ctx({.backend = test_plugin("absent_gpu"), .on_warning = [](const std::string&) {}});
+  EXPECT_EQ(solver_of(ctx, definite_items(20, 1, 9)), "cpu-kernels");
+}
+
+TEST(CpuKernels, LeaveTheReferenceAlone) {
+  Context ctx("cpu");
+  EXPECT_EQ(solver_of(ctx, definite_items(20, 1, 9)), "cpu");
+}
+
+TEST(CpuKernels, NameTheInstructionSetsThatTheCpuHas) {
+  const Variable set("PLINALG_SIMD", "MMX");
+  EXPECT_THAT(
+      [] {
+        Context({.backend = "cpu-kernels", .strict = true}).wait();
+      },
+      ThrowsMessage<BackendError>(AllOf(HasSubstr("PLINALG_SIMD"), HasSubstr("portable"))));
+}
+
+using Function = Batch<double> (*)(Context&, const Batch<double>&);
+
+const std::array<Function, 7> functions{
+    [](Context& ctx, const Batch<double>& a) { return matmul(ctx, a, a); },
+    [](Context& ctx, const Batch<double>& a) { return inverse(ctx, a); },
+    [](Context& ctx, const Batch<double>& a) { return cholesky(ctx, a).solve(a); },
+    [](Context& ctx, const Batch<double>& a) { return lstsq(ctx, a, a).x; },
+    [](Context& ctx, const Batch<double>& a) { return qr(ctx, a).q(); },
+    [](Context& ctx, const Batch<double>& a) { return eigh(ctx, a).vectors; },
+    [](Context& ctx, const Batch<double>& a) { return svd(ctx, a).u; }};
+
+TEST(CpuKernels, KeepABadItemFromItsNeighbours) {
+  Context ctx("cpu-kernels");
+  const std::vector<Host> sound = definite_items(35, 5, 5);
+  std::vector<Host> spoiled = sound;
+  const std::array<double, 4> bad{NAN, INFINITY, 0, 1e308};
+  for (std::size_t i = 0; i < spoiled.size(); i += 3) spoiled[i] = Host(5, 5, bad.at(i % 4));
+  for (const Function& function : functions) {
+    SCOPED_TRACE(&function - functions.data());
+    const std::vector<Host> expected = function(ctx, ctx.upload(sound)).to_host();
+    const std::vector<Host> found = function(ctx, ctx.upload(spoiled)).to_host();
+    for (std::size_t i = 0; i < sound.size(); ++i) {
+      if (i % 3 != 0) expect_near(found[i], expected[i], 0);
+    }
+  }
+}
+
+TEST(CpuKernels, GiveTheSameResultsOnAnyNumberOfThreads) {
+  Context one({.backend = "cpu-kernels", .threads = 1});
+  Context all("cpu-kernels");
+  const std::vector<Host> items = definite_items(1500, 1, 8);
+  for (const Function& function : functions) {
+    SCOPED_TRACE(&function - functions.data());
+    EXPECT_TRUE(function(one, one.upload(items)).to_host() ==
+                function(all, all.upload(items)).to_host());
+  }
+}
+
+}  // namespace
+}  // namespace plinalg::test
