@@ -61,7 +61,7 @@ std::string in_words(const HostBatch& work) {
 void add_host_sides(std::vector<Case>& cases) {
   using enum HostRoutine;
   for (const HostRoutine routine : {posv, gesv, solve, gemm, qr, eigh, svd}) {
-    for (const int side : {2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 256}) {
+    for (const int side : {2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 256, 512}) {
       const int elements = routine >= eigh ? 400000 : 4000000;
       cases.push_back(
           {fmt::format("sides.{}.{}", HostBatch::names.at(static_cast<int>(routine)), side),

@@ -17,7 +17,7 @@ class CholeskyTile {
  public:
   using R = Real<T>;
 
-  HWY_INLINE CholeskyTile(Group<T>& group, const Members<T>& a, int side)
+  HWY_INLINE CholeskyTile(Group<T>& group, const auto& a, int side)
       : n(side),
         l(group.tile(n, n)),
         x_(group.tile(n, block_columns)),
@@ -27,10 +27,11 @@ class CholeskyTile {
   }
 
   /// Gives the status.
-  [[nodiscard]] HWY_INLINE Reals<R> factor() const {
+  [[nodiscard]] HWY_INLINE Reals<R> factor(const Lookahead<T>& ahead) const {
     const Flags<R> finite = is_finite(l, n, n, Part::lower);
     Reals<R> failed_column = all<R>(0);
     for (int j = 0; j < n; ++j) {
+      ahead.fetch(j, Part::lower);
       subtract_product(l.from(j, j), l.from(j, 0), l.t().from(0, j), n - j, j, true);
       const Reals<R> pivot = real_part(l(j, j));
       const Flags<R> passes = (pivot > all<R>(0)) | (failed_column > all<R>(0));
@@ -44,13 +45,13 @@ class CholeskyTile {
   }
 
   /// After `factor`, it spoils the diagonal.
-  HWY_INLINE void solve(Members<T>& b, Flags<R> failed) const {
+  HWY_INLINE void solve(auto& b, Flags<R> failed) const {
     for (int j = 0; j < n; ++j) l(j, j) = from_real<T>(reciprocals_(j, 0));
     solve<Pivots::reciprocal>(b, failed);
   }
 
   template <Pivots Kind>
-  HWY_INLINE void solve(Members<T>& b, Flags<R> failed) const {
+  HWY_INLINE void solve(auto& b, Flags<R> failed) const {
     for (; b.cols > 0; b.drop_block()) {
       const int cols = b.block();
       b.load(x_, n, cols);
@@ -77,23 +78,44 @@ template <class T>
 class GroupKernel<ops::Posv, T> {
  public:
   explicit GroupKernel(const ops::Posv& op)
-      : a_(lower_of(op.a, op.triangle)), b_(op.b), status_(op.status), logdet_(op.logdet) {}
+      : a_(lower_of(op.a, op.triangle)),
+        b_(op.b),
+        status_(op.status),
+        logdet_(op.logdet),
+        solves_(op.b.present()),
+        run_(choose<most_fixed_side>()) {}
 
-  void operator()(Group<T>& group) const {
-    const Members<T> a(a_, group);
-    const CholeskyTile<T> tile(group, a, a.rows);
-    const Reals<R> codes = tile.factor();
-    a.store(tile.l, tile.n, tile.n, Part::lower);
-    group.write(status_, codes);
-    if (logdet_.in_memory()) write_logdets(group, tile.l, tile.n, codes);
-    Members<T> b(b_, group);
-    tile.solve(b, ~equal(codes, all<R>(0)));
-  }
+  void operator()(Group<T>& group) const { (this->*run_)(group); }
 
  private:
   using R = Real<T>;
+  using Run = void (GroupKernel::*)(Group<T> group) const;
 
-  HWY_NOINLINE void write_logdets(const Group<T>& group, Tile<T> l, int n, Reals<R> codes) const {
+  template <int Side>
+  [[nodiscard]] Run choose() const {
+    using A = FixedMembers<T, Side, Side>;
+    using B = FixedMembers<T, Side, 1>;
+    if constexpr (Side > 1 && RealElement<T> && sizeof(Lanes<T>) >= 32) {
+      const bool fits = A::fits(a_) && (!solves_ || B::fits(b_));
+      return fits ? &GroupKernel::run<A, B> : choose<Side - 1>();
+    }
+    return &GroupKernel::run<Members<T>, Members<T>>;
+  }
+
+  template <class A, class B>
+  HWY_NOINLINE void run(Group<T> group) const {
+    const A a(a_, group);
+    const CholeskyTile<T> tile(group, a, a.rows);
+    const Reals<R> codes = tile.factor({a_, group, tile.n});
+    a.store(tile.l, tile.n, tile.n, Part::lower);
+    group.write(status_, codes);
+    if (logdet_.in_memory()) write_logdets(group, tile.l, tile.n, codes);
+    if (!solves_) return;
+    B b(b_, group);
+    tile.solve(b, ~equal(codes, all<R>(0)));
+  }
+
+  HWY_NOINLINE void write_logdets(Group<T> group, Tile<T> l, int n, Reals<R> codes) const {
     for (int i = 0; i < width<T>; ++i) {
       ScaledProduct<double> product;
       for (int j = 0; j < n; ++j) product.multiply(std::real(lane(l(j, j), i)));
@@ -105,6 +127,8 @@ class GroupKernel<ops::Posv, T> {
   Matrices<T> a_, b_;
   Scalars<std::int32_t> status_;
   Scalars<R> logdet_;
+  bool solves_;
+  Run run_;
 };
 
 template <class T>
@@ -143,7 +167,7 @@ class GroupKernel<ops::Cholesky, T> {
     const Tile<T> diagonal = group.tile(n, 1);
     for (int j = 0; j < n; ++j) diagonal(j, 0) = tile.l(j, j);
     Members<T>(diagonal_, group).store(diagonal, n, 1);
-    group.write(status_, tile.factor());
+    group.write(status_, tile.factor({a_, group, tile.n}));
     for (int j = 0; j < n; ++j) {
       for (int i = 0; i < j; ++i) tile.l(i, j) = constant<T>(0);
     }

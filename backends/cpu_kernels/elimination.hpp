@@ -6,7 +6,7 @@
 #define PLINALG_ELIMINATION_HPP
 #endif
 
-#include "tile.hpp"
+#include "members.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace plinalg::simd::HWY_NAMESPACE {

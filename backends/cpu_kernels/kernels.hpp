@@ -21,11 +21,12 @@ inline constexpr int most_lanes = 16;
 inline constexpr int most_side = 256;
 /// The columns of a right-hand side that a tile takes at a time.
 inline constexpr int block_columns = 8;
-/// Enough for the tiles of any call that terms.hpp lets through.
-inline constexpr std::size_t scratch_bytes = std::size_t{1} << 20U;
+/// The same for `solve_by_rows`.
+inline constexpr int solved_columns = 48;
+/// Of a fused solve's items that take a lane each.
+inline constexpr int most_in_lanes = 24;
 
-/// Some items of a call, in an order that puts those of a like size together. The last is repeated
-/// beyond `end`, to fill a vector.
+/// Some items of a call, in an order that puts those of a like size together.
 struct Chunk {
   const Call& call;
   const Index* begin;
@@ -36,10 +37,20 @@ struct Chunk {
 using Kernel = void (*)(const Chunk& chunk);
 
 Kernel products(const Target& target);
+Kernel products_by_columns(const Target& target);
 Kernel cholesky(const Target& target);
 Kernel lu(const Target& target);
+Kernel solve_by_rows(const Target& target);
 Kernel qr(const Target& target);
 Kernel spectral(const Target& target);
+
+template <class T>
+T as_viewed(T element, bool conjugated) {
+  if constexpr (ComplexElement<T>) {
+    if (conjugated) return std::conj(element);
+  }
+  return element;
+}
 
 /// One value per item: a number, or memory. An absent operand reads as zero and ignores stores.
 template <class T>
@@ -59,10 +70,7 @@ class Scalars {
   [[nodiscard]] bool in_memory() const { return table_.base != nullptr; }
   T operator[](Index item) const {
     if (!in_memory()) return number_;
-    if constexpr (ComplexElement<T>) {
-      if (table_.conjugated) return std::conj(at(item));
-    }
-    return at(item);
+    return as_viewed(at(item), table_.conjugated);
   }
   void store(Index item, T value) const {
     if (in_memory()) at(item) = value;

@@ -1,8 +1,5 @@
 // LU with partial pivoting, by Crout's method, and the solves and determinants that use it.
-//
-// The fused drivers scale A's rows by powers of two. They pass an item only if its elements have
-// not grown and it is plainly far from singular, and leave the others to the core as undecided.
-#include "kernels.hpp"
+#include "lu_screen.hpp"
 #include "scaled_product.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -23,9 +20,10 @@ class LuTile {
       : a(group.tile(rows, cols)), partners(group.template tile<R>(rows, 1)), m_(rows), n_(cols) {}
 
   /// Gives the first column whose pivot is zero, or 0.
-  [[nodiscard]] HWY_INLINE Reals<R> factor() const {
+  [[nodiscard]] HWY_INLINE Reals<R> factor(const Lookahead<T>& ahead) const {
     Reals<R> failed_column = all<R>(0);
     for (int j = 0; j < std::min(m_, n_); ++j) {
+      ahead.fetch(j, Part::all);
       subtract_product(a.from(j, j), a.from(j, 0), a.from(0, j), m_ - j, j);
       const Reals<R> size = choose_pivot(j);
       swap_rows(a, j, n_, j + 1);
@@ -134,7 +132,7 @@ class GroupKernel<ops::Gesv, T> {
     const LuTile<T> lu(group, a.rows, cols);
     a.load(lu.a, a.rows, cols, Part::all, solves_ ? 1 : 0);
     const Flags<R> finite = is_finite(lu.a, a.rows, cols);
-    const Reals<R> column = lu.factor();
+    const Reals<R> column = lu.factor({a_, group, a.rows == cols ? cols : 0});
     a.store(lu.a, a.rows, cols);
 
     const Members<T, std::int32_t> pivots(pivots_, group);
@@ -196,20 +194,15 @@ class ScreenedLu : public LuTile<T> {
   using R = Real<T>;
   using LuTile<T>::a;
 
-  /// `most_growth` is that of the largest item.
-  HWY_INLINE ScreenedLu(Group<T>& group, const Members<T>& given, int n, R most_growth,
-                        bool allows_near_singular)
+  HWY_INLINE ScreenedLu(Group<T>& group, const Matrices<T>& matrices, const Members<T>& given,
+                        int n, bool allows_near_singular)
       : LuTile<T>(group, n, n), scales(group.template tile<R>(n, 1)), n_(n) {
     given.load(a, n, n, Part::all, 1);
     scale_rows();
-    is_plain = is_plain & equal(this->factor(), all<R>(0));
+    is_plain = is_plain & equal(this->factor({matrices, group, n}), all<R>(0));
     // A few steps cannot make an element grow much.
-    if (n > tiny_side) is_plain = is_plain & (largest_in(a, n, n) <= all<R>(most_growth));
-    // Single precision has less room, so it takes more probes and allows more bad luck.
-    constexpr R unlucky_share = is_single ? R(1) / 16 : R(1e-4);
-    const Reals<R> most = all<R>(allows_near_singular ? R(1e15)
-                                                      : unlucky_share / (2 * epsilon<T>) /
-                                                            static_cast<R>(std::max(n, 1)));
+    if (n > tiny_side) is_plain = is_plain & (largest_in(a, n, n) <= all<R>(most_growth<R>(n)));
+    const Reals<R> most = all<R>(most_stretch<R>(n, allows_near_singular));
     Flags<R> is_far = n <= tiny_side ? bound_by_determinant(most) : most < most;
     if (any(~is_far)) is_far = is_far | probe(group.tile(n, probes), most);
     is_plain = is_plain & is_far;
@@ -219,8 +212,7 @@ class ScreenedLu : public LuTile<T> {
   Flags<R> is_plain;
 
  private:
-  static constexpr bool is_single = sizeof(R) == sizeof(float);
-  static constexpr int probes = is_single ? 4 : 2;
+  static constexpr int probes = probe_count<R>;
   static constexpr int tiny_side = 4;
 
   HWY_INLINE void scale_rows() {
@@ -242,15 +234,10 @@ class ScreenedLu : public LuTile<T> {
     return all<R>(numerators[n_]) <= most;
   }
 
-  /// Solving for pseudo-random vectors shows how large the inverse is, unless all of them are
-  /// nearly orthogonal to the direction that it stretches.
   [[nodiscard]] HWY_NOINLINE Flags<R> probe(Tile<T> x, Reals<R> most) const {
-    std::uint32_t bits = 1;
+    ProbeEntries entries;
     for (int i = 0; i < n_; ++i) {
-      for (int k = 0; k < probes; ++k) {
-        bits = bits * 747796405U + 2891336453U;
-        x(i, k) = constant<T>(static_cast<std::int32_t>(bits ^ bits >> 15U) * 0x1p-31);
-      }
+      for (int k = 0; k < probes; ++k) x(i, k) = constant<T>(entries.next());
     }
     this->template substitute_both<Pivots::stored>(x, probes);
     Flags<R> is_short = most <= most;
@@ -264,15 +251,6 @@ class ScreenedLu : public LuTile<T> {
 
   int n_;
 };
-
-/// `ops::most_growth` for each side.
-template <class R>
-R most_growth(int side) {
-  static constinit std::array<std::atomic<float>, most_side + 1> known{};
-  if (known[side].load(std::memory_order_relaxed) == 0)
-    known[side].store(static_cast<float>(ops::most_growth(side)), std::memory_order_relaxed);
-  return known[side].load(std::memory_order_relaxed);
-}
 
 template <class T>
 class GroupKernel<ops::Solve, T> {
@@ -288,7 +266,7 @@ class GroupKernel<ops::Solve, T> {
   void operator()(Group<T>& group) const {
     const Members<T> a(a_, group);
     const int n = a.rows;
-    const ScreenedLu<T> lu(group, a, n, most_growth<R>(n), allows_near_singular_);
+    const ScreenedLu<T> lu(group, a_, a, n, allows_near_singular_);
     Members<T> b(b_, group);
     Members<T> solutions(x_, group);
     const Tile<T> x = group.tile(n, block_columns);
@@ -326,7 +304,7 @@ class GroupKernel<ops::Det, T> {
 
   void operator()(Group<T>& group) const {
     const Members<T> a(a_, group);
-    const ScreenedLu<T> lu(group, a, a.rows, most_growth<R>(a.rows), false);
+    const ScreenedLu<T> lu(group, a_, a, a.rows, false);
     const Reals<R> codes = code_unless(lu.is_plain, status::undecided, all<R>(0));
     for (int i = 0; i < width<T>; ++i) {
       const bool is_known = lane(codes, i) == 0 && report(group[i], lu, i, a.rows);

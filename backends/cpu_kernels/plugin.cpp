@@ -17,6 +17,8 @@ concept InLoops = requires(const Op& op) {
   simd::run_items(op, 0, 0);
 };
 
+/// Fewer items leave too many lanes idle.
+constexpr Index least_in_lanes = 4;
 constexpr double never = std::numeric_limits<double>::infinity();
 
 double serial_seconds(const Call& call, double slowness) {
@@ -56,7 +58,7 @@ class KernelBackend final : public backend::TypedBackend<KernelBackend> {
     offer.repack = 0;
     offer.max_extent = stated.most_extent;
     // Many right-hand sides are OpenBLAS's strength.
-    const bool is_faster = (call.count >= 4 || call.extent <= stated.most_alone) &&
+    const bool is_faster = (call.count >= least_in_lanes || call.extent <= stated.most_alone) &&
                            measure(op).second <= std::max(call.extent, 2 * stated.most_extent);
     offer.seconds =
         is_faster ? threads_.seconds_for(call, serial_seconds(call, stated.slowness)) : never;
@@ -65,8 +67,21 @@ class KernelBackend final : public backend::TypedBackend<KernelBackend> {
   template <InLanes Op, Element T>
   void execute(const Op& op, Type<T> /*type*/, const Call& call) {
     const Terms stated = terms(op);
-    threads_.run(stated.family(target_), call, measure(op).first,
-                 serial_seconds(call, stated.slowness));
+    threads_.run(call, measure(op).first, serial_seconds(call, stated.slowness),
+                 stated.family(target_));
+  }
+
+  /// Small items take a lane each, if there are enough of them.
+  template <Element T>
+  void execute(const ops::Solve& op, Type<T> /*type*/, const Call& call) {
+    const auto is_small = [&](Index item) { return op.a.item(item).rows <= most_in_lanes; };
+    threads_.run(call, op.a, serial_seconds(call, 1), [&](const Chunk& chunk) {
+      const Index* middle = call.count < least_in_lanes
+                                ? chunk.begin
+                                : std::partition_point(chunk.begin, chunk.end, is_small);
+      if (middle != chunk.end) solve_by_rows(target_)({call, middle, chunk.end, chunk.scratch});
+      if (middle != chunk.begin) lu(target_)({call, chunk.begin, middle, chunk.scratch});
+    });
   }
 
   template <InLoops Op>

@@ -39,6 +39,13 @@ detail::ThreadPool& pool() {
   return known->pool;
 }
 
+/// Enough for the tiles of any call that terms.hpp lets through, and for a large solve's rows.
+std::size_t scratch_bytes(const Call& call) {
+  const Index side =
+      call.operation == ops::Solve::id ? call.extent + solved_columns + 3 * most_lanes : 0;
+  return std::max<Index>(Index{3} << 20U, side * side * size_of(call.type));
+}
+
 /// A counting sort, which keeps items of one extent in the order of their memory.
 void sort_by_extent(const Operand& lead, Index first, Index end, Index* order) {
   if (lead.is_even()) return std::iota(order, order + (end - first), first);
@@ -55,8 +62,20 @@ void sort_by_extent(const Operand& lead, Index first, Index end, Index* order) {
 }  // namespace
 
 struct Threads::Scratch {
-  alignas(64) std::array<char, scratch_bytes> tiles;
-  std::array<Index, most_in_chunk + most_lanes> order;
+  struct alignas(64) Line {
+    std::array<char, 64> bytes;
+  };
+
+  /// Only the pages that the tiles reach are ever touched.
+  void reserve(std::size_t bytes) {
+    if (bytes <= capacity) return;
+    tiles.reset(new Line[bytes / sizeof(Line) + 1]);
+    capacity = bytes;
+  }
+
+  std::unique_ptr<Line[]> tiles;
+  std::size_t capacity = 0;
+  std::array<Index, most_in_chunk> order;
 };
 
 Threads::Threads(int most) : most_(most > 0 ? most : std::max(1, CPU_COUNT(&cores_))) {}
@@ -98,18 +117,19 @@ void Threads::share(const Call& call, int threads, Index unit, const Work& work)
   pool().run(cores_, threads - 1, std::cref(take_turns), std::cref(take_turns));
 }
 
-void Threads::run(Kernel kernel, const Call& call, const Operand& lead, double seconds) {
+void Threads::run(const Call& call, const Operand& lead, double seconds,
+                  const std::function<void(const Chunk&)>& work) {
   const int threads = count_for(call, seconds);
-  // Only the pages that the tiles reach are ever touched.
   while (std::ssize(scratch_) < threads) scratch_.emplace_back(new Scratch);
+  for (int i = 0; i < threads; ++i) scratch_[i]->reserve(scratch_bytes(call));
   const Index lanes = most_lanes / (is_single(call.type) ? 1 : 2);
-  share(call, threads, lanes, [&](Index first, Index end, int thread) {
-    Scratch& scratch = *scratch_[thread];
-    Index* last = scratch.order.data() + (end - first);
-    sort_by_extent(lead, first, end, scratch.order.data());
-    std::fill_n(last, most_lanes, last[-1]);
-    kernel({call, scratch.order.data(), last, scratch.tiles.data()});
-  });
+  share(call, threads, call.operation == ops::Solve::id && call.extent > most_in_lanes ? 1 : lanes,
+        [&](Index first, Index end, int thread) {
+          Scratch& scratch = *scratch_[thread];
+          Index* last = scratch.order.data() + (end - first);
+          sort_by_extent(lead, first, end, scratch.order.data());
+          work({call, scratch.order.data(), last, scratch.tiles.get()});
+        });
 }
 
 void Threads::run(const Call& call, double seconds, const std::function<void(Index, Index)>& work) {

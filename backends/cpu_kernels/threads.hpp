@@ -19,8 +19,9 @@ class Threads {
   [[nodiscard]] int most() const { return most_; }
   [[nodiscard]] double seconds_for(const Call& call, double seconds) const;
 
-  /// Runs the kernel on all items, sorted within each chunk by the extent of `lead`'s.
-  void run(Kernel kernel, const Call& call, const Operand& lead, double seconds);
+  /// Calls `work` with chunks that cover the items, each sorted by the extent of `lead`'s.
+  void run(const Call& call, const Operand& lead, double seconds,
+           const std::function<void(const Chunk&)>& work);
   /// Calls `work(first, end)` for ranges that cover the items.
   void run(const Call& call, double seconds, const std::function<void(Index, Index)>& work);
 

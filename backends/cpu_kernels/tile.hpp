@@ -41,10 +41,12 @@ class Group {
  public:
   using R = Real<T>;
 
-  HWY_INLINE Group(const Index* items, void* scratch)
-      : items_(items), free_(static_cast<char*>(scratch)) {}
+  HWY_INLINE Group(const Index* items, const Index* next, void* scratch)
+      : items_(items), next_(next), free_(static_cast<char*>(scratch)) {}
 
   HWY_INLINE Index operator[](int i) const { return items_[i]; }
+  /// The item that a lane takes after this one, or at the end this one again.
+  [[nodiscard]] HWY_INLINE Index next(int i) const { return next_[i]; }
 
   /// The odd pitch spreads a row over the cache's sets.
   template <class U = T>
@@ -73,160 +75,8 @@ class Group {
 
  private:
   const Index* items_;
+  const Index* next_;
   char* free_;
-};
-
-/// An operand whose items may be read and written.
-template <class T>
-struct Matrices {
-  explicit Matrices(const Operand& operand)
-      : table(operand.as_table<T>(0)),
-        first(table[0]),
-        is_uniform(operand.is_uniform() && table.layouts.starts == nullptr) {}
-
-  BatchTable<T> table;
-  Item<T> first;
-  bool is_uniform;
-};
-
-/// A group's items of one operand. U is their own type, which may be real or i32 beside T.
-template <class T, class U = T>
-class Members {
- public:
-  HWY_INLINE Members(const Matrices<U>& matrices, const Group<T>& group)
-      : rows(static_cast<int>(matrices.first.rows)),
-        cols(matrices.first.cols),
-        conjugated_(matrices.table.conjugated) {
-    if (matrices.is_uniform) {
-      for (int i = 0; i < width<T>; ++i) {
-        items_[i] = matrices.first;
-        items_[i].data = reinterpret_cast<U*>(reinterpret_cast<char*>(matrices.first.data) +
-                                              group[i] * matrices.table.layouts.step);
-      }
-    } else {
-      for (int i = 0; i < width<T>; ++i) items_[i] = matrices.table[group[i]];
-      measure();
-    }
-  }
-
-  HWY_INLINE const Item<U>& operator[](int i) const { return items_[i]; }
-
-  /// After a change, `measure` must follow.
-  HWY_INLINE Item<U>& operator[](int i) { return items_[i]; }
-
-  /// The columns of the next block, of which there may be none.
-  [[nodiscard]] HWY_INLINE int block() const {
-    return static_cast<int>(std::min<Index>(cols, block_columns));
-  }
-  HWY_INLINE void drop_block() {
-    cols -= block();
-    if (cols == 0) return;
-    for (Item<U>& item : items_) {
-      item.cols = std::max<Index>(0, item.cols - block_columns);
-      if (item.cols > 0) item.data += block_columns * item.col_stride;
-    }
-  }
-
-  /// Each item's rows, or columns.
-  [[nodiscard]] HWY_INLINE Reals<Real<T>> sides(Index Item<U>::*side = &Item<U>::rows) const {
-    Reals<Real<T>> values;
-    for (int i = 0; i < width<T>; ++i) set_lane(values, i, static_cast<Real<T>>(items_[i].*side));
-    return values;
-  }
-
-  /// Fills the leading part of a tile, or its lower triangle. Beyond an item it has zeros, and
-  /// `diagonal` on the diagonal.
-  HWY_INLINE void load(Tile<U> tile, int height, int length, Part part = Part::all,
-                       double diagonal = 0) const {
-    if (is_alike_ && rows >= height && cols >= length) {
-      U* data[width<T>];
-      for (int i = 0; i < width<T>; ++i) data[i] = items_[i].data;
-      const Index row_stride = items_[0].row_stride;
-      const Index col_stride = items_[0].col_stride;
-      for (int col = 0; col < length; ++col) {
-        for (int row = part == Part::lower ? col : 0; row < height; ++row) {
-          Lanes<U> element;
-          for (int i = 0; i < width<T>; ++i)
-            set_lane(element, i, data[i][row * row_stride + col * col_stride]);
-          tile(row, col) = conjugate(element, conjugated_);
-        }
-      }
-    } else {
-      load_unlike(tile, height, length, part, diagonal);
-    }
-  }
-
-  /// The reverse, for as much of each item as lies within the first `length` columns.
-  HWY_INLINE void store(Tile<U> tile, int height, int length, Part part = Part::all) const {
-    if (is_alike_ && rows >= height && cols >= length && !conjugated_) {
-      U* data[width<T>];
-      for (int i = 0; i < width<T>; ++i) data[i] = items_[i].data;
-      const Index row_stride = items_[0].row_stride;
-      const Index col_stride = items_[0].col_stride;
-      for (int col = 0; col < length; ++col) {
-        for (int row = part == Part::lower ? col : 0; row < height; ++row) {
-          for (int i = 0; i < width<T>; ++i)
-            data[i][row * row_stride + col * col_stride] = lane(tile(row, col), i);
-        }
-      }
-    } else {
-      store_unlike(tile, length, part);
-    }
-  }
-
-  HWY_INLINE void measure() {
-    rows = 0;
-    cols = 0;
-    is_alike_ = true;
-    for (const Item<U>& item : items_) {
-      rows = std::max(rows, static_cast<int>(item.rows));
-      cols = std::max(cols, item.cols);
-      is_alike_ = is_alike_ && item.rows == items_[0].rows && item.cols == items_[0].cols &&
-                  item.row_stride == items_[0].row_stride &&
-                  item.col_stride == items_[0].col_stride;
-    }
-  }
-
-  /// The most of any item.
-  int rows;
-  Index cols;
-
- private:
-  HWY_NOINLINE void load_unlike(Tile<U> tile, int height, int length, Part part,
-                                double diagonal) const {
-    for (int col = 0; col < length; ++col) {
-      for (int row = part == Part::lower ? col : 0; row < height; ++row)
-        tile(row, col) = constant<U>(row == col ? diagonal : 0);
-    }
-    for (int i = 0; i < width<T>; ++i) {
-      const Item<U> item = items_[i];
-      for (Index col = 0; col < std::min<Index>(item.cols, length); ++col) {
-        for (Index row = part == Part::lower ? col : 0; row < item.rows; ++row)
-          set_lane(tile(row, col), i, as_viewed(item(row, col)));
-      }
-    }
-  }
-
-  HWY_NOINLINE void store_unlike(Tile<U> tile, int length, Part part) const {
-    for (int i = 0; i < width<T>; ++i) {
-      const Item<U> item = items_[i];
-      for (Index col = 0; col < std::min<Index>(item.cols, length); ++col) {
-        for (Index row = part == Part::lower ? col : 0; row < item.rows; ++row)
-          item(row, col) = as_viewed(lane(tile(row, col), i));
-      }
-    }
-  }
-
-  [[nodiscard]] HWY_INLINE U as_viewed(U element) const {
-    if constexpr (ComplexElement<U>) {
-      if (conjugated_) return std::conj(element);
-    }
-    return element;
-  }
-
-  Item<U> items_[width<T>];
-  bool conjugated_;
-  bool is_alike_ = true;
 };
 
 template <class T>
@@ -295,8 +145,16 @@ const Op& restated(const Op& op) {
 template <class T, class Op>
 HWY_NOINLINE void run_groups(const Op& op, const Chunk& chunk) {
   const GroupKernel<Op, T> kernel(op);
-  for (const Index* items = chunk.begin; items < chunk.end; items += width<T>) {
-    Group<T> group(items, chunk.scratch);
+  // The last item is repeated to fill a vector.
+  Index last[width<T>];
+  const Index count = chunk.end - chunk.begin;
+  for (int i = 0; i < width<T>; ++i)
+    last[i] = chunk.begin[std::min(count / width<T> * width<T> + i, count - 1)];
+  const auto items_from = [&](Index first) {
+    return first + width<T> <= count ? chunk.begin + first : last;
+  };
+  for (Index first = 0; first < count; first += width<T>) {
+    Group<T> group(items_from(first), items_from(first + width<T>), chunk.scratch);
     kernel(group);
   }
 }

@@ -29,6 +29,16 @@ ItemStatus decode(std::int32_t code, Failure pivot_failure) {
   }
 }
 
+/// Codes on the host can be read where they are.
+bool is_plainly_ok(const detail::StatusState* state) {
+  if (state == nullptr || !state->codes.storage || state->awaits_replay) return false;
+  if (state->codes.storage->memory().recording) return false;
+  const detail::Operand& codes = state->codes.operand;
+  const auto* first = static_cast<const std::int32_t*>(codes.data);
+  return codes.location == Location::host &&
+         std::count(first, first + codes.rows, backend::status::ok) == codes.rows;
+}
+
 [[noreturn]] void refuse_unwritten() {
   throw ArgumentError(
       "the status belongs to a recorded call that has not run yet; replay it first");
@@ -80,11 +90,13 @@ std::vector<ItemStatus> Status::read() const {
 }
 
 bool Status::ok() const {
+  if (is_plainly_ok(state_.get())) return true;
   const std::vector<ItemStatus> items = read();
   return std::all_of(items.begin(), items.end(), std::mem_fn(&ItemStatus::ok));
 }
 
 void Status::check(const std::string& operation) const {
+  if (is_plainly_ok(state_.get())) return;
   const std::vector<ItemStatus> items = read();
   const auto failed = std::find_if_not(items.begin(), items.end(), std::mem_fn(&ItemStatus::ok));
   if (failed == items.end()) return;

@@ -18,7 +18,7 @@ std::vector<Host> definite_items(Index count, Index least, Index most) {
 }
 
 std::string solver_of(Context& ctx, const std::vector<Host>& items) {
-  const Batch<double> a = ctx.upload(items);
+  Batch<double> a = ctx.upload(items);
   Status status;
   potrf(ctx, a, status);
   return ctx.last_backend();
@@ -43,11 +43,8 @@ TEST(CpuKernels, LeaveTheReferenceAlone) {
 
 TEST(CpuKernels, NameTheInstructionSetsThatTheCpuHas) {
   const Variable set("PLINALG_SIMD", "MMX");
-  EXPECT_THAT(
-      [] {
-        Context({.backend = "cpu-kernels", .strict = true}).wait();
-      },
-      ThrowsMessage<BackendError>(AllOf(HasSubstr("PLINALG_SIMD"), HasSubstr("portable"))));
+  EXPECT_THAT([] { Context({.backend = "cpu-kernels", .strict = true}).wait(); },
+              ThrowsMessage<BackendError>(AllOf(HasSubstr("PLINALG_SIMD"), HasSubstr("portable"))));
 }
 
 using Function = Batch<double> (*)(Context&, const Batch<double>&);

@@ -40,6 +40,9 @@ bool any_in(Location location, const Request& request) {
   });
 }
 
+/// No function of such matrices repays a transfer, and asking the backends would add much to it.
+bool is_tiny(const Operand& operand) { return operand.rows <= 16 && operand.cols <= 16; }
+
 LayoutKey key_of(const Request& request) {
   static const char purpose = 0;
   LayoutKey key(&purpose);
@@ -321,6 +324,7 @@ Location Engine::place(const Request& probe) {
   const std::optional<Index> length = batch_length(probe);
   if (any_in(Location::device, probe)) return Location::device;
   if (!router_.automatic()) return router_.device() != nullptr ? Location::device : Location::host;
+  if (!length && std::ranges::all_of(operands_of(probe), is_tiny)) return Location::host;
   const Workload workload = measure(probe, length);
   return router_
       .choose(as_call(probe, workload), {.name = probe.caller.name,

@@ -70,8 +70,9 @@ Driver::Driver(Context& context, const char* name, Location location, Lifetime l
 void Driver::expect(PairRule rule, const Operand& a, const Operand& b, const char* b_name) const {
   context_.engine().check_reachable(name_, "A", a);
   context_.engine().check_reachable(name_, b_name, b);
-  const std::optional<Index> length =
-      batch_length(Request(ops::Copy{a, b}, {name_, {"A", b_name}}));
+  std::optional<Index> length;
+  if (a.table != nullptr || b.table != nullptr)
+    length = batch_length(Request(ops::Copy{a, b}, {name_, {"A", b_name}}));
   if (!rule(a, b)) return;
   const auto check_all = [&] {
     for (Index i = 0; i < length.value_or(1); ++i) {
