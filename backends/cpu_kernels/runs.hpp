@@ -52,7 +52,8 @@ class Runs {
   HWY_INLINE Runs(T* const* items, bool conjugated) : items_(items), conjugated_(conjugated) {}
 
   HWY_INLINE void load(Index first, Index end, Cursor<T> to) const {
-    for (; is_worth_transposing(end - first); first += per_vector) {
+    const Index tail = end - left_over(end - first);
+    for (; first < tail; first += per_vector) {
       const Index count = end - first;
       Reals<R> square[width<T>];
       for (int i = 0; i < width<T>; ++i) {
@@ -64,15 +65,16 @@ class Runs {
         if (k < count) to.next() = conjugate(element_of(square, k), conjugated_);
       }
     }
-    for (; first < end; ++first) {
+    for (Index k = tail; k < end; ++k) {
       Lanes<T> element;
-      for (int i = 0; i < width<T>; ++i) set_lane(element, i, items_[i][first]);
+      for (int i = 0; i < width<T>; ++i) set_lane(element, i, items_[i][k]);
       to.next() = conjugate(element, conjugated_);
     }
   }
 
   HWY_INLINE void store(Index first, Index end, Cursor<T> from) const {
-    for (; is_worth_transposing(end - first); first += per_vector) {
+    const Index tail = end - left_over(end - first);
+    for (; first < tail; first += per_vector) {
       const Index count = end - first;
       Reals<R> square[width<T>];
       for (int k = 0; k < per_vector; ++k) {
@@ -86,9 +88,9 @@ class Runs {
                   : hn::StoreU(square[i].v, Tag<R>(), parts_at(i, first));
       }
     }
-    for (; first < end; ++first) {
+    for (Index k = tail; k < end; ++k) {
       const Lanes<T> element = conjugate(from.next(), conjugated_);
-      for (int i = 0; i < width<T>; ++i) items_[i][first] = lane(element, i);
+      for (int i = 0; i < width<T>; ++i) items_[i][k] = lane(element, i);
     }
   }
 
@@ -99,8 +101,13 @@ class Runs {
   /// Whether a masked load or store leaves the memory of the other lanes untouched.
   static constexpr bool has_masks = HWY_MEM_OPS_MIGHT_FAULT == 0;
 
-  static HWY_INLINE bool is_worth_transposing(Index count) {
-    return width<T> > 1 && count * parts >= (has_masks ? 2 : width<T>);
+  /// The last elements of a run, which go one by one.
+  static HWY_INLINE Index left_over(Index count) {
+    if constexpr (width<T> == 1) {
+      return count;
+    } else {
+      return has_masks && count % per_vector * parts > 1 ? 0 : count % per_vector;
+    }
   }
   static HWY_INLINE auto first_of(Index count) {
     return hn::FirstN(Tag<R>(), std::min<Index>(count, per_vector) * parts);
