@@ -15,3 +15,7 @@ target_include_directories(${target} PRIVATE ..)
 target_link_libraries(${target} PRIVATE PkgConfig::Highway Threads::Threads)
 # A vector's lanes are also read and written one by one.
 target_compile_options(${target} PRIVATE -fno-strict-aliasing)
+# These flags unroll the loops over lanes as -O3 does, in a quarter of its compile time.
+list(FILTER sources EXCLUDE REGEX "(elementwise|by_columns).cpp$")
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS
+  "$<$<AND:$<CXX_COMPILER_ID:GNU>,$<NOT:$<CONFIG:Debug>>>:-O2;-fpeel-loops;-fno-tree-vectorize>")

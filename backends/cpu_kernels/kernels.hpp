@@ -24,7 +24,7 @@ inline constexpr int block_columns = 8;
 /// The same for `solve_by_rows`.
 inline constexpr int solved_columns = 48;
 /// Of a fused solve's items that take a lane each.
-inline constexpr int most_in_lanes = 24;
+inline constexpr int most_in_lanes = 48;
 
 /// Some items of a call, in an order that puts those of a like size together.
 struct Chunk {

@@ -61,7 +61,12 @@ class Lookahead {
 
   /// Column j, or row j of a row-major item.
   HWY_INLINE void fetch(int j, Part part) const {
-    for (int i = 0; is_wanted_ && i < width<T>; ++i) {
+    if (is_wanted_) fetch_line(j, part);
+  }
+
+ private:
+  HWY_NOINLINE void fetch_line(int j, Part part) const {
+    for (int i = 0; i < width<T>; ++i) {
       const Item<T>& item = items_[i];
       if (j >= item.rows || item.rows != item.cols) continue;
       const bool by_columns = item.row_stride == 1;
@@ -71,9 +76,10 @@ class Lookahead {
       for (Index k = first; k < last; k += 64 / sizeof(T)) __builtin_prefetch(line + k, 0, 2);
       __builtin_prefetch(line + last, 0, 2);
     }
+    // Or the compiler would drop the call, as one without effect.
+    asm volatile("");
   }
 
- private:
   Item<T> items_[width<T>];
   bool is_wanted_;
 };

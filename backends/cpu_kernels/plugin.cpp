@@ -19,6 +19,8 @@ concept InLoops = requires(const Op& op) {
 
 /// Fewer items leave too many lanes idle.
 constexpr Index least_in_lanes = 4;
+/// Up to this side, a call of OpenBLAS costs more than its arithmetic.
+constexpr Index small_side = 16;
 constexpr double never = std::numeric_limits<double>::infinity();
 
 double serial_seconds(const Call& call, double slowness) {
@@ -58,8 +60,9 @@ class KernelBackend final : public backend::TypedBackend<KernelBackend> {
     offer.repack = 0;
     offer.max_extent = stated.most_extent;
     // Many right-hand sides are OpenBLAS's strength.
-    const bool is_faster = (call.count >= least_in_lanes || call.extent <= stated.most_alone) &&
-                           measure(op).second <= std::max(call.extent, 2 * stated.most_extent);
+    const auto [lead, longest] = measure(op);
+    const bool is_faster = call.count >= least_count(stated, lead.largest()) &&
+                           longest <= std::max(call.extent, 2 * stated.most_extent);
     offer.seconds =
         is_faster ? threads_.seconds_for(call, serial_seconds(call, stated.slowness)) : never;
   }
@@ -74,11 +77,12 @@ class KernelBackend final : public backend::TypedBackend<KernelBackend> {
   /// Small items take a lane each, if there are enough of them.
   template <Element T>
   void execute(const ops::Solve& op, Type<T> /*type*/, const Call& call) {
-    const auto is_small = [&](Index item) { return op.a.item(item).rows <= most_in_lanes; };
+    const Index most = call.count < least_in_lanes ? -1
+                       : call.count < 64           ? small_side
+                                                   : most_in_lanes;
+    const auto is_small = [&](Index item) { return op.a.item(item).rows <= most; };
     threads_.run(call, op.a, serial_seconds(call, 1), [&](const Chunk& chunk) {
-      const Index* middle = call.count < least_in_lanes
-                                ? chunk.begin
-                                : std::partition_point(chunk.begin, chunk.end, is_small);
+      const Index* middle = std::partition_point(chunk.begin, chunk.end, is_small);
       if (middle != chunk.end) solve_by_rows(target_)({call, middle, chunk.end, chunk.scratch});
       if (middle != chunk.begin) lu(target_)({call, chunk.begin, middle, chunk.scratch});
     });
@@ -97,6 +101,12 @@ class KernelBackend final : public backend::TypedBackend<KernelBackend> {
   }
 
  private:
+  [[nodiscard]] Index least_count(const Terms& stated, Shape largest) const {
+    if (std::max(largest.rows, largest.cols) <= stated.most_alone) return 1;
+    if (std::min(largest.rows, largest.cols) <= small_side) return least_in_lanes;
+    return std::max<Index>(2, stated.least_per_thread * threads_.most());
+  }
+
   Target target_ = choose_target();
   Threads threads_;
   std::string description_;

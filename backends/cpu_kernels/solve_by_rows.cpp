@@ -152,7 +152,8 @@ class LuByRows {
       const int vectors = vectors_for(cols + probes);
       ProbeEntries entries;
       for (int i = 0; i < padded(); ++i) {
-        std::fill_n(&x_(i, 0), vectors, constant<T>(0));
+        x_(i, vectors - 1) = constant<T>(0);
+        for (int j = 0; i >= n_ && j < vectors; ++j) x_(i, j) = constant<T>(0);
         if (i >= n_) continue;
         const int row = order_[i];
         for (int j = 0; j < cols; ++j) {
@@ -192,8 +193,10 @@ class LuByRows {
   void load(const Item<T>& given, bool conjugated) {
     for (int i = 0; i < padded(); ++i) {
       order_[i] = i;
-      std::fill(&a_(i, i < n_ ? side_ - 1 : 0), &a_(i, side_), constant<T>(0));
-      if (i >= n_) a_.set(i, i, 1);
+      a_(i, side_ - 1) = constant<T>(0);
+      if (i < n_) continue;
+      for (int j = 0; j < side_; ++j) a_(i, j) = constant<T>(0);
+      a_.set(i, i, 1);
     }
     int col = 0;
     // A vector's worth of columns is to the rows what a group of items is to a tile.
@@ -249,7 +252,11 @@ class LuByRows {
     const int steps = std::min(width<T>, rows);
     for (int k = 0; k < steps; ++k) {
       const int partner = largest_from(panel, k, rows);
-      std::swap_ranges(&a_(first + k, 0), &a_(first + k, side_), &a_(first + partner, 0));
+      for (int j = 0; j < side_; ++j) {
+        const Lanes<T> own = a_(first + k, j);
+        a_(first + k, j) = a_(first + partner, j);
+        a_(first + partner, j) = own;
+      }
       std::swap(order_[first + k], order_[first + partner]);
       reciprocals[k] = T(1) / panel.at(k, k);
       const Flags<R> is_pivot = equal(places, all<R>(static_cast<R>(k)));

@@ -13,31 +13,38 @@ struct Terms {
   Index most_alone;
   /// Beside a product's, for each of the operation's nominal flops.
   double slowness = 1;
+  /// How many larger items each thread needs to keep up with OpenBLAS, which has no lanes to fill.
+  Index least_per_thread = 8;
 };
 
 template <class Op, class... Ops>
 concept OneOf = (std::same_as<Op, Ops> || ...);
 
+/// A tile of larger items leaves the second cache.
+inline Index most_factored(const Operand& a) { return is_complex(a.type) ? 64 : 96; }
+
 inline Terms terms(const ops::Gemm& op) {
   const bool by_columns = !is_complex(op.c.type) && op.a.is_plain() && op.c.is_plain();
-  return by_columns ? Terms{products_by_columns, 64, 0} : Terms{products, 12, 0};
+  return by_columns ? Terms{products_by_columns, 64, 0, 1, 1} : Terms{products, 12, 0};
 }
 inline Terms terms(const ops::Trsm& /*op*/) { return {products, 32, 0, 2}; }
-Terms terms(const OneOf<ops::Potrf, ops::Posv, ops::Potrs> auto& /*op*/) {
-  return {cholesky, 96, 0};
+Terms terms(const OneOf<ops::Potrf, ops::Posv> auto& op) {
+  return {cholesky, most_factored(op.a), 0};
 }
-Terms terms(const OneOf<ops::Getrf, ops::Gesv, ops::Getrs> auto& /*op*/) { return {lu, 96, 0}; }
+Terms terms(const OneOf<ops::Getrf, ops::Gesv> auto& op) { return {lu, most_factored(op.a), 0}; }
+inline Terms terms(const ops::Potrs& /*op*/) { return {cholesky, 48, 0}; }
+inline Terms terms(const ops::Getrs& /*op*/) { return {lu, 48, 0}; }
 // A fused driver saves the core's many calls too.
-inline Terms terms(const ops::Cholesky& /*op*/) { return {cholesky, 64, 24}; }
-inline Terms terms(const ops::Det& /*op*/) { return {lu, 64, 32}; }
-inline Terms terms(const ops::Solve& /*op*/) { return {lu, 1024, 256}; }
+inline Terms terms(const ops::Cholesky& op) { return {cholesky, most_factored(op.a), 24}; }
+inline Terms terms(const ops::Det& op) { return {lu, most_factored(op.a), 32}; }
+inline Terms terms(const ops::Solve& /*op*/) { return {lu, 1024, 256, 1, 1}; }
 
 inline Terms qr_terms(const Operand& a) {
-  return {qr, a.largest().cols <= 8 ? most_side : 96, 0, 2};
+  return {qr, a.largest().cols <= 8 ? most_side : most_factored(a), 0, 2};
 }
 Terms terms(const OneOf<ops::Geqrf, ops::Orgqr, ops::Lstsq> auto& op) { return qr_terms(op.a); }
 inline Terms terms(const ops::Ormqr& op) { return qr_terms(op.factor); }
-Terms terms(const OneOf<ops::Syevd, ops::Gesvd> auto& /*op*/) { return {spectral, 48, 4, 4}; }
+Terms terms(const OneOf<ops::Syevd, ops::Gesvd> auto& /*op*/) { return {spectral, 28, 4, 4}; }
 
 /// Whether the call goes on from what a GPU's kernels left, which only they can do.
 template <class Op>

@@ -40,8 +40,9 @@ bool any_in(Location location, const Request& request) {
   });
 }
 
-/// No function of such matrices repays a transfer, and asking the backends would add much to it.
-bool is_tiny(const Operand& operand) { return operand.rows <= 16 && operand.cols <= 16; }
+bool is_tiny(const Request& request) {
+  return std::ranges::all_of(operands_of(request), is_tiny_on_host);
+}
 
 LayoutKey key_of(const Request& request) {
   static const char purpose = 0;
@@ -153,10 +154,11 @@ void Engine::submit(Request& request, bool internal) {
 void Engine::dispatch(Request& request, bool internal) {
   const std::uint64_t graph = tape_ == nullptr ? arrays_.memory().program_capture() : 0;
   const bool deferred = tape_ != nullptr || graph != 0;
+  const bool tiny = is_tiny(request);
   RecentCalls::Entry* recent =
-      internal || deferred || layers_ ? nullptr : &recent_.place_of(request);
-  if (recent != nullptr && recent->serves(request)) {
-    check_owners(request);
+      internal || deferred || layers_ ? nullptr : &recent_.place_of(request, tiny);
+  if (recent != nullptr && recent->backend != nullptr && recent->matches(request, tiny)) {
+    tiny ? check_overlap(request, nullptr) : check_owners(request);
     normalise(request);
     run(*recent->backend, request, recent->workload, nullptr);
     return tally(*recent->backend, recent->workload);
@@ -182,7 +184,8 @@ void Engine::dispatch(Request& request, bool internal) {
       execute(request, workload, plan.get(),
               {request.caller.name, workload.least_extent, any_in(Location::device, request),
                internal, request.slots.data(), deferred});
-  if (recent != nullptr && direct != nullptr) recent->backend = direct;
+  // For larger host data, the route changes once a GPU has repaid its start-up.
+  if (recent != nullptr && (tiny || any_in(Location::device, request))) recent->backend = direct;
 }
 
 Backend* Engine::execute(const Request& request, const Workload& workload, BatchPlan* plan,
@@ -229,7 +232,7 @@ Backend* Engine::execute(const Request& request, const Workload& workload, Batch
     staged->write_back();
   }
   if (!need.internal) tally(*route.backend, workload);
-  return direct && need.resident ? route.backend : nullptr;
+  return direct ? route.backend : nullptr;
 }
 
 bool Engine::leaves_full_gpu(const Request& request) {
@@ -324,7 +327,7 @@ Location Engine::place(const Request& probe) {
   const std::optional<Index> length = batch_length(probe);
   if (any_in(Location::device, probe)) return Location::device;
   if (!router_.automatic()) return router_.device() != nullptr ? Location::device : Location::host;
-  if (!length && std::ranges::all_of(operands_of(probe), is_tiny)) return Location::host;
+  if (is_tiny(probe)) return Location::host;
   const Workload workload = measure(probe, length);
   return router_
       .choose(as_call(probe, workload), {.name = probe.caller.name,
@@ -336,11 +339,19 @@ Location Engine::place(const Request& probe) {
 bool Engine::fuses(const Request& probe, Location location) {
   // The shadow compares each operation with the CPU's, which has only the composed drivers.
   if (modes_.shadow) return false;
-  const Workload workload = measure(probe, batch_length(probe));
-  return workload.count > 0 &&
-         router_.fuses(as_call(probe, workload),
-                       {.name = probe.caller.name, .least_extent = workload.least_extent},
-                       location);
+  const auto ask = [&] {
+    const Workload workload = measure(probe, batch_length(probe));
+    return workload.count > 0 &&
+           router_.fuses(as_call(probe, workload),
+                         {.name = probe.caller.name, .least_extent = workload.least_extent},
+                         location);
+  };
+  if (location != Location::host || !is_tiny(probe)) return ask();
+  if (!last_probe_.matches(probe, true)) {
+    last_probe_fuses_ = ask();
+    last_probe_.assign(probe, {});
+  }
+  return last_probe_fuses_;
 }
 
 void Engine::record_to(Tape* tape) {

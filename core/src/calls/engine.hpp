@@ -63,7 +63,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   [[nodiscard]] Tape* tape() const { return tape_; }
 
  private:
-  /// Gives the backend if it ran the whole call on resident operands as they lie; or else null.
+  /// Gives the backend if it ran the whole call on the operands as they lie; or else null.
   Backend* execute(const Request& request, const Workload& workload, BatchPlan* plan, Need need);
   void tally(Backend& runner, const Workload& workload);
   void check_owners(const Request& request);
@@ -81,6 +81,9 @@ class Engine : public std::enable_shared_from_this<Engine> {
   const Backend* last_backend_ = nullptr;
   std::unique_ptr<Layers> layers_;
   RecentCalls recent_;
+  /// The last tiny call that `fuses` was asked about, and its answer.
+  RecentCalls::Entry last_probe_;
+  bool last_probe_fuses_ = false;
 };
 
 }  // namespace plinalg::detail

@@ -10,7 +10,7 @@
 namespace plinalg::detail {
 namespace {
 
-constexpr std::align_val_t cache_line{64};
+constexpr std::size_t cache_line = 64;
 
 }  // namespace
 
@@ -98,8 +98,10 @@ Storage::Storage(std::shared_ptr<Memory> memory, Location location, Index bytes)
     }
     device.check(code, "allocate");
   } else {
-    data_ = ::operator new(static_cast<std::size_t>(bytes), cache_line, std::nothrow);
-    if (data_ == nullptr) {
+    // An aligned `new` takes several times as long, which a tiny solve would notice.
+    std::size_t room = static_cast<std::size_t>(bytes) + cache_line;
+    data_ = host_block_ = ::operator new(room, std::nothrow);
+    if (data_ == nullptr || std::align(cache_line, bytes, data_, room) == nullptr) {
       throw OutOfMemoryError(fmt::format("out of host memory: {} bytes wanted", bytes));
     }
   }
@@ -110,7 +112,7 @@ Storage::~Storage() {
   if (location_ == Location::device) {
     memory_->device->abi().release(backend::MemoryKind::device, data_);
   } else {
-    ::operator delete(data_, cache_line);
+    ::operator delete(host_block_);
   }
 }
 

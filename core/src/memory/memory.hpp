@@ -81,6 +81,7 @@ class Storage : public Owner {
   /// The width of the guards before and after.
   Index margin_;
   void* data_ = nullptr;
+  void* host_block_ = nullptr;
 };
 
 inline Owner* owner_of(const Operand& operand) { return static_cast<Owner*>(operand.owner); }
