@@ -76,7 +76,7 @@ TEST_F(Command, WithoutAGpuWarnsOnceOrFailsIfStrict) {
   write("a.csv", "2\n");
   EXPECT_EQ(run("solve a.csv a.csv --backend cuda --verify", hide_gpus), 0);
   EXPECT_THAT(err, testing::MatchesRegex("plinalg: warning: backend cuda is unavailable: [^\n]+\n"
-                                         "solve: [^\n]+ on cpu [^\n]+\n"));
+                                         "solve: [^\n]+ on cpu-kernels [^\n]+\n"));
   EXPECT_EQ(run("solve a.csv a.csv --backend cuda --strict", hide_gpus), 3);
   EXPECT_EQ(out, "");
   expect_failure("inv a.csv --backend ./a.csv", 3, "unavailable: " + (folder / "a.csv").string());

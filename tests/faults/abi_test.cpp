@@ -208,7 +208,7 @@ TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
           "11 select X,Y,A,B,C,0",
           "13 map A,the parameter,the result,0",
           "14 random A,0,0,1",
-          "15 distances X,Y,the result,the range,the variance,the nugget,0",
+          "15 distances X,Y,the result,0,the range,the variance,the nugget",
           "16 gather the table,the list of rows,the list of columns,the result",
           "17 locate the list of rows,the list of columns,the offsets,the columns,the places,0,0",
           "18 add_rows the values,the places,the table,0",
