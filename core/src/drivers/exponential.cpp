@@ -29,8 +29,7 @@ class Exponential {
       Numbers scales;
       for (const int count : squarings)
         scales.emplace_back(std::ldexp(1, -count * static_cast<int>(k + 1)));
-      work_.run(
-          ops::Add{work_.column(scales, type_), powers_[k], number(0), powers_[k], powers_[k]});
+      combine(scales, powers_[k], Numbers(scales.size()), powers_[k]);
     }
     Array sum = terms<12>();
     add(Taylor::coefficient<Taylor::degree>, powers_[3], sum);
@@ -46,8 +45,7 @@ class Exponential {
         finished.emplace_back(count > done ? 0 : 1);
       }
       multiply(sum, sum, 0, powers_[0]);
-      work_.run(
-          ops::Add{work_.column(due, type_), powers_[0], work_.column(finished, type_), sum, sum});
+      combine(due, powers_[0], finished, sum);
     }
     return sum;
   }
@@ -59,6 +57,11 @@ class Exponential {
   }
   void add(double factor, const Operand& x, const Operand& sum) const {
     work_.run(ops::Add{number(factor), x, number(1), sum, sum});
+  }
+  /// Y = alpha X + beta Y, with two numbers for each item.
+  void combine(const Numbers& alpha, const Operand& x, const Numbers& beta,
+               const Operand& y) const {
+    work_.run(ops::Add{work_.column(alpha, type_), x, work_.column(beta, type_), y, y});
   }
   [[nodiscard]] Array horner_step(const Operand& sum, Array next) const {
     multiply(sum, powers_[3], 1, next);
