@@ -24,10 +24,7 @@ class Source {
     if (item.rows == 1) item.row_stride = 0;
     if (item.cols == 1) item.col_stride = 0;
     return [item, conjugated = table_.conjugated](Index row, Index col) {
-      if constexpr (ComplexElement<T>) {
-        if (conjugated) return std::conj(item(row, col));
-      }
-      return item(row, col);
+      return as_viewed(item(row, col), conjugated);
     };
   }
 

@@ -138,7 +138,7 @@ inline ops::Gemm restated(const ops::Gemm& op) {
   return {op.alpha, op.b.t(), op.a.t(), op.beta, op.c.t()};
 }
 template <class Op>
-const Op& restated(const Op& op) {
+Op restated(const Op& op) {
   return op;
 }
 

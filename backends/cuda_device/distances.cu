@@ -1,10 +1,27 @@
 // Distances between rows, and the covariances that follow from them. For points of a few real
 // coordinates a warp takes 32 x 32 pairs: each lane keeps one point of X in registers, and reads
 // those of Y from shared memory. Anything else goes to sweep.cuh, element by element.
+#include <cstring>
+
 #include "sweep.cuh"
 
 namespace plinalg::gpu {
 namespace {
+
+/// Padded with zeros.
+template <int Length>
+struct alignas(16) Point {
+  double at[Length];
+
+  template <class R>
+  __device__ static Point of(const Item<const R>& points, Index row) {
+    Point point;
+#pragma unroll
+    for (int k = 0; k < Length; ++k)
+      point.at[k] = row < points.rows && k < points.cols ? points(row, k) : 0;
+    return point;
+  }
+};
 
 template <class T>
 struct PairDistances {
@@ -24,25 +41,29 @@ struct PairDistances {
     return between(xs[item], i, ys[item], j);
   }
 
+  /// Rows i and j of an item, which are `x` and `y`.
+  template <int Length>
+  __device__ T of_points(const Point<Length>& x, Point<Length> y, Index item, Index i, Index j,
+                         bool on_diagonal) const {
+    double sum = 0;
+    bool coincide = true;
+#pragma unroll
+    for (int k = 0; k < Length; ++k) {
+      const double gap = x.at[k] - y.at[k];
+      sum += gap * gap;
+      coincide &= gap == 0;
+    }
+    // The root of 0 takes a slow path, which every diagonal would meet.
+    const bool is_moderate = sum > 0x1p-800 && sum < 0x1p800;
+    double distance = rule.is_squared() ? sum : sqrt(is_moderate ? sum : 1);
+    if (!is_moderate && !coincide) distance = between(item, i, j);
+    return static_cast<T>(rule(coincide ? 0 : distance, on_diagonal));
+  }
+
   __device__ auto of(Index item) const {
     return [this, x = xs[item], y = ys[item]](Index i, Index j) {
       return static_cast<RealOf<T>>(rule(between(x, i, y, j), i == j));
     };
-  }
-};
-
-/// Padded with zeros.
-template <int Length>
-struct alignas(16) Point {
-  double at[Length];
-
-  template <class R>
-  __device__ static Point of(const Item<const R>& points, Index row) {
-    Point point;
-#pragma unroll
-    for (int k = 0; k < Length; ++k)
-      point.at[k] = row < points.rows && k < points.cols ? points(row, k) : 0;
-    return point;
   }
 };
 
@@ -69,21 +90,37 @@ __global__ void __launch_bounds__(sweep_threads)
     R* stored = &result(row, first);
 #pragma unroll 2
     for (int j = 0; j < width; ++j, stored += result.col_stride) {
-      const Point<Length> other = others[j];
-      double sum = 0;
-      bool coincide = true;
-#pragma unroll
-      for (int k = 0; k < Length; ++k) {
-        const double gap = own.at[k] - other.at[k];
-        sum += gap * gap;
-        coincide &= gap == 0;
-      }
-      // The root of 0 takes a slow path, which every diagonal would meet.
-      const bool is_moderate = sum > 0x1p-800 && sum < 0x1p800;
-      double distance = job.rule.is_squared() ? sum : sqrt(is_moderate ? sum : 1);
-      if (!is_moderate && !coincide) distance = job.between(share.item, row, first + j);
-      *stored = static_cast<R>(job.rule(coincide ? 0 : distance, j == diagonal));
+      *stored = job.of_points(own, others[j], share.item, row, first + j, j == diagonal);
     }
+  }
+}
+
+/// For up to 32 points and themselves, each pair is computed once: a lane takes its point with the
+/// next half of them, round the circle.
+template <class R, int Length>
+__global__ void __launch_bounds__(sweep_threads)
+    distances_within(Index count, BatchTable<R> results,
+                     const __grid_constant__ PairDistances<R> job) {
+  constexpr int warps = sweep_threads / warp_size;
+  __shared__ Point<Length> posts[warps][warp_size];
+  __shared__ R pairs[warps][warp_size / 2 + 1][warp_size];
+  const unsigned warp = threadIdx.x / warp_size;
+  const auto lane = static_cast<int>(threadIdx.x % warp_size);
+  const Index item = Index{blockIdx.x} * warps + warp;
+  if (item >= count) return;
+  const Item<R> result = results[item];
+  const auto n = static_cast<int>(result.rows);
+  const auto own = posts[warp][lane] = Point<Length>::of(job.xs[item], lane);
+  __syncwarp();
+#pragma unroll 2
+  for (int gap = 0; lane < n && gap <= n / 2; ++gap) {
+    const int other = lane + gap < n ? lane + gap : lane + gap - n;
+    pairs[warp][gap][lane] = job.of_points(own, posts[warp][other], item, lane, other, gap == 0);
+  }
+  __syncwarp();
+  for (int col = 0; lane < n && col < n; ++col) {
+    const int gap = col >= lane ? col - lane : col - lane + n;
+    result(lane, col) = gap <= n / 2 ? pairs[warp][gap][lane] : pairs[warp][n - gap][col];
   }
 }
 
@@ -97,6 +134,12 @@ void run(const ops::Distances& op, Index count, const Queue& queue) {
       const Shape most = op.result.largest();
       const Index length = op.x.largest().cols;
       if (length <= 4 && most.rows >= 16 && most.cols >= 8 && !lies_by_rows(op.result)) {
+        if (most.rows <= warp_size && std::memcmp(&op.x, &op.y, sizeof(Operand)) == 0) {
+          const auto kernel = length <= 2 ? distances_within<T, 2> : distances_within<T, 4>;
+          kernel<<<ceil_div(count, sweep_threads / warp_size), sweep_threads, 0, queue.stream>>>(
+              count, op.result.as_table<T>(count), job);
+          return check_launch("launching the distances");
+        }
         const Spread spread(count, most.rows * most.cols,
                             ceil_div(most.rows, warp_size) * ceil_div(most.cols, warp_size));
         const auto kernel = length <= 2 ? distances_in_tiles<T, 2> : distances_in_tiles<T, 4>;

@@ -1,4 +1,5 @@
 // The case list as GoogleTest tests: one per backend and function.
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -47,11 +48,18 @@ TEST_P(InstructionSet, PassesTheKernelsCases) {
   };
   if (std::ranges::any_of(list_backends(), is_in_use)) GTEST_SKIP() << "the other tests use it";
   setenv("PLINALG_SIMD", GetParam(), 1);
-  const Report report = verify(
-      {.backend = "cpu-kernels",
-       .filter = "gemm,trsm,posv,potrs,getrf,getrs,gesv,geqrf,orgqr,ormqr,syevd,gesvd,cholesky,"
-                 "solve,inverse,det,lstsq",
-       .coverage = cli::own_coverage});
+  // The scenarios of larger sizes would mostly run on the reference.
+  std::string filter = "solve/*/tile-edges,inverse/*/tile-edges,gemm/*/tile-edges";
+  for (const char* function :
+       {"gemm", "trsm", "posv", "potrs", "getrf", "getrs", "gesv", "geqrf", "orgqr", "ormqr",
+        "syevd", "gesvd", "cholesky", "solve", "inverse", "det", "lstsq"}) {
+    for (const char* scenario :
+         {"views", "scalars", "empty", "ill-conditioned", "rank-deficient", "*-scale", "failures",
+          "ragged", "stacks", "tiny-items", "fused-edges", "shared"})
+      filter += fmt::format(",{}/*/{}", function, scenario);
+  }
+  const Report report =
+      verify({.backend = "cpu-kernels", .filter = filter, .coverage = cli::own_coverage});
   if (!report.unavailable.empty()) GTEST_SKIP() << report.unavailable;
   for (const CaseResult& result : report.cases)
     EXPECT_EQ(result.outcome, Outcome::passed) << result.name << ": " << result.detail;

@@ -212,8 +212,8 @@ TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
           "16 gather the table,the list of rows,the list of columns,the result",
           "17 locate the list of rows,the list of columns,the offsets,the columns,the places,0,0",
           "18 add_rows the values,the places,the table,0",
-          "19 group_terms the targets,the terms' rows,the terms' columns,the targets' rows,the "
-          "targets' columns,the order,the codes,the runs",
+          ("19 group_terms the targets,the terms' rows,the terms' columns,the targets' rows,the "
+           "targets' columns,the order,the codes,the runs"),
           "31 check_indices the indices,the limit,the code",
           "32 sum_columns A,B,the result,0",
           "33 sum_terms beta,the terms,the starts,the order,the first term,the number of "

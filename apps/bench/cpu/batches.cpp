@@ -179,7 +179,7 @@ class PeerLoop final : public HostContender {
   PeerLoop(const HostBatch& work, HostLoop loop) : HostContender(work), loop_(loop) {}
   PeerLoop(const PeerLoop&) = delete;
   PeerLoop& operator=(const PeerLoop&) = delete;
-  ~PeerLoop() override { openblas_set_num_threads(blas_threads); }
+  ~PeerLoop() override { openblas_set_num_threads(blas_threads_); }
 
   void run() override {
     const HostArrays all = arrays();
@@ -204,8 +204,13 @@ class PeerLoop final : public HostContender {
   }
 
  private:
-  static inline const int blas_threads = openblas_get_num_threads();
+  /// As they were before the first loop.
+  static int blas_threads() {
+    static const int threads = openblas_get_num_threads();
+    return threads;
+  }
 
+  int blas_threads_ = blas_threads();
   HostLoop loop_;
   detail::ThreadPool pool_{[](int /*started*/) { return true; }};
 };

@@ -21,8 +21,9 @@ struct Parts {
 };
 
 /// The Taylor series of A / 2^8, squared 8 times.
-Dense exponential(Context& cpu, Dense a) {
+Dense exponential(Context& cpu, const Dense& given) {
   constexpr int squarings = 8;
+  Matrix<Wide> a = cpu.upload(given);
   scal(cpu, Wide(std::ldexp(1, -squarings)), a);
   Matrix<Wide> sum = cpu.identity<Wide>(a.rows());
   for (int k = 16; k > 0; --k) {

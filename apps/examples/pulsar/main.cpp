@@ -38,7 +38,8 @@ void declare(CLI::App& app, Options& options) {
                                "A CSV file per pulsar, of mjd, freq_mhz, residual_s, error_us; "
                                "without any, an array is simulated");
   files->default_str("");
-  app.add_option("--backend", options.context.backend, "auto, cuda-kernels, cuda, cpu-kernels or cpu");
+  app.add_option("--backend", options.context.backend,
+                 "auto, cuda-kernels, cuda, cpu-kernels or cpu");
   app.add_flag("--strict", options.context.strict, "Never use the CPU in place of the GPU");
   app.add_flag("--correlated", options.correlated, "Add the Hellings-Downs correlations");
   app.add_option("--from", options.from, "The scan's first log10 amplitude")->check(logarithm);

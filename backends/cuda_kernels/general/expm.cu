@@ -41,6 +41,7 @@ class Exponential {
     Square sum;
     if (__syncthreads_or(!Exponents<double>::is_finite(bits)) != 0) {
       status = backend::status::not_finite;
+      // NOLINTNEXTLINE(bugprone-branch-clone): the next branch must first evaluate
     } else if (__syncthreads_or(Exponents<double>::of(bits) >= ops::Taylor::most_exponent) != 0) {
       status = backend::status::ill_conditioned;
     } else if (const int squarings = evaluate(powers, sum);

@@ -43,7 +43,8 @@ void launch_bucket(const SpectralOperands<T>& operands, int vector_sets, int siz
   }
   const RecordLayout layout(share.side, vector_sets);
   const Index record_bytes = Index{sizeof(T)} * layout.end;
-  const Index per_round = items_per_round(bucket.count, record_bytes, Index{240} << 20U);
+  const Index allowed = (Index{240} << 20U) + 3 * bucket.least_elements * Index{sizeof(T)};
+  const Index per_round = items_per_round(bucket.count, record_bytes, allowed);
   const Record<T> records{
       static_cast<T*>(queue.device.workspace(per_round * record_bytes, queue.lane)), layout};
   const TeamLayout chase =

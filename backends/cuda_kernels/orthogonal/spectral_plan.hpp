@@ -56,7 +56,7 @@ struct RecordLayout {
   /// `sets` is the number of matrices of vectors that are wanted.
   constexpr RecordLayout(int side, int sets)
       : vector_sets(sets),
-        log_capacity(3 * side * side / 2 + 6 * side),
+        log_capacity((side < 32 ? 6 : 5) * side * side / 4 + 6 * side),
         taus(band + Footprint::band_elements(side)),
         logs(taus + 2 * side),
         end(logs + sets * 2 * log_capacity) {}
@@ -64,7 +64,8 @@ struct RecordLayout {
   /// The iteration's state lies ahead of the band.
   static constexpr int band = 8;
   int vector_sets;
-  /// In rotations. A random matrix needs about 1.2 side^2 + 3 side.
+  /// In rotations. A random matrix needs about 1.2 side^2 + 3 side, and a small one strays further
+  /// from that.
   int log_capacity;
   int taus, logs, end;
 };

@@ -173,7 +173,7 @@ bool launch_small_cholesky(const Solve& solve, const Operand& logdet, SizeClass 
     return launch_if_small<most>(size, [&](auto rows) {
       launch(cholesky_in_groups<T, rows()>,
              gpu::ceil_div(members.count, 2 * group_kernel_threads / rows()), group_kernel_threads,
-             0, stream, job, members, getenv("PLP") ? atoi(getenv("PLP")) : 0);
+             0, stream, job, members, getenv("PLP") ? atoi(getenv("PLP")) : 1056);
     });
   });
 }

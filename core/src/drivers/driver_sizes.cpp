@@ -30,7 +30,7 @@ Sizes Driver::sizes_from(const Operand& column, Index most, bool read) const {
     return Sizes(SizeArray::reading(context_.engine(), column, most));
   std::vector<std::int32_t> sizes(column.rows);
   transfer(context_.engine(), name_, column, col_major(sizes.data(), column.rows, 1).operand());
-  return context_.engine().arrays().sizes().of(std::move(sizes));
+  return context_.engine().arrays().sizes().of(column.rows, [&](Index i) { return sizes[i]; });
 }
 
 Array Driver::column_of(const Sizes& sizes) const {

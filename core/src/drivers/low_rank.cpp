@@ -16,9 +16,9 @@ void check(const Truncation& truncation) {
   const auto refuse = [](const std::string& cause) {
     throw ArgumentError(fmt::format("{}: {}", truncation_name, cause));
   };
-  if (truncation.max_rank.value_or(0) < 0)
-    refuse(fmt::format("max_rank is {}; it must be 0 or more", *truncation.max_rank));
-  if (!(truncation.cutoff >= 0 && truncation.cutoff <= 1)) {
+  if (const Index most = truncation.max_rank.value_or(0); most < 0)
+    refuse(fmt::format("max_rank is {}; it must be 0 or more", most));
+  if (std::isnan(truncation.cutoff) || truncation.cutoff < 0 || truncation.cutoff > 1) {
     refuse(fmt::format("cutoff is {}; it must be from 0 to 1", truncation.cutoff));
   }
 }

@@ -213,8 +213,8 @@ Index Sizes::operator[](Index i) const {
 
 std::vector<Index> Sizes::to_host() const {
   const PerItemIndex sides = detail::on_host(*this);
-  std::vector<Index> all(count_.value_or(1));
-  for (Index i = 0; i < std::ssize(all); ++i) all[i] = sides[i];
+  std::vector<Index> all(count_.value_or(1), max());
+  for (Index i = 0; each() && i < std::ssize(all); ++i) all[i] = sides[i];
   return all;
 }
 
