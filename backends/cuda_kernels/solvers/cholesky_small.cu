@@ -126,7 +126,7 @@ __device__ void prefetch_lower(const Item<T>& a) {
 
 template <class T, int N>
 __global__ void __launch_bounds__(group_kernel_threads, N == 32 ? 2 : 4)
-    cholesky_in_groups(CholeskyJob<T> job, Members members, int ahead) {
+    cholesky_in_groups(CholeskyJob<T> job, Members members) {
   constexpr int lanes = N / 2;
   // The extra pack staggers the groups over the banks.
   __shared__ Pack<T> posts[group_kernel_threads / lanes][2 * N / Pack<T>::size + 1];
@@ -138,8 +138,9 @@ __global__ void __launch_bounds__(group_kernel_threads, N == 32 ? 2 : 4)
   const bool finite = group_ballot<lanes>(!rows.load(view_of(a), n)) == 0;
   if constexpr (N == 32) {
     // So few warps fit that they cannot hide each other's loads. The next ones find theirs in L2.
+    constexpr Index ahead = 1024;
     const Index later = (Index{blockIdx.x} * group_kernel_threads + threadIdx.x) / lanes + ahead;
-    if (ahead > 0 && later < members.count) prefetch_lower<lanes>(job.a[members[later]]);
+    if (later < members.count) prefetch_lower<lanes>(job.a[members[later]]);
   }
   const std::int32_t status = status_of(finite, rows.factor(posts[threadIdx.x / lanes]->values));
   rows.store(view_of(a), n);
@@ -173,7 +174,7 @@ bool launch_small_cholesky(const Solve& solve, const Operand& logdet, SizeClass 
     return launch_if_small<most>(size, [&](auto rows) {
       launch(cholesky_in_groups<T, rows()>,
              gpu::ceil_div(members.count, 2 * group_kernel_threads / rows()), group_kernel_threads,
-             0, stream, job, members, getenv("PLP") ? atoi(getenv("PLP")) : 1056);
+             0, stream, job, members);
     });
   });
 }
