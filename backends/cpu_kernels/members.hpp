@@ -220,7 +220,7 @@ class Members {
 };
 
 /// `Members` for equal items without gaps, whose shape is known at compile time. That unrolls a
-/// kernel's loops, which for tiny items cost more than the arithmetic. It moves whole items.
+/// kernel's loops, which for tiny items cost more than the arithmetic. It loads whole items.
 template <class T, int Rows, int Cols>
 class FixedMembers {
  public:
@@ -242,8 +242,16 @@ class FixedMembers {
   HWY_INLINE void load(Tile<T> tile, auto... /*shape*/) const {
     Runs<T>(items_, false).load(0, Rows * Cols, cursor(tile));
   }
-  HWY_INLINE void store(Tile<T> tile, auto... /*shape*/) const {
-    Runs<T>(items_, false).store(0, Rows * Cols, cursor(tile));
+  HWY_INLINE void store(Tile<T> tile, int /*height*/, int /*length*/, Part part = Part::all) const {
+    const Runs<T> runs(items_, false);
+    if (part == Part::all) return runs.store(0, Rows * Cols, cursor(tile));
+    if (by_rows_) {
+      for (int i = 0; i < Rows; ++i)
+        runs.store(i * Cols, i * Cols + i + 1, {&tile(i, 0), tile.col_stride, 0, Cols});
+    } else {
+      for (int j = 0; j < Cols; ++j)
+        runs.store(j * Rows + j, (j + 1) * Rows, {&tile(j, j), tile.row_stride, 0, Rows});
+    }
   }
 
   static constexpr int rows = Rows;

@@ -11,8 +11,13 @@
 HWY_BEFORE_NAMESPACE();
 namespace plinalg::simd::HWY_NAMESPACE {
 
-/// Convergence is quadratic, and takes five to ten.
-inline constexpr int most_sweeps = 40;
+/// Convergence is quadratic, and takes five to ten. A column that should be zero may take twenty
+/// more, in each of which it loses a rounding error's factor.
+inline constexpr int most_sweeps = 80;
+
+/// Beside a largest element near 1, a smaller number has lost digits to underflow.
+template <class R>
+inline constexpr R least_rotated = std::numeric_limits<R>::min() / epsilon<R>;
 
 /// The unitary J = [c, s; -conj(s), c] for which J^H [p, g; conj(g), q] J is diagonal.
 template <class T>
@@ -110,24 +115,29 @@ struct TwoSidedJacobi {
 
   [[nodiscard]] HWY_INLINE Flags<R> rotate(int p, int q) const {
     const Lanes<T> g = a(p, q);
-    // Squares near underflow have too few digits to rotate by, and are far below any rounding.
-    const Reals<R> negligible =
-        plus_product(all<R>(std::numeric_limits<R>::min() / epsilon<T>),
-                     all<R>(epsilon<T> * epsilon<T>), abs1(diagonal(p, 0) * diagonal(q, 0)));
-    const Flags<R> wanted = plus_square(all<R>(0), g) > negligible;
+    // Scaled by itself, a block of small elements has squares that keep their digits.
+    const Reals<R> unit =
+        power_below(larger(largest_part(g), larger(abs1(diagonal(p, 0)), abs1(diagonal(q, 0)))));
+    const Reals<R> factor = reciprocal_of_power(unit);
+    const Reals<R> first = diagonal(p, 0) * factor;
+    const Reals<R> second = diagonal(q, 0) * factor;
+    const Reals<R> negligible = plus_product(all<R>(least_rotated<R>),
+                                             all<R>(epsilon<T> * epsilon<T>), abs1(first * second));
+    const Flags<R> wanted = (plus_square(all<R>(0), g * factor) > negligible) &
+                            (largest_part(g) > all<R>(least_rotated<R>));
     if (!any(wanted)) return wanted;
-    const Rotation<T> turn(diagonal(p, 0), diagonal(q, 0), g, wanted);
-    diagonal(p, 0) = diagonal(p, 0) - turn.shift;
-    diagonal(q, 0) = diagonal(q, 0) + turn.shift;
+    const Rotation<T> turn(first, second, g * factor, wanted);
+    diagonal(p, 0) = minus_product(diagonal(p, 0), turn.shift, unit);
+    diagonal(q, 0) = plus_product(diagonal(q, 0), turn.shift, unit);
     a(p, q) = select(wanted, constant<T>(0), g);
     turn.apply(a, p, p, q);
     for (int i = p + 1; i < n; ++i) {
       if (i == q) continue;
-      Lanes<T> first = conjugate(a(p, i));
-      Lanes<T> second = i < q ? a(i, q) : conjugate(a(q, i));
-      turn.apply(first, second);
-      a(p, i) = conjugate(first);
-      (i < q ? a(i, q) : a(q, i)) = conjugate(second, i > q);
+      Lanes<T> in_p = conjugate(a(p, i));
+      Lanes<T> in_q = i < q ? a(i, q) : conjugate(a(q, i));
+      turn.apply(in_p, in_q);
+      a(p, i) = conjugate(in_p);
+      (i < q ? a(i, q) : a(q, i)) = conjugate(in_q, i > q);
     }
     turn.apply(vectors.tile, vectors.rows, p, q);
     return wanted;
@@ -196,25 +206,51 @@ template <class T>
 struct OneSidedJacobi {
   using R = Real<T>;
 
-  [[nodiscard]] HWY_INLINE Flags<R> rotate(int p, int q) const {
-    Reals<R> first = all<R>(0);
-    Reals<R> second = all<R>(0);
-    Lanes<T> g = constant<T>(0);
-    for (int i = 0; i < a.rows; ++i) {
-      first = plus_square(first, a.tile(i, p));
-      second = plus_square(second, a.tile(i, q));
-      g = plus_product(g, conjugate(a.tile(i, p)), a.tile(i, q));
+  /// Two columns' products with themselves and each other.
+  struct Gram {
+    HWY_INLINE void add(Lanes<T> x, Lanes<T> y) {
+      first = plus_square(first, x);
+      second = plus_square(second, y);
+      g = plus_product(g, conjugate(x), y);
     }
-    // A column far below the rounding of the largest element may never become orthogonal.
-    constexpr R noise = sizeof(R) == sizeof(float) ? 0x1p-50 : 0x1p-200;
-    const Flags<R> wanted =
-        (plus_square(all<R>(0), g) > tolerance * first * second) &
-        (smaller(first, second) > all<R>(noise)) &
-        (plus_square(all<R>(0), g) > all<R>(std::numeric_limits<R>::min() * 1024));
+
+    Reals<R> first, second;
+    Lanes<T> g;
+  };
+
+  [[nodiscard]] HWY_INLINE Flags<R> is_skew(const Gram& gram) const {
+    return plus_square(all<R>(0), gram.g) > tolerance * gram.first * gram.second;
+  }
+
+  [[nodiscard]] HWY_INLINE Flags<R> rotate(int p, int q) const {
+    Gram gram{all<R>(0), all<R>(0), constant<T>(0)};
+    for (int i = 0; i < a.rows; ++i) gram.add(a.tile(i, p), a.tile(i, q));
+    // Below this, the test's own products would underflow.
+    constexpr R small = sizeof(R) == sizeof(float) ? 0x1p-36 : 0x1p-200;
+    if (any(smaller(gram.first, gram.second) < all<R>(small))) return rotate_small(p, q);
+    return turn(p, q, gram, is_skew(gram));
+  }
+
+  /// The same with each column scaled by a power of two, which changes no digit of the other lanes.
+  [[nodiscard]] HWY_NOINLINE Flags<R> rotate_small(int p, int q) const {
+    const Reals<R> first = power_below(largest_in(a.tile.from(0, p), a.rows, 1));
+    const Reals<R> second = power_below(largest_in(a.tile.from(0, q), a.rows, 1));
+    Gram gram{all<R>(0), all<R>(0), constant<T>(0)};
+    for (int i = 0; i < a.rows; ++i)
+      gram.add(a.tile(i, p) * reciprocal_of_power(first),
+               a.tile(i, q) * reciprocal_of_power(second));
+    const Flags<R> wanted = is_skew(gram) & (smaller(first, second) > all<R>(least_rotated<R>));
+    const Reals<R> common = reciprocal_of_power(larger(first, second));
+    const Reals<R> x = first * common;
+    const Reals<R> y = second * common;
+    return turn(p, q, {gram.first * x * x, gram.second * y * y, gram.g * (x * y)}, wanted);
+  }
+
+  [[nodiscard]] HWY_INLINE Flags<R> turn(int p, int q, const Gram& gram, Flags<R> wanted) const {
     if (!any(wanted)) return wanted;
-    const Rotation<T> turn(first, second, g, wanted);
-    turn.apply(a.tile, a.rows, p, q);
-    turn.apply(vectors.tile, vectors.rows, p, q);
+    const Rotation<T> rotation(gram.first, gram.second, gram.g, wanted);
+    rotation.apply(a.tile, a.rows, p, q);
+    rotation.apply(vectors.tile, vectors.rows, p, q);
     return wanted;
   }
 

@@ -1,4 +1,8 @@
 // When the CPU's own kernels are used, and that an item's result depends on the item alone.
+#include <atomic>
+#include <numbers>
+#include <thread>
+
 #include "fixtures.hpp"
 
 namespace plinalg::test {
@@ -72,6 +76,53 @@ TEST(CpuKernels, KeepABadItemFromItsNeighbours) {
       if (i % 3 != 0) expect_near(found[i], expected[i], 0);
     }
   }
+}
+
+template <class T>
+void expect_small_block_solved(T e) {
+  Context ctx("cpu-kernels");
+  const HostMatrix<T> a{{1, 0, 0}, {0, e, e}, {0, 0, e}};
+  const HostMatrix<T> values = svdvals(ctx, a).to_host();
+  EXPECT_NEAR(values(1, 0) / e, std::numbers::phi, 1e-5);
+  EXPECT_NEAR(values(2, 0) / e, std::numbers::phi - 1, 1e-5);
+  EXPECT_NEAR(pinv(ctx, a, 0.0).to_host()(2, 2) * e, 1, 1e-5);
+  const HostMatrix<T> symmetric{{1, 0, 0}, {0, 2 * e, e}, {0, e, 2 * e}};
+  EXPECT_NEAR(eigvalsh(ctx, symmetric).to_host()(0, 0) / e, 1, 1e-5);
+}
+
+TEST(CpuKernels, RotateSmallColumnsToo) {
+  for (const float e : {1e-8F, 1e-17F, 1e-28F}) expect_small_block_solved(e);
+  for (const double e : {1e-35, 1e-160, 1e-280}) expect_small_block_solved(e);
+}
+
+TEST(CpuKernels, ConvergeWhereColumnsShrinkToNothing) {
+  Context ctx("cpu-kernels");
+  for (const Index n : {2, 3, 12, 28}) {
+    Host a = random_matrix(n, n);
+    for (Index i = n / 2; i < n; ++i) fill(ctx, a.row(i), 0.0);
+    const Host values = svdvals(ctx, a).to_host();
+    EXPECT_GT(values(n / 2 - 1, 0), 0.01);
+    EXPECT_LT(values(n / 2, 0), 1e-14);
+  }
+}
+
+TEST(CpuKernels, LeaveTheOtherTriangleToOtherThreads) {
+  Context ctx({.backend = "cpu-kernels", .threads = 1});
+  constexpr Index side = 8;
+  constexpr Index count = 16;
+  std::vector<double> numbers(count * side * side);
+  for (Index i = 0; i < count * side; ++i) numbers[i * side + i % side] = 1;
+  std::atomic<bool> is_done = false;
+  double updates = 0;
+  std::thread counter([&] {
+    for (volatile double& element = numbers[side]; !is_done; ++updates) element = element + 1;
+  });
+  Status status;
+  for (int i = 0; i < 3000; ++i)
+    potrf(ctx, stack(numbers.data(), count, side, side, Order::col_major), status);
+  is_done = true;
+  counter.join();
+  EXPECT_EQ(numbers[side], updates);
 }
 
 TEST(CpuKernels, GiveTheSameResultsOnAnyNumberOfThreads) {

@@ -22,7 +22,7 @@ void invert(Context& context, const Caller& caller, const Solve& op) {
 
 }  // namespace detail
 
-/// Cholesky: A = L L^H, or U^H U. The other triangle is neither read nor written.
+/// Cholesky: A = L L^H, or U^H U. The other triangle is ignored and never written.
 template <Output A>
 void potrf(Context& context, A&& a, Status& status, Triangle triangle = Triangle::lower) {
   const detail::Operand matrix = detail::operand_of(a);

@@ -130,9 +130,9 @@ void scatter_into(const Driver& work, const Operand& items, const Operand& row_l
 
   // Whole rows must lie one after another. Beyond sizes that can change, the copy holds anything.
   const Index width = by_elements ? 1 : shape.cols;
-  const Array values = packed_items(
-      work, by_elements ? items : work.part(items, parts::first_cols, {.rows = width}).operand.t(),
-      count);
+  const Array whole_rows =
+      by_elements ? Array{} : work.part(items, parts::first_cols, {.rows = width});
+  const Array values = packed_items(work, by_elements ? items : whole_rows.operand.t(), count);
   Operand lines = whole_span(values);
   lines.rows = all_places.rows;
   lines.cols = lines.row_stride = width;
