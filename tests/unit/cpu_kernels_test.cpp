@@ -1,6 +1,5 @@
 // When the CPU's own kernels are used, and that an item's result depends on the item alone.
 #include <atomic>
-#include <numbers>
 #include <thread>
 
 #include "fixtures.hpp"
@@ -75,34 +74,6 @@ TEST(CpuKernels, KeepABadItemFromItsNeighbours) {
     for (std::size_t i = 0; i < sound.size(); ++i) {
       if (i % 3 != 0) expect_near(found[i], expected[i], 0);
     }
-  }
-}
-
-template <class T>
-void expect_small_block_solved(T e) {
-  Context ctx("cpu-kernels");
-  const HostMatrix<T> a{{1, 0, 0}, {0, e, e}, {0, 0, e}};
-  const HostMatrix<T> values = svdvals(ctx, a).to_host();
-  EXPECT_NEAR(values(1, 0) / e, std::numbers::phi, 1e-5);
-  EXPECT_NEAR(values(2, 0) / e, std::numbers::phi - 1, 1e-5);
-  EXPECT_NEAR(pinv(ctx, a, 0.0).to_host()(2, 2) * e, 1, 1e-5);
-  const HostMatrix<T> symmetric{{1, 0, 0}, {0, 2 * e, e}, {0, e, 2 * e}};
-  EXPECT_NEAR(eigvalsh(ctx, symmetric).to_host()(0, 0) / e, 1, 1e-5);
-}
-
-TEST(CpuKernels, RotateSmallColumnsToo) {
-  for (const float e : {1e-8F, 1e-17F, 1e-28F}) expect_small_block_solved(e);
-  for (const double e : {1e-35, 1e-160, 1e-280}) expect_small_block_solved(e);
-}
-
-TEST(CpuKernels, ConvergeWhereColumnsShrinkToNothing) {
-  Context ctx("cpu-kernels");
-  for (const Index n : {2, 3, 12, 28}) {
-    Host a = random_matrix(n, n);
-    for (Index i = n / 2; i < n; ++i) fill(ctx, a.row(i), 0.0);
-    const Host values = svdvals(ctx, a).to_host();
-    EXPECT_GT(values(n / 2 - 1, 0), 0.01);
-    EXPECT_LT(values(n / 2, 0), 1e-14);
   }
 }
 

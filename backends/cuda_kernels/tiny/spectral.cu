@@ -6,11 +6,17 @@
 namespace plinalg::kernels::tiny {
 namespace {
 
-/// Convergence is quadratic, and takes about five.
-constexpr int most_sweeps = 30;
+/// Convergence is quadratic, and takes about five. A column that should be zero may take twenty
+/// more, in each of which it loses a rounding error's factor.
+constexpr int most_sweeps = 60;
+
+/// Beside a largest element near 1, a number with a smaller exponent has lost digits to underflow.
+template <class T>
+constexpr int least_rotated =
+    std::numeric_limits<RealOf<T>>::min_exponent + std::numeric_limits<RealOf<T>>::digits;
 
 /// Whether an element off the diagonal counts beside the two on it. Squares near underflow have too
-/// few digits to rotate by, and are far below the rounding of the largest element.
+/// few digits to rotate by, so small numbers must have been scaled.
 template <class T>
 __device__ __forceinline__ bool matters(T element, RealOf<T> first, RealOf<T> second, int ulps) {
   using Real = RealOf<T>;
@@ -112,10 +118,18 @@ struct Eigenpairs {
     Column<Real> diagonal;
     each(0, side, [&](int i) { diagonal[i] = gpu::real_part(a(i, i)); });
     const bool converged = sweep_pairs(a.rows, [&](int p, int q) {
-      if (!matters(a(q, p), diagonal[p], diagonal[q], 1)) return false;
-      const Rotation<T> rotation(diagonal[p], diagonal[q], conjugate(a(q, p)));
-      diagonal[p] -= rotation.shift;
-      diagonal[q] += rotation.shift;
+      using Powers = ExponentsOf<T>;
+      const unsigned bits = size_bits(a(q, p));
+      if (Powers::of(bits) < least_rotated<T>) return false;
+      const int unit =
+          Powers::safe_of(max(bits, max(size_bits(diagonal[p]), size_bits(diagonal[q]))));
+      const Real first = diagonal[p] * Powers::power(-unit);
+      const Real second = diagonal[q] * Powers::power(-unit);
+      const T element = conjugate(a(q, p)) * Powers::power(-unit);
+      if (!matters(element, first, second, 1)) return false;
+      const Rotation<T> rotation(first, second, element);
+      diagonal[p] -= rotation.shift * Powers::power(unit);
+      diagonal[q] += rotation.shift * Powers::power(unit);
       a(q, p) = 0;
       each(0, side, [&](int i) {
         if (i == p || i == q) return;
@@ -161,19 +175,16 @@ struct SingularTriples {
     const int exponent = normalize(b);
     Square<T> v = identity<T>(b.cols);
     const bool converged = sweep_pairs(b.cols, [&](int p, int q) {
-      const Real first = squared_length(b.column[p]);
-      const Real second = squared_length(b.column[q]);
-      T overlap = 0;
-      each(0, side, [&](int i) { overlap += conjugate(b(i, p)) * b(i, q); });
-      // The overlap has rounding errors of its own, which no rotation removes.
-      if (!matters(overlap, first, second, side)) return false;
-      const Rotation<T> rotation(first, second, overlap);
+      Gram gram(b.column[p], b.column[q]);
+      if (!(gram.is_small() ? gram.rescale(b.column[p], b.column[q]) : gram.is_skew()))
+        return false;
+      const Rotation<T> rotation(gram.first, gram.second, gram.overlap);
       rotation.apply(b.column[p], b.column[q]);
       if (wants_vectors) rotation.apply(v.column[p], v.column[q]);
       return true;
     });
     Column<Real> sizes;
-    each(0, b.cols, [&](int j) { sizes[j] = -sqrt(squared_length(b.column[j])); });
+    each(0, b.cols, [&](int j) { sizes[j] = -length_of(b.column[j]); });
     sort(sizes, b.cols, [&](bool wanted, int i, int j) {
       swap_if(wanted, b.column[i], b.column[j]);
       swap_if(wanted, v.column[i], v.column[j]);
@@ -204,6 +215,50 @@ struct SingularTriples {
     each(0, side, [&](int i) { sum += squared_size(x[i]); });
     return sum;
   }
+  /// Brings the largest entry near 1, and gives the exponent that undoes it.
+  __device__ __forceinline__ static int normalize_column(Column<T>& x) {
+    const int exponent = ExponentsOf<T>::safe_of(x.largest());
+    x.scale(ExponentsOf<T>::power(-exponent));
+    return exponent;
+  }
+  __device__ __forceinline__ static Real length_of(Column<T> x) {
+    const int exponent = normalize_column(x);
+    return sqrt(squared_length(x)) * ExponentsOf<T>::power(exponent);
+  }
+
+  /// Two columns' products with themselves and each other.
+  struct Gram {
+    __device__ __forceinline__ Gram(const Column<T>& x, const Column<T>& y)
+        : first(squared_length(x)), second(squared_length(y)) {
+      each(0, side, [&](int i) { overlap += conjugate(x[i]) * y[i]; });
+    }
+
+    /// The overlap has rounding errors of its own, which no rotation removes.
+    [[nodiscard]] __device__ __forceinline__ bool is_skew() const {
+      return matters(overlap, first, second, side);
+    }
+    /// Whether the products in that test could underflow.
+    [[nodiscard]] __device__ __forceinline__ bool is_small() const {
+      constexpr auto small = static_cast<Real>(sizeof(Real) == sizeof(float) ? 0x1p-28 : 0x1p-200);
+      return fmin(first, second) < small;
+    }
+    /// Gives `is_skew` for the columns scaled alike, and takes the larger one as the unit.
+    __device__ __forceinline__ bool rescale(Column<T> x, Column<T> y) {
+      const int of_x = normalize_column(x);
+      const int of_y = normalize_column(y);
+      *this = Gram(x, y);
+      if (min(of_x, of_y) < least_rotated<T> || !is_skew()) return false;
+      const Real x_unit = ExponentsOf<T>::power(min(0, of_x - of_y));
+      const Real y_unit = ExponentsOf<T>::power(min(0, of_y - of_x));
+      first *= x_unit * x_unit;
+      second *= y_unit * y_unit;
+      overlap = overlap * (x_unit * y_unit);
+      return true;
+    }
+
+    Real first, second;
+    T overlap = 0;
+  };
 
   BatchTable<const T> matrices;
   BatchTable<T> left, right;
