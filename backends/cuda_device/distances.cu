@@ -1,7 +1,7 @@
 // Distances between rows, and the covariances that follow from them. For points of a few real
 // coordinates a warp takes 32 x 32 pairs: each lane keeps one point of X in registers, and reads
 // those of Y from shared memory. Anything else goes to sweep.cuh, element by element.
-#include <cstring>
+#include <tuple>
 
 #include "sweep.cuh"
 
@@ -124,6 +124,14 @@ __global__ void __launch_bounds__(sweep_threads)
   }
 }
 
+bool are_same_items(const Operand& x, const Operand& y) {
+  const auto place = [](const Operand& a) {
+    return std::tie(a.data, a.table, a.rows, a.row_stride, a.col_stride, a.item_stride,
+                    a.transposed);
+  };
+  return place(x) == place(y);
+}
+
 }  // namespace
 
 void run(const ops::Distances& op, Index count, const Queue& queue) {
@@ -134,7 +142,7 @@ void run(const ops::Distances& op, Index count, const Queue& queue) {
       const Shape most = op.result.largest();
       const Index length = op.x.largest().cols;
       if (length <= 4 && most.rows >= 16 && most.cols >= 8 && !lies_by_rows(op.result)) {
-        if (most.rows <= warp_size && std::memcmp(&op.x, &op.y, sizeof(Operand)) == 0) {
+        if (most.rows <= warp_size && are_same_items(op.x, op.y)) {
           const auto kernel = length <= 2 ? distances_within<T, 2> : distances_within<T, 4>;
           kernel<<<ceil_div(count, sweep_threads / warp_size), sweep_threads, 0, queue.stream>>>(
               count, op.result.as_table<T>(count), job);

@@ -216,8 +216,8 @@ TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
            "targets' columns,the order,the codes,the runs"),
           "31 check_indices the indices,the limit,the code",
           "32 sum_columns A,B,the result,0",
-          "33 sum_terms beta,the terms,the starts,the order,the first term,the number of "
-          "terms,C,0,0",
+          ("33 sum_terms beta,the terms,the starts,the order,the first term,the number of "
+           "terms,C,0,0"),
           "34 deviation the squares,the rows,the columns,the rank,the result",
           "12 drop_values the values,A,the fraction,the divisors",
           "20 dot x,y,the result",
@@ -225,8 +225,8 @@ TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
           "22 iamax x,the result",
           "23 check_finite A,status,0",
           "24 column_scales A,the scales",
-          "25 determinant the factor,pivots,status,the logarithm,the sign,the "
-          "determinant,tau,the outcome",
+          ("25 determinant the factor,pivots,status,the logarithm,the sign,the "
+           "determinant,tau,the outcome"),
           "26 check_hermitian A,status,0",
           "27 check_range A,the limit,status,-5,0",
           "28 map_values the values,the exponent,the results,status",
@@ -260,8 +260,8 @@ TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
           "104 lstsq A,B,X,status,the rank,the cutoff,the factor,the scales,the squares",
           "105 screen_rows A,the copy,the scales,status,the norm,the probes",
           "106 screen_lu the factor,the scales,the probes,status",
-          "107 keep_undecided A,the factor,the screen,the copy,status,the failure,the "
-          "unit,the norm",
+          ("107 keep_undecided A,the factor,the screen,the copy,status,the failure,the "
+           "unit,the norm"),
           "108 judge_qr the factor,status,the verdict,0",
           "109 eig A,the values,the vectors,status",
           "110 expm A,the result,status",

@@ -52,7 +52,7 @@ TEST(CpuKernels, NameTheInstructionSetsThatTheCpuHas) {
 
 using Function = Batch<double> (*)(Context&, const Batch<double>&);
 
-const std::array<Function, 7> functions{
+constexpr std::array<Function, 7> functions{
     [](Context& ctx, const Batch<double>& a) { return matmul(ctx, a, a); },
     [](Context& ctx, const Batch<double>& a) { return inverse(ctx, a); },
     [](Context& ctx, const Batch<double>& a) { return cholesky(ctx, a).solve(a); },
