@@ -17,21 +17,23 @@ class CholeskyTile {
  public:
   using R = Real<T>;
 
-  HWY_INLINE CholeskyTile(Group<T>& group, const auto& a, int side)
+  HWY_INLINE CholeskyTile(Group<T>& group, const auto& a, int side, Part part = Part::lower)
       : n(side),
         l(group.tile(n, n)),
         x_(group.tile(n, block_columns)),
         reciprocals_(group.template tile<R>(n, 1)) {
-    a.load(l, n, n, Part::lower, 1);
+    a.load(l, n, n, part, 1);
+    if (part == Part::all) mirrors = is_hermitian();
     for (int j = 0; j < n; ++j) l(j, j) = from_real<T>(real_part(l(j, j)));
   }
 
   /// Gives the status.
-  [[nodiscard]] HWY_INLINE Reals<R> factor(const Lookahead<T>& ahead) const {
+  [[nodiscard]] HWY_INLINE Reals<R> factor(const Lookahead<T>& ahead,
+                                           Part fetched = Part::lower) const {
     const Flags<R> finite = is_finite(l, n, n, Part::lower);
     Reals<R> failed_column = all<R>(0);
     for (int j = 0; j < n; ++j) {
-      ahead.fetch(j, Part::lower);
+      ahead.fetch(j, fetched);
       subtract_product(l.from(j, j), l.from(j, 0), l.t().from(0, j), n - j, j, true);
       const Reals<R> pivot = real_part(l(j, j));
       const Flags<R> passes = (pivot > all<R>(0)) | (failed_column > all<R>(0));
@@ -55,20 +57,57 @@ class CholeskyTile {
     for (; b.cols > 0; b.drop_block()) {
       const int cols = b.block();
       b.load(x_, n, cols);
-      substitute<Kind>(l, x_, n, cols);
-      substitute_back<Kind>(l.t(), x_, n, cols, true);
+      solve<Kind>(x_, cols);
       fill_where(failed, x_, n, cols, nans<T>());
       b.store(x_, n, cols);
     }
   }
 
+  template <Pivots Kind>
+  HWY_INLINE void solve(Tile<T> x, int cols) const {
+    substitute<Kind>(l, x, n, cols);
+    substitute_back<Kind>(l.t(), x, n, cols, true);
+  }
+
   int n;
   Tile<T> l;
+  /// Whether all of A was loaded, and is finite and exactly Hermitian in every lane.
+  bool mirrors = false;
 
  private:
+  [[nodiscard]] HWY_INLINE bool is_hermitian() const {
+    Flags<R> agrees = equal(all<R>(0), all<R>(0));
+    for (int j = 0; j < n; ++j) {
+      for (int i = j; i < n; ++i)
+        agrees = agrees & equal(abs1(l(i, j) - conjugate(l(j, i))), all<R>(0));
+    }
+    return !any(~agrees);
+  }
+
   Tile<T> x_;
   Tile<R> reciprocals_;
 };
+
+/// Gives `pick(square, column)` the kinds of members for operands of those shapes: unrolled ones,
+/// if the items are equal and have no side above `Side`.
+template <class T, int Side, class Pick>
+auto with_members(std::initializer_list<const Matrices<T>*> squares,
+                  std::initializer_list<const Matrices<T>*> columns, Pick pick) {
+  if constexpr (Side > 1 && RealElement<T> && sizeof(Lanes<T>) >= 32) {
+    using Square = FixedMembers<T, Side, Side>;
+    using Column = FixedMembers<T, Side, 1>;
+    const bool fits =
+        std::ranges::all_of(squares, [](auto* x) { return Square::fits(*x); }) &&
+        std::ranges::all_of(columns, [](auto* x) { return x == nullptr || Column::fits(*x); });
+    return fits ? pick(Type<Square>{}, Type<Column>{})
+                : with_members<T, Side - 1>(squares, columns, pick);
+  } else {
+    return pick(Type<Members<T>>{}, Type<Members<T>>{});
+  }
+}
+
+/// The value functions do more with each element, so unrolling pays for fewer sides.
+inline constexpr int most_fixed_value_side = 4;
 
 inline Operand lower_of(const Operand& a, Triangle triangle) {
   return triangle == Triangle::lower ? a : a.h();
@@ -83,24 +122,15 @@ class GroupKernel<ops::Posv, T> {
         status_(op.status),
         logdet_(op.logdet),
         solves_(op.b.present()),
-        run_(choose<most_fixed_side>()) {}
+        run_(with_members<T, most_fixed_side>(
+            {&a_}, {solves_ ? &b_ : nullptr},
+            []<class A, class B>(Type<A>, Type<B>) -> Run { return &GroupKernel::run<A, B>; })) {}
 
   void operator()(Group<T>& group) const { (this->*run_)(group); }
 
  private:
   using R = Real<T>;
   using Run = void (GroupKernel::*)(Group<T> group) const;
-
-  template <int Side>
-  [[nodiscard]] Run choose() const {
-    using A = FixedMembers<T, Side, Side>;
-    using B = FixedMembers<T, Side, 1>;
-    if constexpr (Side > 1 && RealElement<T> && sizeof(Lanes<T>) >= 32) {
-      const bool fits = A::fits(a_) && (!solves_ || B::fits(b_));
-      return fits ? &GroupKernel::run<A, B> : choose<Side - 1>();
-    }
-    return &GroupKernel::run<Members<T>, Members<T>>;
-  }
 
   template <class A, class B>
   HWY_NOINLINE void run(Group<T> group) const {
@@ -158,30 +188,42 @@ class GroupKernel<ops::Cholesky, T> {
         diagonal_(op.diagonal),
         determinant_(op.determinant),
         status_(op.status),
-        checks_symmetry_(op.checks_symmetry) {}
+        checks_symmetry_(op.checks_symmetry),
+        run_(with_members<T, most_fixed_value_side>(
+            {&a_, &factor_}, {&diagonal_},
+            []<class A, class B>(Type<A>, Type<B>) -> Run { return &GroupKernel::run<A, B>; })) {}
 
-  void operator()(Group<T>& group) const {
-    const Members<T> a(a_, group);
+  void operator()(Group<T>& group) const { (this->*run_)(group); }
+
+ private:
+  using R = Real<T>;
+  using Run = void (GroupKernel::*)(Group<T> group) const;
+
+  template <class Square, class Column>
+  HWY_NOINLINE void run(Group<T> group) const {
+    const Square a(a_, group);
     const int n = a.rows;
-    const CholeskyTile<T> tile(group, a, n);
+    const CholeskyTile<T> tile(group, a, n, checks_symmetry_ ? Part::all : Part::lower);
     const Tile<T> diagonal = group.tile(n, 1);
     for (int j = 0; j < n; ++j) diagonal(j, 0) = tile.l(j, j);
-    Members<T>(diagonal_, group).store(diagonal, n, 1);
-    group.write(status_, tile.factor({a_, group, tile.n}));
+    Column(diagonal_, group).store(diagonal, n, 1);
+    group.write(status_,
+                tile.factor({a_, group, tile.n}, checks_symmetry_ ? Part::all : Part::lower));
     for (int j = 0; j < n; ++j) {
       for (int i = 0; i < j; ++i) tile.l(i, j) = constant<T>(0);
     }
-    Members<T>(factor_, group).store(tile.l, n, n);
+    Square(factor_, group).store(tile.l, n, n);
     group.write(determinant_, definiteness(tile.l, diagonal, group.template tile<R>(n, 1), n));
-    for (int i = 0; checks_symmetry_ && i < width<T>; ++i) {
-      const auto [data, rows, cols, row_stride, col_stride] = a[i];
+    if (checks_symmetry_ && !tile.mirrors) check_symmetry(group);
+  }
+
+  HWY_NOINLINE void check_symmetry(const Group<T>& group) const {
+    for (int i = 0; i < width<T>; ++i) {
+      const auto [data, rows, cols, row_stride, col_stride] = a_[group[i]];
       const std::int32_t code = symmetry_code<T>({data, rows, cols, row_stride, col_stride}, true);
       if (code != status::ok) status_.store(group[i], code);
     }
   }
-
- private:
-  using R = Real<T>;
 
   /// The scaled determinant, or e over a bound of the scaled inverse if that is larger. Solving
   /// with minus the sizes of the elements below L's diagonal bounds the row sums of |inv(L)|.
@@ -205,10 +247,81 @@ class GroupKernel<ops::Cholesky, T> {
   Scalars<R> determinant_;
   Scalars<std::int32_t> status_;
   bool checks_symmetry_;
+  Run run_;
+};
+
+template <class T>
+class GroupKernel<ops::SolveCholesky, T> {
+ public:
+  explicit GroupKernel(const ops::SolveCholesky& op)
+      : factor_(op.factor),
+        b_(op.b),
+        diagonal_(op.diagonal),
+        x_(op.x),
+        verdict_(op.verdict),
+        status_(op.status),
+        run_(with_members<T, most_fixed_value_side>(
+            {&factor_}, {&b_, &diagonal_, &x_},
+            []<class A, class B>(Type<A>, Type<B>) -> Run { return &GroupKernel::run<A, B>; })) {}
+
+  void operator()(Group<T>& group) const { (this->*run_)(group); }
+
+ private:
+  using R = Real<T>;
+  using Run = void (GroupKernel::*)(Group<T> group) const;
+
+  template <class Square, class Column>
+  HWY_NOINLINE void run(Group<T> group) const {
+    const Square factor(factor_, group);
+    const int n = factor.rows;
+    const CholeskyTile<T> tile(group, factor, n);
+    const Tile<T> y = group.tile(n, block_columns);
+    Column(diagonal_, group).load(y, n, 1);
+    Reals<R> largest = all<R>(1);
+    for (int i = 0; i < n; ++i) largest = larger(largest, real_part(y(i, 0)));
+    const Reals<R> least_side = power_below(largest) * all<R>(std::numeric_limits<R>::min());
+
+    Column b(b_, group);
+    Column x(x_, group);
+    Flags<R> failed = group.failures(verdict_);
+    for (; b.cols > 0; b.drop_block(), x.drop_block()) {
+      const int cols = b.block();
+      b.load(y, n, cols);
+      Reals<R> factors[block_columns];
+      for (int col = 0; col < cols; ++col) {
+        const Reals<R> size = smaller(power_below(largest_in(y.from(0, col), n, 1)), least_side);
+        factors[col] = least_side * reciprocal_of_power(size);
+        scale(y.from(0, col), n, 1, factors[col]);
+      }
+      tile.template solve<Pivots::stored>(y, cols);
+      for (int col = 0; col < cols; ++col)
+        scale(y.from(0, col), n, 1, reciprocal_of_power(factors[col]));
+      failed = failed | ~is_finite(y, n, cols);
+      x.store(y, n, cols);
+    }
+    group.write(status_, all<R>(0));
+    if (any(failed)) fail(group, code_unless(~failed, status::not_finite, all<R>(0)));
+  }
+
+  HWY_NOINLINE void fail(const Group<T>& group, Reals<R> codes) const {
+    for (int i = 0; i < width<T>; ++i) {
+      if (lane(codes, i) == 0) continue;
+      const std::int32_t verdict = verdict_[group[i]];
+      status_.store(group[i], verdict != status::ok ? verdict : status::not_finite);
+      const Item<T> x = x_[group[i]];
+      for (Index col = 0; col < x.cols; ++col) {
+        for (Index row = 0; row < x.rows; ++row) x(row, col) = not_a_number<T>();
+      }
+    }
+  }
+
+  Matrices<T> factor_, b_, diagonal_, x_;
+  Scalars<std::int32_t> verdict_, status_;
+  Run run_;
 };
 
 void run_cholesky(const Chunk& chunk) {
-  run_one_of<ops::Potrf, ops::Posv, ops::Potrs, ops::Cholesky>(chunk);
+  run_one_of<ops::Potrf, ops::Posv, ops::Potrs, ops::Cholesky, ops::SolveCholesky>(chunk);
 }
 
 }  // namespace plinalg::simd::HWY_NAMESPACE

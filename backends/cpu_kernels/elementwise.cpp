@@ -157,10 +157,10 @@ void run_items(const ops::JudgeCholesky& op, Index first, Index end) {
   const Scalars<std::int32_t> codes(op.status);
   const Scalars<std::int32_t> verdicts(op.verdict);
   with_element(op.factor.type, [&]<class T>(Type<T>) {
-    const auto factors = op.factor.as_table<const T>(0);
+    const ItemLayouts layouts = op.factor.as_table<const T>(0).layouts;
     const Scalars<Real<T>> determinants(op.determinant);
     for (Index i = first; i < end; ++i) {
-      const auto n = static_cast<double>(factors[i].rows);
+      const auto n = static_cast<double>(layouts.rows[i]);
       // The 1-norms of the scaled matrix and its inverse are at most n, and the root of n over the
       // least eigenvalue. Beyond e, the 16 allows for the rounding errors in the factor.
       const bool is_plain =

@@ -36,6 +36,9 @@ inline Terms terms(const ops::Potrs& /*op*/) { return {cholesky, 48, 0}; }
 inline Terms terms(const ops::Getrs& /*op*/) { return {lu, 48, 0}; }
 // A fused driver saves the core's many calls too.
 inline Terms terms(const ops::Cholesky& op) { return {cholesky, most_factored(op.a), 24}; }
+inline Terms terms(const ops::SolveCholesky& op) {
+  return {cholesky, most_factored(op.factor), 24};
+}
 inline Terms terms(const ops::Det& op) { return {lu, most_factored(op.a), 32}; }
 inline Terms terms(const ops::Solve& /*op*/) { return {lu, 1024, 256, 1, 1}; }
 

@@ -55,8 +55,8 @@ Properties read_properties(int ordinal) {
   properties.cycles_per_second = 1e3 * attribute(cudaDevAttrClockRate, ordinal);
   properties.bytes_per_second =
       2e3 * attribute(cudaDevAttrMemoryClockRate, ordinal) * device.memoryBusWidth / 8;
-  properties.measured =
-      properties.name.find("H100") != std::string::npos && properties.code_architecture == 90;
+  // An H200 has an H100's chip, with faster memory.
+  properties.measured = properties.capability == 90 && properties.code_architecture == 90;
   // Portable code keeps to sm_75's limit on every GPU, so that one card can test it for all.
   constexpr int turing_shared_bytes = 64 * 1024;
   if (properties.code_architecture < 80) {

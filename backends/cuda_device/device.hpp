@@ -107,7 +107,9 @@ class PLINALG_API Device {
   /// Memory for one call, which is freed in the order of `stream()`. Lanes that are opened later
   /// may use it.
   Buffer temporary(std::size_t bytes) {
-    return {allocate(bytes), [this](void* memory) { release(memory); }};
+    Buffer memory(allocate(bytes), [this](void* own) { release(own); });
+    keep_for_graph(memory);
+    return memory;
   }
 
   /// Scratch memory, aligned to 256 bytes, that is reused by the next request for the same `lane`

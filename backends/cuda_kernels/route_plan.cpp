@@ -77,6 +77,9 @@ bool loses_to_vendor(const ops::Trsm& op, const Call& call) {
 bool loses_to_vendor(const ops::Potrs& op, const Call& call) {
   return is_large_substitution(op.b.largest().cols, call);
 }
+bool loses_to_vendor(const ops::SolveCholesky& op, const Call& call) {
+  return is_large_substitution(op.b.largest().cols, call);
+}
 bool loses_to_vendor(const ops::Getrs& op, const Call& call) {
   return is_large_substitution(op.b.largest().cols, call);
 }

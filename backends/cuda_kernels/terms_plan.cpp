@@ -54,6 +54,14 @@ Terms terms(const ops::Solve& op, DType type, const gpu::Properties& gpu) {
   return stated;
 }
 
+Terms terms(const ops::SolveCholesky& op, DType type, const gpu::Properties& gpu) {
+  Terms stated = batch_solver_terms(op.factor, type, gpu);
+  // An item's B is copied and checked by one warp at most.
+  if (ops::volume(op.b.largest().rows, op.b.largest().cols) > 4096)
+    stated.refusal = "B has too many elements";
+  return stated;
+}
+
 Terms terms(const ops::JudgeQr& op, DType /*type*/, const gpu::Properties& /*gpu*/) {
   const bool fits = op.factor.largest().cols <= solvers::most_rows;
   return {.refusal = fits ? nullptr : "it has too many columns"};

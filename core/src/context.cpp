@@ -41,6 +41,7 @@ std::shared_ptr<void> record_event(detail::Backend& device) {
 Context::Context(ContextOptions options) {
   detail::Modes modes = detail::Modes::of(options);
   engine_ = std::make_shared<detail::Engine>(std::move(options), std::move(modes));
+  engine_->arrays().memory().engine = engine_;
 }
 
 Sizes Context::sizes_of(const Operand& sides, const SizesOptions& options, bool may_reread) {
@@ -94,7 +95,11 @@ void Context::copy_into(const Operand& source, std::span<const Operand> items) {
 Array Context::upload_items(DType type, std::span<const Operand> items) {
   const detail::Turn turn = engine_->take_turn();
   engine_->arrays().memory().refuse_while_recording("upload");
-  for (const Operand& item : items) engine_->check_reachable("upload", "an item", item);
+  const bool is_watched = engine_->layers() != nullptr;
+  for (const Operand& item : items) {
+    if (is_watched || item.location != Location::host)
+      engine_->check_reachable("upload", "an item", item);
+  }
   detail::Arrays& arrays = engine_->arrays();
   Array result = arrays.make({"upload", location(), type}, arrays.shapes_of(items));
   detail::transfer(*engine_, "upload", items, result);

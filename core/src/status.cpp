@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
+#include <bit>
 #include <plinalg/status.hpp>
 
+#include "calls/staging.hpp"
 #include "calls/tape.hpp"
 
 namespace plinalg {
@@ -29,14 +31,33 @@ ItemStatus decode(std::int32_t code, Failure pivot_failure) {
   }
 }
 
-/// Codes on the host can be read where they are.
+/// Only zero bits make the number zero, so a norm can look for a failure where the codes are.
+bool is_ok_on_device(detail::Engine& engine, detail::Operand codes) {
+  static_assert(backend::status::ok == 0);
+  const detail::Turn turn = engine.take_turn();
+  engine.arrays().memory().refuse_while_recording("status");
+  codes.type = DType::f32;
+  const detail::Array largest = engine.arrays().make(
+      {"status", Location::device, codes.type, detail::Lifetime::temporary}, Shape{1, 1});
+  engine.run_unwatched(detail::ops::Nrm{codes, largest, detail::ops::NormKind::max});
+  float found = 0;
+  detail::transfer(engine, "status", largest, col_major(&found, 1, 1).operand());
+  return std::bit_cast<std::uint32_t>(found) == 0;
+}
+
+/// Whether that can be seen without a download of all codes.
 bool is_plainly_ok(const detail::StatusState* state) {
   if (state == nullptr || !state->codes.storage || state->awaits_replay) return false;
-  if (state->codes.storage->memory().recording) return false;
+  const detail::Memory& memory = state->codes.storage->memory();
+  if (memory.recording) return false;
   const detail::Operand& codes = state->codes.operand;
+  if (codes.location == Location::device) {
+    constexpr Index most_downloaded = 4096;
+    const auto engine = codes.rows > most_downloaded ? memory.engine.lock() : nullptr;
+    return engine && is_ok_on_device(*engine, codes);
+  }
   const auto* first = static_cast<const std::int32_t*>(codes.data);
-  return codes.location == Location::host &&
-         std::count(first, first + codes.rows, backend::status::ok) == codes.rows;
+  return std::count(first, first + codes.rows, backend::status::ok) == codes.rows;
 }
 
 [[noreturn]] void refuse_unwritten() {

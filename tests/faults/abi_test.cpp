@@ -265,6 +265,7 @@ TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
           "108 judge_qr the factor,status,the verdict,0",
           "109 eig A,the values,the vectors,status",
           "110 expm A,the result,status",
+          "111 solve_cholesky the factor,B,the diagonal,the verdict,X,status",
       }));
 }
 

@@ -148,13 +148,18 @@ TEST_P(Capture, SurvivesWhatItRefuses) {
   Matrix<double> values = ctx.zeros<double>(1100, 1);
   Status status;
   const Recording recording = ctx.record([&] { scal(ctx, 5.0, x); });
-  const std::vector<std::function<void()>> deeds{
-      [&] { matmul(ctx, x, x); },       [&] { solve(ctx, x, x); },
-      [&] { axpy(ctx, 1.0, host, x); }, [&] { copy(ctx, x, host); },
-      [&] { ctx.upload(host); },        [&] { ctx.zeros<double>(1, 1); },
-      [&] { (void)x.to_host(); },       [&] { ctx.wait(); },
-      [&] { ctx.time([] {}); },         [&] { (void)ctx.record([] {}); },
-      [&] { recording.replay(); },      [&] { syevd(ctx, large, values, status); }};
+  const std::vector<std::function<void()>> deeds{[&] { norm(ctx, x); },
+                                                 [&] { solve(ctx, x, x); },
+                                                 [&] { axpy(ctx, 1.0, host, x); },
+                                                 [&] { copy(ctx, x, host); },
+                                                 [&] { ctx.upload(host); },
+                                                 [&] { ctx.zeros<double>(1, 1); },
+                                                 [&] { (void)x.to_host(); },
+                                                 [&] { ctx.wait(); },
+                                                 [&] { ctx.time([] {}); },
+                                                 [&] { (void)ctx.record([] {}); },
+                                                 [&] { recording.replay(); },
+                                                 [&] { syevd(ctx, large, values, status); }};
   const Graph graph(stream, [&] {
     for (const auto& deed : deeds) {
       SCOPED_TRACE(&deed - deeds.data());
@@ -165,6 +170,21 @@ TEST_P(Capture, SurvivesWhatItRefuses) {
   EXPECT_EQ(x.to_host(), host);
   graph.run(stream);
   EXPECT_EQ(x.to_host(), Host{{4096}});
+}
+
+TEST_P(Capture, TakesValueFunctionsThatDoNotWait) {
+  if (std::string_view(GetParam()) != "cuda-kernels") GTEST_SKIP() << "its checks wait";
+  const Stream stream;
+  Context ctx = on_stream(GetParam(), stream);
+  Batch<double> a = ctx.upload(
+      std::vector<Host>{scaled_identity(3, 1), scaled_identity(20, 1), scaled_identity(70, 1)});
+  Batch<double> x;
+  const Graph graph(stream, [&] { x = cholesky(ctx, a).solve(solve(ctx, a, matmul(ctx, a, a))); });
+  scal(ctx, 4.0, a);
+  const auto zeros = churn(ctx);
+  graph.run(stream);
+  expect_near(x.to_host().back(), scaled_identity(70, 1));
+  expect_untouched(ctx, zeros);
 }
 
 TEST_P(Capture, WorksInTheCheckedMode) {

@@ -60,8 +60,9 @@ Coverage expected(Sides solvers, Sides spectral, Sides expm) {
        {"gemm", "syrk", "spmm", "screen_rows", "screen_lu", "judge_qr", "lstsq"}) {
     all[name] = {any, any, any, any};
   }
-  for (const char* name : {"trsm", "potrf", "potrs", "posv", "getrf", "getrs", "gesv", "solve",
-                           "det", "cholesky", "judge_cholesky", "keep_undecided"}) {
+  for (const char* name :
+       {"trsm", "potrf", "potrs", "posv", "getrf", "getrs", "gesv", "solve", "det", "cholesky",
+        "judge_cholesky", "solve_cholesky", "keep_undecided"}) {
     all[name] = solvers;
   }
   for (const char* name : {"geqrf", "orgqr", "ormqr"}) all[name] = {512, 512, 512, 512};
@@ -135,7 +136,7 @@ TEST(KernelCoverage, EverySizeClassIsPinnedAndHasConformanceCases) {
               ElementsAre(4, 8, 16, 32, 48, 64, 80, 96, 112, 128, 160, 192, 256, 384, 512));
   EXPECT_THAT(of_qr, ElementsAre(8, 16, 32, 64, 128, 256, 512));
   EXPECT_THAT(of_q, ElementsAre(16, 32, 64, 128, 256, 512));
-  EXPECT_THAT(of_spectral, ElementsAre(4, 8, 16, 24, 32, 40, 48, 56, 64));
+  EXPECT_THAT(of_spectral, ElementsAre(4, 8, 12, 16, 24, 32, 40, 48, 56, 64));
   EXPECT_THAT(of_divided, ElementsAre(16, 32, 64, 128, 256, 512, 1024));
 
   namespace edges = conformance::edges;

@@ -22,7 +22,9 @@ TEST(ProgramCapture, RefusesWhatARecordingWould) {
   };
   const Variable capturing("PLINALG_TEST_CAPTURING", "1");
   EXPECT_THAT(decompose, refusal("waits for the GPU"));
-  EXPECT_THAT([&] { matmul(ctx, x, x); }, refusal("in-place calls alone"));
+  EXPECT_THAT([&] { solve(ctx, x, x); }, refusal(""));
+  EXPECT_THAT([&] { lstsq(ctx, host, x); }, refusal("involves the host"));
+  EXPECT_NO_THROW(matmul(ctx, x, x));
   EXPECT_THAT([&] { copy(ctx, host, x); }, refusal("is in host memory"));
   EXPECT_THAT([&] { (void)x.to_host(); }, refusal("to_host"));
 }

@@ -103,13 +103,31 @@ TEST_P(MixedBatches, OfDeterminants) {
 }
 
 TEST_P(MixedBatches, OfLeastSquares) {
-  for (const Systems& systems : {Systems({2, 4}, 3), Systems({3, 8}, 17), Systems({2, 12}, 5)}) {
+  for (const Systems& systems : {Systems({2, 4}, 3), Systems({3, 8}, 17), Systems({2, 12}, 5),
+                                 Systems({9, 21}, 40), Systems({4, 30}, 3)}) {
     const auto found = lstsq(ctx, ctx.upload(systems.a), ctx.upload(systems.b));
     expect_as_alone(found.x, found.status, [&](Context& cpu, std::size_t i) {
       auto expected = lstsq(cpu, systems.a[i], systems.b[i]);
       EXPECT_EQ(found.rank[i], expected.rank);
       return std::move(expected.x);
     });
+  }
+}
+
+TEST_P(MixedBatches, GiveNoRankToAnItemThatIsNotFinite) {
+  std::vector<Host> a(8, random_matrix(6, 2));
+  a[3](5, 1) = INFINITY;
+  const auto found = lstsq(ctx, ctx.upload(a), random_matrix(6, 1));
+  EXPECT_EQ(found.status.read()[3].failure, Failure::not_finite);
+  EXPECT_THAT(found.rank, ElementsAre(2, 2, 2, 0, 2, 2, 2, 2));
+}
+
+TEST_P(MixedBatches, ShowOneFailureAmongThousands) {
+  constexpr Index count = 5000;
+  for (const double last : {1.0, -1.0, double{NAN}}) {
+    Host numbers(count, 1, 1);
+    numbers(count - 1, 0) = last;
+    EXPECT_EQ(cholesky(ctx, ctx.upload(numbers).split_rows({count, 1})).status().ok(), last == 1);
   }
 }
 

@@ -1,4 +1,5 @@
-// Matrices of ordinary size in which a Householder step meets a column whose squares underflow.
+// Problems of ordinary size in which a step underflows: a Householder step's squares, or an
+// unknown.
 #include "fixtures.hpp"
 
 namespace plinalg::test {
@@ -128,6 +129,33 @@ TEST_P(Underflow, LeavesQOrthogonal) {
 
 TEST_P(Underflow, LeavesEigenpairsAccurate) {
   in_all_types_and_sizes([&]<class T>(T, Index n, bool alike) { check_eigh<T>(ctx, n, alike); });
+}
+
+/// The second unknown is `small / large`, which T cannot hold, and the first follows from it.
+template <class T>
+void check_definite_solve(Context& ctx, Real<T> large, Real<T> small) {
+  const Real<T> half = 0.5;
+  const HostMatrix<T> a{{1, half * large}, {half * large, large * large}};
+  const HostMatrix<T> b{{3 * half * small, 1}, {3 * half * small * large, half * large}};
+  const auto expect_solution = [&](const HostMatrix<T>& x) {
+    const Real<T> tolerance = 16 * std::numeric_limits<Real<T>>::epsilon();
+    EXPECT_NEAR(std::real(x(0, 0)) / small, 1, tolerance);
+    EXPECT_NEAR(std::real(x(0, 1)), 1, tolerance);
+  };
+  expect_solution(cholesky(ctx, a).solve(b).to_host());
+  expect_solution(solve_spd(ctx, a, b).x.to_host());
+  const Batch<T> systems = ctx.upload(std::vector(9, a));
+  const Batch<T> sides = ctx.upload(std::vector(9, b));
+  expect_solution(cholesky(ctx, systems).solve(sides).to_host().back());
+  expect_solution(cholesky(ctx, systems).solve(b).to_host().back());
+  expect_solution(cholesky(ctx, a).solve(sides).to_host().back());
+  expect_solution(solve_spd(ctx, systems, sides).x.to_host().back());
+}
+
+TEST_P(Underflow, OfAnUnknownSpoilsNoOtherInCholeskysSolve) {
+  check_definite_solve<double>(ctx, 1e150, 1e-180);
+  check_definite_solve<Number>(ctx, 1e150, 1e-180);
+  check_definite_solve<float>(ctx, 1e18F, 1e-30F);
 }
 
 }  // namespace

@@ -23,13 +23,13 @@ struct CholeskyJob {
 /// bounds the row sums of |inv(L)|. For the whole warp to call.
 template <class T, int N>
 __device__ __noinline__ RealOf<T> bound_eigenvalues(RowTile<T, N>& tile, int steps) {
-  const int lane = tile.lane();
+  const int lane = min(tile.lane(), N - 1);
   const RealOf<T> inverse = 1 / gpu::real_part(tile(lane, lane));
   RealOf<T> own = sqrt(gpu::real_part(tile(lane, N)));
   RealOf<T> squares = 0;
 #pragma unroll 4
   for (int j = 0; j < steps; ++j) {
-    const RealOf<T> row_sum = shuffle(own * inverse, j, N);
+    const RealOf<T> row_sum = shuffle(own * inverse, j, tile.lanes);
     own += gpu::abs1(tile(j, lane)) * row_sum;
     squares += row_sum * row_sum;
   }
@@ -37,12 +37,13 @@ __device__ __noinline__ RealOf<T> bound_eigenvalues(RowTile<T, N>& tile, int ste
 }
 
 template <class T, int N>
-__global__ void __launch_bounds__(solvers::group_kernel_threads, 4)
+__global__ void __launch_bounds__(solvers::group_kernel_threads, sizeof(T) * N > 256 ? 3 : 4)
     cholesky_in_tiles(const __grid_constant__ CholeskyJob<T> job, Members members) {
   using Real = RealOf<T>;
-  __shared__ RowTile<T, N> tiles[solvers::group_kernel_threads / N];
-  RowTile<T, N>& tile = tiles[threadIdx.x / N];
-  const solvers::GroupItem<N> item(members);
+  constexpr int lanes = RowTile<T, N>::lanes;
+  __shared__ RowTile<T, N> tiles[RowTile<T, N>::per_block];
+  RowTile<T, N>& tile = tiles[threadIdx.x / lanes];
+  const solvers::GroupItem<lanes> item(members);
   const Item<const T> a = item.of(job.a);
   const auto n = static_cast<int>(a.rows);
   const int lane = tile.lane();
@@ -51,9 +52,9 @@ __global__ void __launch_bounds__(solvers::group_kernel_threads, 4)
   const bool holds_a = tile.load(a, job.a.conjugated, row);
   if (lane < n) job.diagonal[item.index](lane, 0) = tile(lane, lane);
   // In the row's spare place it takes no register.
-  tile(lane, N) = tile(lane, lane);
+  if (tile.has_row()) tile(lane, N) = tile(lane, lane);
   bool agrees = true;
-  if (job.checks_symmetry) {
+  if (job.checks_symmetry && tile.has_row()) {
 #pragma unroll
     for (int col = 0; col < N; ++col) {
       agrees &=
@@ -67,7 +68,7 @@ __global__ void __launch_bounds__(solvers::group_kernel_threads, 4)
     if (col == lane) row[col] = gpu::real_part(row[col]);
     finite &= col > lane || gpu::is_finite(row[col]);
   }
-  finite = solvers::group_ballot<N>(!finite) == 0;
+  finite = solvers::group_ballot<lanes>(!finite) == 0;
   __syncwarp();
 
   const auto steps = static_cast<int>(solvers::group_max<gpu::warp_size>(n));
@@ -76,26 +77,31 @@ __global__ void __launch_bounds__(solvers::group_kernel_threads, 4)
 #pragma unroll
   for (int j = 0; j < N; ++j, stored = stored.from(0, 1)) {
     if (j >= steps) break;
-    const Real pivot = shuffle(gpu::real_part(row[j]), j, N);
+    const Real pivot = shuffle(gpu::real_part(row[j]), j, lanes);
     if (!(pivot > 0) && failed_column == 0) failed_column = j + 1;
     const Real inverse = solvers::inverse_root(pivot);
     const T element = row[j] * inverse;
     if (lane < n && j < n) {
       *stored = lane > j ? element : T(lane == j ? solvers::root_from_inverse(pivot, inverse) : 0);
     }
-    tile(j, lane) = conjugate(element);
+    if (tile.has_row()) tile(j, lane) = conjugate(element);
     __syncwarp();
 #pragma unroll
     for (int col = j + 1; col < N; ++col) {
       row[col] = minus_product(row[col], element, tile.at(j, col));
     }
   }
-  const Real root = gpu::real_part(tile(lane, lane));
-  Real determinant = group_product<N>(root * root / gpu::real_part(tile(lane, N)));
+  Real determinant = 1;
+  if (tile.has_row()) {
+    const Real root = gpu::real_part(tile(lane, lane));
+    determinant = root * root / gpu::real_part(tile(lane, N));
+  }
+  determinant = group_product<lanes>(determinant);
   // Covariance matrices have tiny determinants, which would each need the judge's probes.
   if (__any_sync(gpu::all_lanes, determinant < 4096 * epsilon<T>))
     determinant = fmax(determinant, Real(2.7) * bound_eigenvalues(tile, steps));
-  const std::int32_t asymmetry = agrees ? status::ok : solvers::symmetry_code(job.a, item.index, N);
+  const std::int32_t asymmetry =
+      agrees ? status::ok : solvers::symmetry_code(job.a, item.index, lanes);
   if (item.present && lane == 0) {
     job.determinant.store(item.index, determinant);
     job.status.store(item.index, asymmetry != status::ok
@@ -113,16 +119,15 @@ void run(const ops::Cholesky& op, const backend::Call& call, gpu::Device& device
   const Buckets buckets = buckets_of(op.a, call, device, [&](const ShapeBounds& shape_of) {
     return std::max(8, classify(shape_of(op.a), 0).rows);
   });
-  const int most_in_tiles = most_register_side(is_complex(call.type));
   launch_buckets(buckets, device, [&](int rows, const Members& members, const gpu::Queue& queue) {
-    if (rows > most_in_tiles)
-      return solvers::launch_cholesky(op, {rows}, members, call.count, queue);
-    with_group_of(call.type, rows, [&]<class T>(Type<T>, auto lanes) {
+    const bool is_small = with_tile_for(call.type, rows, members, [&]<class T>(Type<T>, auto side) {
       const CholeskyJob<T> job{op.a.as_table<const T>(0),        op.factor.as_table<T>(0),
                                op.diagonal.as_table<T>(0),       Scalars<RealOf<T>>(op.determinant),
                                Scalars<std::int32_t>(op.status), op.checks_symmetry};
-      solvers::launch_groups<lanes()>(cholesky_in_tiles<T, lanes()>, job, members, queue.stream);
+      solvers::launch_groups<solvers::lanes_for(side())>(cholesky_in_tiles<T, side()>, job, members,
+                                                         queue.stream);
     });
+    if (!is_small) solvers::launch_cholesky(op, {rows}, members, call.count, queue);
   });
 }
 

@@ -10,6 +10,7 @@ void run(const ops::Solve& op, const backend::Call& call, gpu::Device& device);
 void run(const ops::Det& op, const backend::Call& call, gpu::Device& device);
 void run(const ops::Cholesky& op, const backend::Call& call, gpu::Device& device);
 void run(const ops::JudgeCholesky& op, const backend::Call& call, gpu::Device& device);
+void run(const ops::SolveCholesky& op, const backend::Call& call, gpu::Device& device);
 void run(const ops::JudgeQr& op, const backend::Call& call, gpu::Device& device);
 void run(const ops::Lstsq& op, const backend::Call& call, gpu::Device& device);
 void run(const ops::ScreenRows& op, const backend::Call& call, gpu::Device& device);

@@ -41,15 +41,11 @@ class RowFolder {
   }
 
   [[nodiscard]] __device__ __forceinline__ bool is_plain(double cutoff) const {
-    // Squares, and their rounding errors, stay in range.
-    constexpr int moderate = Exponents<Real>::most / 5;
+    constexpr int moderate = ModerateColumns<T>::most;
     bool plain = m_ >= n_ && (largest_[N] == 0 || abs(exponent(N)) <= moderate);
     int highest = -moderate;
     each<N>(0, n_, [&](int j) { highest = max(highest, exponent(j)); });
-    // A column that is tiny, and tiny beside the others, may be what rounding left of a constant.
-    constexpr int half_of_the_digits = (std::numeric_limits<Real>::digits - 1) / 2;
-    const int lowest = max(-moderate, min(0, highest) - half_of_the_digits);
-    // The squares of the Frobenius norms of R, with its columns scaled, and of its inverse.
+    const int lowest = ModerateColumns<T>::least(highest);
     Real norm = 0;
     Real inverse_norm = 0;
     each<N>(0, n_, [&](int j) {
@@ -62,13 +58,10 @@ class RowFolder {
         inverse_norm += squared_size(x[i] * Exponents<Real>::power(exponent(i)));
       });
     });
-    Real least_rcond = 4 * static_cast<Real>(m_) * epsilon<T>;
-    if (cutoff > 0) {
-      int least = highest;
-      each<N>(0, n_, [&](int j) { least = min(least, exponent(j)); });
-      least_rcond = fmax(least_rcond, static_cast<Real>(scalbn(2 * cutoff, highest - least)));
-    }
-    return plain && norm * inverse_norm * least_rcond * least_rcond <= 1;
+    int least = highest;
+    each<N>(0, n_, [&](int j) { least = min(least, exponent(j)); });
+    return plain &&
+           ModerateColumns<T>::has_full_rank(norm, inverse_norm, m_, cutoff, highest - least);
   }
 
   [[nodiscard]] __device__ Real residual_squares() const { return residual_squares_; }
@@ -89,17 +82,15 @@ class RowFolder {
   __device__ __forceinline__ void reflect(T (&rows)[N + 1][fold], int j) {
     Real squares = 0;
     each<fold>(0, fold, [&](int i) { squares += squared_size(rows[j][i]); });
-    if (squares < std::numeric_limits<Real>::min() / epsilon<T>) return;
-    const Real alpha = gpu::real_part(r_[j][j]);
-    const Real beta = -copysign(sqrt(fma(alpha, alpha, squares)), alpha);
-    const Real head = alpha - beta;
-    const Real weight = -1 / (beta * head);
-    r_[j][j] = beta;
+    if (RowReflection<Real>::is_needless(squares)) return;
+    const RowReflection<Real> reflection(gpu::real_part(r_[j][j]), squares);
+    const Real head = reflection.head;
+    r_[j][j] = reflection.beta;
     each<N + 1>(j + 1, N + 1, [&](int col) {
       if (col >= n_ && col < N) return;
       T sum = r_[j][col] * head;
       each<fold>(0, fold, [&](int i) { sum += conjugate(rows[j][i]) * rows[col][i]; });
-      sum = sum * weight;
+      sum = sum * reflection.weight;
       r_[j][col] -= sum * head;
       each<fold>(0, fold,
                  [&](int i) { rows[col][i] = minus_product(rows[col][i], sum, rows[j][i]); });
@@ -150,11 +141,15 @@ void run(const ops::Lstsq& op, const backend::Call& call, gpu::Device& device) {
     screen_fits(op, call.count, device);
   } else if (ops::is_small_lstsq(op.a, op.b)) {
     gpu::with_device_element(call.type, [&]<class T>(Type<T>) {
+      constexpr int most_alone = gpu::is_cx<T> ? tiny::side : 8;
+      // A thread factors A anew for each column of B.
+      if (op.a.largest().cols > most_alone || op.b.largest().cols > 4)
+        return fit_in_groups(op, call.count, device.stream());
       const auto fit = [&]<int N>() {
         launch_per_item(call.count, device.stream(), FitRows<T, N>{FitJob<T>(op)});
       };
       if (op.a.largest().cols <= tiny::side) return fit.template operator()<tiny::side>();
-      fit.template operator()<ops::most_small_lstsq(gpu::is_cx<T>).cols>();
+      fit.template operator()<most_alone>();
     });
   } else {
     gpu::fill(op.status, status::undecided, status::undecided, gpu::Queue(device), call.count);

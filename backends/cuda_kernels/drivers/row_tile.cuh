@@ -1,5 +1,5 @@
-// An item of up to N rows for a group of N lanes. Each lane keeps a row in registers, and the group
-// has a square of shared memory through which rows are transposed and broadcast.
+// An item of up to N rows for a group of lanes. Each of the first N keeps a row in registers, and
+// the group has a square of shared memory through which rows are transposed and broadcast.
 #pragma once
 
 #include "../solvers/solve.cuh"
@@ -11,7 +11,12 @@ template <class T, int N>
 struct RowTile {
   using Pack = solvers::Pack<T>;
 
-  __device__ static int lane() { return solvers::lane_index() % N; }
+  static constexpr int lanes = solvers::lanes_for(N);
+  static constexpr int per_block = solvers::group_kernel_threads / lanes;
+
+  __device__ static int lane() { return solvers::lane_index() % lanes; }
+  /// The other lanes must not index the tile. Their rows are zero.
+  __device__ static bool has_row() { return lanes == N || lane() < N; }
 
   __device__ T& operator()(int row, int col) { return reinterpret_cast<T*>(packs[row])[col]; }
   /// Unrolled reads of neighbours merge into one access.
@@ -43,9 +48,11 @@ struct RowTile {
       row[i] = i < length ? gpu::conjugate(*stored, conjugated) : T(i == lane() ? 1 : 0);
     }
 #pragma unroll
-    for (int i = 0; i < N; ++i) (*this)(i, lane()) = row[i];
+    for (int i = 0; i < N; ++i) {
+      if (has_row()) (*this)(i, lane()) = row[i];
+    }
     __syncwarp();
-    if (by_rows) {
+    if (by_rows && has_row()) {
 #pragma unroll
       for (int col = 0; col < N; ++col) row[col] = at(lane(), col);
     }
@@ -53,16 +60,16 @@ struct RowTile {
   }
 
   /// The spare pack starts each row in another bank.
-  Pack packs[N][N / Pack::size + 1];
+  Pack packs[N][(N / Pack::size + 1) | 1];
 };
 
-/// Calls `launch(Type<T>, rows)` with the lanes of the group that holds `rows` as a constant.
+/// Calls `launch(Type<T>, side)` with the N of the tile that holds the members as a constant.
+/// Returns false if they are too large.
 template <class Launch>
-void with_group_of(DType type, int rows, Launch launch) {
-  gpu::with_device_element(type, [&]<class T>(Type<T> tag) {
-    if (rows <= 8) return launch(tag, std::integral_constant<int, 8>{});
-    if (rows <= 16) return launch(tag, std::integral_constant<int, 16>{});
-    launch(tag, std::integral_constant<int, most_register_side(gpu::is_cx<T>)>{});
+bool with_tile_for(DType type, int rows, const Members& members, Launch launch) {
+  return gpu::with_device_element(type, [&]<class T>(Type<T> tag) {
+    return solvers::launch_if_small<most_register_side(sizeof(T)), 8, 12, 16, 20, 24, 32>(
+        {rows}, members, [&](auto side) { launch(tag, side); });
   });
 }
 

@@ -12,22 +12,24 @@ void screen(const Systems& systems, const backend::Call& call, gpu::Device& devi
   const Buckets buckets = buckets_of(systems.a, call, device, [&](const ShapeBounds& shape_of) {
     return std::max(8, classify(shape_of(systems.a), 0).rows);
   });
-  const auto is_blocked = [&](int rows) {
-    return rows > most_register_side(is_complex(call.type));
+  const auto is_blocked = [&](int rows, Index extent) {
+    return std::min<Index>(rows, extent) > most_register_side(size_of(call.type));
   };
   const auto bytes_each = [&](int rows) {
     return blocked_bytes(call.type, std::min(rows, static_cast<int>(call.extent)));
   };
   Index bytes = 0;
   for (const Bucket& bucket : buckets.list) {
-    if (is_blocked(bucket.size_class)) bytes += bucket.count * bytes_each(bucket.size_class);
+    if (is_blocked(bucket.size_class, bucket.extent))
+      bytes += bucket.count * bytes_each(bucket.size_class);
   }
   const gpu::Buffer memory =
       bytes > 0 ? device.temporary(bytes + sizeof(Index) * call.count) : nullptr;
   char* const first = static_cast<char*>(memory.get());
   Index used = 0;
   launch_buckets(buckets, device, [&](int rows, const Members& members, const gpu::Queue& queue) {
-    if (!is_blocked(rows)) return launch_in_groups(systems, rows, members, queue.stream);
+    if (!is_blocked(rows, members.extent))
+      return launch_in_groups(systems, rows, members, queue.stream);
     launch_blocked(systems, rows, members, call.count,
                    {first + used, reinterpret_cast<Index*>(first + bytes)}, queue);
     used += members.count * bytes_each(rows);

@@ -35,6 +35,7 @@ template <class T, int N>
 class GroupSystem {
  public:
   using Real = RealOf<T>;
+  using Tile = RowTile<T, N>;
 
   __device__ GroupSystem(SharedSystem<T, N>& shared, int n)
       : shared_(shared), n_(n), steps_(static_cast<int>(group_max<gpu::warp_size>(n))) {}
@@ -44,19 +45,19 @@ class GroupSystem {
                                          ScaledProduct<T>& determinant) {
     T row[N];
     shared_.lu.load(a, conjugated, row);
-    const int exponent = Exponents<Real>::of(largest(row));
+    const int exponent = Tile::has_row() ? Exponents<Real>::of(largest(row)) : 0;
     scale_ = Exponents<Real>::power(-exponent);
 #pragma unroll
     for (int col = 0; col < N; ++col) row[col] = row[col] * scale_;
 
-    bool open = true;
+    bool open = Tile::has_row();
     T own_pivot = 1;
 #pragma unroll
     for (int j = 0; j < N; ++j) {
       if (j >= steps_) break;
       // The lane's number takes the place of the size's last bits, so there is never a tie.
       const unsigned key = (size_bits(row[j]) | 0x8000001fU) - lane();
-      const unsigned best = group_max<N>(open ? key : 0);
+      const unsigned best = group_max<Tile::lanes>(open ? key : 0);
       const int winner = static_cast<int>(~best % gpu::warp_size);
       if (j == 0) __syncwarp();
       if (lane() == winner) {
@@ -93,7 +94,7 @@ class GroupSystem {
     const int all_cols = job.inverts ? cols : cols + least_probes<T>;
     bool is_plain = true;
 #pragma unroll 1
-    for (int col = lane(); __any_sync(gpu::all_lanes, col < all_cols); col += N) {
+    for (int col = lane(); __any_sync(gpu::all_lanes, col < all_cols); col += Tile::lanes) {
       const bool is_given = col < cols && !job.inverts;
       T y[N];
 #pragma unroll
@@ -122,7 +123,7 @@ class GroupSystem {
     return is_plain;
   }
 
-  __device__ static int lane() { return RowTile<T, N>::lane(); }
+  __device__ static int lane() { return Tile::lane(); }
 
  private:
   __device__ __forceinline__ static unsigned largest(const T (&row)[N]) {
@@ -161,11 +162,12 @@ class GroupSystem {
 #pragma unroll
     for (int i = 0; i < N; ++i) y[i] = y[i] * scale_;
     __syncwarp();
-    shared_.lu.put_row(lane(), y);
+    if (Tile::has_row()) shared_.lu.put_row(lane(), y);
     __syncwarp();
+    if (lane() >= n_) return;
 #pragma unroll
     for (int col = 0; col < N; ++col) y[col] = shared_.lu(col, lane());
-    if (lane() < n_) store(y, solvers::view_of(x).t().from(0, lane()));
+    store(y, solvers::view_of(x).t().from(0, lane()));
   }
 
   SharedSystem<T, N>& shared_;
@@ -178,15 +180,16 @@ class GroupSystem {
 template <class T, int N>
 __global__ void __launch_bounds__(solvers::group_kernel_threads)
     systems_in_groups(const __grid_constant__ SystemJob<T> job, Members members) {
-  __shared__ SharedSystem<T, N> shared[solvers::group_kernel_threads / N];
-  const solvers::GroupItem<N> item(members);
+  constexpr int lanes = RowTile<T, N>::lanes;
+  __shared__ SharedSystem<T, N> shared[RowTile<T, N>::per_block];
+  const solvers::GroupItem<lanes> item(members);
   const Item<const T> a = item.of(job.a);
-  GroupSystem<T, N> system(shared[threadIdx.x / N], static_cast<int>(a.rows));
+  GroupSystem<T, N> system(shared[threadIdx.x / lanes], static_cast<int>(a.rows));
   ScaledProduct<T> determinant;
   bool is_plain = system.factor(a, job.a.conjugated, determinant);
   is_plain = system.solve(job, item.of(job.b), item.of(job.x)) && is_plain;
-  is_plain = group_ballot<N>(!is_plain) == 0;
-  if (job.wants_determinant) determinant.template merge_lanes<N>();
+  is_plain = group_ballot<lanes>(!is_plain) == 0;
+  if (job.wants_determinant) determinant.template merge_lanes<lanes>();
   if (item.present && system.lane() == 0) job.report(item.index, is_plain, determinant);
 }
 
@@ -194,9 +197,9 @@ __global__ void __launch_bounds__(solvers::group_kernel_threads)
 
 void launch_in_groups(const Systems& systems, int rows, const Members& members,
                       cudaStream_t stream) {
-  with_group_of(systems.a.type, rows, [&]<class T>(Type<T>, auto lanes) {
-    solvers::launch_groups<lanes()>(systems_in_groups<T, lanes()>, SystemJob<T>(systems), members,
-                                    stream);
+  with_tile_for(systems.a.type, rows, members, [&]<class T>(Type<T>, auto side) {
+    solvers::launch_groups<solvers::lanes_for(side())>(systems_in_groups<T, side()>,
+                                                       SystemJob<T>(systems), members, stream);
   });
 }
 

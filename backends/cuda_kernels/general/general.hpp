@@ -7,7 +7,6 @@
 namespace plinalg::kernels {
 
 /// Its values come in order, so it serves `Eig` too.
-/// It puts the values in `Eig`'s order.
 void run(const ops::Geev& op, const backend::Call& call, gpu::Device& device);
 inline void run(const ops::Eig& op, const backend::Call& call, gpu::Device& device) {
   run(op.problem, call, device);

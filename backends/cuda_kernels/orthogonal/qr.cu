@@ -5,6 +5,7 @@
 #include "../reflectors/reflectors.hpp"
 #include "../tall/tall.hpp"
 #include "../tiny/tiny.hpp"
+#include "../trailing.hpp"
 #include "block_reflector.cuh"
 #include "orthogonal.hpp"
 #include "small_qr.cuh"
@@ -24,7 +25,7 @@ __global__ void __launch_bounds__(C::threads, C::shape.resident_blocks)
   const int reflectors = min(a.rows, a.cols);
 
   bool finite = true;
-  for (int begin = 0; begin < a.cols; begin += strip_width) {
+  for (int begin = 0; begin < a.cols && a.rows > 0; begin += strip_width) {
     StripQr<C> qr({&a(0, begin), a.rows, a.cols - begin, 1, a.ld});
     finite &= qr.finite;
 #pragma unroll 1
@@ -41,6 +42,28 @@ __global__ void __launch_bounds__(C::threads, C::shape.resident_blocks)
   }
 }
 
+/// Passes over the `first` rows and columns.
+void launch_strips(const ops::Geqrf& op, int first, int strip_class, const Members& members,
+                   cudaStream_t stream) {
+  with_block_group<small_qr_classes - 1>(op.a.type, strip_class, [&]<class C>(Type<C>) {
+    using T = typename C::Element;
+    launch(qr_kernel<C>, members.count, C::threads, sizeof(T) * C::shape.elements(), stream,
+           members, trailing(op.a.as_table<T>(0), first, first),
+           trailing(op.tau.as_table<T>(0), first, 0), gpu::Scalars<std::int32_t>(op.status));
+  });
+}
+
+/// A real item goes on chip once few enough of its rows are left.
+void launch_in_global_memory(const ops::Geqrf& op, const Members& bucket, const gpu::Queue& queue) {
+  const Index most = most_strip_rows(size_of(op.a.type), queue.device.properties().shared_bytes);
+  const int leading = is_complex(op.a.type)
+                          ? std::numeric_limits<int>::max()
+                          : leading_columns(std::min(bucket.extent, op.a.largest().rows), most);
+  reflectors::launch(op, bucket, queue, leading, [&](const Members& members) {
+    launch_strips({op.a, op.tau}, leading, strip_class_of(most), members, queue.stream);
+  });
+}
+
 }  // namespace
 }  // namespace orthogonal
 
@@ -54,17 +77,9 @@ void run(const ops::Geqrf& op, const backend::Call& call, gpu::Device& device) {
   };
   const Buckets buckets = buckets_of(op.a, call, device, place);
   launch_buckets(buckets, device, [&](int size_class, Members members, gpu::Queue queue) {
-    if (size_class >= first_global_class) return reflectors::launch(op, members, queue);
-    if (size_class < small_qr_classes) {
-      launch_small_qr(op, call, size_class, members, queue);
-      return;
-    }
-    with_block_group<small_qr_classes - 1>(call.type, size_class - 1, [&]<class C>(Type<C>) {
-      using T = typename C::Element;
-      launch(qr_kernel<C>, members.count, C::threads, sizeof(T) * C::shape.elements(), queue.stream,
-             members, op.a.as_table<T>(call.count), op.tau.as_table<T>(call.count),
-             gpu::Scalars<std::int32_t>(op.status));
-    });
+    if (size_class >= first_global_class) return launch_in_global_memory(op, members, queue);
+    if (size_class < small_qr_classes) return launch_small_qr(op, call, size_class, members, queue);
+    launch_strips(op, 0, size_class - 1, members, queue.stream);
   });
 }
 

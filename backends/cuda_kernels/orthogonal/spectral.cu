@@ -27,6 +27,7 @@ template <class T>
 auto vectors_kernel_for(int row_length) {
   if (row_length == 16) return vectors_kernel<T, 16>;
   if (row_length == 32) return vectors_kernel<T, 32>;
+  if (row_length == 48) return vectors_kernel<T, 48>;
   if (row_length == 64) return vectors_kernel<T, 64>;
   return vectors_kernel<T, 0>;
 }

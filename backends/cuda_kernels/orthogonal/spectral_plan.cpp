@@ -20,15 +20,16 @@ struct SizeClass {
 };
 
 // Many classes, since shared memory decides how many items a multiprocessor works on at once.
-constexpr std::array<SizeClass, 11> size_classes{{{4, 4, 16},
+constexpr std::array<SizeClass, 12> size_classes{{{4, 4, 16},
                                                   {8, 8, 16},
+                                                  {12, 16, 16},
                                                   {16, 16, 16},
                                                   {16, 32, 0},
                                                   {24, 32, 32},
                                                   {32, 32, 32},
                                                   {32, 64, 0},
-                                                  {40, 64, 64},
-                                                  {48, 64, 64},
+                                                  {40, 64, 48},
+                                                  {48, 64, 48},
                                                   {56, 64, 64},
                                                   {64, most_lanes, 64}}};
 

@@ -77,11 +77,13 @@ class SweepSource {
 };
 
 constexpr int block_threads(int length) {
-  return length > 0 ? std::max(length, gpu::warp_size) : most_lanes;
+  return length > 0 && length <= gpu::warp_size ? gpu::warp_size : most_lanes;
 }
 
 /// As many as leave a thread its row without spills, which the little L1 cache that is left misses.
-constexpr int resident_blocks(int length) { return length == 16 ? 20 : length == 32 ? 16 : 4; }
+constexpr int resident_blocks(int length) {
+  return length == 16 ? 20 : length == 32 ? 16 : length == 48 ? 6 : 4;
+}
 
 /// `length` is that of a row in registers, or 0.
 template <class T, int length>

@@ -131,6 +131,64 @@ __global__ void __launch_bounds__(panel_threads)
   }
 }
 
+/// The part of each item that one block factors, and what that block reports.
+class LastBlock {
+ public:
+  LastBlock(const solvers::Solve& whole, int side, const Group& group)
+      : size{static_cast<int>(
+            solvers::largest_extent(whole.a.type, group.queue.device.properties().shared_bytes))},
+        solve{.a = whole.a,
+              .pivots = whole.pivots,
+              .status = per_item(DType::i32, 0, group),
+              .first = leading_columns(side, size.rows)},
+        logdet(per_item(real_of(whole.a.type), 1, group)) {}
+
+  solvers::SizeClass size;
+  solvers::Solve solve;
+  Operand logdet;
+
+ private:
+  static Operand per_item(DType type, int slot, const Group& group) {
+    return {.data = group.queue.workspace<char>(group.count * size_of(type), slot),
+            .rows = 1,
+            .cols = 1,
+            .item_stride = 1,
+            .type = type,
+            .kind = backend::OperandKind::memory,
+            .location = Location::device};
+  }
+};
+
+/// A warp per item adds what its last block has found to what the panels have.
+template <class R>
+__global__ void __launch_bounds__(warp_size)
+    merge_last_block(Members members, int first, gpu::Scalars<std::int32_t> last_statuses,
+                     gpu::Scalars<R> last_logdets, BatchTable<std::int32_t> all_pivots,
+                     gpu::Scalars<std::int32_t> statuses, gpu::Scalars<R> logdets) {
+  const Index item = members[blockIdx.x];
+  const Item<std::int32_t> pivots = all_pivots[item];
+  for (Index row = first + threadIdx.x; row < pivots.rows; row += warp_size)
+    pivots(row, 0) += first;
+  if (threadIdx.x != 0) return;
+  const std::int32_t code = last_statuses[item];
+  // The input was finite, so this is an overflow. It fails Cholesky, and LAPACK's LU goes on.
+  const bool has_overflowed = code < 0 && all_pivots.base == nullptr;
+  if (code > 0 || has_overflowed) fail_at(statuses, item, first + max(code - 1, 0));
+  logdets.store(item, statuses[item] == backend::status::ok ? logdets[item] + last_logdets[item]
+                                                            : gpu::not_a_number<R>());
+}
+
+void merge(const LastBlock& last, const solvers::Solve& solve, const Operand& logdet,
+           const Group& group) {
+  gpu::with_device_element(solve.a.type, [&]<class T>(Type<T>) {
+    using R = RealOf<T>;
+    launch(merge_last_block<R>, group.members.count, warp_size, 0, group.stream, group.members,
+           last.solve.first, gpu::Scalars<std::int32_t>(last.solve.status),
+           gpu::Scalars<R>(last.logdet), solve.pivots.as_table<std::int32_t>(0),
+           gpu::Scalars<std::int32_t>(solve.status), gpu::Scalars<R>(logdet));
+  });
+}
+
 }  // namespace
 
 void factor_cholesky(const solvers::Solve& solve, const Operand& logdet, const Group& group) {
@@ -138,11 +196,12 @@ void factor_cholesky(const solvers::Solve& solve, const Operand& logdet, const G
   Matrices a{solve.a};
   a.operand.conjugated = false;
   const Matrices adjoint = a.t().conj();
-  const int n = group.side;
+  const auto n = static_cast<int>(std::min<Index>(group.side, solve.a.largest().rows));
+  const LastBlock last(solve, n, group);
+  const int leading = last.solve.first;
   check_input(a.operand, true, solve.status, group);
-  constexpr int outer_width = 128;
-  for (int start = 0; start < n; start += outer_width) {
-    const int end = std::min(start + outer_width, n);
+  for (int start = 0; start < leading; start += outer_width) {
+    const int end = std::min(start + outer_width, leading);
     for (int k = start; k < end; k += width) {
       subtract_product(a, a, adjoint, {k, n}, {k, k + width}, {start, k}, true, group);
       gpu::with_device_element(a.operand.type, [&]<class T>(Type<T>) {
@@ -154,6 +213,9 @@ void factor_cholesky(const solvers::Solve& solve, const Operand& logdet, const G
     }
     subtract_product(a, a, adjoint, {end, n}, {end, n}, {start, end}, true, group);
   }
+  solvers::launch_blocked_cholesky(last.solve, last.logdet, last.size, group.members, group.count,
+                                   group.queue);
+  merge(last, solve, logdet, group);
   panels::solve(solve, group);
 }
 
@@ -162,9 +224,11 @@ void factor_lu(const solvers::Solve& solve, const Group& group) {
   const auto m = static_cast<int>(std::min<Index>(group.side, solve.a.largest().rows));
   const auto n = static_cast<int>(std::min<Index>(group.side, solve.a.largest().cols));
   check_input(a.operand, false, solve.status, group);
+  const LastBlock last(solve, std::max(m, n), group);
+  const int leading = last.solve.first;
   // Within the outer block, a panel and its rows of U get their updates only when their turn comes.
-  for (int start = 0; start < std::min(m, n); start += outer_width) {
-    const int end = start + outer_width;
+  for (int start = 0; start < std::min({leading, m, n}); start += outer_width) {
+    const int end = std::min(start + outer_width, leading);
     for (int k = start; k < std::min({end, m, n}); k += width) {
       const Range panel{k, k + width};
       subtract_product(a, a, a, {k, m}, panel, {start, k}, false, group);
@@ -179,6 +243,12 @@ void factor_lu(const solvers::Solve& solve, const Group& group) {
       solve_block(a, true, a, k, panel.end, n, group);
     }
     subtract_product(a, a, a, {end, m}, {end, n}, {start, end}, false, group);
+  }
+  if (leading < std::min(m, n)) {
+    solvers::launch_blocked_lu(last.solve, last.size, group.members, group.count, group.queue);
+    merge(last, solve, {}, group);
+    swap_rows(a.operand, solve.pivots, {leading, std::min(m, n)}, false, {leading, n}, leading,
+              group);
   }
   panels::solve(solve, group);
 }

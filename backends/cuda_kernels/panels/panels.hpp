@@ -1,5 +1,6 @@
 // Cholesky, LU and triangular solves for items that are too large for a block's shared memory. Each
-// panel of 32 columns takes a few launches, in which many blocks share an item.
+// panel of 32 columns takes a few launches, in which many blocks share an item. A factorization
+// hands its last columns to a single block, as soon as they fit.
 #pragma once
 
 #include <cuda_kernels/launch.cuh>
@@ -7,13 +8,19 @@
 
 namespace plinalg::kernels::panels {
 
-/// Some items, with no side of A above `side`.
+/// Some of a batch's `count` items, with no side of A above `side`.
 struct Group {
-  Group(const Members& bucket, const gpu::Queue& queue)
-      : members(bucket), side(static_cast<int>(bucket.extent)), stream(queue.stream) {}
+  Group(const Members& bucket, Index all, const gpu::Queue& on)
+      : members(bucket),
+        count(all),
+        side(static_cast<int>(bucket.extent)),
+        queue(on),
+        stream(on.stream) {}
 
   Members members;
+  Index count;
   int side;
+  gpu::Queue queue;
   cudaStream_t stream;
 };
 

@@ -197,6 +197,56 @@ __global__ void __launch_bounds__(block_threads)
   }
 }
 
+constexpr int permuted_columns = 32;
+
+/// The same for many swaps, which would each wait for memory. One thread takes them on the rows'
+/// numbers, and the block then moves each row of its columns once.
+template <class T>
+__global__ void __launch_bounds__(column_threads)
+    permute_columns(Grid grid, BatchTable<T> matrices, BatchTable<const std::int32_t> all_pivots,
+                    Range swaps, bool backwards, Range spared) {
+  __shared__ std::int16_t sources[solvers::most_side];
+  __shared__ std::int16_t partners[solvers::most_side];
+  const Item<T> a = matrices[grid.item()];
+  const Item<const std::int32_t> pivots = all_pivots[grid.item()];
+  const Index left = Index{grid.block()} * permuted_columns;
+  if (left >= a.cols) return;
+  const auto rows = static_cast<int>(a.rows);
+  const auto end = static_cast<int>(min(pivots.rows, Index{swaps.end}));
+  const int own = solvers::thread_index();
+  for (int row = own; row < rows; row += column_threads) {
+    const int other = row < end ? pivots(row, 0) - 1 : row;
+    sources[row] = static_cast<std::int16_t>(row);
+    partners[row] = static_cast<std::int16_t>(other >= 0 && other < rows ? other : row);
+  }
+  __syncthreads();
+#pragma unroll 4
+  for (int step = swaps.first; own == 0 && step < end; ++step) {
+    const int row = backwards ? end - 1 - (step - swaps.first) : step;
+    sources[row] = std::exchange(sources[partners[row]], std::int16_t{sources[row]});
+  }
+  __syncthreads();
+  constexpr int rows_each = solvers::most_side / column_threads;
+  constexpr int together = 4;
+  for (Index first = left; first < min(left + permuted_columns, a.cols); first += together) {
+    T held[rows_each][together];
+    const auto for_each_moved = [&](auto visit) {
+#pragma unroll
+      for (int i = 0; i < rows_each * together; ++i) {
+        const int row = own + i / together * column_threads;
+        const Index col = first + i % together;
+        if (row < rows && sources[row] != row && col < a.cols &&
+            (col < spared.first || col >= spared.end)) {
+          visit(held[i / together][i % together], row, col);
+        }
+      }
+    };
+    for_each_moved([&](T& element, int row, Index col) { element = a(sources[row], col); });
+    __syncthreads();
+    for_each_moved([&](T& element, int row, Index col) { a(row, col) = element; });
+  }
+}
+
 struct Clear {
   __device__ void operator()(Index member) const {
     statuses.store(members[member], backend::status::ok);
@@ -260,6 +310,12 @@ void solve_few_columns(const Matrices& l, bool unit, const Matrices& x, const Gr
 void swap_rows(const Operand& a, const Operand& pivots, Range swaps, bool backwards, Range spared,
                Index most_cols, const Group& group) {
   gpu::with_device_element(a.type, [&]<class T>(Type<T>) {
+    if (swaps.length() > width) {
+      const Index each = gpu::ceil_div(most_cols, permuted_columns);
+      return launch(permute_columns<T>, group.members.count * each, column_threads, 0, group.stream,
+                    Grid{group.members, static_cast<unsigned>(each)}, a.as_table<T>(0),
+                    pivots.as_table<const std::int32_t>(0), swaps, backwards, spared);
+    }
     Grid::launch(swap_in_columns<T>, gpu::ceil_div(most_cols, block_threads), group,
                  a.as_table<T>(0), pivots.as_table<const std::int32_t>(0), swaps, backwards,
                  spared);

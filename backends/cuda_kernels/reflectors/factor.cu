@@ -50,8 +50,8 @@ class BlockQr {
   }
 
   /// Ends with a barrier.
-  __device__ void factor(Posts (&posts)[2], Triangle<T>& triangle) const {
-    const int steps = min(rows_, cols_);
+  __device__ void factor(int most_steps, Posts (&posts)[2], Triangle<T>& triangle) const {
+    const int steps = min(min(rows_, cols_), most_steps);
 #pragma unroll 1
     for (int first = 0; first < steps; first += width) {
 #pragma unroll 1
@@ -159,7 +159,8 @@ class BlockQr {
 template <class T>
 __global__ void __launch_bounds__(most_threads)
     factor_items(Members members, BatchTable<T> matrices, BatchTable<T> taus,
-                 gpu::Scalars<std::int32_t> statuses, int* shifts, Index most_cols) {
+                 gpu::Scalars<std::int32_t> statuses, int* shifts, Index most_cols,
+                 int most_steps) {
   // Their lives do not overlap.
   __shared__ union {
     typename BlockQr<T>::Posts posts[2];
@@ -170,22 +171,33 @@ __global__ void __launch_bounds__(most_threads)
   const bool finite = qr.scale_columns();
   if (threadIdx.x == 0)
     statuses.store(item, finite ? backend::status::ok : backend::status::not_finite);
-  qr.factor(shared.posts, shared.triangle);
-  qr.unscale_r();
+  qr.factor(most_steps, shared.posts, shared.triangle);
+  if (most_steps >= most_cols) qr.unscale_r();
+}
+
+template <class T>
+__global__ void __launch_bounds__(most_threads)
+    unscale_items(Members members, BatchTable<T> matrices, int* shifts, Index most_cols) {
+  BlockQr<T>(matrices[members[blockIdx.x]], nullptr, shifts + blockIdx.x * most_cols).unscale_r();
 }
 
 }  // namespace
 
-void launch(const ops::Geqrf& op, const Members& bucket, const gpu::Queue& queue) {
+void launch(const ops::Geqrf& op, const Members& bucket, const gpu::Queue& queue, int leading,
+            const std::function<void(const Members&)>& factor_rest) {
   const Index cols = std::max<Index>(std::min(bucket.extent, op.a.largest().cols), 1);
   const Index per_round = items_per_round(bucket.count, sizeof(int) * cols, Index{32} << 20U);
   int* shifts = queue.workspace<int>(per_round * cols, 0);
   gpu::with_device_element(op.a.type, [&]<class T>(Type<T>) {
     for_each_round(bucket, per_round, [&](const Members& members) {
-      kernels::launch(factor_items<T>, members.count,
-                      threads_for(std::min(bucket.extent, op.a.largest().rows)), 0, queue.stream,
-                      members, op.a.as_table<T>(0), op.tau.as_table<T>(0),
-                      gpu::Scalars<std::int32_t>(op.status), shifts, cols);
+      const int threads = threads_for(std::min(bucket.extent, op.a.largest().rows));
+      kernels::launch(factor_items<T>, members.count, threads, 0, queue.stream, members,
+                      op.a.as_table<T>(0), op.tau.as_table<T>(0),
+                      gpu::Scalars<std::int32_t>(op.status), shifts, cols, leading);
+      if (leading >= cols) return;
+      factor_rest(members);
+      kernels::launch(unscale_items<T>, members.count, threads, 0, queue.stream, members,
+                      op.a.as_table<T>(0), shifts, cols);
     });
   });
 }

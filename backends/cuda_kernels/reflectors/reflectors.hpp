@@ -33,8 +33,10 @@ struct Applications {
 Index triangle_bytes(DType type, Index most_reflectors);
 void apply(DType type, const Applications& applications, void* workspace, cudaStream_t stream);
 
-/// These use their queue's workspace.
-void launch(const ops::Geqrf& op, const Members& members, const gpu::Queue& queue);
+/// These use their queue's workspace. After the `leading` columns, which are whole panels, the QR
+/// leaves any others to `factor_rest`.
+void launch(const ops::Geqrf& op, const Members& members, const gpu::Queue& queue, int leading,
+            const std::function<void(const Members&)>& factor_rest);
 void launch(const ops::Orgqr& op, const Members& members, const gpu::Queue& queue);
 void launch(const ops::Ormqr& op, const Members& members, const gpu::Queue& queue);
 

@@ -24,16 +24,18 @@ __global__ void __launch_bounds__(most_rows) cholesky_blocked(CholeskyJob<T> job
   }
 }
 
-void launch_blocked(const Solve& solve, const Operand& logdet, SizeClass size,
-                    const Members& members, int warps, cudaStream_t stream) {
+}  // namespace
+
+void launch_blocked_cholesky(const Solve& solve, const Operand& logdet, SizeClass size,
+                             const Members& members, Index count, const gpu::Queue& queue) {
+  const int warps = cholesky_warps(size.rows, count, queue.device.properties().multiprocessors);
   gpu::with_device_element(solve.a.type, [&]<class T>(Type<T>) {
     launch(cholesky_blocked<T>, members.count, warps * warp_size,
-           cholesky_bytes(solve.a.type, size.rows), stream,
+           cholesky_bytes(solve.a.type, size.rows), queue.stream,
            CholeskyJob<T>(solve, !size.wide, logdet), members);
   });
 }
 
-}  // namespace
 }  // namespace solvers
 
 void run(const ops::Posv& op, const backend::Call& call, gpu::Device& device) {
@@ -46,13 +48,10 @@ void run(const ops::Posv& op, const backend::Call& call, gpu::Device& device) {
   launch_classes(op.a, op.b, call, device,
                  [&](SizeClass size, const Members& members, const gpu::Queue& queue) {
                    if (needs_panels(size, call.type, queue))
-                     return panels::factor_cholesky(solve, op.logdet, {members, queue});
+                     return panels::factor_cholesky(solve, op.logdet, {members, call.count, queue});
                    cudaStream_t stream = queue.stream;
-                   if (!launch_small_cholesky(solve, op.logdet, size, members, stream)) {
-                     const int warps =
-                         cholesky_warps(size.rows, call.count, device.properties().multiprocessors);
-                     launch_blocked(solve, op.logdet, size, members, warps, stream);
-                   }
+                   if (!launch_small_cholesky(solve, op.logdet, size, members, stream))
+                     launch_blocked_cholesky(solve, op.logdet, size, members, call.count, queue);
                    if (size.wide) launch_solve(solve, size, members, stream);
                  });
 }

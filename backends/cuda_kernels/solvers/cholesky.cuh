@@ -9,7 +9,7 @@ namespace plinalg::kernels::solvers {
 template <class T>
 struct CholeskyJob {
   CholeskyJob(const Solve& solve, bool solves, const Operand& log_determinant)
-      : a(solve.a.as_table<T>(0)),
+      : a(trailing(solve.a.as_table<T>(0), solve.first, solve.first)),
         b((solves ? solve.b : Operand{}).as_table<T>(0)),
         status(solve.status),
         logdet(log_determinant) {}

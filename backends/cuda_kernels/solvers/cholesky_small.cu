@@ -171,10 +171,8 @@ bool launch_small_cholesky(const Solve& solve, const Operand& logdet, SizeClass 
   return gpu::with_device_element(solve.a.type, [&]<class T>(Type<T>) {
     const CholeskyJob<T> job(solve, !size.wide, logdet);
     constexpr int most = gpu::is_cx<T> ? 8 : 32;
-    return launch_if_small<most>(size, [&](auto rows) {
-      launch(cholesky_in_groups<T, rows()>,
-             gpu::ceil_div(members.count, 2 * group_kernel_threads / rows()), group_kernel_threads,
-             0, stream, job, members);
+    return launch_if_small<most, 4, 8, 16, 32>(size, members, [&](auto rows) {
+      launch_groups<rows() / 2>(cholesky_in_groups<T, rows()>, job, members, stream);
     });
   });
 }

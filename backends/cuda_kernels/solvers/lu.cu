@@ -26,29 +26,30 @@ __global__ void __launch_bounds__(most_rows)
   if (thread_index() == 0) job.status.store(item, status);
 }
 
-void launch_blocked(const Solve& solve, SizeClass size, const Members& members, int panel_cols,
-                    cudaStream_t stream) {
-  const DType type = solve.a.type;
-  gpu::with_device_element(type, [&]<class T>(Type<T>) {
-    launch(lu_blocked<T>, members.count, size.threads(), lu_bytes(type, size.rows, panel_cols),
-           stream, LuJob<T>(solve, !size.wide), members, size.rows, panel_cols);
-  });
-}
-
 /// Factors A, and solves for B unless that is absent. `count` is the length of the whole batch.
 void launch_lu(const Solve& solve, SizeClass size, const Members& members, Index count,
                const gpu::Queue& queue) {
-  if (needs_panels(size, solve.a.type, queue)) return panels::factor_lu(solve, {members, queue});
-  if (!launch_small_lu(solve, size, members, queue.stream)) {
-    const gpu::Properties& gpu = queue.device.properties();
-    const int cols =
-        lu_panel_columns(solve.a.type, size.rows, count <= gpu.multiprocessors, gpu.shared_bytes);
-    launch_blocked(solve, size, members, cols, queue.stream);
-  }
+  if (needs_panels(size, solve.a.type, queue))
+    return panels::factor_lu(solve, {members, count, queue});
+  if (!launch_small_lu(solve, size, members, queue.stream))
+    launch_blocked_lu(solve, size, members, count, queue);
   if (size.wide) launch_solve(solve, size, members, queue.stream);
 }
 
 }  // namespace
+
+void launch_blocked_lu(const Solve& solve, SizeClass size, const Members& members, Index count,
+                       const gpu::Queue& queue) {
+  const DType type = solve.a.type;
+  const gpu::Properties& gpu = queue.device.properties();
+  const int cols =
+      lu_panel_columns(type, size.rows, count <= gpu.multiprocessors, gpu.shared_bytes);
+  gpu::with_device_element(type, [&]<class T>(Type<T>) {
+    launch(lu_blocked<T>, members.count, size.threads(), lu_bytes(type, size.rows, cols),
+           queue.stream, LuJob<T>(solve, !size.wide), members, size.rows, cols);
+  });
+}
+
 }  // namespace solvers
 
 void run(const ops::Gesv& op, const backend::Call& call, gpu::Device& device) {

@@ -10,9 +10,9 @@ namespace plinalg::kernels::solvers {
 template <class T>
 struct LuJob {
   LuJob(const Solve& solve, bool solves)
-      : a(solve.a.as_table<T>(0)),
+      : a(trailing(solve.a.as_table<T>(0), solve.first, solve.first)),
         b((solves ? solve.b : Operand{}).as_table<T>(0)),
-        pivots(solve.pivots.as_table<std::int32_t>(0)),
+        pivots(trailing(solve.pivots.as_table<std::int32_t>(0), solve.first, 0)),
         status(solve.status) {}
 
   BatchTable<T> a, b;

@@ -1,4 +1,4 @@
-// LU of up to 16 rows and columns in registers, with a lane per row. The pivot row is broadcast
+// LU of up to 24 rows and columns in registers, with a lane per row. The pivot row is broadcast
 // through shared memory, and each lane stores its row where the swaps have taken it.
 #include "lu.cuh"
 
@@ -15,6 +15,8 @@ __device__ __noinline__ unsigned break_tie(bool tied, unsigned low, int position
 template <class T, int N>
 class LuRow {
  public:
+  static constexpr int lanes = lanes_for(N);
+
   __device__ explicit LuRow(const Item<T>& a)
       : rows_(static_cast<int>(a.rows)), cols_(static_cast<int>(a.cols)) {
     const int length = lane() < rows_ ? cols_ : 0;
@@ -29,7 +31,7 @@ class LuRow {
     bool finite = true;
 #pragma unroll
     for (int col = 0; col < N; ++col) finite &= gpu::is_finite(row_[col]);
-    return group_ballot<N>(!finite) == 0;
+    return group_ballot<lanes>(!finite) == 0;
   }
 
   static constexpr int packs = N / Pack<T>::size;
@@ -42,7 +44,7 @@ class LuRow {
       const bool open = position_ >= j && lane() < rows_ && j < cols_;
       const unsigned winner = search(open, pivot_key(row_[j]));
       const int source = __ffs(winner) - 1;
-      const int source_position = shuffle(position_, source, N);
+      const int source_position = shuffle(position_, source, lanes);
       Pack<T>* const post = posts + j % 2 * packs;
 #pragma unroll
       for (int i = j / Pack<T>::size; i < packs; ++i) {
@@ -105,19 +107,19 @@ class LuRow {
     }
   }
 
-  __device__ static int lane() { return lane_index() % N; }
+  __device__ static int lane() { return lane_index() % lanes; }
 
  private:
   /// The bit of the lane that holds the pivot, or 0 if no row is `open`.
   __device__ unsigned search(bool open, PivotKey key) const {
-    const bool tied = group_max<N>(open ? key.high : 0) == key.high && open;
-    const unsigned best = group_ballot<N>(tied);
+    const bool tied = group_max<lanes>(open ? key.high : 0) == key.high && open;
+    const unsigned best = group_ballot<lanes>(tied);
     const bool several = (best & (best - 1)) != 0;
-    return __any_sync(all_lanes, several) ? break_tie<N>(tied, key.low, position_) : best;
+    return __any_sync(all_lanes, several) ? break_tie<lanes>(tied, key.low, position_) : best;
   }
 
   __device__ T from_position(T value, int position) const {
-    return shuffle(value, __ffs(group_ballot<N>(position_ == position)) - 1, N);
+    return shuffle(value, __ffs(group_ballot<lanes>(position_ == position)) - 1, lanes);
   }
 
   int rows_;
@@ -129,16 +131,22 @@ class LuRow {
   T row_[N];
 };
 
+/// As many as leave a thread the registers for its row.
+constexpr int resident_blocks(int row_bytes) {
+  return row_bytes <= 128 ? 7 : row_bytes <= 192 ? 5 : row_bytes <= 256 ? 4 : 3;
+}
+
 template <class T, int N>
-__global__ void __launch_bounds__(group_kernel_threads, 7)
+__global__ void __launch_bounds__(group_kernel_threads, resident_blocks(sizeof(T) * N))
     lu_in_groups(LuJob<T> job, Members members) {
+  constexpr int lanes = lanes_for(N);
   // The extra pack staggers the groups over the banks.
-  __shared__ Pack<T> posts[group_kernel_threads / N][2 * LuRow<T, N>::packs + 1];
-  const GroupItem<N> item(members);
+  __shared__ Pack<T> posts[group_kernel_threads / lanes][2 * LuRow<T, N>::packs + 1];
+  const GroupItem<lanes> item(members);
   const Item<T> a = item.of(job.a);
   LuRow<T, N> row(a);
   const bool finite = row.is_finite();
-  const std::int32_t status = status_of(finite, row.factor(posts[threadIdx.x / N]));
+  const std::int32_t status = status_of(finite, row.factor(posts[threadIdx.x / lanes]));
   __syncwarp();
   row.store(a, job.pivots[item.index]);
   if (item.present && row.lane() == 0) job.status.store(item.index, status);
@@ -151,9 +159,8 @@ bool launch_small_lu(const Solve& solve, SizeClass size, const Members& members,
                      cudaStream_t stream) {
   return gpu::with_device_element(solve.a.type, [&]<class T>(Type<T>) {
     const LuJob<T> job(solve, !size.wide);
-    constexpr int most = gpu::is_cx<T> ? 8 : 16;
-    return launch_if_small<most>(size, [&](auto rows) {
-      launch_groups<rows()>(lu_in_groups<T, rows()>, job, members, stream);
+    return launch_if_small<24, 4, 8, 12, 16, 20, 24>(size, members, [&](auto rows) {
+      launch_groups<lanes_for(rows())>(lu_in_groups<T, rows()>, job, members, stream);
     });
   });
 }

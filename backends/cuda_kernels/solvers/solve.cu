@@ -193,7 +193,7 @@ void launch_typed(const Solve& solve, SizeClass size, const Members& members, cu
            static_cast<unsigned>(shares));
     return;
   }
-  const bool small = launch_if_small<16>(size, [&](auto rows) {
+  const bool small = launch_if_small<16, 4, 8, 16>(size, members, [&](auto rows) {
     launch_groups<rows()>(solve_in_groups<T, rows()>, job, members, stream);
   });
   if (small) return;
@@ -206,7 +206,7 @@ void run_solve(const Solve& solve, const backend::Call& call, gpu::Device& devic
   launch_classes(solve.a, solve.b, call, device,
                  [&](SizeClass size, const Members& members, const gpu::Queue& queue) {
                    if (needs_panels(size, call.type, queue))
-                     return panels::solve(solve, {members, queue});
+                     return panels::solve(solve, {members, call.count, queue});
                    launch_solve(solve, size, members, queue.stream);
                  });
 }

@@ -1,8 +1,10 @@
 // How the solvers launch their size classes, and the solve that follows a factorization.
 #pragma once
 
+#include <bit>
 #include <cuda_kernels/launch.cuh>
 #include <cuda_kernels/panels/panels.hpp>
+#include <cuda_kernels/trailing.hpp>
 #include <plinalg/backend/ops/drivers.hpp>
 
 #include "elements.cuh"
@@ -16,6 +18,10 @@ using backend::Operand;
 void launch_solve(const Solve& solve, SizeClass size, const Members& members, cudaStream_t stream);
 
 /// With a block per item.
+void launch_blocked_cholesky(const Solve& solve, const Operand& logdet, SizeClass size,
+                             const Members& members, Index count, const gpu::Queue& queue);
+void launch_blocked_lu(const Solve& solve, SizeClass size, const Members& members, Index count,
+                       const gpu::Queue& queue);
 void launch_cholesky(const backend::ops::Cholesky& op, SizeClass size, const Members& members,
                      Index count, const gpu::Queue& queue);
 
@@ -39,22 +45,29 @@ inline bool needs_panels(SizeClass size, DType type, const gpu::Queue& queue) {
   return size.rows > largest_extent(type, queue.device.properties().shared_bytes);
 }
 
+/// No member has a larger side.
+inline int side_of(SizeClass size, const Members& members) {
+  return static_cast<int>(std::min<Index>(size.rows, members.extent));
+}
+
 /// The threads of a block in the kernels that give each item a group of lanes.
 inline constexpr int group_kernel_threads = 128;
 
-/// Calls `launch(rows)` with the class's rows as a constant, if they are at most `Most`.
-template <int Most, class Launch>
-bool launch_if_small(SizeClass size, Launch launch) {
-  if (size.rows == Most) {
-    launch(std::integral_constant<int, Most>{});
-    return true;
-  }
-  if constexpr (Most > 4) {
-    return launch_if_small<Most / 2>(size, launch);
-  } else {
+/// Calls `launch(side)` with the first of `Sides` that holds the members as a constant. Returns
+/// false if none up to `Most` does.
+template <int Most, int... Sides, class Launch>
+bool launch_if_small(SizeClass size, const Members& members, Launch launch) {
+  const auto takes = [&]<int Side>(std::integral_constant<int, Side> side) {
+    if constexpr (Side <= Most) {
+      if (side_of(size, members) <= Side) return launch(side), true;
+    }
     return false;
-  }
+  };
+  return (takes(std::integral_constant<int, Sides>{}) || ...);
 }
+
+/// The lanes of a group that gives one to each of so many rows.
+constexpr int lanes_for(int rows) { return static_cast<int>(std::bit_ceil<unsigned>(rows)); }
 
 template <int Lanes, class Job>
 void launch_groups(void (*kernel)(Job, Members), const Job& job, const Members& members,

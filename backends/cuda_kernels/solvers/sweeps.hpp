@@ -24,6 +24,8 @@ struct Solve {
   backend::Operand a, b, pivots, status;
   backend::Operand alpha = backend::Operand::from_number(1, DType::f64);
   Sweeps sweeps;
+  /// A blocked factorization without B passes over this many rows and columns of A.
+  int first = 0;
 };
 
 /// For L L^H, with L in the lower triangle.

@@ -202,7 +202,8 @@ class PLINALG_API Context {
     constexpr bool holds_items = std::is_reference_v<decltype(*items.begin())> &&
                                  std::forward_iterator<decltype(items.begin())>;
     Operands operands;
-    if constexpr (requires { items.size(); }) operands.list.reserve(items.size());
+    if constexpr (requires { items.size(); })
+      operands.list = detail::room_for<detail::Operand>(items.size());
     for (const auto& item : items) {
       operands.list.push_back(detail::operand_of(item));
       if (!holds_items) operands.owners.push_back(detail::share_owner(operands.list.back()));

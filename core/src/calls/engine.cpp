@@ -320,7 +320,7 @@ void Engine::check_recordable(const Request& request, const Route& route) const 
 }
 
 Location Engine::place(const Request& probe) {
-  arrays_.memory().refuse_while_recording(probe.caller.name);
+  arrays_.memory().refuse_results_while_recording(probe.caller.name);
   for (std::size_t i = 0; i < probe.operand_count; ++i) {
     check_reachable(probe.caller.name, operand_name(probe, i), probe.operands[i]);
   }

@@ -91,6 +91,7 @@ template <class Describe>
 void cross(Engine& engine, const char* operation, Location destination, const Operand& resident,
            void* after, Describe describe) {
   Memory& memory = engine.arrays().device_memory();
+  memory.refuse_while_recording(operation);
   if (is_dense(resident) && !resident.conjugated) return memory.transfer(describe(resident, after));
   const Array twin = column_major_twin(engine, operation, resident, Location::device);
   if (destination == Location::host) copy_in_place(engine, operation, resident, twin);
@@ -140,12 +141,13 @@ void transfer(Engine& engine, const char* operation, const Operand& from, const 
 void transfer(Engine& engine, const char* operation, std::span<const Operand> items,
               const Operand& batch) {
   const auto is_on_host = [](const Operand& item) { return item.location == Location::host; };
-  if (batch.location == Location::host || !std::ranges::all_of(items, is_on_host)) {
+  if (!std::ranges::all_of(items, is_on_host)) {
     for (Index i = 0; i < std::ssize(items); ++i) {
       transfer(engine, operation, items[i], batch.item(i));
     }
     return;
   }
+  if (batch.location == Location::host) return copy_on_host(items, batch);
   // The order that suits most of the elements.
   Index lead = 0;
   for (const Operand& item : items) {

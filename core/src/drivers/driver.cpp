@@ -64,7 +64,8 @@ Driver::Driver(Context& context, const char* name, Location location, Lifetime l
       name_(name),
       location_(location),
       lifetime_(lifetime) {
-  if (lifetime == Lifetime::result) context.engine().arrays().memory().refuse_while_recording(name);
+  if (lifetime == Lifetime::result)
+    context.engine().arrays().memory().refuse_results_while_recording(name);
 }
 
 void Driver::expect(PairRule rule, const Operand& a, const Operand& b, const char* b_name) const {
@@ -283,8 +284,7 @@ Items Driver::undecided(const Status& status) {
   return items;
 }
 
-void Driver::decide(const Status& status, const Items& items, const Status& theirs) const {
-  const Codes verdicts = read_codes(theirs);
+void Driver::decide(const Status& status, const Items& items, const Codes& verdicts) {
   auto* codes = static_cast<std::int32_t*>(status.operand().data);
   for (std::size_t i = 0; i < items.size(); ++i) codes[items[i]] = verdicts[i];
 }

@@ -183,8 +183,7 @@ class Driver {
   [[nodiscard]] Codes read_codes(const Status& status) const;
   /// The items that a fused driver on the host has left to the core. A GPU settles its own.
   [[nodiscard]] static Items undecided(const Status& status);
-  /// Gives those `items` the codes in `theirs`.
-  void decide(const Status& status, const Items& items, const Status& theirs) const;
+  static void decide(const Status& status, const Items& items, const Codes& verdicts);
   /// Of a status in which only `items` can have failed, with the codes in `theirs`.
   void merge_codes(Status& status, const Operand& result, const Items& items, const Status& theirs,
                    Failure pivot_failure) const;

@@ -49,6 +49,7 @@ Array Factors::poisoned(Array result) const {
 
 Array Factors::lower() const {
   const Driver work = driver(name_);
+  if (solver_->has_zeros_above()) return poisoned(work.copy_of(packed()));
   Array l = work.triangle_of(packed(), ops::Part::lower, shapes::thin_left);
   if (solver_->method() == Method::lu) {
     const Operand one = number_like(l, 1);
@@ -93,6 +94,10 @@ Array Factors::solution(const Driver& work, const Operand& b, Apply apply,
                         NearSingular near_singular, Status* outcome) const {
   const Operand& factor = packed();
   status_.adopt(solver_->verdicts(work, near_singular));
+  Status own;
+  Status& status = outcome != nullptr ? *outcome : own;
+  if (solver_->method() == Method::cholesky && b.present())
+    return solver_->solve_definite(work, b, near_singular, status);
   const bool reads_b_twice = solver_->is_settled_by_backend() && b.present();
   const Array given = reads_b_twice ? work.placed(b) : Array{.operand = b};
   Array x =
@@ -100,9 +105,7 @@ Array Factors::solution(const Driver& work, const Operand& b, Apply apply,
   if (!solver_->is_settled_by_backend()) {
     return checked_solution(work, *solver_, x, apply, near_singular, outcome);
   }
-  Status own;
-  solver_->solve_on_backend(work, given, x, apply, near_singular,
-                            outcome != nullptr ? *outcome : own);
+  solver_->solve_on_backend(work, given, x, apply, near_singular, status);
   return x;
 }
 

@@ -146,7 +146,8 @@ class LeastSquaresProblem {
   Decomposition solve(const Cutoff& cutoff) {
     const bool all_tall = all_items(rules::tall, factor_);
     if (all_tall && !cutoff.is_given() &&
-        is_plainly_of_full_rank(work_, factor_, scales_, factor_.operand.largest())) {
+        is_plainly_of_full_rank(work_, factor_, scales_, factor_.operand.largest()) &&
+        status_.ok()) {
       return finish(full_rank_solution(), shapes_of(factor_).cols);
     }
     const Array r = work_.triangle_of(factor_, ops::Part::upper, shapes::thin_right);
@@ -343,7 +344,7 @@ void redo_undecided(const Driver& work, const ops::Lstsq& op, const Status& stat
   const std::vector<Index> ranks = fit.ranks.to_host();
   for (std::size_t i = 0; i < left.size(); ++i)
     static_cast<std::int32_t*>(op.rank.data)[left[i]] = static_cast<std::int32_t>(ranks[i]);
-  work.decide(status, left, fit.status);
+  Driver::decide(status, left, work.read_codes(fit.status));
 }
 
 Decomposition solve_fused(const Driver& work, const Operand& a, const Operand& b,

@@ -1,8 +1,10 @@
 #include "drivers/scaling.hpp"
 
 #include <cmath>
+#include <limits>
 
 #include "drivers/geometric_scaling.hpp"
+#include "layers/allow_non_finite.hpp"
 
 namespace plinalg::detail {
 namespace {
@@ -49,6 +51,24 @@ Array equilibrate_columns(const Driver& work, const Operand& a) {
   Array scales = column_scales(work, a);
   divide_rows(work, a.t(), scales);
   return scales;
+}
+
+Array scale_above_underflow(const Driver& work, const Operand& b, const Operand& diagonal) {
+  const AllowNonFinite failed_items_hold_anything(work.context());
+  Array reals{.operand = diagonal};
+  if (is_complex(diagonal.type)) {
+    reals = work.make(real_of(diagonal.type), same_shape, diagonal);
+    work.run(ops::Map{diagonal, Operand::from_number(0, DType::f64), reals, ops::Function::real});
+  }
+  Array factors = column_scales(work, b);
+  const Operand one = number_like(factors, 1);
+  const double least =
+      is_single(b.type) ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+  work.run(ops::Multiply{one, number_like(one, least), factors, factors, true});
+  // Adding 1 leaves exactly 1 for all but the few columns that need more.
+  work.run(ops::Add{work.norms(reals, ops::NormKind::max), factors, one, one, factors});
+  multiply_rows(work, b.t(), factors);
+  return factors;
 }
 
 Scales equilibrate(const Driver& work, const Operand& a, Scaling scaling) {

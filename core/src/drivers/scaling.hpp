@@ -31,6 +31,9 @@ Array column_scales(const Driver& work, const Operand& a);
 /// The same, but with the largest of an item's scales in place of each.
 Array common_scale(const Driver& work, const Operand& a);
 
+/// Scales B's columns as `ops::SolveCholesky` does for this diagonal, and returns their factors.
+Array scale_above_underflow(const Driver& work, const Operand& b, const Operand& diagonal);
+
 void multiply_rows(const Driver& work, const Operand& x, const Operand& factors);
 void divide_rows(const Driver& work, const Operand& x, const Operand& divisors);
 

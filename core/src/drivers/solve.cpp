@@ -76,7 +76,7 @@ Array solve_checked(const Driver& work, const Operand& a, const Operand& b,
   work.run(ops::Copy{
       solve_composed(work, work.select(a, left), work.some_of(b, &left), near_singular, &redone),
       work.select(x, left)});
-  work.decide(status, left, redone);
+  Driver::decide(status, left, work.read_codes(redone));
   return x;
 }
 
@@ -118,7 +118,7 @@ std::vector<Array> fused_determinants(const Driver& work, const Operand& a, Part
       work.run(ops::Copy{Driver::rows_as_items(found[i], a),
                          work.select(Driver::rows_as_items(columns[i], a), left)});
     }
-    work.decide(status, left, redone);
+    Driver::decide(status, left, work.read_codes(redone));
   }
   work.settle(status, a);
   return columns;
@@ -210,7 +210,10 @@ Refinement solve_spd(Context& context, const Operand& given, const Operand& b,
     // A refined item keeps the identity, and a shared A gets no factor per item.
     const bool is_shared = given.table == nullptr && b.table != nullptr;
     const Array factor = is_shared ? Array{} : work.filled(1, b.type, same_shape, a);
-    work.run(ops::RefinedPosv{a, b, result.x, codes, errors, steps, factor, triangle});
+    const Array scaled = work.copy_of(b, a);
+    const Array factors = scale_above_underflow(work, scaled, diagonal_of(context, a));
+    work.run(ops::RefinedPosv{a, scaled, result.x, codes, errors, steps, factor, triangle});
+    divide_rows(work, result.x.operand.t(), factors);
     if (!named) work.fail_unless_hermitian(result.status, a, true);
     result.steps = work.read(steps);
     result.rconds.assign(result.steps.size(), NAN);

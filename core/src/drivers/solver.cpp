@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "calls/staging.hpp"
 #include "drivers/condition.hpp"
 #include "drivers/exact_singularity.hpp"
 #include "drivers/refinement.hpp"
@@ -63,30 +62,8 @@ void Solver::keep_if_graded(const Driver& work, const Operand& a) {
   scaled_rconds_.resize(count_of(a), 1);
 }
 
-Solver::Solver(const Driver& work, const Operand& a, Array lower, const Operand& codes)
-    : plan_{Method::cholesky}, packed_(std::move(lower)) {
-  diagonal_ = work.copy_of(diagonal_of(work.context(), a), packed_);
-  work.inherit_status(status_, packed_, codes, pivot_failure());
-}
-
 Failure Solver::pivot_failure() const {
   return method() == Method::cholesky ? Failure::not_positive_definite : Failure::singular;
-}
-
-void Solver::factor_definite(const Driver& work, const Operand& given) {
-  const bool is_fused = work.fuses(ops::Cholesky{given});
-  const Array a = plan_.checks_symmetry ? work.placed(given) : Array{.operand = given};
-  packed_ = is_fused ? work.make(given.type, same_shape, a) : work.copy_of(a);
-  diagonal_ = work.make(given.type, shapes::diagonal, packed_);
-  const Operand& codes = status_.prepare(work.context(), packed_, pivot_failure());
-  if (is_fused) {
-    scaled_determinants_ = work.scalars(real_of(given.type), packed_);
-    return work.run(
-        ops::Cholesky{a, packed_, diagonal_, scaled_determinants_, codes, plan_.checks_symmetry});
-  }
-  transfer(work.context().engine(), work.name(), diagonal_of(work.context(), packed_), diagonal_);
-  work.run(ops::Potrf{packed_, codes});
-  if (plan_.checks_symmetry) work.fail_unless_hermitian(status_, a, true);
 }
 
 void Solver::factor(const Driver& work) {
@@ -282,14 +259,7 @@ Codes Solver::qr_codes(const Driver& work) const {
 
 Codes Solver::own_codes(const Driver& work) const {
   if (is_screened_) return Codes(count_of(packed_));
-  if (method() == Method::qr) return qr_codes(work);
-  const std::vector<double> rconds =
-      work.read_reals(cholesky_rcond(work, packed_, status_.operand(), true, Effort::rough));
-  Codes codes = work.read_codes(status_);
-  for (std::size_t i = 0; i < codes.size(); ++i) {
-    if (codes[i] == status::ok && rconds[i] < least_rcond()) codes[i] = status::near_singular;
-  }
-  return codes;
+  return method() == Method::qr ? qr_codes(work) : definite_codes(work, packed_, status_);
 }
 
 Codes Solver::codes(const Driver& work) const {
@@ -311,19 +281,8 @@ const Status& Solver::verdicts(const Driver& work, NearSingular near_singular) c
       work.fuses(ops::JudgeQr{packed_})) {
     known = judge_qr(work, status_, near_singular);
   }
-  if (known.size() == 0 && diagonal_.operand.present()) {
-    if (near_singular == NearSingular::fail && work.fuses(ops::JudgeCholesky{packed_})) {
-      const AllowNonFinite failed_items_hold_anything(work.context());
-      Status judged;
-      work.run(ops::JudgeCholesky{packed_, diagonal_, scaled_determinants_, status_.operand(),
-                                  judged.prepare(work.context(), packed_, pivot_failure())});
-      if (Driver::undecided(judged).empty()) known = std::move(judged);
-    }
-    if (known.size() == 0 && (near_singular == NearSingular::allow ||
-                              is_plainly_definite(work, packed_, diagonal_, status_.operand()))) {
-      known.adopt(status_);
-    }
-  }
+  if (known.size() == 0 && method() == Method::cholesky)
+    known = quick_definite_verdicts(work, near_singular);
   if (known.size() == 0) {
     Codes all = codes(work);
     if (near_singular == NearSingular::allow) {

@@ -52,6 +52,7 @@ class Solver {
   [[nodiscard]] Failure pivot_failure() const;
   [[nodiscard]] const Array& packed() const { return packed_; }
   [[nodiscard]] const Array& pivots_or_tau() const { return pivots_or_tau_; }
+  [[nodiscard]] bool has_zeros_above() const { return scaled_determinants_.operand.present(); }
   /// As LAPACK reports it.
   [[nodiscard]] const Status& status() const { return status_; }
   /// The items that have no factors. A zero pivot does not stop LU.
@@ -64,6 +65,9 @@ class Solver {
   /// The solution, for which `b` may be overwritten. It means nothing where the verdict is a
   /// failure.
   [[nodiscard]] Array solve(const Driver& work, const Array& b, Apply apply) const;
+  /// For Cholesky, the checked solution. B is left as it is.
+  [[nodiscard]] Array solve_definite(const Driver& work, const Operand& b,
+                                     NearSingular near_singular, Status& status) const;
   /// Whether the backend settles the doubtful items, from a copy of them.
   [[nodiscard]] bool is_settled_by_backend() const { return kept_.operand.present(); }
   /// If so, this overwrites X, which holds B, with the solution. B is absent for the identity. A
@@ -94,6 +98,11 @@ class Solver {
 
   void factor(const Driver& work);
   void factor_definite(const Driver& work, const Operand& a);
+  [[nodiscard]] Codes definite_codes(const Driver& work, const Operand& factor,
+                                     const Status& status) const;
+  /// Empty if every item needs an estimate of its condition.
+  [[nodiscard]] Status quick_definite_verdicts(const Driver& work,
+                                               NearSingular near_singular) const;
   void factor_square_lu(const Driver& work, const Operand& a);
   void factor_screened_lu(const Driver& work, const Operand& a);
   void factor_on_backend(const Driver& work, const Operand& given);

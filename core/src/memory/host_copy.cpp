@@ -26,7 +26,24 @@ void copy_on_host(const Operand& from, const Operand& to) {
 }
 
 void copy_on_host(const Operand& from, std::span<const Operand> items) {
-  for (Index i = 0; i < std::ssize(items); ++i) copy_on_host(from.item(i), items[i]);
+  with_storable(from.type, [&]<class T>(Type<T>) {
+    const BatchTable<T> sources = from.as_table<T>(std::ssize(items));
+    for (Index i = 0; i < sources.size(); ++i) {
+      if (!items[i].empty()) copy_item(sources[i], items[i].as<T>(), from.conjugated);
+    }
+  });
+}
+
+void copy_on_host(std::span<const Operand> items, const Operand& to) {
+  with_storable(to.type, [&]<class T>(Type<T>) {
+    const BatchTable<T> destinations = to.as_table<T>(std::ssize(items));
+    // Each item has an allocation of its own, which the CPU cannot foresee.
+    constexpr Index ahead = 8;
+    for (Index i = 0; i < destinations.size(); ++i) {
+      if (i + ahead < destinations.size()) __builtin_prefetch(items[i + ahead].data);
+      if (!items[i].empty()) copy_item(items[i].as<T>(), destinations[i], items[i].conjugated);
+    }
+  });
 }
 
 }  // namespace plinalg::detail

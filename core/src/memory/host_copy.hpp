@@ -10,5 +10,7 @@ namespace plinalg::detail {
 void copy_on_host(const Operand& from, const Operand& to);
 /// The same to a single matrix per item.
 void copy_on_host(const Operand& from, std::span<const Operand> items);
+/// And the other way round.
+void copy_on_host(std::span<const Operand> items, const Operand& to);
 
 }  // namespace plinalg::detail

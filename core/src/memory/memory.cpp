@@ -77,9 +77,10 @@ void Memory::copy_uncounted(Location other_side, const backend::Transfer& transf
 void Memory::refuse_while_recording(const char* operation) const {
   if (!defers_calls()) return;
   throw ArgumentError(fmt::format(
-      "{}: it cannot be {}, because it creates a matrix or waits for a result; {} in-place calls "
-      "alone",
-      operation, recording ? "recorded" : "captured", recording ? "record" : "capture"));
+      "{}: it cannot be {}", operation,
+      recording ? "recorded, because it creates a matrix or waits for a result; record in-place "
+                  "calls alone"
+                : "captured, because it involves the host or waits for a result"));
 }
 
 Storage::Storage(std::shared_ptr<Memory> memory, Location location, Index bytes)
@@ -104,6 +105,7 @@ Storage::Storage(std::shared_ptr<Memory> memory, Location location, Index bytes)
     if (data_ == nullptr || std::align(cache_line, bytes, data_, room) == nullptr) {
       throw OutOfMemoryError(fmt::format("out of host memory: {} bytes wanted", bytes));
     }
+    prefer_huge_pages(data_, bytes);
   }
 }
 

@@ -37,8 +37,14 @@ class Memory : public std::enable_shared_from_this<Memory> {
   /// Throws if they do, since `operation` would need their results.
   void refuse_while_recording(const char* operation) const;
 
+  /// A recording cannot make matrices. The program's graph can, and keeps them.
+  void refuse_results_while_recording(const char* operation) const {
+    if (recording) refuse_while_recording(operation);
+  }
+
   /// It is here because a matrix that has outlived its context can still be read.
   ContextLock lock;
+  std::weak_ptr<Engine> engine;
   std::shared_ptr<Backend> device;
   BadValues bad_values{*this};
   bool recording = false;

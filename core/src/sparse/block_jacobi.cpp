@@ -57,9 +57,15 @@ Application block_jacobi(const Driver& work, const SparseOperand& a, const Sizes
         *bad);
   }
   const Array inverses = found.operand.location == work.location() ? found : work.copy_of(found);
-  return [&work, sides, inverses](const Operand& r, const Operand& z) {
-    work.run(ops::Gemm{number_like(r, 1), inverses, split_rows(r, sides), number_like(r, 0),
-                       split_rows(z, sides)});
+  // A solver passes the same vectors step after step, and new views take as long as the product.
+  return [&work, sides, inverses, views = std::array<Array, 2>()](const Operand& r,
+                                                                  const Operand& z) mutable {
+    const auto split = [&](const Operand& vector, Array& known) -> const Array& {
+      if (!known.table || known.operand.data != vector.data) known = split_rows(vector, sides);
+      return known;
+    };
+    work.run(ops::Gemm{number_like(r, 1), inverses, split(r, views[0]), number_like(r, 0),
+                       split(z, views[1])});
   };
 }
 

@@ -7,7 +7,7 @@
 
 namespace plinalg::conformance::edges {
 
-inline constexpr std::array<Index, 9> small{4, 8, 16, 24, 32, 40, 48, 56, 64};
+inline constexpr std::array<Index, 10> small{4, 8, 12, 16, 24, 32, 40, 48, 56, 64};
 inline constexpr std::array<Index, 4> medium{80, 96, 112, 128};
 inline constexpr std::array<Index, 5> large{160, 192, 256, 384, 512};
 /// In place of those two, for eigenvalues and the SVD.

@@ -1,5 +1,6 @@
 // Memory that is made, filled and read by plain transfers, with no help from a backend's kernels.
-// The conformance suite needs that, since those kernels are what it tests.
+// The conformance suite needs that, since those kernels are what it tests. The bindings need it
+// for results that lie where their inputs do.
 #pragma once
 
 #include <plinalg/detail/drivers.hpp>
@@ -8,6 +9,10 @@ namespace plinalg::detail::raw {
 
 /// Column-major and uninitialised.
 PLINALG_API Array allocate(Context& context, Location location, DType type, Shape shape);
+PLINALG_API Array allocate_batch(Context& context, Location location, DType type, const Sizes& rows,
+                                 const Sizes& cols);
+/// A new column of `count` i32 sizes. It does not wait for those that only the GPU knows.
+PLINALG_API Array column_of(Context& context, Location location, const Sizes& sizes, Index count);
 /// A batch of existing single matrices, alike in location and conjugation.
 PLINALG_API Array gather(Context& context, DType type, std::span<const Operand> items);
 /// Copies between two operands of the same shapes and type, wherever each is.

@@ -127,6 +127,33 @@ struct JudgeCholesky {
   double flops() const { return volume(factor.rows, factor.rows); }
 };
 
+/// X = inv(A) B from a lower Cholesky factor and A's `diagonal`. An item fails, and is NaN, by its
+/// `verdict` or if X is not finite.
+///
+/// An unknown that underflows would spoil those that follow from it. So a column of B is first
+/// scaled up to the least normal number times the largest element of the diagonal.
+struct SolveCholesky {
+  static constexpr std::uint32_t id = 111;
+  static constexpr const char* name = "solve_cholesky";
+  static constexpr Family family = Family::cholesky;
+  static constexpr bool is_driver = true;
+  Operand factor, b, diagonal, verdict, x, status;
+
+  void fields(auto& v) {
+    v(factor, in("the factor"));
+    v(b, in("B", layout::any));
+    v(diagonal, in("the diagonal"));
+    v(verdict, scalar_in("the verdict"));
+    v(x, out("X"));
+    v(status, scalar_out("status"));
+  }
+  Mismatch mismatch() const {
+    return require_factor(Side::left, factor, b) | require_diagonal_length(factor, diagonal) |
+           require(x.sides() == b.sides(), "they must agree", b, x);
+  }
+  double flops() const { return 2 * volume(b.rows, b.rows, b.cols); }
+};
+
 /// `verdict` is the `status` of the QR of an A that is not wide, or else its first zero on R's
 /// diagonal, or `status::near_singular` if R is singular to working precision with its columns
 /// scaled, or if a tall A has a negligible column. Only `factor`'s number of rows counts below R.
@@ -180,12 +207,12 @@ struct Lstsq {
   double flops() const { return 2 * volume(a.rows, a.cols, a.cols + 2 * b.cols); }
 };
 
-/// Up to these sides `Lstsq` is quick by itself. Beyond them it should be given a factor.
-constexpr Shape most_small_lstsq(bool complex) { return {128, complex ? 4 : 8}; }
+/// Up to this many columns of A and B together, `Lstsq` is quick by itself on short items. Others
+/// should be given a factor.
+constexpr int most_small_lstsq_columns(DType type) { return type == DType::c128 ? 16 : 32; }
 inline bool is_small_lstsq(const Operand& a, const Operand& b) {
-  const Shape most = most_small_lstsq(is_complex(a.type));
-  // Each column of B takes a factorization of its own.
-  return a.largest().rows <= most.rows && a.largest().cols <= most.cols && b.largest().cols <= 4;
+  return a.largest().rows <= 128 &&
+         a.largest().cols + b.largest().cols <= most_small_lstsq_columns(a.type);
 }
 
 /// Copies a square A for LU or QR, and finds the real `scales`: for each row, the power of two at
@@ -338,6 +365,6 @@ struct Expm {
 };
 
 using Drivers = List<Solve, Det, Cholesky, JudgeCholesky, JudgeQr, Lstsq, ScreenRows, ScreenLu,
-                     KeepUndecided, Eig, Expm>;
+                     KeepUndecided, Eig, Expm, SolveCholesky>;
 
 }  // namespace plinalg::backend::ops

@@ -8,8 +8,8 @@
 
 namespace plinalg::backend::ops {
 
-/// A = L L^H, or U^H U. The other triangle is neither read nor written, and the imaginary parts
-/// of the diagonal are not read.
+/// A = L L^H, or U^H U. The other triangle is ignored and never written, and the imaginary parts
+/// of the diagonal are ignored.
 struct Potrf {
   static constexpr std::uint32_t id = 60;
   static constexpr const char* name = "potrf";
