@@ -7,6 +7,7 @@ include(cmake/Cuda.cmake)
 
 option(PLINALG_BUILD_APPS "Build the plinalg command and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(PLINALG_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(PLINALG_PYTHON "Build the Python extension, for which Python_EXECUTABLE needs nanobind" OFF)
 option(PLINALG_INSTALL "Add plinalg to what `cmake --install` installs" ${PROJECT_IS_TOP_LEVEL})
 
 # The core's sources name no backend: see routing/backend_names.hpp.
@@ -28,6 +29,10 @@ if(NOT PROJECT_IS_TOP_LEVEL)
     add_dependencies(plinalg plinalg_backend_cuda plinalg_backend_cuda-kernels)
   endif()
 endif()
+if(PLINALG_PYTHON)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+endif()
+add_subdirectory(bindings)
 if(PLINALG_BUILD_APPS)
   add_subdirectory(apps)
 endif()

@@ -1,4 +1,5 @@
-# Installs a tree that can be moved. Its components are base, which needs no CUDA, cuda and bench.
+# Installs a tree that can be moved. Its components are base, which needs no CUDA, cuda and bench;
+# and for a wheel, python.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
@@ -23,25 +24,31 @@ endfunction()
 
 set(from_bin $ORIGIN/${bin_to_lib} $ORIGIN/../lib)
 plinalg_install(base ${CMAKE_INSTALL_LIBDIR} TARGETS plinalg OPTIONS EXPORT plinalg)
-plinalg_install(base ${CMAKE_INSTALL_LIBDIR} TARGETS plinalg_io plinalg_verify SEARCH $ORIGIN
+plinalg_install(base ${CMAKE_INSTALL_LIBDIR} TARGETS plinalg_io plinalg_verify plinalg_c SEARCH $ORIGIN
   OPTIONS EXPORT plinalg)
 plinalg_install(base ${CMAKE_INSTALL_BINDIR} TARGETS plinalg_cli SEARCH ${from_bin}
   OPTIONS EXPORT plinalg)
 plinalg_install(base ${plugin_folder} TARGETS plinalg_backend_cpu plinalg_backend_cpu-kernels)
 plinalg_install(base ${plugin_folder} TARGETS plinalg_dropin plinalg_offload
   SEARCH $ORIGIN $ORIGIN/..)
-plinalg_install(cuda ${plugin_folder} SEARCH $ORIGIN TARGETS
+if(SKBUILD)
+  plinalg_install(python . TARGETS plinalg_python SEARCH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
+  # Where pip puts NVIDIA's libraries. A copy that PyTorch has already loaded comes first.
+  set(nvidia_wheels $ORIGIN/../../../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib)
+endif()
+plinalg_install(cuda ${plugin_folder} SEARCH $ORIGIN ${nvidia_wheels} TARGETS
   plinalg_cuda_device plinalg_backend_cuda plinalg_backend_cuda_vendor plinalg_backend_cuda-kernels)
 plinalg_install(bench ${CMAKE_INSTALL_BINDIR} TARGETS plinalg_bench SEARCH ${from_bin})
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME base)
 install(DIRECTORY core/include/plinalg TYPE INCLUDE)
+install(FILES bindings/c/include/plinalg.h TYPE INCLUDE)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/plinalg)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/plinalg RENAME copyright)
 
 set_target_properties(plinalg_all PROPERTIES EXPORT_NAME plinalg)
 set_target_properties(plinalg PROPERTIES EXPORT_NAME core)
-foreach(name headers io verify)
+foreach(name headers io verify c)
   set_target_properties(plinalg_${name} PROPERTIES EXPORT_NAME ${name})
 endforeach()
 if(TARGET plinalg_cli)

@@ -71,6 +71,7 @@ if(PLINALG_HAS_CUDA)
   add_test_folder(gpu LIBRARIES plinalg::plinalg plinalg_cuda_device NEEDS ${product_plugins})
 endif()
 add_test_folder(conformance INCLUDES ${PROJECT_SOURCE_DIR}/apps LIBRARIES plinalg::plinalg NEEDS ${plugins})
+add_test_folder(c LIBRARIES plinalg::c NEEDS ${plugins})
 add_test_folder(sparse LIBRARIES plinalg::plinalg NEEDS ${plugins})
 add_test_folder(properties LIBRARIES plinalg::plinalg NEEDS ${plugins})
 # fuzz/ is a project of its own. This keeps its source compiling, and linted.

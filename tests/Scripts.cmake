@@ -26,6 +26,15 @@ if(TARGET plinalg_cli)
   add_script_test(python-files io/python_files.sh)
 endif()
 
+if(PLINALG_PYTHON)
+  add_test(NAME python WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider)
+  set_tests_properties(python PROPERTIES COST 500 ENVIRONMENT
+    "PYTHONPATH=${PROJECT_BINARY_DIR}/python;PLINALG_TEST_PLUGINS=${test_plugin_directory}")
+else()
+  add_skipped_test(python "PLINALG_PYTHON is off")
+endif()
+
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize|-fprofile|--coverage")
   add_skipped_test(install "a plain compiler cannot link an instrumented library")
   return()

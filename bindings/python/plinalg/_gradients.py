@@ -1,0 +1,394 @@
+"""The gradient of each primitive, in PyTorch's convention for complex numbers.
+
+They are written in differentiable steps that take stacks and `Ragged` alike. Each takes a `Step`
+and a cotangent for each result, and gives one for each input that holds numbers.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from . import _items as items
+from ._calls import call
+from ._items import adjoint, by_column, by_item, by_row, each, product, resized, tril, triu
+from ._primitives import ABSENT
+from ._ragged import Matrices, Ragged, Sides
+
+
+class Step(NamedTuple):
+    """A call that has run."""
+
+    inputs: Sequence[Matrices]
+    results: Sequence[Matrices]
+    options: Sequence[float]
+    sizes: Sequence[Sides]
+    check: bool
+    wanted: Sequence[bool]
+    """For each input, whether it needs a gradient. The others' may be None."""
+
+    def call(self, name: str, *inputs: Matrices, options: Sequence[float] = ()) -> list[Matrices]:
+        # The inputs have passed their checks, and a cotangent's NaN should spread. But only a
+        # checked call factors a shared matrix once.
+        is_single = not isinstance(inputs[0], Ragged) and inputs[0].ndim == 2
+        return call(name, *inputs, options=options, check=self.check and is_single)
+
+    def solve_triangular(
+        self, a: Matrices, b: Matrices, upper: bool, unit: bool = False
+    ) -> Matrices:
+        return self.call("solve_triangular", a, b, options=[upper, unit])[0]
+
+
+def _identity_like(a: Matrices) -> Matrices:
+    return items.identity(*items.sides(a), a)
+
+
+def _hermitian_part(a: Matrices) -> Matrices:
+    return (a + adjoint(a)) * 0.5
+
+
+def _skew_part(a: Matrices) -> Matrices:
+    return (a - adjoint(a)) * 0.5
+
+
+def _halved_lower(a: Matrices, factor: float = 1) -> Matrices:
+    """The lower triangle with half of the diagonal, times a factor."""
+    lower = tril(items.ones(*items.sides(a), a))
+    return a * ((lower - triu(lower) * 0.5) * factor)
+
+
+def _as_read(gradient: Matrices, triangle: float) -> Matrices:
+    """A Hermitian gradient, for a call that may have read one triangle alone."""
+    if triangle == ABSENT:
+        return gradient
+    lower = _halved_lower(gradient, 2)
+    return adjoint(lower) if triangle else lower
+
+
+def _scale_of(*cotangents: Matrices) -> Any:
+    return sum(items.largest(each(torch.detach, cotangent)) for cotangent in cotangents)
+
+
+def _quotient(top: Matrices, gap: Matrices, top_scale: Any, gap_scale: Any) -> Matrices:
+    """Zero where both are rounding errors. If only the gap is, the gradient is not finite."""
+    epsilon = items.epsilon_of(top)
+
+    def divided(x: Any, y: Any, most_x: Any, most_y: Any) -> Any:
+        is_noise = (y.abs() <= most_y) & (x.abs() <= most_x)
+        return x / torch.where(is_noise, torch.inf, y)
+
+    limits = (top_scale * epsilon**0.5, gap_scale * epsilon**0.75)
+    return each(divided, top, gap, *(by_item(limit, top) for limit in limits))
+
+
+def _matmul(step: Step, g: Matrices) -> list[Matrices]:
+    a, b = step.inputs
+    return [
+        product(g, adjoint(b)) if step.wanted[0] else None,
+        product(adjoint(a), g) if step.wanted[1] else None,
+    ]
+
+
+def _solve(step: Step, g: Matrices) -> list[Matrices]:
+    # A has passed its test, which its adjoint's scaling might judge otherwise.
+    gb = step.call("solve", adjoint(step.inputs[0]), g, options=[True])[0]
+    return [product(-gb, adjoint(step.results[0])) if step.wanted[0] else None, gb]
+
+
+def _solve_spd(step: Step, g: Matrices) -> list[Matrices]:
+    gb = step.call("solve_spd", step.inputs[0], g, options=step.options)[0]
+    return [_as_read(_hermitian_part(product(-gb, adjoint(step.results[0]))), step.options[0]), gb]
+
+
+def _solve_triangular(step: Step, g: Matrices) -> list[Matrices]:
+    upper, unit = map(bool, step.options)
+    gb = step.solve_triangular(adjoint(step.inputs[0]), g, not upper, unit)
+    if not step.wanted[0]:
+        return [None, gb]
+    ga = (triu if upper else tril)(product(-gb, adjoint(step.results[0])))
+    return [ga - ga * _identity_like(ga) if unit else ga, gb]
+
+
+def _cho_solve(step: Step, g: Matrices) -> list[Matrices]:
+    (lower, b), (x,) = step.inputs, step.results
+    z = step.solve_triangular(lower, g, False)
+    gb = step.solve_triangular(adjoint(lower), z, True)
+    if not step.wanted[0]:
+        return [None, gb]
+    y = step.solve_triangular(lower, b, False)
+    if isinstance(g, Ragged):
+        return [tril(product(-gb, adjoint(y)) - product(x, adjoint(z))), gb]
+    # One product saves two passes over the matrices.
+    return [tril(product(-torch.cat([gb, x], -1), adjoint(torch.cat([y, z], -1)))), gb]
+
+
+def _lu_solve(step: Step, g: Matrices) -> list[Matrices]:
+    factors, _, pivots = step.inputs
+    unit, x, applied = _identity_like(factors), step.results[0], step.options[0]
+    flip = (lambda a: a.conj()) if applied == 1 else (lambda a: a)
+    gb = flip(step.call("lu_solve", factors, flip(g), pivots, options=[0 if applied else 2])[0])
+    ga = product(-flip(x), adjoint(flip(gb))) if applied else product(-gb, adjoint(x))
+    # With the factors of the identity, a solve only swaps the rows.
+    swapped = step.call("lu_solve", unit, ga, pivots, options=[0])[0]
+    lower, upper = factors - triu(factors) + unit, triu(factors)
+    gl = product(swapped, adjoint(upper))
+    return [gl - triu(gl) + triu(product(adjoint(lower), swapped)), gb]
+
+
+def _lu_factor(step: Step, g: Matrices, _: Any) -> list[Matrices]:
+    factors, pivots = step.results
+    unit = _identity_like(factors)
+    lower, upper = factors - triu(factors) + unit, triu(factors)
+    left = product(adjoint(lower), g - triu(g))
+    inner = left - triu(left) + triu(product(triu(g), adjoint(upper)))
+    ga = step.solve_triangular(adjoint(lower), inner, True)
+    ga = adjoint(step.solve_triangular(upper, adjoint(ga), True))
+    return [step.call("lu_solve", unit, ga, items.as_columns(pivots), options=[2])[0]]
+
+
+def _inv(step: Step, g: Matrices) -> list[Matrices]:
+    turned = adjoint(step.results[0])
+    return [-product(turned, g, turned)]
+
+
+def _times_inverse_adjoint(step: Step, numbers: Any) -> list[Matrices]:
+    turned = adjoint(call("inv", step.inputs[0], options=[False], check=step.check)[0])
+    return [turned * by_item(numbers, turned)]
+
+
+def _det(step: Step, g: Any) -> list[Matrices]:
+    return _times_inverse_adjoint(step, g * step.results[0].conj())
+
+
+def _slogdet(step: Step, g_sign: Any, g_log: Any) -> list[Matrices]:
+    if g_sign.is_complex():
+        g_log = torch.complex(g_log, (step.results[0].conj() * g_sign).imag)
+    return _times_inverse_adjoint(step, g_log)
+
+
+def _cholesky(step: Step, g: Matrices) -> list[Matrices]:
+    upper = adjoint(step.results[0])
+    half = step.solve_triangular(upper, _halved_lower(product(upper, g), 0.5), True)
+    whole = step.solve_triangular(upper, adjoint(half), True)
+    return [_as_read(whole + adjoint(whole), step.options[0])]
+
+
+def _qr(step: Step, gq: Matrices, gr: Matrices) -> list[Matrices]:
+    # A wide A's further columns follow from its leading square's Q.
+    (a,), (q, r) = step.inputs, step.results
+    k, n = items.sides(r)
+    square, g_square = resized(r, k, k), resized(gr, k, k)
+    g_rest = gr - resized(g_square, k, n)
+    gq = gq + product(a, adjoint(g_rest))
+    lower = _halved_lower(product(square, adjoint(g_square)) - product(adjoint(gq), q))
+    leading = step.solve_triangular(square, adjoint(gq + product(q, lower + adjoint(lower))), True)
+    return [resized(adjoint(leading), *items.sides(a)) + product(q, g_rest)]
+
+
+def _qr_r(step: Step, g: Matrices) -> list[Matrices]:
+    q, r = step.call("qr", step.inputs[0])
+    return _qr(step._replace(results=[q, r]), q * 0, g)
+
+
+def _lstsq(step: Step, g: Matrices, g_squares: Matrices, _: Any) -> list[Matrices]:
+    (a, b), x = step.inputs, step.results[0]
+    # The pseudo-inverse, with the very rank that the solution had.
+    q = step.call("qr", a)[0]
+    inverse = product(step.call("lstsq", a, q, options=step.options)[0], adjoint(q))
+    residual = b - product(a, x)
+    through_x = product(adjoint(inverse), g)
+    gb = through_x + residual * by_column(g_squares, residual) * 2
+    outside = g - product(inverse, product(a, g))
+    ga = product(residual, adjoint(product(inverse, through_x))) - product(gb, adjoint(x))
+    return [ga + product(adjoint(inverse), x, adjoint(outside)), gb]
+
+
+def _pinv(step: Step, g: Matrices) -> list[Matrices]:
+    (a,), (p,) = step.inputs, step.results
+    ph, gh = adjoint(p), adjoint(g)
+    left = product(gh, product(p, ph))
+    right = product(ph, product(p, gh))
+    return [
+        left
+        - product(a, product(p, left))
+        + right
+        - product(right, product(p, a))
+        - product(ph, product(g, ph))
+    ]
+
+
+def _eigh(step: Step, gw: Matrices, gv: Matrices) -> list[Matrices]:
+    w, v = step.results
+    vh = adjoint(v)
+    turns = product(vh, gv)
+    w_i, w_j = by_row(w, v), by_column(w, v)
+    inner = _quotient(
+        _skew_part(turns), w_j - w_i, _scale_of(turns), _scale_of(items.as_columns(w))
+    )
+    inner = inner + by_column(gw, v) * _identity_like(v)
+    gradients = [product(v, inner, vh)]
+    if len(step.inputs) > 1:
+        gradients.append(product(v, inner * (w_i + w_j) + _hermitian_part(turns), vh) * -0.5)
+    return [_as_read(gradient, step.options[0]) for gradient in gradients]
+
+
+def _eigvalsh(step: Step, g: Matrices) -> list[Matrices]:
+    w, v = step.call("eigh", *step.inputs, options=step.options)
+    weights = [g, -g * w][: len(step.inputs)]
+    return [_as_read(product(v * by_column(x, v), adjoint(v)), step.options[0]) for x in weights]
+
+
+def _svd(step: Step, gu: Matrices, gs: Matrices, gvh: Matrices) -> list[Matrices]:
+    u, s, vh = step.results
+    left, right = product(adjoint(u), gu), product(gvh, adjoint(vh))
+    j, k = _skew_part(left), -_skew_part(right)
+    scales = (_scale_of(gu, gvh), _scale_of(items.as_columns(s)))
+    s_i, s_j = by_row(s, j), by_column(s, j)
+    inner = _quotient(j + k, s_j - s_i, *scales) + _quotient(j - k, s_j + s_i, *scales)
+    inner = inner + by_column(gs, j) * _identity_like(j)
+    if items.is_square(step.inputs[0]):
+        return [product(u, inner, vh)]
+    beside_u = _quotient(gu - product(u, left), by_column(s, u), *scales)
+    beside_v = _quotient(gvh - product(right, vh), by_row(s, vh), *scales)
+    return [product(product(u, inner) + beside_u, vh) + product(u, beside_v)]
+
+
+def _svdvals(step: Step, g: Matrices) -> list[Matrices]:
+    u, _, vh = step.call("svd", step.inputs[0])
+    return [product(u * by_column(g, u), vh)]
+
+
+def _polar(step: Step, gu: Matrices, gp: Matrices) -> list[Matrices]:
+    # P is U^H A. U needs only sums of singular values, so repeated ones do no harm.
+    (a,), (unitary, _) = step.inputs, step.results
+    u, s, vh = step.call("svd", a)
+    gu = gu + product(a, adjoint(gp))
+    on_left, on_right = product(adjoint(u), gu), product(gu, adjoint(vh))
+    both = product(on_left, adjoint(vh))
+    scales = (_scale_of(gu), _scale_of(items.as_columns(s)))
+    inner = _quotient(_skew_part(both) * 2, by_row(s, both) + by_column(s, both), *scales)
+    beside_u = _quotient(on_right - product(u, both), by_column(s, u), *scales)
+    beside_v = _quotient(on_left - product(both, vh), by_row(s, vh), *scales)
+    return [product(product(u, inner) + beside_u, vh) + product(u, beside_v) + product(unitary, gp)]
+
+
+def _hermitian_function(
+    step: Step, g: Matrices, function: Callable[[Any], Any], slope: Callable[[Any], Any]
+) -> list[Matrices]:
+    """By the divided differences of the function, which are its slope at repeated eigenvalues."""
+    w, v = step.call("eigh", step.inputs[0], options=[0])
+    # At this gap a quotient's rounding error equals the error of the slope at the midpoint.
+    closeness = items.epsilon_of(v) ** (1 / 3)
+
+    def divided(x: Any, y: Any) -> Any:
+        is_close = (x - y).abs() <= closeness * torch.maximum(x.abs(), y.abs())
+        quotient = (function(x) - function(y)) / (x - y).masked_fill(is_close, 1)
+        return torch.where(is_close, slope((x + y) / 2), quotient)
+
+    vh = adjoint(v)
+    differences = each(divided, by_row(w, v), by_column(w, v))
+    return [product(v, product(vh, _hermitian_part(g), v) * differences, vh)]
+
+
+def _powm(step: Step, g: Matrices) -> list[Matrices]:
+    exponent = step.options[0]
+
+    def power(x: Any, p: float) -> Any:
+        # An eigenvalue that is negative by rounding counts as zero.
+        return (x if exponent == int(exponent) else x.clamp(min=0)) ** p
+
+    def slope(x: Any) -> Any:
+        return exponent * power(x, exponent - 1) if exponent else x * 0
+
+    return _hermitian_function(step, g, lambda x: power(x, exponent), slope)
+
+
+def _logm(step: Step, g: Matrices) -> list[Matrices]:
+    return _hermitian_function(step, g, torch.log, torch.reciprocal)
+
+
+def _expm(step: Step, g: Matrices) -> list[Matrices]:
+    """The upper right block of the exponential of [A^H G; 0 A^H], with G scaled to 1."""
+    a = adjoint(step.inputs[0])
+    n = items.sides(a)[0]
+    top = items.identity(2 * n, n, a)
+    if isinstance(a, Ragged):
+        # Reversing all values turns each item round, and reverses their order.
+        backwards = np.ascontiguousarray(n[::-1])
+        bottom = top.with_values(items.identity(2 * backwards, backwards, a).values.flip(0))
+    else:
+        bottom = top.flip(0, 1)
+    scale = _scale_of(g)
+    scale = by_item(scale.masked_fill(scale == 0, 1), g)
+    left, right = adjoint(top), adjoint(bottom)
+    block = product(top, product(a, left) + product(g / scale, right)) + product(bottom, a, right)
+    return [product(left, step.call("expm", block)[0], bottom) * scale]
+
+
+def _diagonal(step: Step, g: Matrices) -> list[Matrices]:
+    a = step.inputs[0]
+    return [by_row(resized(g, a._rows, g._cols), a) * _identity_like(a)]
+
+
+def _norm(step: Step, g: Any) -> list[Matrices]:
+    (a,), (size,) = step.inputs, step.results
+    if step.options[0] == items.FROBENIUS:
+        return [a * by_item(g / size.masked_fill(size == 0, 1), a)]
+    # The largest elements share it.
+    chosen = each(lambda x, most: (x.abs() >= most).to(size.dtype), a, by_item(size, a))
+    return [each(torch.sgn, a) * chosen * by_item(g / call("sum", chosen)[0], a)]
+
+
+def _gather(step: Step, g: Matrices) -> list[Matrices]:
+    table, *lists = step.inputs
+    if isinstance(table, Ragged) or table.ndim > 2:
+        raise NotImplementedError("gather has a gradient for a single table alone")
+    return [call("scatter_add", g, *lists, options=table.shape, check=False)[0]]
+
+
+def _sum_items(step: Step, g: Ragged) -> list[Matrices]:
+    a = step.inputs[0]
+    lengths = a._rows.astype(np.int64) * a._cols
+    sums = g._rows.astype(np.int64) * g._cols
+    shifts = np.repeat(np.cumsum(sums) - sums, step.sizes[2]) - (np.cumsum(lengths) - lengths)
+    places = np.repeat(shifts, lengths) + np.arange(len(a.values))
+    return [a.with_values(g.values[torch.as_tensor(places, device=g.values.device)])]
+
+
+GRADIENTS: dict[str, Callable[..., list[Matrices]]] = {
+    "matmul": _matmul,
+    "solve": _solve,
+    "solve_spd": _solve_spd,
+    "solve_triangular": _solve_triangular,
+    "cho_solve": _cho_solve,
+    "lu_factor": _lu_factor,
+    "lu_solve": _lu_solve,
+    "inv": _inv,
+    "det": _det,
+    "slogdet": _slogdet,
+    "cholesky": _cholesky,
+    "cho_factor": _cholesky,
+    "qr": _qr,
+    "qr_r": _qr_r,
+    "lstsq": _lstsq,
+    "pinv": _pinv,
+    "eigh": _eigh,
+    "eigvalsh": _eigvalsh,
+    "svd": _svd,
+    "svdvals": _svdvals,
+    "expm": _expm,
+    "powm": _powm,
+    "logm": _logm,
+    "polar": _polar,
+    "transpose": lambda step, g: [items.transposed(g)],
+    "resize": lambda step, g: [resized(g, *items.sides(step.inputs[0]))],
+    "tril": lambda step, g: [tril(g)],
+    "triu": lambda step, g: [triu(g)],
+    "diagonal": _diagonal,
+    "sum": lambda step, g: [by_item(g, step.inputs[0])],
+    "norm": _norm,
+    "gather": _gather,
+    "scatter_add": lambda step, g: [call("gather", g, *step.inputs[1:], check=False)[0]],
+    "sum_items": _sum_items,
+}
