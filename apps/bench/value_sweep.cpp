@@ -269,7 +269,7 @@ void enter(const WorstStep& work, Context& context, Contest& contest) {
   int worst = 0;
   double most = 0;
   for (const int edge :
-       {8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 256, 384, 512}) {
+       {8, 12, 15, 16, 20, 24, 31, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 256, 384, 512}) {
     const double step = warm_ms(edge, edge + 1) / warm_ms(edge, edge);
     if (step > most) std::tie(worst, most) = std::pair(edge, step);
   }

@@ -276,10 +276,11 @@ class GroupKernel<ops::SolveCholesky, T> {
     const int n = factor.rows;
     const CholeskyTile<T> tile(group, factor, n);
     const Tile<T> y = group.tile(n, block_columns);
+    const Tile<R> per_unit = group.template tile<R>(n, 1);
     Column(diagonal_, group).load(y, n, 1);
-    Reals<R> largest = all<R>(1);
-    for (int i = 0; i < n; ++i) largest = larger(largest, real_part(y(i, 0)));
-    const Reals<R> least_side = power_below(largest) * all<R>(std::numeric_limits<R>::min());
+    for (int i = 0; i < n; ++i)
+      per_unit(i, 0) = reciprocal_of_power(power_below(root(real_part(y(i, 0)))));
+    const Reals<R> least_side = all<R>(0x1p-24F);
 
     Column b(b_, group);
     Column x(x_, group);
@@ -289,8 +290,9 @@ class GroupKernel<ops::SolveCholesky, T> {
       b.load(y, n, cols);
       Reals<R> factors[block_columns];
       for (int col = 0; col < cols; ++col) {
-        const Reals<R> size = smaller(power_below(largest_in(y.from(0, col), n, 1)), least_side);
-        factors[col] = least_side * reciprocal_of_power(size);
+        Reals<R> size = all<R>(0);
+        for (int i = 0; i < n; ++i) size = larger(size, largest_part(y(i, col)) * per_unit(i, 0));
+        factors[col] = least_side * reciprocal_of_power(power_below(smaller(size, least_side)));
         scale(y.from(0, col), n, 1, factors[col]);
       }
       tile.template solve<Pivots::stored>(y, cols);

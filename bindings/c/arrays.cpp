@@ -22,11 +22,13 @@ Location location_of(const plinalg_location& location) {
       c::known(location, PLINALG_HOST, PLINALG_DEVICE, "plinalg_location"));
 }
 
+/// An item that has failed in the `source` has failed in the result too.
 template <class Make>
-plinalg_code create(plinalg_array** result, const Make& make) {
+plinalg_code create(plinalg_array** result, const Make& make,
+                    const plinalg_array* source = nullptr) {
   return guarded([&] {
     given(result, "the place for the result") = nullptr;
-    *result = new plinalg_array{make()};
+    *result = new plinalg_array{make(), source != nullptr ? source->status : nullptr};
   });
 }
 
@@ -84,26 +86,32 @@ plinalg_code plinalg_packed(plinalg_context* context, const void* data, plinalg_
 }
 
 plinalg_code plinalg_transposed(const plinalg_array* a, int conjugate, plinalg_array** view) {
-  return create(view, [&] {
-    Array turned = given(a, "A").array;
-    turned.operand = conjugate != 0 ? turned.operand.h() : turned.operand.t();
-    return turned;
-  });
+  return create(
+      view,
+      [&] {
+        Array turned = given(a, "A").array;
+        turned.operand = conjugate != 0 ? turned.operand.h() : turned.operand.t();
+        return turned;
+      },
+      a);
 }
 
 plinalg_code plinalg_upload(plinalg_context* context, const plinalg_array* a,
                             plinalg_array** copy) {
-  return create(copy, [&] {
-    Context& own = given(context, "the context").context;
-    const Operand& source = given(a, "A").array;
-    Array result =
-        source.table == nullptr
-            ? detail::raw::allocate(own, own.location(), source.type, source.shape())
-            : detail::raw::allocate_batch(own, own.location(), source.type, detail::rows_of(source),
-                                          detail::rows_of(source.t()));
-    detail::raw::copy(own, source, result);
-    return result;
-  });
+  return create(
+      copy,
+      [&] {
+        Context& own = given(context, "the context").context;
+        const Operand& source = given(a, "A").array;
+        Array result =
+            source.table == nullptr
+                ? detail::raw::allocate(own, own.location(), source.type, source.shape())
+                : detail::raw::allocate_batch(own, own.location(), source.type,
+                                              detail::rows_of(source), detail::rows_of(source.t()));
+        detail::raw::copy(own, source, result);
+        return result;
+      },
+      a);
 }
 
 plinalg_code plinalg_download(plinalg_context* context, const plinalg_array* a, void* data,

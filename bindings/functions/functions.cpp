@@ -98,6 +98,7 @@ void substitute(const Arguments& in, const char* name, Solve solve) {
   const Operand& codes = in.status->prepare(in.context, x);
   detail::run(in.context, ops::CheckFinite{x, codes}, {name});
   detail::run(in.context, ops::Poison{codes, x}, {name});
+  if (x.operand.table == nullptr) in.status->check(name);
   in.give(x);
 }
 

@@ -32,7 +32,7 @@ struct Call {
   std::span<const Sizes> sizes;
 
   std::vector<Result> results;
-  /// Empty for a function that cannot fail.
+  /// Empty for a function that cannot fail. A single matrix that fails throws instead.
   Status status;
   /// Whether a GPU reports a bad argument only at the next wait.
   bool has_indices = false;

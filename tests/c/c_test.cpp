@@ -134,6 +134,10 @@ TEST_P(C, NamesFailures) {
   int64_t count = 0;
   EXPECT_EQ(plinalg_failed_items(*x, &first, 1, &count), PLINALG_OK);
   EXPECT_EQ(std::pair(first, count), std::pair(int64_t{1}, int64_t{2}));
+  plinalg_array** turned = place();
+  ASSERT_EQ(plinalg_transposed(*x, 0, turned), PLINALG_OK);
+  EXPECT_EQ(plinalg_failed_items(*turned, &first, 1, &count), PLINALG_OK);
+  EXPECT_EQ(count, 2);
   ASSERT_EQ(plinalg_set_checks(context, 0), PLINALG_OK);
   EXPECT_EQ(plinalg_inverse(context, of({2, 0}, 1, 1, 2), place()), PLINALG_OK);
 }

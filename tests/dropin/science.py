@@ -42,8 +42,6 @@ for dtype in map(np.dtype, "fdFD"):
         check(product(z * w, z.conj().T), spd)
 
 np.testing.assert_raises(np.linalg.LinAlgError, np.linalg.cholesky, -np.eye(n))
-np.testing.assert_raises(
-    np.linalg.LinAlgError, np.linalg.solve, np.ones((n, n)), np.ones(n)
-)
+np.testing.assert_raises(np.linalg.LinAlgError, np.linalg.solve, np.ones((n, n)), np.ones(n))
 assert np.isnan(np.full((n, n), np.nan) @ np.eye(n)).all()
 print("all correct")

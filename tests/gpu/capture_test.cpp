@@ -187,6 +187,36 @@ TEST_P(Capture, TakesValueFunctionsThatDoNotWait) {
   expect_untouched(ctx, zeros);
 }
 
+TEST_P(Capture, LeavesNoStaleVerdictInKeptFactors) {
+  if (std::string_view(GetParam()) != "cuda-kernels") GTEST_SKIP() << "its checks wait";
+  const Stream stream;
+  Context ctx = on_stream(GetParam(), stream);
+  const Host good = scaled_identity(2, 1);
+  const Batch<double> near = ctx.upload(std::vector{good, Host{{1, 1}, {1, 1 + 0x1p-52}}});
+  const Batch<double> b = ctx.upload(std::vector(2, Host{{1}, {0}}));
+  const auto failures = [&](const auto& factors) {
+    Status status;
+    std::ignore = factors.solve(b, &status);
+    return std::pair(status.read()[0].failure, status.read()[1].failure);
+  };
+  const auto check = [&](const auto& factor) {
+    const auto kept = factor(near);
+    const Graph never_run(stream, [&] { std::ignore = kept.solve(b); });
+    EXPECT_EQ(failures(kept), std::pair(Failure::none, Failure::singular));
+
+    Batch<double> a = ctx.upload(std::vector(2, good));
+    std::optional<decltype(factor(a))> replayed;
+    const Graph graph(stream, [&] { replayed.emplace(factor(a)); });
+    graph.run(stream);
+    EXPECT_EQ(failures(*replayed), std::pair(Failure::none, Failure::none));
+    copy(ctx, near, a);
+    graph.run(stream);
+    EXPECT_EQ(failures(*replayed), std::pair(Failure::none, Failure::singular));
+  };
+  check([&](const Batch<double>& a) { return cholesky(ctx, a); });
+  check([&](const Batch<double>& a) { return lu(ctx, a); });
+}
+
 TEST_P(Capture, WorksInTheCheckedMode) {
   const Stream stream;
   Context ctx({.backend = GetParam(), .strict = true, .stream = stream, .check = true});

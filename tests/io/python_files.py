@@ -27,9 +27,7 @@ def cap_memory():
 
 
 def plinalg(*arguments, **how):
-    return subprocess.run(
-        ["plinalg", *arguments], capture_output=True, check=False, **how
-    )
+    return subprocess.run(["plinalg", *arguments], capture_output=True, check=False, **how)
 
 
 def tar(name, members):
@@ -71,12 +69,8 @@ class Tables(Case):
     def test_frames_in_every_dialect(self):
         frames = [
             pd.DataFrame(DENSE),
-            pd.DataFrame(
-                DENSE, columns=["a b", "c,d", "β"], index=["w x", "y", "z", 'q"']
-            ),
-            pd.DataFrame(
-                DENSE, columns=list("abc"), index=pd.date_range("2020", periods=4)
-            ),
+            pd.DataFrame(DENSE, columns=["a b", "c,d", "β"], index=["w x", "y", "z", 'q"']),
+            pd.DataFrame(DENSE, columns=list("abc"), index=pd.date_range("2020", periods=4)),
         ]
         dialects = [
             {},
@@ -105,9 +99,7 @@ class Tables(Case):
         np.save("a.npy", DENSE)
         for name, separator in (("b.csv", ","), ("b.tsv.gz", "\t"), ("b.dat", " ")):
             self.succeed("convert", "a.npy", name)
-            frame = pd.read_csv(
-                name, sep=separator, header=None, float_precision="round_trip"
-            )
+            frame = pd.read_csv(name, sep=separator, header=None, float_precision="round_trip")
             assert_array_equal(frame, DENSE)
             assert_array_equal(np.loadtxt(name, delimiter=separator), DENSE)
 
@@ -122,10 +114,7 @@ class Batches(Case):
         assert_allclose(np.load("x.npy"), np.linalg.solve(a, b), rtol=1e-10)
 
     def test_ragged_batches(self):
-        a = {
-            name: RANDOM.standard_normal((n, n))
-            for name, n in (("p", 2), ("ß", 5), ("q", 1))
-        }
+        a = {name: RANDOM.standard_normal((n, n)) for name, n in (("p", 2), ("ß", 5), ("q", 1))}
         b = {name: np.arange(len(a[name])) for name in sorted(a)}
         np.savez("a.npz", **a)
         np.savez_compressed("b.npz", **b)
@@ -133,9 +122,7 @@ class Batches(Case):
         with np.load("x.npz") as x:
             self.assertEqual(list(x), list(a))
             for name, matrix in a.items():
-                assert_allclose(
-                    x[name][:, 0], np.linalg.solve(matrix, b[name]), rtol=1e-10
-                )
+                assert_allclose(x[name][:, 0], np.linalg.solve(matrix, b[name]), rtol=1e-10)
 
 
 class Sparse(Case):
@@ -224,9 +211,7 @@ class Matlab(Case):
     def test_version_4_with_entries_in_any_order(self):
         by_rows = SPARSE.tocsr()
         for matrix in (by_rows, by_rows * (1 + 2j), sp.csr_matrix((2, 3))):
-            scipy.io.savemat(
-                "a.mat", {"A": DENSE, "S": matrix, "T": matrix.T}, format="4"
-            )
+            scipy.io.savemat("a.mat", {"A": DENSE, "S": matrix, "T": matrix.T}, format="4")
             self.expect("a.mat:A", DENSE)
             self.expect("a.mat:S", matrix.toarray())
             self.expect("a.mat:T", matrix.toarray().T)
@@ -248,13 +233,9 @@ class Matlab(Case):
         if not paths:
             self.skipTest("SciPy came without its samples")
         for path in paths:
-            (array,) = (
-                x for name, x in scipy.io.loadmat(path).items() if name[0] != "_"
-            )
+            (array,) = (x for name, x in scipy.io.loadmat(path).items() if name[0] != "_")
             self.expect(str(path), array.toarray() if sp.issparse(array) else array)
-        self.expect(
-            str(samples / "testhdf5_7.4_GLNX86.mat"), [np.pi / 4 * np.arange(9)]
-        )
+        self.expect(str(samples / "testhdf5_7.4_GLNX86.mat"), [np.pi / 4 * np.arange(9)])
 
     def test_scipy_reads_ours(self):
         for array in (DENSE, DENSE.astype("c8") * 1j):
@@ -267,9 +248,7 @@ class Matlab(Case):
     def test_sizes_that_lie(self):
         scipy.io.savemat("a.mat", {"A": DENSE})
         whole = Path("a.mat").read_bytes()
-        lying = whole.replace(
-            struct.pack("<ii", 4, 3), struct.pack("<ii", 40000, 30000)
-        )
+        lying = whole.replace(struct.pack("<ii", 4, 3), struct.pack("<ii", 40000, 30000))
         packed = zlib.compress(lying[128:])
         for contents in (
             lying,
@@ -288,17 +267,12 @@ class Packed(Case):
         scipy.io.mmwrite("a.mtx", DENSE, precision=17)
         scipy.io.savemat("a.mat", {"A": DENSE}, do_compression=True)
         tar("a.tar", {"a.npy": Path("a.npy").read_bytes()})
-        return [
-            Path(f"a.{extension}")
-            for extension in ("npy", "npz", "txt", "mtx", "mat", "tar")
-        ]
+        return [Path(f"a.{extension}") for extension in ("npy", "npz", "txt", "mtx", "mat", "tar")]
 
     def test_gzip_and_standard_input(self):
         for path in self.files():
             whole = (
-                gzip.decompress(path.read_bytes())
-                if path.suffix == ".tar"
-                else path.read_bytes()
+                gzip.decompress(path.read_bytes()) if path.suffix == ".tar" else path.read_bytes()
             )
             packed = gzip.compress(whole[:50]) + gzip.compress(whole[50:])
             Path(f"{path}.gz").write_bytes(packed)
@@ -311,11 +285,7 @@ class Packed(Case):
             whole = path.read_bytes()
             if path.suffix not in (".npz", ".mat", ".tar"):
                 path, whole = Path(f"{path}.gz"), gzip.compress(whole)
-            at = (
-                whole.find(DENSE.tobytes())
-                if path.suffix == ".npz"
-                else len(whole) - 30
-            )
+            at = whole.find(DENSE.tobytes()) if path.suffix == ".npz" else len(whole) - 30
             for damaged in (
                 whole[:-20],
                 whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :],
@@ -329,9 +299,7 @@ class Packed(Case):
         scipy.io.savemat("a.mat", {"A": zeros}, do_compression=True)
         np.savetxt("a.txt.gz", zeros)
         for name in ("a.npz", "a.mat", "a.txt.gz"):
-            self.refuse(
-                name, "raise that with --max-unpacked", "--max-unpacked", "50000"
-            )
+            self.refuse(name, "raise that with --max-unpacked", "--max-unpacked", "50000")
             self.expect(name, zeros, "--max-unpacked", "500000")
         Path("a.txt.gz").write_bytes(gzip.compress(b"0\n" * 2**23) * 1000)
         self.refuse("a.txt.gz", "128 MiB and 100 times")

@@ -28,6 +28,20 @@ def test_import_loads_no_framework_and_no_cuda():
     assert "libcuda" not in loaded and "plinalg_backend" not in loaded
 
 
+def test_exits_while_a_daemon_thread_is_in_a_call():
+    program = """
+import threading, numpy, plinalg
+started = threading.Event()
+def invert():
+    while True:
+        plinalg.inv(numpy.tile(numpy.eye(8), (2000, 1, 1)))
+        started.set()
+threading.Thread(target=invert, daemon=True).start()
+print(started.wait())
+"""
+    assert python("-c", program) == "True\n"
+
+
 def test_has_the_command_and_the_benchmark():
     assert "cpu-kernels" in python("-m", "plinalg", "backends")
     (row,) = json.loads(python("-m", "plinalg.bench", "python.numpy.3", "--json"))

@@ -16,11 +16,16 @@ import pytest
 
 # Patterns of tests, by the reason why they do not apply.
 SKIPS = {
-    "results are plain arrays, and not of the input's subclass": "TestSolve::test_0_size* TestInv::test_0_size",
-    "eigenvalues are always complex": "TestEig::test_types?float* TestEigvals::test_types?float* TestEig::test_0_size TestEigvals::test_0_size",
-    "it wants float32 right to the last digits, for which NumPy computes in float64": "TestDet::test_generalized_sq_cases TestLstsq::test_sq_cases "
-    "TestEighCases::test_generalized_herm_cases TestQR::test_mode_all_but_economic",
-    "shapes that do not fit are a ValueError, in plinalg's words": "TestLstsq::test_incompatible_dims",
+    "results are plain arrays, and not of the input's subclass": """
+        TestSolve::test_0_size* TestInv::test_0_size""",
+    "eigenvalues are always complex": """
+        TestEig::test_types?float* TestEig::test_0_size
+        TestEigvals::test_types?float* TestEigvals::test_0_size""",
+    "it wants float32 right to the last digits, for which NumPy computes in float64": """
+        TestDet::test_generalized_sq_cases TestLstsq::test_sq_cases
+        TestEighCases::test_generalized_herm_cases TestQR::test_mode_all_but_economic""",
+    "shapes that do not fit are a ValueError, in plinalg's words": """
+        TestLstsq::test_incompatible_dims""",
 }
 
 

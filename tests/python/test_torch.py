@@ -170,10 +170,63 @@ def test_gradients_are_right_at_repeated_eigenvalues(function, device):
         assert torch.autograd.gradcheck(lambda x: function((x + x.T) / 2), a, atol=1e-7, rtol=1e-6)
 
 
+def rebuilt_from_eigh(a):
+    w, v = pl.eigh((a + a.mT) / 2)
+    return v * w.exp() @ v.mT
+
+
+def rebuilt_from_svd(a, rank=3):
+    u, s, vh, *_ = pl.truncated_svd(a, rank)
+    return u * s @ vh
+
+
+def projector(a):
+    v = pl.eigh((a + a.mT) / 2).eigenvectors[:, 1:]
+    return v @ v.mT
+
+
+@pytest.mark.parametrize("function", [rebuilt_from_eigh, rebuilt_from_svd, projector])
+def test_products_of_the_vectors_have_their_gradient_at_a_tie(function, device):
+    for q in (torch.eye(4), torch.randn(4, 4)):
+        q = torch.linalg.qr(q.double()).Q
+        a = (q * q.new_tensor([2, 2, 1, 3]) @ q.T).to(device).requires_grad_()
+        weights = torch.randn_like(a)
+        assert torch.autograd.gradcheck(lambda x, w=weights: (function(x) * w).sum(), a, atol=1e-6)
+
+
+def test_a_tie_that_leaves_the_gradient_unknown_gives_nan(device):
+    a = torch.diag(torch.tensor([2.0, 2, 1], device=device)).requires_grad_()
+    w, v = pl.eigh(a)
+    ((v * w @ v.mT * torch.rand_like(a)).sum() + 100 * w.sum()).backward()
+    assert a.grad.isnan().any()
+
+
+def test_small_values_beside_a_large_one_are_no_ties(device):
+    a = torch.diag(torch.tensor([1, 5e-6, 1e-6], device=device)).requires_grad_()
+    rebuilt_from_svd(a).sum().backward()
+    torch.testing.assert_close(a.grad, torch.ones_like(a))
+
+
+def test_takes_what_training_loops_do(device):
+    a = torch.eye(3, dtype=torch.float64, device=device, requires_grad=True)
+
+    def gradient(result):
+        return torch.autograd.grad(result.sum(), a)[0]
+
+    assert (gradient(pl.matmul(a, a).add_(1)) == 2).all()
+    assert not gradient(pl.solve(a, a) * torch.inf).isfinite().any()
+    assert (gradient(pl.inv(a).sgn()) == 0).all()
+    assert (gradient(pl.scatter_add(a, torch.tensor([0, 0, 1], device=device), shape=3)) == 1).all()
+
+
 def test_says_what_has_no_gradient(device):
     a = torch.randn(3, 2, dtype=torch.float64, device=device, requires_grad=True)
     with pytest.raises(NotImplementedError, match="full_matrices=False"):
         pl.svd(a).U.sum().backward()
+    with pytest.raises(NotImplementedError, match="exponent"):
+        pl.powm(a.mT @ a, a[0, 0])
+    with pytest.raises(TypeError, match="vmap"):
+        torch.vmap(pl.pinv)(a[None])
     with torch.autograd.forward_ad.dual_level(), pytest.raises(TypeError, match="forward-mode"):
         pl.pinv(torch.autograd.forward_ad.make_dual(a.detach(), a.detach()))
 

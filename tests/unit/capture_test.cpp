@@ -8,7 +8,7 @@ Context captured_gpu() {
   return Context({.backend = test_plugin("captured_gpu"), .strict = true, .memory_limit = 1 << 20});
 }
 
-TEST(ProgramCapture, RefusesWhatARecordingWould) {
+TEST(ProgramCapture, RefusesWhatWaitsOrInvolvesTheHost) {
   Context ctx = captured_gpu();
   Host host{{1}};
   Matrix<double> x = ctx.upload(host);

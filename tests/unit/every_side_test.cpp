@@ -54,6 +54,15 @@ TEST_P(EverySide, OfASmallStack) {
   }
 }
 
+TEST_P(EverySide, OverwritesTheLogdetOfATinyItemBesideALargeOne) {
+  Batch<double> a = ctx.upload(std::vector{scaled_identity(4, 2), scaled_identity(600, 2)});
+  Batch<double> b = ctx.zeros<double>(a.rows(), a.rows());
+  Matrix<double> logdets = ctx.upload(Host(2, 1, 1000));
+  Status status;
+  posv(ctx, a, b, logdets, status);
+  expect_near(logdets.to_host(), {{4 * std::log(2.0)}, {600 * std::log(2.0)}}, 1e-10);
+}
+
 TEST_P(EverySide, ReportsALargeItemsLateFailure) {
   constexpr Index n = 550;
   std::vector<Host> items(8, scaled_identity(n, 2));

@@ -52,6 +52,11 @@ TEST_P(MatrixFunctions, MayOverwriteTheirInput) {
   expect_near(a.to_host(), {{2, 1}, {1, 2}});
 }
 
+TEST_P(MatrixFunctions, DoNotTakeATriangleForAHermitianMatrix) {
+  for (const Host& a : {Host{{4, 0}, {1, 9}}, Host{{4, 1}, {0, 9}}})
+    EXPECT_THAT([&] { powm(ctx, a, 2); }, ThrowsMessage<NumericalError>(HasSubstr("symmetric")));
+}
+
 TEST_P(MatrixFunctions, NameWhatAHermitianOneLacks) {
   const Batch<double> items = ctx.upload(
       std::vector<Host>{{{1, 2}, {2, 1}}, {{1, 1}, {1, 1}}, {{2, 1}, {-1, 2}}, Host(1, 1, 4)});

@@ -135,8 +135,10 @@ TEST_P(Underflow, LeavesEigenpairsAccurate) {
 template <class T>
 void check_definite_solve(Context& ctx, Real<T> large, Real<T> small) {
   const Real<T> half = 0.5;
-  const HostMatrix<T> a{{1, half * large}, {half * large, large * large}};
-  const HostMatrix<T> b{{3 * half * small, 1}, {3 * half * small * large, half * large}};
+  // The third unknown stands alone, and its side is by far the largest.
+  const HostMatrix<T> a{
+      {1, half * large, 0}, {half * large, large * large, 0}, {0, 0, large * large}};
+  const HostMatrix<T> b{{3 * half * small, 1}, {3 * half * small * large, half * large}, {half, 0}};
   const auto expect_solution = [&](const HostMatrix<T>& x) {
     const Real<T> tolerance = 16 * std::numeric_limits<Real<T>>::epsilon();
     EXPECT_NEAR(std::real(x(0, 0)) / small, 1, tolerance);
@@ -156,6 +158,13 @@ TEST_P(Underflow, OfAnUnknownSpoilsNoOtherInCholeskysSolve) {
   check_definite_solve<double>(ctx, 1e150, 1e-180);
   check_definite_solve<Number>(ctx, 1e150, 1e-180);
   check_definite_solve<float>(ctx, 1e18F, 1e-30F);
+}
+
+TEST_P(Underflow, IsNotAvoidedAtThePriceOfAnOverflow) {
+  const Host a{{1e308, 0}, {0, 1e-308}};
+  const Host b{{0}, {1e-300}};
+  EXPECT_NEAR(cholesky(ctx, a).solve(b).to_host()(1, 0) / 1e8, 1, 1e-14);
+  EXPECT_NEAR(solve_spd(ctx, a, b).x.to_host()(1, 0) / 1e8, 1, 1e-14);
 }
 
 }  // namespace

@@ -31,9 +31,10 @@ __device__ Value across_block(Value value, Combine combine) {
   for (int step = gpu::warp_size / 2; step > 0; step /= 2) {
     value = combine(value, shuffle_xor(value, step));
   }
-  if (blockDim.x == gpu::warp_size) return value;
+  // With a NaN among them, the lanes may not agree.
+  if (blockDim.x == gpu::warp_size) return shuffle(value, 0);
   __syncthreads();
-  of_warps[threadIdx.x / gpu::warp_size] = value;
+  if (solvers::lane_index() == 0) of_warps[threadIdx.x / gpu::warp_size] = value;
   __syncthreads();
   value = of_warps[0];
 #pragma unroll 1

@@ -11,6 +11,9 @@ namespace {
 
 namespace status = backend::status;
 
+/// Of a column of B, with each row over the root of A's diagonal.
+constexpr int least_exponent = -24;
+
 template <class T>
 struct SidesJob {
   BatchTable<const T> b, diagonal;
@@ -40,13 +43,18 @@ class ItemSides {
   __device__ bool for_each_shifted(Visit visit) const {
     const Item<const T> diagonal = job_.diagonal[item];
     const Item<const T> b = job_.b[item];
-    const int least =
-        exponent_of_largest(x.rows, [&](int row) { return gpu::real_part(diagonal(row, 0)); }) + 1 -
-        Powers::most;
     bool is_shifted = false;
     for (int col = 0; __any_sync(gpu::all_lanes, col < x.cols); ++col) {
       const Index rows = col < x.cols ? x.rows : 0;
-      const int shift = max(least - exponent_of_largest(rows, [&](int i) { return b(i, col); }), 0);
+      // Lanes compare unsigned numbers, so they count from the least exponent that is needed.
+      constexpr int least = least_exponent + 1 - Powers::most;
+      int above_least = 0;
+      for (int row = lane(); row < rows; row += job_.lanes) {
+        const int unit = Powers::of(size_bits(gpu::real_part(diagonal(row, 0)))) / 2;
+        above_least = max(above_least, Powers::of(size_bits(b(row, col))) - unit - least);
+      }
+      const int shift = max(Powers::most - 1 - static_cast<int>(group_max(above_least)), 0);
+      if (rows == 0) continue;
       is_shifted |= shift > 0;
       for (int row = lane(); row < rows; row += job_.lanes) visit(x(row, col), b(row, col), shift);
     }
@@ -72,13 +80,6 @@ class ItemSides {
 
  private:
   __device__ int lane() const { return static_cast<int>(threadIdx.x) & (job_.lanes - 1); }
-
-  template <class Entry>
-  __device__ int exponent_of_largest(Index rows, Entry entry) const {
-    unsigned bits = 0;
-    for (int row = lane(); row < rows; row += job_.lanes) bits = max(bits, size_bits(entry(row)));
-    return Powers::safe_of(group_max(bits));
-  }
 
   const SidesJob<T>& job_;
   Index thread_;

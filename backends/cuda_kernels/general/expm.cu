@@ -22,8 +22,9 @@ class Exponential {
   static constexpr int warps_across = N / 8 / blocks;
   static constexpr int threads = warps_across * warps_across * gpu::warp_size;
 
-  __device__ Exponential()
-      : left_(solvers::dynamic_memory<W>()),
+  __device__ explicit Exponential(int side)
+      : side_(side),
+        left_(solvers::dynamic_memory<W>()),
         right_(left_ + N * pitch),
         top_(static_cast<int>(threadIdx.x) / gpu::warp_size % warps_across * 8 * blocks),
         first_(static_cast<int>(threadIdx.x) / gpu::warp_size / warps_across * 8 * blocks) {}
@@ -98,8 +99,9 @@ class Exponential {
     }
     if (Squares) post_right(x);
     __syncthreads();
+    // The padding adds nothing to the item's own elements.
 #pragma unroll 2
-    for (int k = 0; k < N; k += 8) {
+    for (int k = 0; k < side_; k += 8) {
       const solvers::Tile<W> rows{pair(left_, top_, k),
                                   blocks > 1 ? pair(left_, top_ + 8, k) : Pair<W>{}};
 #pragma unroll
@@ -167,6 +169,7 @@ class Exponential {
     return sum;
   }
 
+  int side_;
   W* left_;
   W* right_;
   /// The warp's first row and column.
@@ -180,7 +183,8 @@ __global__ void __launch_bounds__(Exponential<W, N>::threads)
                  const __grid_constant__ WideTable<W> results,
                  gpu::Scalars<std::int32_t> statuses) {
   const Index item = members[blockIdx.x];
-  const std::int32_t status = Exponential<W, N>().run(matrices[item], results[item]);
+  const std::int32_t status =
+      Exponential<W, N>(matrices[item].rows()).run(matrices[item], results[item]);
   if (threadIdx.x == 0) statuses.store(item, status);
 }
 

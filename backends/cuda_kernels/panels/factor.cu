@@ -174,8 +174,8 @@ __global__ void __launch_bounds__(warp_size)
   // The input was finite, so this is an overflow. It fails Cholesky, and LAPACK's LU goes on.
   const bool has_overflowed = code < 0 && all_pivots.base == nullptr;
   if (code > 0 || has_overflowed) fail_at(statuses, item, first + max(code - 1, 0));
-  logdets.store(item, statuses[item] == backend::status::ok ? logdets[item] + last_logdets[item]
-                                                            : gpu::not_a_number<R>());
+  const R sum = last_logdets[item] + (first > 0 ? logdets[item] : 0);
+  logdets.store(item, statuses[item] == backend::status::ok ? sum : gpu::not_a_number<R>());
 }
 
 void merge(const LastBlock& last, const solvers::Solve& solve, const Operand& logdet,

@@ -8,7 +8,7 @@ from . import _core
 
 
 def main() -> None:
-    command = Path(_core.__file__).parent / "bin" / "plinalg"
+    command = str(Path(_core.__file__).parent / "bin" / "plinalg")
     os.execv(command, [command, *sys.argv[1:]])
 
 

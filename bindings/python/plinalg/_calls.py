@@ -10,7 +10,7 @@ from ._primitives import PRIMITIVES, result_sides
 from ._ragged import Matrices, Ragged, Sides, as_operand, equal_sides, values_of
 
 # The library's messages name its C++ arguments.
-_IN_PYTHON = {"Triangle::lower": 'UPLO="L" or upper=False'}
+_NAMING_A_TRIANGLE = "Triangle::lower"
 _HINTS = dict.fromkeys(
     ("solve_triangular", "cho_solve", "lu_solve"), ", as after a zero on the diagonal"
 )
@@ -27,8 +27,9 @@ class LinAlgError(np.linalg.LinAlgError):
 
 
 def _failure(name: str, leading: tuple[int, ...], failed: list[int], cause: str) -> LinAlgError:
-    for cpp, python in _IN_PYTHON.items():
-        cause = cause.replace(cpp, python)
+    if name in ("powm", "logm") and _NAMING_A_TRIANGLE in cause:
+        cause = "the matrix is not Hermitian"
+    cause = cause.replace(_NAMING_A_TRIANGLE, 'UPLO="L" or upper=False')
     cause += _HINTS.get(name, "")
     if not leading:
         return LinAlgError(f"{name}: {cause}")
@@ -119,9 +120,10 @@ def call(
     from . import _torch
 
     if is_ragged:
-        return _torch.untraced(
+        results: list[Matrices] = _torch.untraced(
             _call_ragged, library, name, operands, arrays, options, check, sizes, True
         )
+        return results
     return _torch.run(name, arrays, [], [], options, check)
 
 

@@ -4,6 +4,7 @@ They are written in differentiable steps that take stacks and `Ragged` alike. Ea
 and a cotangent for each result, and gives one for each input that holds numbers.
 """
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 import torch
 
 from . import _items as items
-from ._calls import call
+from ._calls import LinAlgError, call
 from ._items import adjoint, by_column, by_item, by_row, each, product, resized, tril, triu
 from ._primitives import ABSENT
 from ._ragged import Matrices, Ragged, Sides
@@ -31,8 +32,10 @@ class Step(NamedTuple):
     def call(self, name: str, *inputs: Matrices, options: Sequence[float] = ()) -> list[Matrices]:
         # The inputs have passed their checks, and a cotangent's NaN should spread. But only a
         # checked call factors a shared matrix once.
-        is_single = not isinstance(inputs[0], Ragged) and inputs[0].ndim == 2
-        return call(name, *inputs, options=options, check=self.check and is_single)
+        if self.check and not isinstance(inputs[0], Ragged) and inputs[0].ndim == 2:
+            with contextlib.suppress(LinAlgError):
+                return call(name, *inputs, options=options)
+        return call(name, *inputs, options=options, check=False)
 
     def solve_triangular(
         self, a: Matrices, b: Matrices, upper: bool, unit: bool = False
@@ -66,20 +69,62 @@ def _as_read(gradient: Matrices, triangle: float) -> Matrices:
     return adjoint(lower) if triangle else lower
 
 
-def _scale_of(*cotangents: Matrices) -> Any:
-    return sum(items.largest(each(torch.detach, cotangent)) for cotangent in cotangents)
+def _scale_of(a: Matrices) -> Any:
+    return items.largest(each(torch.detach, a))
 
 
-def _quotient(top: Matrices, gap: Matrices, top_scale: Any, gap_scale: Any) -> Matrices:
-    """Zero where both are rounding errors. If only the gap is, the gradient is not finite."""
+def _column_sizes(cotangent: Matrices) -> Matrices:
+    """A vector for each item."""
+    sizes = abs(each(torch.detach, cotangent))
+    if not isinstance(sizes, Ragged):
+        return sizes.sum(-2)
+    return items.as_vectors(product(sizes.mT, items.ones(sizes._rows, 1, sizes)))
+
+
+def _quotient(
+    top: Matrices, gap: Matrices, sizes: Matrices, values: Matrices, at_ties: Matrices = None
+) -> Matrices:
+    """It is `at_ties`, or zero, where the top is a rounding error beside `sizes`, and the gap one
+    beside the largest of `values`. If only the gap is, the gradient is not finite."""
     epsilon = items.epsilon_of(top)
 
-    def divided(x: Any, y: Any, most_x: Any, most_y: Any) -> Any:
-        is_noise = (y.abs() <= most_y) & (x.abs() <= most_x)
-        return x / torch.where(is_noise, torch.inf, y)
+    def divided(x: Any, y: Any, most_x: Any, most_y: Any, limit: Any = 0) -> Any:
+        is_tie = (y.abs() <= most_y) & (x.abs() <= most_x)
+        return torch.where(is_tie, limit, x / torch.where(is_tie, 1, y))
 
-    limits = (top_scale * epsilon**0.5, gap_scale * epsilon**0.75)
-    return each(divided, top, gap, *(by_item(limit, top) for limit in limits))
+    most_gap = by_item(_scale_of(items.as_columns(values)) * epsilon**0.75, top)
+    limits = [] if at_ties is None else [at_ties]
+    return each(divided, top, gap, sizes * epsilon**0.5, most_gap, *limits)
+
+
+def _turn_quotient(
+    top: Matrices, turns: Matrices, sizes: Matrices, values: Matrices, g_values: Matrices
+) -> Matrices:
+    """`top` over the values' differences, with their cotangents on the diagonal.
+
+    At a tie it is 0/0. If the vectors reach the loss through one product V f(w) V^H, the limit is
+    the Hermitian part of `turns` times f'/2f, and each of the two values' cotangents over its
+    diagonal element is that ratio. Where they disagree the limit is unknown, and so NaN.
+    """
+    epsilon = items.epsilon_of(top)
+
+    def limit(stretch: Any, size: Any, t_i: Any, t_j: Any, g_i: Any, g_j: Any) -> Any:
+        t_i, t_j = t_i / size, t_j / size
+        ratio = (g_i * t_i + g_j * t_j) / (t_i * t_i + t_j * t_j).clamp(min=epsilon**2)
+        misfit = (g_i - ratio * t_i).abs() + (g_j - ratio * t_j).abs()
+        ratio = ratio.masked_fill(misfit > epsilon**0.25 * (g_i.abs() + g_j.abs()), torch.nan)
+        return torch.where(stretch.abs() > epsilon**0.5 * size, stretch / size * ratio, 0)
+
+    def pairs(v: Matrices) -> tuple[Matrices, Matrices]:
+        return by_row(v, top), by_column(v, top)
+
+    stretches, given = _hermitian_part(each(torch.detach, turns)), each(torch.detach, g_values)
+    diagonal = each(torch.real, items.diagonal(stretches))
+    sizes = by_row(sizes, top) + by_column(sizes, top)
+    unit = _identity_like(top)
+    at_ties = each(limit, stretches - stretches * unit, sizes, *pairs(diagonal), *pairs(given))
+    w_i, w_j = pairs(values)
+    return _quotient(top, w_j - w_i, sizes, values, at_ties) + by_column(g_values, top) * unit
 
 
 def _matmul(step: Step, g: Matrices) -> list[Matrices]:
@@ -126,7 +171,10 @@ def _cho_solve(step: Step, g: Matrices) -> list[Matrices]:
 def _lu_solve(step: Step, g: Matrices) -> list[Matrices]:
     factors, _, pivots = step.inputs
     unit, x, applied = _identity_like(factors), step.results[0], step.options[0]
-    flip = (lambda a: a.conj()) if applied == 1 else (lambda a: a)
+
+    def flip(a: Matrices) -> Matrices:
+        return a.conj() if applied == 1 else a
+
     gb = flip(step.call("lu_solve", factors, flip(g), pivots, options=[0 if applied else 2])[0])
     ga = product(-flip(x), adjoint(flip(gb))) if applied else product(-gb, adjoint(x))
     # With the factors of the identity, a solve only swaps the rows.
@@ -168,9 +216,9 @@ def _slogdet(step: Step, g_sign: Any, g_log: Any) -> list[Matrices]:
 
 
 def _cholesky(step: Step, g: Matrices) -> list[Matrices]:
-    upper = adjoint(step.results[0])
-    half = step.solve_triangular(upper, _halved_lower(product(upper, g), 0.5), True)
-    whole = step.solve_triangular(upper, adjoint(half), True)
+    (lower,) = step.results
+    inverse = step.solve_triangular(lower, _identity_like(lower), False)
+    whole = product(adjoint(inverse), _halved_lower(product(adjoint(lower), g), 0.5), inverse)
     return [_as_read(whole + adjoint(whole), step.options[0])]
 
 
@@ -222,14 +270,11 @@ def _eigh(step: Step, gw: Matrices, gv: Matrices) -> list[Matrices]:
     w, v = step.results
     vh = adjoint(v)
     turns = product(vh, gv)
-    w_i, w_j = by_row(w, v), by_column(w, v)
-    inner = _quotient(
-        _skew_part(turns), w_j - w_i, _scale_of(turns), _scale_of(items.as_columns(w))
-    )
-    inner = inner + by_column(gw, v) * _identity_like(v)
+    inner = _turn_quotient(_skew_part(turns), turns, _column_sizes(gv), w, gw)
     gradients = [product(v, inner, vh)]
     if len(step.inputs) > 1:
-        gradients.append(product(v, inner * (w_i + w_j) + _hermitian_part(turns), vh) * -0.5)
+        sums = by_row(w, v) + by_column(w, v)
+        gradients.append(product(v, inner * sums + _hermitian_part(turns), vh) * -0.5)
     return [_as_read(gradient, step.options[0]) for gradient in gradients]
 
 
@@ -243,14 +288,15 @@ def _svd(step: Step, gu: Matrices, gs: Matrices, gvh: Matrices) -> list[Matrices
     u, s, vh = step.results
     left, right = product(adjoint(u), gu), product(gvh, adjoint(vh))
     j, k = _skew_part(left), -_skew_part(right)
-    scales = (_scale_of(gu, gvh), _scale_of(items.as_columns(s)))
-    s_i, s_j = by_row(s, j), by_column(s, j)
-    inner = _quotient(j + k, s_j - s_i, *scales) + _quotient(j - k, s_j + s_i, *scales)
-    inner = inner + by_column(gs, j) * _identity_like(j)
+    sizes = _column_sizes(gu) + _column_sizes(items.transposed(gvh))
+    sums = [by_row(x, j) + by_column(x, j) for x in (s, sizes)]
+    inner = _turn_quotient(j + k, left + right, sizes, s, gs) + _quotient(
+        j - k, sums[0], sums[1], s
+    )
     if items.is_square(step.inputs[0]):
         return [product(u, inner, vh)]
-    beside_u = _quotient(gu - product(u, left), by_column(s, u), *scales)
-    beside_v = _quotient(gvh - product(right, vh), by_row(s, vh), *scales)
+    beside_u = _quotient(gu - product(u, left), by_column(s, u), by_column(sizes, u), s)
+    beside_v = _quotient(gvh - product(right, vh), by_row(s, vh), by_row(sizes, vh), s)
     return [product(product(u, inner) + beside_u, vh) + product(u, beside_v)]
 
 
@@ -266,10 +312,14 @@ def _polar(step: Step, gu: Matrices, gp: Matrices) -> list[Matrices]:
     gu = gu + product(a, adjoint(gp))
     on_left, on_right = product(adjoint(u), gu), product(gu, adjoint(vh))
     both = product(on_left, adjoint(vh))
-    scales = (_scale_of(gu), _scale_of(items.as_columns(s)))
-    inner = _quotient(_skew_part(both) * 2, by_row(s, both) + by_column(s, both), *scales)
-    beside_u = _quotient(on_right - product(u, both), by_column(s, u), *scales)
-    beside_v = _quotient(on_left - product(both, vh), by_row(s, vh), *scales)
+    size = _scale_of(gu)
+
+    def over(top: Matrices, gap: Matrices) -> Matrices:
+        return _quotient(top, gap, by_item(size, top), s)
+
+    inner = over(_skew_part(both) * 2, by_row(s, both) + by_column(s, both))
+    beside_u = over(on_right - product(u, both), by_column(s, u))
+    beside_v = over(on_left - product(both, vh), by_row(s, vh))
     return [product(product(u, inner) + beside_u, vh) + product(u, beside_v) + product(unitary, gp)]
 
 
@@ -347,6 +397,17 @@ def _gather(step: Step, g: Matrices) -> list[Matrices]:
     return [call("scatter_add", g, *lists, options=table.shape, check=False)[0]]
 
 
+def _scatter_add(step: Step, g: Matrices) -> list[Matrices]:
+    values, *lists = step.inputs
+    gathered = call("gather", g, *lists, check=False)[0]
+    if isinstance(gathered, Ragged):
+        return [gathered]
+    if isinstance(values, Ragged):
+        return [items.as_ragged(gathered.expand(len(values), *gathered.shape[-2:]))]
+    # Items may share one list.
+    return [gathered + torch.zeros_like(values)]
+
+
 def _sum_items(step: Step, g: Ragged) -> list[Matrices]:
     a = step.inputs[0]
     lengths = a._rows.astype(np.int64) * a._cols
@@ -355,6 +416,12 @@ def _sum_items(step: Step, g: Ragged) -> list[Matrices]:
     places = np.repeat(shifts, lengths) + np.arange(len(a.values))
     return [a.with_values(g.values[torch.as_tensor(places, device=g.values.device)])]
 
+
+NEED_NO_RESULT = frozenset(
+    "matmul qr_r eigvalsh svdvals expm powm logm transpose resize tril triu diagonal sum gather"
+    " scatter_add sum_items".split()
+)
+"""Their one result may change in place before the backward pass."""
 
 GRADIENTS: dict[str, Callable[..., list[Matrices]]] = {
     "matmul": _matmul,
@@ -389,6 +456,6 @@ GRADIENTS: dict[str, Callable[..., list[Matrices]]] = {
     "sum": lambda step, g: [by_item(g, step.inputs[0])],
     "norm": _norm,
     "gather": _gather,
-    "scatter_add": lambda step, g: [call("gather", g, *step.inputs[1:], check=False)[0]],
+    "scatter_add": _scatter_add,
     "sum_items": _sum_items,
 }

@@ -34,6 +34,8 @@ def scatter_add(
 
     Repeats add up, with the same bits in every run. A number for the shape scatters vectors.
     """
+    if isinstance(shape, tuple | list) and len(shape) != 2:
+        raise ValueError(f"scatter_add: the shape is {shape}; give a length, or rows and columns")
     if not isinstance(shape, tuple | list):
         columns = items.as_columns(as_operand(values))
         return scatter_add(columns, rows, cols, shape=(shape, 1), check=check)[:, 0]

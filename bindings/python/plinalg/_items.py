@@ -90,6 +90,10 @@ def triu(a: Matrices) -> Matrices:
     return call("triu", a)[0] if isinstance(a, Ragged) else xp_of(a).triu(a)
 
 
+def diagonal(a: Matrices) -> Matrices:
+    return call("diagonal", a)[0] if isinstance(a, Ragged) else a.diagonal(0, -2, -1)
+
+
 def largest(a: Matrices) -> Array:
     """The size of each item's largest element."""
     return call("norm", a, options=[LARGEST])[0]

@@ -102,6 +102,10 @@ class Torch(NumPy):
             return True
         if torch.autograd.forward_ad._current_level >= 0:
             raise TypeError("plinalg has no forward-mode derivatives; use backward")
+        if torch._C._are_functorch_transforms_active():
+            raise TypeError(
+                "plinalg cannot run in vmap or torch.func; pass a stack, or use backward"
+            )
         for a in arrays:
             # A subclass may stand for a tensor that has no elements.
             if type(a) is not torch.Tensor or (a.requires_grad and torch.is_grad_enabled()):

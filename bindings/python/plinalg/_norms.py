@@ -66,7 +66,10 @@ def vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: flo
     """The norm of the elements along some axes, or of each item of a `Ragged`."""
     x = as_operand(x)
     if not isinstance(x, Ragged):
-        return items.xp_of(x).linalg.vector_norm(x, axis=axis, keepdims=keepdims, ord=ord)
+        xp = items.xp_of(x)
+        return xp.linalg.vector_norm(
+            x if xp is np else _floating(x), axis=axis, keepdims=keepdims, ord=ord
+        )
     if axis is not None or keepdims or isinstance(ord, str):
         raise ValueError(
             "a Ragged's vector norm has a number for its order, and no axis or keepdims"
@@ -98,7 +101,7 @@ def norm(
     xp = items.xp_of(x)
     axes = tuple(range(x.ndim)) if axis is None else axis
     if ord not in (2, -2, "nuc") or not isinstance(axes, tuple) or len(axes) != 2:
-        return xp.linalg.norm(x, ord, axis, keepdims)
+        return xp.linalg.norm(x if xp is np else _floating(x), ord, axis, keepdims)
     result = _spectral_norm(xp.moveaxis(x, axes, (-2, -1)), ord, check)
     if not keepdims:
         return result

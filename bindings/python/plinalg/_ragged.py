@@ -8,34 +8,37 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._libraries import Array, as_array, is_integer, library_of, together
+from ._libraries import Array, as_array, library_of, together
 
 Sides: TypeAlias = NDArray[np.int32]
 """One side of every item. Equal ones have the stride 0."""
+
+_ONE: Sides = np.ones((), np.int32)
 
 
 def sides_of(given: Any, count: int | None = None, what: str = "sides") -> Sides:
     """A checked copy on the host. One number stands for `count` equal sides."""
     array = as_array(given)
     sides = library_of(array).to_numpy(array)
-    if sides.size and not is_integer(sides.dtype.name):
+    if sides.size and sides.dtype.kind not in "iu":
         raise TypeError(f"the {what} must be integers, not {sides.dtype.name}")
     if sides.ndim > 1 or (count is not None and sides.shape not in ((), (count,))):
         wanted = "a vector" if count is None else f"a vector of {count}"
         raise ValueError(f"the {what} have the shape {sides.shape}; give a number or {wanted}")
-    if sides.size and not (0 <= sides.min() and sides.max() < 2**31):
+    # A negative number has high bits too.
+    if sides.size and not 0 <= np.bitwise_or.reduce(sides, axis=None) < 2**31:
         raise ValueError(f"the {what} go from {sides.min()} to {sides.max()}, not 0 to 2**31 - 1")
     own: Sides = sides.astype(np.int32)
-    return own if own.ndim or count is None else np.broadcast_to(own, count)
+    return own if own.ndim or count is None else equal_sides(int(own), count)
 
 
 def equal_sides(side: int, count: int) -> Sides:
-    return np.broadcast_to(np.int32(side), count)
+    return np.broadcast_to(np.int32(side), (count,))
 
 
 def elements_in(rows: Sides, cols: Sides) -> int:
     # No memory holds a sum that a double would round.
-    return int(np.einsum("i,i->", rows, cols, dtype=np.float64))
+    return int(np.multiply(rows, cols, dtype=np.float64).sum())
 
 
 class Ragged:
@@ -57,7 +60,7 @@ class Ragged:
         if values.ndim != 1:
             raise ValueError(f"the values have the shape {tuple(values.shape)}; they must be flat")
         heights = sides_of(rows, what="rows")
-        widths = heights if cols is rows else sides_of(1 if cols is None else cols, what="cols")
+        widths = heights if cols is rows else _ONE if cols is None else sides_of(cols, what="cols")
         if heights.ndim and widths.ndim and len(heights) != len(widths):
             raise ValueError(f"there are rows for {len(heights)} items and cols for {len(widths)}")
         if heights.ndim or widths.ndim:
@@ -175,6 +178,8 @@ class Ragged:
             self._starts = np.concatenate(
                 [[0], np.cumsum(self._rows * self._cols.astype(np.int64))]
             )
+        if not isinstance(index, slice) and not -len(self) <= index < len(self):
+            raise IndexError(f"there is no item {index} among {len(self)}")
         picked = range(len(self))[index]
         if isinstance(picked, int):
             shape = (int(self._rows[picked]), int(self._cols[picked]))[: self.item_ndim]

@@ -47,6 +47,8 @@ def _triangle(upper: bool | None) -> float:
 
 
 def _cutoff(name: str, rcond: float | None) -> float:
+    if getattr(rcond, "ndim", 0):
+        raise TypeError(f"{name}: rcond must be one number for all items")
     if rcond is not None and not rcond >= 0:
         raise ValueError(f"{name}: rcond is {rcond}; it must be 0 or more")
     return ABSENT if rcond is None else rcond

@@ -100,7 +100,7 @@ def _ranks(values: Array, max_rank: int | None, cutoff: float, groups: Any) -> A
         raise ValueError(f"truncated_svd: cutoff is {cutoff}; it must be from 0 to 1")
     count = values.shape[0]
     starts = []
-    if isinstance(groups, int):
+    if isinstance(groups, int | np.integer):
         longest, fits = groups, groups > 0 and count % groups == 0
     else:
         lengths = np.atleast_1d(sides_of(groups, what="groups")).astype(np.int64)
@@ -156,6 +156,8 @@ def expm(a: Any, *, check: bool = True) -> Matrices:
 
 def powm(a: Any, exponent: float, *, check: bool = True) -> Matrices:
     """A power of a Hermitian matrix. Unless the power is whole, no eigenvalue may be negative."""
+    if getattr(exponent, "requires_grad", False):
+        raise NotImplementedError("powm has no gradient for its exponent; use expm(p * logm(a))")
     return call("powm", a, options=[exponent], check=check)[0]
 
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from . import _backends, _calls, _items
-from ._gradients import GRADIENTS, Step
+from ._gradients import GRADIENTS, NEED_NO_RESULT, Step
 from ._libraries import TORCH
 from ._primitives import PRIMITIVES, result_sides
 from ._ragged import Matrices, Ragged, Sides, elements_in, equal_sides, values_of
@@ -52,10 +52,9 @@ def _results_like(
         name, [a.shape[-2:] if a.ndim > 1 else (0, 0) for a in inputs], others, torch.sym_min
     )
     leading: Sequence[Any] = ()
+    broadcast_shapes: Callable[..., torch.Size] = torch.broadcast_shapes
     if primitive.is_batch:
-        leading = (
-            sides[0].shape if sides else torch.broadcast_shapes(*(a.shape[:-2] for a in inputs))
-        )
+        leading = sides[0].shape if sides else broadcast_shapes(*(a.shape[:-2] for a in inputs))
     results = []
     for i, (form, spec) in enumerate(zip(forms, primitive.results, strict=True)):
         kinds = {"": lead.dtype, "int32": torch.int32}
@@ -145,6 +144,7 @@ def _gradients_like(name: str, inputs: list[Tensor], *others: Any) -> list[Tenso
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
     ctx.name, operands, sides, lengths, ctx.options, ctx.check = inputs
+    output = [] if ctx.name in NEED_NO_RESULT else output
     ctx.counts = (len(operands), len(output), len(sides))
     ctx.backend = _backends.chosen.get()
     ctx.save_for_backward(*operands, *output, *sides)
@@ -158,8 +158,11 @@ def _input_gradients(
         raise NotImplementedError(f"{ctx.name} has no gradient; {advice}")
     saved = list(ctx.saved_tensors)
     inputs, results, sides = ([saved.pop(0) for _ in range(count)] for count in ctx.counts)
+    results = results or list(cotangents)
+    # PyTorch's lazy zeros have no memory to export.
     given = [
-        torch.zeros_like(x) if g is None else g for g, x in zip(cotangents, results, strict=True)
+        x.new_zeros(x.shape) if g is None or g._is_zerotensor() else g
+        for g, x in zip(cotangents, results, strict=True)
     ]
     arguments = (ctx.name, inputs, results, given, sides, ctx.options, ctx.check, ctx.backend)
     found = (
@@ -173,7 +176,7 @@ def _input_gradients(
 def _backward(ctx: Any, cotangents: list[Tensor | None]) -> tuple[Any, ...]:
     gradients = _input_gradients(ctx, cotangents, ctx.needs_input_grad[1])
     # An empty list counts as a list of tensors, whatever it was meant to hold.
-    nothing = [[] if wanted == [] else None for wanted in ctx.needs_input_grad[3:5]]
+    nothing: list[Any] = [[] if wanted == [] else None for wanted in ctx.needs_input_grad[3:5]]
     return None, gradients, [None] * ctx.counts[2], *nothing, None
 
 
@@ -207,7 +210,7 @@ def run(
         type(a) not in (Tensor, torch.nn.Parameter) for a in inputs
     ):
         return list(call(name, inputs, sides, lengths, options, check))
-    return list(_Eager.apply((name, sides, options, check), *inputs))  # type: ignore[no-untyped-call]
+    return list(_Eager.apply((name, sides, options, check), *inputs))
 
 
 def run_ragged(

@@ -69,7 +69,8 @@ def _solve_mixed() -> Contest:
         return a, b[..., None], a[square], b[inside], n
 
     def ours(_a: Any, _b: Any, values: Any, sides: Any, n: Any) -> Any:
-        return pl.solve(pl.Ragged(values, n, n), pl.Ragged(sides, n))
+        a = pl.Ragged(values, n, n)
+        return pl.solve(a, pl.Ragged(sides, a.rows))
 
     return Contest(draw, ours, lambda a, b, *_: torch.linalg.solve(a, b)[..., 0], 7)
 
@@ -158,7 +159,7 @@ def _measure(case: Case) -> dict[str, Any]:
     times: list[list[float]] = [[], []]
     for repeat in range(contest.repeats + 1):
         arguments = contest.draw()
-        results = [None, None]
+        results: list[Any] = [None, None]
         for side in (0, 1) if repeat % 2 else (1, 0):
             wait()
             start = time.perf_counter()

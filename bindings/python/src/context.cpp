@@ -3,6 +3,8 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
+#include "gil.hpp"
+
 namespace plinalg::python {
 namespace {
 
@@ -61,7 +63,7 @@ PythonContext::PythonContext(const std::string& backend, std::optional<int> devi
           const std::lock_guard lock(warnings->mutex);
           warnings->messages.push_back(message);
         };
-        const nb::gil_scoped_release release;
+        const WithoutGil released;
         return Context(std::move(options));
       }()) {
   raise_warnings();
@@ -97,14 +99,14 @@ nb::object PythonContext::call(std::string_view name, const std::vector<Tensor>&
   std::vector<Sizes> sizes;
   Failures failures;
   try {
-    const nb::gil_scoped_release release;
+    const WithoutGil released;
     Inputs views(context_, inputs, sides, as_batch);
     bindings::Call call{context_, views.operands, options,
                         std::span(views.sizes).subspan(views.first_spare)};
     bindings::run(name, call);
     for (const bindings::Result& result : call.results)
       outputs.emplace_back(context_, result, views.leading, delivery);
-    if (checks) failures.read(call.status);
+    if (checks && !views.leading.empty()) failures.read(call.status);
     if (checks && call.has_indices) context_.wait();
     sizes = std::move(views.sizes);
   } catch (const NeedsCopy& need) {
@@ -132,7 +134,7 @@ nb::tuple PythonContext::iterate(bool is_cg, const Csr& a, const std::optional<C
   Convergence reached;
   std::optional<std::string> failure;
   try {
-    const nb::gil_scoped_release release;
+    const WithoutGil released;
     const Inputs views(context_, b_and_guess,
                        blocks ? std::span(&*blocks, 1) : std::span<const SideList>(), false);
     if (!views.leading.empty() || views.operands[0].type != type_of(a[2]) ||
@@ -161,7 +163,7 @@ nb::tuple PythonContext::iterate(bool is_cg, const Csr& a, const std::optional<C
 }
 
 void PythonContext::wait() {
-  const nb::gil_scoped_release release;
+  const WithoutGil released;
   context_.wait();
 }
 

@@ -8,6 +8,7 @@
 #include <plinalg/conformance.hpp>
 
 #include "context.hpp"
+#include "gil.hpp"
 
 namespace plinalg::python {
 namespace {
@@ -44,7 +45,7 @@ void define_context(nb::module_& module) {
 nb::list backends() {
   std::vector<BackendInfo> found;
   {
-    const nb::gil_scoped_release release;
+    const WithoutGil released;
     found = list_backends();
   }
   nb::list rows;
@@ -56,7 +57,7 @@ nb::list backends() {
 nb::tuple verify(const std::string& backend, const std::string& filter, bool quick) {
   conformance::Report report;
   {
-    const nb::gil_scoped_release release;
+    const WithoutGil released;
     report = conformance::verify({.backend = backend, .filter = filter, .quick = quick});
   }
   if (!report.unavailable.empty()) throw BackendError(backend + ": " + report.unavailable);

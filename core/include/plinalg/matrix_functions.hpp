@@ -30,9 +30,9 @@ void expm(Context& context, const A& a, OutputLike<A> result, Status& status) {
   detail::expm(context, detail::operand_of(a), result, &status);
 }
 
-/// A power of an A that is Hermitian, or zero above its diagonal. Unless the exponent is whole, A
-/// must be positive semidefinite; an eigenvalue that is negative by rounding counts as zero. A
-/// negative exponent fails if A is singular to working precision.
+/// A power of a Hermitian A, with both of its triangles. Unless the exponent is whole, A must be
+/// positive semidefinite; an eigenvalue that is negative by rounding counts as zero. A negative
+/// exponent fails if A is singular to working precision.
 template <Input A>
 auto powm(Context& context, const A& a, double exponent, Status* status = nullptr) {
   return Result<ElementOf<A>, A>(

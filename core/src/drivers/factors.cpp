@@ -93,7 +93,7 @@ void Factors::apply_q(Side side, Apply apply, const Operand& c) const {
 Array Factors::solution(const Driver& work, const Operand& b, Apply apply,
                         NearSingular near_singular, Status* outcome) const {
   const Operand& factor = packed();
-  status_.adopt(solver_->verdicts(work, near_singular));
+  if (solver_->has_lasting_verdicts(work)) status_.adopt(solver_->verdicts(work, near_singular));
   Status own;
   Status& status = outcome != nullptr ? *outcome : own;
   if (solver_->method() == Method::cholesky && b.present())

@@ -43,7 +43,10 @@ Array hermitian_function(Context& context, const char* name, const Operand& give
     const Array values = work.make(real_of(given.type), shapes::diagonal, vectors);
     const Operand& codes = status.prepare(context, vectors);
     work.run(ops::Syevd{vectors, values, codes});
+    // The check lets a lower triangle stand for a Hermitian matrix. Here it might be meant as it
+    // is.
     work.run(ops::CheckHermitian{a, codes, false});
+    work.run(ops::CheckHermitian{a.operand.t(), codes, false});
     const AllowNonFinite overflow_is_checked_last(context);
     work.run(ops::CheckFinite{values, codes, true});
     const Array mapped = work.make(values.operand.type, same_shape, values);

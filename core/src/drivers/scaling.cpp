@@ -55,18 +55,18 @@ Array equilibrate_columns(const Driver& work, const Operand& a) {
 
 Array scale_above_underflow(const Driver& work, const Operand& b, const Operand& diagonal) {
   const AllowNonFinite failed_items_hold_anything(work.context());
-  Array reals{.operand = diagonal};
-  if (is_complex(diagonal.type)) {
-    reals = work.make(real_of(diagonal.type), same_shape, diagonal);
-    work.run(ops::Map{diagonal, Operand::from_number(0, DType::f64), reals, ops::Function::real});
-  }
-  Array factors = column_scales(work, b);
-  const Operand one = number_like(factors, 1);
-  const double least =
-      is_single(b.type) ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
-  work.run(ops::Multiply{one, number_like(one, least), factors, factors, true});
-  // Adding 1 leaves exactly 1 for all but the few columns that need more.
-  work.run(ops::Add{work.norms(reals, ops::NormKind::max), factors, one, one, factors});
+  const Operand none = Operand::from_number(0, DType::f64);
+  const Array units = work.make(real_of(diagonal.type), same_shape, diagonal);
+  work.run(ops::Map{diagonal, none, units, ops::Function::abs});
+  work.run(ops::Map{units, none, units, ops::Function::sqrt});
+  const Array measured = work.copy_of(b);
+  divide_rows(work, measured, units);
+  const Array wanted = column_scales(work, measured);
+  const Operand one = number_like(wanted, 1);
+  work.run(ops::Multiply{one, number_like(one, 0x1p-24), wanted, wanted, true});
+  // The power of two below their sum is the larger of the two, or else 2.
+  work.run(ops::Add{one, wanted, one, one, wanted});
+  Array factors = column_scales(work, wanted.operand.t());
   multiply_rows(work, b.t(), factors);
   return factors;
 }

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "drivers/condition.hpp"
 #include "drivers/exact_singularity.hpp"
@@ -27,7 +28,8 @@ bool is_singular(std::int32_t code) { return code > 0 || code == status::near_si
 
 }  // namespace
 
-Solver::Solver(const Driver& work, const Operand& a, const Plan& plan) : plan_(plan) {
+Solver::Solver(const Driver& work, const Operand& a, const Plan& plan)
+    : plan_(plan), is_replayed_(defers_calls(work)) {
   if (method() == Method::cholesky) {
     factor_definite(work, a);
     return;
@@ -272,7 +274,16 @@ Codes Solver::codes(const Driver& work) const {
   return all;
 }
 
+void Solver::forget_stale_verdicts(const Driver& work) const {
+  if (std::exchange(has_stale_verdicts_, !has_lasting_verdicts(work))) {
+    verdicts_ = {};
+    judged_screens_ = {};
+    if (is_replayed_) codes_.reset();
+  }
+}
+
 const Status& Solver::verdicts(const Driver& work, NearSingular near_singular) const {
+  forget_stale_verdicts(work);
   Status& known = verdicts_.at(static_cast<std::size_t>(near_singular));
   if (known.size() == 0 && all_passed_screen()) known.adopt(status_);
   if (known.size() == 0 && is_settled_by_backend())

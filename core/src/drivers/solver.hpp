@@ -62,6 +62,11 @@ class Solver {
 
   /// Why each item has no solution. The first call waits, unless a backend judges by itself.
   const Status& verdicts(const Driver& work, NearSingular near_singular) const;
+  /// Whether verdicts that are found now hold later too. They do not if a graph or a recording
+  /// finds them, or writes the factors anew.
+  [[nodiscard]] bool has_lasting_verdicts(const Driver& work) const {
+    return !is_replayed_ && !defers_calls(work);
+  }
   /// The solution, for which `b` may be overwritten. It means nothing where the verdict is a
   /// failure.
   [[nodiscard]] Array solve(const Driver& work, const Array& b, Apply apply) const;
@@ -96,6 +101,10 @@ class Solver {
     Items served;
   };
 
+  static bool defers_calls(const Driver& work) {
+    return work.context().engine().arrays().memory().defers_calls();
+  }
+  void forget_stale_verdicts(const Driver& work) const;
   void factor(const Driver& work);
   void factor_definite(const Driver& work, const Operand& a);
   [[nodiscard]] Codes definite_codes(const Driver& work, const Operand& factor,
@@ -131,6 +140,7 @@ class Solver {
   [[nodiscard]] std::vector<DeterminantParts> own_determinants(const Driver& work) const;
 
   Plan plan_;
+  bool is_replayed_ = false;
   Scales scales_;
   Array packed_;
   Array pivots_or_tau_;
@@ -165,6 +175,7 @@ class Solver {
   mutable std::optional<Codes> codes_;
   std::vector<Retry> retries_;
   mutable std::array<Status, 2> verdicts_;
+  mutable bool has_stale_verdicts_ = false;
 };
 
 }  // namespace plinalg::detail

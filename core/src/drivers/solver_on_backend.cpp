@@ -45,6 +45,7 @@ Status Solver::judge_qr(const Driver& work, const Status& earlier,
 
 const Status& Solver::screen(const Driver& work, NearSingular near_singular) const {
   if (method() == Method::lu) return screen_;
+  forget_stale_verdicts(work);
   Status& judged = judged_screens_.at(static_cast<std::size_t>(near_singular));
   if (judged.size() == 0) judged = judge_qr(work, screen_, near_singular);
   return judged;

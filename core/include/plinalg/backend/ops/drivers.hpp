@@ -131,7 +131,7 @@ struct JudgeCholesky {
 /// `verdict` or if X is not finite.
 ///
 /// An unknown that underflows would spoil those that follow from it. So a column of B is first
-/// scaled up to the least normal number times the largest element of the diagonal.
+/// scaled up, until some element is about 2^-24 times the root of its row's diagonal, or more.
 struct SolveCholesky {
   static constexpr std::uint32_t id = 111;
   static constexpr const char* name = "solve_cholesky";
