@@ -21,7 +21,12 @@ class Arguments {
   explicit Arguments(Call& call) : context(call.context), status(&call.status), call_(call) {}
 
   [[nodiscard]] const Operand& a() const { return at(call_.inputs, 0); }
-  [[nodiscard]] const Operand& b() const { return like_a(at(call_.inputs, 1)); }
+  [[nodiscard]] const Operand& b() const {
+    const Operand& second = at(call_.inputs, 1);
+    if (second.type == a().type) return second;
+    throw ArgumentError(std::string("A holds ") + name_of(a().type) + " and B " +
+                        name_of(second.type) + "; they must have one type");
+  }
   [[nodiscard]] Operand b_if_given() const { return call_.inputs.size() > 1 ? b() : Operand{}; }
   /// Absent beyond the last input.
   [[nodiscard]] Operand indices(std::size_t place) const {
@@ -72,11 +77,6 @@ class Arguments {
   static const T& at(std::span<const T> given, std::size_t place) {
     if (place >= given.size()) throw ArgumentError("an argument is missing");
     return given[place];
-  }
-  [[nodiscard]] const Operand& like_a(const Operand& other) const {
-    if (other.type == a().type) return other;
-    throw ArgumentError(std::string("A holds ") + name_of(a().type) + " and B " +
-                        name_of(other.type) + "; they must have one type");
   }
 
   Call& call_;

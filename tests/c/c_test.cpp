@@ -37,7 +37,7 @@ class C : public testing::TestWithParam<const char*> {
 
   template <class T = double>
   std::vector<T> read(plinalg_array** array) {
-    plinalg_description description{};
+    plinalg_description description{.type = PLINALG_F64};
     EXPECT_EQ(plinalg_describe(*array, &description), PLINALG_OK);
     std::vector<T> numbers(description.elements);
     EXPECT_EQ(plinalg_download(context, *array, numbers.data(), description.type,
@@ -158,9 +158,9 @@ TEST_P(C, RefusesBadArguments) {
   expect_refusal(
       plinalg_stack(&single, PLINALG_F32, -1, 1, 1, PLINALG_COL_MAJOR, PLINALG_HOST, place()),
       "-1 items");
-  expect_refusal(
-      plinalg_matrix(&single, plinalg_type{}, 1, 1, PLINALG_COL_MAJOR, PLINALG_HOST, place()),
-      "0 is no plinalg_type");
+  const plinalg_type unknown{};  // NOLINT(bugprone-invalid-enum-default-initialization): as C may
+  expect_refusal(plinalg_matrix(&single, unknown, 1, 1, PLINALG_COL_MAJOR, PLINALG_HOST, place()),
+                 "0 is no plinalg_type");
   double room = 0;
   expect_refusal(plinalg_download(context, a, &room, PLINALG_F64, 1, PLINALG_COL_MAJOR),
                  "room for 1 of f64, but the array has 2");

@@ -223,7 +223,8 @@ __global__ void __launch_bounds__(column_threads)
 #pragma unroll 4
   for (int step = swaps.first; own == 0 && step < end; ++step) {
     const int row = backwards ? end - 1 - (step - swaps.first) : step;
-    sources[row] = std::exchange(sources[partners[row]], std::int16_t{sources[row]});
+    const std::int16_t source = sources[row];
+    sources[row] = std::exchange(sources[partners[row]], source);
   }
   __syncthreads();
   constexpr int rows_each = solvers::most_side / column_threads;

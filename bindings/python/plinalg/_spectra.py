@@ -101,7 +101,7 @@ def _ranks(values: Array, max_rank: int | None, cutoff: float, groups: Any) -> A
     count = values.shape[0]
     starts = []
     if isinstance(groups, int | np.integer):
-        longest, fits = groups, groups > 0 and count % groups == 0
+        longest, fits = int(groups), bool(groups > 0 and count % groups == 0)
     else:
         lengths = np.atleast_1d(sides_of(groups, what="groups")).astype(np.int64)
         longest, fits = int(lengths.max(initial=1)), lengths.sum() == count
