@@ -1,8 +1,8 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 
 #include "commands.hpp"
 #include "coverage.hpp"
@@ -31,21 +31,18 @@ std::vector<std::string> backends_to_verify(const std::string& named) {
 
 /// Failures are told as they happen, since a faulty plugin may go on to crash the process.
 Report verify_aloud(conformance::Options suite, std::size_t total, bool plain_output) {
-  const bool terminal = ::isatty(STDERR_FILENO) != 0;
-  const auto clear_progress = [terminal] { std::fputs(terminal ? "\r\033[K" : "", stderr); };
+  ProgressLine progress;
   std::size_t done = 0;
   suite.on_result = [&](const CaseResult& result) {
-    clear_progress();
     if (result.outcome == Outcome::failed) {
+      ProgressLine::clear();
       std::FILE* out = plain_output ? stdout : stderr;
       fmt::print(out, "FAILED {}: {}\n  repeat: {}\n", result.name, result.detail, result.repeat);
       std::fflush(out);
     }
-    if (terminal) fmt::print(stderr, "{}: {}/{}", suite.backend, ++done, total);
+    progress.show("{}: {}/{}", suite.backend, ++done, total);
   };
-  Report report = conformance::verify(suite);
-  clear_progress();
-  return report;
+  return conformance::verify(suite);
 }
 
 std::string summary_of(const Report& report) {

@@ -48,7 +48,10 @@ Listing list_folder(const std::string& folder) {
 }
 
 void read_folder(Input& input, std::optional<DType> type, const ReadOptions& reading) {
-  for (const auto& [name, path] : list_folder(input.path)) {
+  const Listing files = list_folder(input.path);
+  ProgressLine progress;
+  for (const auto& [name, path] : files) {
+    progress.show("reading file {} of {}", input.files.size() + 1, files.size());
     FileInfo& info = input.infos.emplace_back(FileInfo{.type = DType::f32});
     AnyMatrix& matrix = input.items.matrices.emplace_back();
     try {

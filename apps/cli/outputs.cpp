@@ -75,7 +75,9 @@ void Outputs::write_folder(const Destination& folder, const FileBatch<AnyMatrix>
     throw FileError(
         fmt::format("{}: cannot be created: {}", folder.path.string(), error.message()));
   const std::size_t most_open = most_open_files();
+  ProgressLine progress;
   for (std::size_t i = 0; i < failed_.size() && !DeferredSignals::any(); ++i) {
+    progress.show("writing file {} of {}", i + 1, failed_.size());
     if (failed_[i]) continue;
     files.emplace_back(folder.file_for(inputs_.leader().name_of(i)), results.matrices[i]);
     if (files.size() > most_open) files.back().close();

@@ -2,37 +2,14 @@
 #include "sparse.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <chrono>
-#include <iostream>
 #include <plinalg/values.hpp>
 
 namespace plinalg::cli {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-/// A line on a terminal that is rewritten as the solver goes, and cleared in the end.
-class ProgressLine {
- public:
-  ProgressLine() = default;
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() {
-    if (shown_) std::cerr << "\r\033[K";
-  }
-
-  void show(const Convergence& now) {
-    if (!terminal_ || (shown_ && Clock::now() - *shown_ < std::chrono::milliseconds(100))) return;
-    shown_ = Clock::now();
-    std::cerr << fmt::format("\riteration {}, residual {:.2e}\033[K", now.iterations, now.residual);
-  }
-
- private:
-  bool terminal_ = ::isatty(STDERR_FILENO) == 1;
-  std::optional<Clock::time_point> shown_;
-};
 
 double tolerance_of(const Job& job) {
   constexpr double within_single_precision = 1e-5;
@@ -55,7 +32,9 @@ HostMatrix<T> iterate(Job& job, Context& context, const SparseMatrix<T>& a,
                       const HostMatrix<T>& b) {
   ProgressLine progress;
   IterativeOptions options = options_of(job);
-  options.on_progress = [&](const Convergence& now) { progress.show(now); };
+  options.on_progress = [&](const Convergence& now) {
+    progress.show("iteration {}, residual {:.2e}", now.iterations, now.residual);
+  };
   HostMatrix<T> x(b.rows(), b.cols());
   Problem& problem = job.problems.front();
   const bool is_cg = job.options.sparse.method == Method::cg;

@@ -27,6 +27,15 @@ struct BatchFiles : Command {
   }
 };
 
+TEST_F(BatchFiles, ShowProgressOnATerminalAlone) {
+  succeed("inv m -o x");
+  EXPECT_THAT(err, Not(HasSubstr("file 1")));
+  // util-linux's `script` gives the command a terminal.
+  const fs::path command = std::exchange(program, "script");
+  succeed(fmt::format(R"(-qec "'{}' inv m -o y" /dev/null </dev/null)", command.string()));
+  EXPECT_THAT(out, testing::ContainsRegex("reading file 1 of 2.*writing file 1 of 2"));
+}
+
 TEST_F(BatchFiles, RunEveryCommand) {
   for (const std::string kind : {"npy", "npz"}) {
     for (const char* command :

@@ -15,7 +15,7 @@ from . import _items as items
 from ._calls import LinAlgError, call
 from ._items import adjoint, by_column, by_item, by_row, each, product, resized, tril, triu
 from ._primitives import ABSENT
-from ._ragged import Matrices, Ragged, Sides
+from ._ragged import Matrices, Ragged, Sides, values_of
 
 
 class Step(NamedTuple):
@@ -81,6 +81,10 @@ def _column_sizes(cotangent: Matrices) -> Matrices:
     return items.as_vectors(product(sizes.mT, items.ones(sizes._rows, 1, sizes)))
 
 
+def _tie_gap(values: Matrices, like: Matrices) -> Matrices:
+    return by_item(_scale_of(items.as_columns(values)) * items.epsilon_of(like) ** 0.75, like)
+
+
 def _quotient(
     top: Matrices, gap: Matrices, sizes: Matrices, values: Matrices, at_ties: Matrices = None
 ) -> Matrices:
@@ -92,13 +96,17 @@ def _quotient(
         is_tie = (y.abs() <= most_y) & (x.abs() <= most_x)
         return torch.where(is_tie, limit, x / torch.where(is_tie, 1, y))
 
-    most_gap = by_item(_scale_of(items.as_columns(values)) * epsilon**0.75, top)
     limits = [] if at_ties is None else [at_ties]
-    return each(divided, top, gap, sizes * epsilon**0.5, most_gap, *limits)
+    return each(divided, top, gap, sizes * epsilon**0.5, _tie_gap(values, top), *limits)
 
 
 def _turn_quotient(
-    top: Matrices, turns: Matrices, sizes: Matrices, values: Matrices, g_values: Matrices
+    step: Step,
+    top: Matrices,
+    turns: Matrices,
+    sizes: Matrices,
+    values: Matrices,
+    g_values: Matrices,
 ) -> Matrices:
     """`top` over the values' differences, with their cotangents on the diagonal.
 
@@ -106,7 +114,18 @@ def _turn_quotient(
     the Hermitian part of `turns` times f'/2f, and each of the two values' cotangents over its
     diagonal element is that ratio. Where they disagree the limit is unknown, and so NaN.
     """
-    epsilon = items.epsilon_of(top)
+    epsilon, unit = items.epsilon_of(top), _identity_like(top)
+
+    def pairs(v: Matrices) -> tuple[Matrices, Matrices]:
+        return by_row(v, top), by_column(v, top)
+
+    gaps = by_column(values, top) - by_row(values, top)
+    # Ties are rare and their limits slow, so a call that may wait looks for them first. A complex
+    # diagonal needs the test below, which shows a loss that depends on the vectors' phases.
+    if step.check and not items.is_complex(top):
+        apart = each(lambda gap, one: gap.masked_fill(one != 0, torch.inf), gaps, unit)
+        if not (values_of(abs(apart)) <= values_of(_tie_gap(values, top))).any():
+            return each(torch.addcmul, top / apart, by_column(g_values, top), unit)
 
     def limit(stretch: Any, size: Any, t_i: Any, t_j: Any, g_i: Any, g_j: Any) -> Any:
         t_i, t_j = t_i / size, t_j / size
@@ -115,16 +134,11 @@ def _turn_quotient(
         ratio = ratio.masked_fill(misfit > epsilon**0.25 * (g_i.abs() + g_j.abs()), torch.nan)
         return torch.where(stretch.abs() > epsilon**0.5 * size, stretch / size * ratio, 0)
 
-    def pairs(v: Matrices) -> tuple[Matrices, Matrices]:
-        return by_row(v, top), by_column(v, top)
-
     stretches, given = _hermitian_part(each(torch.detach, turns)), each(torch.detach, g_values)
     diagonal = each(torch.real, items.diagonal(stretches))
     sizes = by_row(sizes, top) + by_column(sizes, top)
-    unit = _identity_like(top)
     at_ties = each(limit, stretches - stretches * unit, sizes, *pairs(diagonal), *pairs(given))
-    w_i, w_j = pairs(values)
-    return _quotient(top, w_j - w_i, sizes, values, at_ties) + by_column(g_values, top) * unit
+    return _quotient(top, gaps, sizes, values, at_ties) + by_column(g_values, top) * unit
 
 
 def _matmul(step: Step, g: Matrices) -> list[Matrices]:
@@ -270,7 +284,7 @@ def _eigh(step: Step, gw: Matrices, gv: Matrices) -> list[Matrices]:
     w, v = step.results
     vh = adjoint(v)
     turns = product(vh, gv)
-    inner = _turn_quotient(_skew_part(turns), turns, _column_sizes(gv), w, gw)
+    inner = _turn_quotient(step, _skew_part(turns), turns, _column_sizes(gv), w, gw)
     gradients = [product(v, inner, vh)]
     if len(step.inputs) > 1:
         sums = by_row(w, v) + by_column(w, v)
@@ -290,7 +304,7 @@ def _svd(step: Step, gu: Matrices, gs: Matrices, gvh: Matrices) -> list[Matrices
     j, k = _skew_part(left), -_skew_part(right)
     sizes = _column_sizes(gu) + _column_sizes(items.transposed(gvh))
     sums = [by_row(x, j) + by_column(x, j) for x in (s, sizes)]
-    inner = _turn_quotient(j + k, left + right, sizes, s, gs) + _quotient(
+    inner = _turn_quotient(step, j + k, left + right, sizes, s, gs) + _quotient(
         j - k, sums[0], sums[1], s
     )
     if items.is_square(step.inputs[0]):
