@@ -13,9 +13,22 @@ import torch
 
 from . import _items as items
 from ._calls import LinAlgError, call
-from ._items import adjoint, by_column, by_item, by_row, each, product, resized, tril, triu
+from ._items import (
+    adjoint,
+    by_column,
+    by_item,
+    by_row,
+    each,
+    hermitian_part,
+    identity_like,
+    product,
+    resized,
+    tril,
+    triu,
+)
 from ._primitives import ABSENT
-from ._ragged import Matrices, Ragged, Sides, values_of
+from ._quotients import column_sizes, quotient, scale_of, turn_quotient
+from ._ragged import Matrices, Ragged, Sides
 
 
 class Step(NamedTuple):
@@ -43,14 +56,6 @@ class Step(NamedTuple):
         return self.call("solve_triangular", a, b, options=[upper, unit])[0]
 
 
-def _identity_like(a: Matrices) -> Matrices:
-    return items.identity(*items.sides(a), a)
-
-
-def _hermitian_part(a: Matrices) -> Matrices:
-    return (a + adjoint(a)) * 0.5
-
-
 def _skew_part(a: Matrices) -> Matrices:
     return (a - adjoint(a)) * 0.5
 
@@ -69,78 +74,6 @@ def _as_read(gradient: Matrices, triangle: float) -> Matrices:
     return adjoint(lower) if triangle else lower
 
 
-def _scale_of(a: Matrices) -> Any:
-    return items.largest(each(torch.detach, a))
-
-
-def _column_sizes(cotangent: Matrices) -> Matrices:
-    """A vector for each item."""
-    sizes = abs(each(torch.detach, cotangent))
-    if not isinstance(sizes, Ragged):
-        return sizes.sum(-2)
-    return items.as_vectors(product(sizes.mT, items.ones(sizes._rows, 1, sizes)))
-
-
-def _tie_gap(values: Matrices, like: Matrices) -> Matrices:
-    return by_item(_scale_of(items.as_columns(values)) * items.epsilon_of(like) ** 0.75, like)
-
-
-def _quotient(
-    top: Matrices, gap: Matrices, sizes: Matrices, values: Matrices, at_ties: Matrices = None
-) -> Matrices:
-    """It is `at_ties`, or zero, where the top is a rounding error beside `sizes`, and the gap one
-    beside the largest of `values`. If only the gap is, the gradient is not finite."""
-    epsilon = items.epsilon_of(top)
-
-    def divided(x: Any, y: Any, most_x: Any, most_y: Any, limit: Any = 0) -> Any:
-        is_tie = (y.abs() <= most_y) & (x.abs() <= most_x)
-        return torch.where(is_tie, limit, x / torch.where(is_tie, 1, y))
-
-    limits = [] if at_ties is None else [at_ties]
-    return each(divided, top, gap, sizes * epsilon**0.5, _tie_gap(values, top), *limits)
-
-
-def _turn_quotient(
-    step: Step,
-    top: Matrices,
-    turns: Matrices,
-    sizes: Matrices,
-    values: Matrices,
-    g_values: Matrices,
-) -> Matrices:
-    """`top` over the values' differences, with their cotangents on the diagonal.
-
-    At a tie it is 0/0. If the vectors reach the loss through one product V f(w) V^H, the limit is
-    the Hermitian part of `turns` times f'/2f, and each of the two values' cotangents over its
-    diagonal element is that ratio. Where they disagree the limit is unknown, and so NaN.
-    """
-    epsilon, unit = items.epsilon_of(top), _identity_like(top)
-
-    def pairs(v: Matrices) -> tuple[Matrices, Matrices]:
-        return by_row(v, top), by_column(v, top)
-
-    gaps = by_column(values, top) - by_row(values, top)
-    # Ties are rare and their limits slow, so a call that may wait looks for them first. A complex
-    # diagonal needs the test below, which shows a loss that depends on the vectors' phases.
-    if step.check and not items.is_complex(top):
-        apart = each(lambda gap, one: gap.masked_fill(one != 0, torch.inf), gaps, unit)
-        if not (values_of(abs(apart)) <= values_of(_tie_gap(values, top))).any():
-            return each(torch.addcmul, top / apart, by_column(g_values, top), unit)
-
-    def limit(stretch: Any, size: Any, t_i: Any, t_j: Any, g_i: Any, g_j: Any) -> Any:
-        t_i, t_j = t_i / size, t_j / size
-        ratio = (g_i * t_i + g_j * t_j) / (t_i * t_i + t_j * t_j).clamp(min=epsilon**2)
-        misfit = (g_i - ratio * t_i).abs() + (g_j - ratio * t_j).abs()
-        ratio = ratio.masked_fill(misfit > epsilon**0.25 * (g_i.abs() + g_j.abs()), torch.nan)
-        return torch.where(stretch.abs() > epsilon**0.5 * size, stretch / size * ratio, 0)
-
-    stretches, given = _hermitian_part(each(torch.detach, turns)), each(torch.detach, g_values)
-    diagonal = each(torch.real, items.diagonal(stretches))
-    sizes = by_row(sizes, top) + by_column(sizes, top)
-    at_ties = each(limit, stretches - stretches * unit, sizes, *pairs(diagonal), *pairs(given))
-    return _quotient(top, gaps, sizes, values, at_ties) + by_column(g_values, top) * unit
-
-
 def _matmul(step: Step, g: Matrices) -> list[Matrices]:
     a, b = step.inputs
     return [
@@ -157,7 +90,7 @@ def _solve(step: Step, g: Matrices) -> list[Matrices]:
 
 def _solve_spd(step: Step, g: Matrices) -> list[Matrices]:
     gb = step.call("solve_spd", step.inputs[0], g, options=step.options)[0]
-    return [_as_read(_hermitian_part(product(-gb, adjoint(step.results[0]))), step.options[0]), gb]
+    return [_as_read(hermitian_part(product(-gb, adjoint(step.results[0]))), step.options[0]), gb]
 
 
 def _solve_triangular(step: Step, g: Matrices) -> list[Matrices]:
@@ -166,7 +99,7 @@ def _solve_triangular(step: Step, g: Matrices) -> list[Matrices]:
     if not step.wanted[0]:
         return [None, gb]
     ga = (triu if upper else tril)(product(-gb, adjoint(step.results[0])))
-    return [ga - ga * _identity_like(ga) if unit else ga, gb]
+    return [ga - ga * identity_like(ga) if unit else ga, gb]
 
 
 def _cho_solve(step: Step, g: Matrices) -> list[Matrices]:
@@ -184,7 +117,7 @@ def _cho_solve(step: Step, g: Matrices) -> list[Matrices]:
 
 def _lu_solve(step: Step, g: Matrices) -> list[Matrices]:
     factors, _, pivots = step.inputs
-    unit, x, applied = _identity_like(factors), step.results[0], step.options[0]
+    unit, x, applied = identity_like(factors), step.results[0], step.options[0]
 
     def flip(a: Matrices) -> Matrices:
         return a.conj() if applied == 1 else a
@@ -200,7 +133,7 @@ def _lu_solve(step: Step, g: Matrices) -> list[Matrices]:
 
 def _lu_factor(step: Step, g: Matrices, _: Any) -> list[Matrices]:
     factors, pivots = step.results
-    unit = _identity_like(factors)
+    unit = identity_like(factors)
     lower, upper = factors - triu(factors) + unit, triu(factors)
     left = product(adjoint(lower), g - triu(g))
     inner = left - triu(left) + triu(product(triu(g), adjoint(upper)))
@@ -231,7 +164,7 @@ def _slogdet(step: Step, g_sign: Any, g_log: Any) -> list[Matrices]:
 
 def _cholesky(step: Step, g: Matrices) -> list[Matrices]:
     (lower,) = step.results
-    inverse = step.solve_triangular(lower, _identity_like(lower), False)
+    inverse = step.solve_triangular(lower, identity_like(lower), False)
     whole = product(adjoint(inverse), _halved_lower(product(adjoint(lower), g), 0.5), inverse)
     return [_as_read(whole + adjoint(whole), step.options[0])]
 
@@ -284,11 +217,11 @@ def _eigh(step: Step, gw: Matrices, gv: Matrices) -> list[Matrices]:
     w, v = step.results
     vh = adjoint(v)
     turns = product(vh, gv)
-    inner = _turn_quotient(step, _skew_part(turns), turns, _column_sizes(gv), w, gw)
+    inner = turn_quotient(step.check, _skew_part(turns), turns, column_sizes(gv), w, gw)
     gradients = [product(v, inner, vh)]
     if len(step.inputs) > 1:
         sums = by_row(w, v) + by_column(w, v)
-        gradients.append(product(v, inner * sums + _hermitian_part(turns), vh) * -0.5)
+        gradients.append(product(v, inner * sums + hermitian_part(turns), vh) * -0.5)
     return [_as_read(gradient, step.options[0]) for gradient in gradients]
 
 
@@ -302,15 +235,15 @@ def _svd(step: Step, gu: Matrices, gs: Matrices, gvh: Matrices) -> list[Matrices
     u, s, vh = step.results
     left, right = product(adjoint(u), gu), product(gvh, adjoint(vh))
     j, k = _skew_part(left), -_skew_part(right)
-    sizes = _column_sizes(gu) + _column_sizes(items.transposed(gvh))
+    sizes = column_sizes(gu) + column_sizes(items.transposed(gvh))
     sums = [by_row(x, j) + by_column(x, j) for x in (s, sizes)]
-    inner = _turn_quotient(step, j + k, left + right, sizes, s, gs) + _quotient(
+    inner = turn_quotient(step.check, j + k, left + right, sizes, s, gs) + quotient(
         j - k, sums[0], sums[1], s
     )
     if items.is_square(step.inputs[0]):
         return [product(u, inner, vh)]
-    beside_u = _quotient(gu - product(u, left), by_column(s, u), by_column(sizes, u), s)
-    beside_v = _quotient(gvh - product(right, vh), by_row(s, vh), by_row(sizes, vh), s)
+    beside_u = quotient(gu - product(u, left), by_column(s, u), by_column(sizes, u), s)
+    beside_v = quotient(gvh - product(right, vh), by_row(s, vh), by_row(sizes, vh), s)
     return [product(product(u, inner) + beside_u, vh) + product(u, beside_v)]
 
 
@@ -326,10 +259,10 @@ def _polar(step: Step, gu: Matrices, gp: Matrices) -> list[Matrices]:
     gu = gu + product(a, adjoint(gp))
     on_left, on_right = product(adjoint(u), gu), product(gu, adjoint(vh))
     both = product(on_left, adjoint(vh))
-    size = _scale_of(gu)
+    size = scale_of(gu)
 
     def over(top: Matrices, gap: Matrices) -> Matrices:
-        return _quotient(top, gap, by_item(size, top), s)
+        return quotient(top, gap, by_item(size, top), s)
 
     inner = over(_skew_part(both) * 2, by_row(s, both) + by_column(s, both))
     beside_u = over(on_right - product(u, both), by_column(s, u))
@@ -347,12 +280,12 @@ def _hermitian_function(
 
     def divided(x: Any, y: Any) -> Any:
         is_close = (x - y).abs() <= closeness * torch.maximum(x.abs(), y.abs())
-        quotient = (function(x) - function(y)) / (x - y).masked_fill(is_close, 1)
-        return torch.where(is_close, slope((x + y) / 2), quotient)
+        secant = (function(x) - function(y)) / (x - y).masked_fill(is_close, 1)
+        return torch.where(is_close, slope((x + y) / 2), secant)
 
     vh = adjoint(v)
     differences = each(divided, by_row(w, v), by_column(w, v))
-    return [product(v, product(vh, _hermitian_part(g), v) * differences, vh)]
+    return [product(v, product(vh, hermitian_part(g), v) * differences, vh)]
 
 
 def _powm(step: Step, g: Matrices) -> list[Matrices]:
@@ -383,7 +316,7 @@ def _expm(step: Step, g: Matrices) -> list[Matrices]:
         bottom = top.with_values(items.identity(2 * backwards, backwards, a).values.flip(0))
     else:
         bottom = top.flip(0, 1)
-    scale = _scale_of(g)
+    scale = scale_of(g)
     scale = by_item(scale.masked_fill(scale == 0, 1), g)
     left, right = adjoint(top), adjoint(bottom)
     block = product(top, product(a, left) + product(g / scale, right)) + product(bottom, a, right)
@@ -392,7 +325,7 @@ def _expm(step: Step, g: Matrices) -> list[Matrices]:
 
 def _diagonal(step: Step, g: Matrices) -> list[Matrices]:
     a = step.inputs[0]
-    return [by_row(resized(g, a._rows, g._cols), a) * _identity_like(a)]
+    return [by_row(resized(g, a._rows, g._cols), a) * identity_like(a)]
 
 
 def _norm(step: Step, g: Any) -> list[Matrices]:

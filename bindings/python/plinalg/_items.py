@@ -90,10 +90,6 @@ def triu(a: Matrices) -> Matrices:
     return call("triu", a)[0] if isinstance(a, Ragged) else xp_of(a).triu(a)
 
 
-def diagonal(a: Matrices) -> Matrices:
-    return call("diagonal", a)[0] if isinstance(a, Ragged) else a.diagonal(0, -2, -1)
-
-
 def largest(a: Matrices) -> Array:
     """The size of each item's largest element."""
     return call("norm", a, options=[LARGEST])[0]
@@ -110,6 +106,14 @@ def ones(rows: Any, cols: Any, like: Matrices) -> Matrices:
 
 def identity(rows: Any, cols: Any, like: Matrices) -> Matrices:
     return triu(tril(ones(rows, cols, like)))
+
+
+def identity_like(a: Matrices) -> Matrices:
+    return identity(*sides(a), a)
+
+
+def hermitian_part(a: Matrices) -> Matrices:
+    return (a + adjoint(a)) * 0.5
 
 
 def by_row(v: Matrices, like: Matrices) -> Matrices:

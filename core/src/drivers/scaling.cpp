@@ -1,7 +1,6 @@
 #include "drivers/scaling.hpp"
 
 #include <cmath>
-#include <limits>
 
 #include "drivers/geometric_scaling.hpp"
 #include "layers/allow_non_finite.hpp"
