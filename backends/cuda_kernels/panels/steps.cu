@@ -223,8 +223,8 @@ __global__ void __launch_bounds__(column_threads)
 #pragma unroll 4
   for (int step = swaps.first; own == 0 && step < end; ++step) {
     const int row = backwards ? end - 1 - (step - swaps.first) : step;
-    const std::int16_t source = sources[row];
-    sources[row] = std::exchange(sources[partners[row]], source);
+    // NOLINTNEXTLINE(readability-redundant-casting): it copies, since the two may be one element
+    sources[row] = std::exchange(sources[partners[row]], std::int16_t{sources[row]});
   }
   __syncthreads();
   constexpr int rows_each = solvers::most_side / column_threads;
