@@ -186,6 +186,26 @@ def _qr_r(step: Step, g: Matrices) -> list[Matrices]:
     return _qr(step._replace(results=[q, r]), q * 0, g)
 
 
+def _through_truncation(step: Step, g: Matrices) -> Matrices:
+    """From the gradient of what is left of A once `rcond` has dropped singular values, to A's own.
+    They differ since the kept vectors turn towards the dropped ones as A changes."""
+    rcond = step.options[0]
+    # The default drops nothing but rounding errors.
+    if rcond == ABSENT:
+        return g
+    u, s, vh = step.call("svd", step.inputs[0])
+    inner = product(adjoint(u), g, adjoint(vh))
+
+    def turned(own: Any, mirrored: Any, x: Any, y: Any, cutoff: Any) -> Any:
+        across = (x > cutoff) != (y > cutoff)
+        ratio = across * torch.minimum(x, y) / torch.where(across, torch.maximum(x, y), 1)
+        return (own * ratio + mirrored) * ratio / (1 - ratio * ratio)
+
+    cutoff = by_item(scale_of(items.as_columns(s)) * rcond, inner)
+    turns = each(turned, inner, adjoint(inner), by_row(s, inner), by_column(s, inner), cutoff)
+    return g + product(u, turns, vh)
+
+
 def _lstsq(step: Step, g: Matrices, g_squares: Matrices, _: Any) -> list[Matrices]:
     (a, b), x = step.inputs, step.results[0]
     # The pseudo-inverse, with the very rank that the solution had.
@@ -196,7 +216,7 @@ def _lstsq(step: Step, g: Matrices, g_squares: Matrices, _: Any) -> list[Matrice
     gb = through_x + residual * by_column(g_squares, residual) * 2
     outside = g - product(inverse, product(a, g))
     ga = product(residual, adjoint(product(inverse, through_x))) - product(gb, adjoint(x))
-    return [ga + product(adjoint(inverse), x, adjoint(outside)), gb]
+    return [_through_truncation(step, ga + product(adjoint(inverse), x, adjoint(outside))), gb]
 
 
 def _pinv(step: Step, g: Matrices) -> list[Matrices]:
@@ -204,13 +224,8 @@ def _pinv(step: Step, g: Matrices) -> list[Matrices]:
     ph, gh = adjoint(p), adjoint(g)
     left = product(gh, product(p, ph))
     right = product(ph, product(p, gh))
-    return [
-        left
-        - product(a, product(p, left))
-        + right
-        - product(right, product(p, a))
-        - product(ph, product(g, ph))
-    ]
+    beside = left - product(a, product(p, left)) + right - product(right, product(p, a))
+    return [_through_truncation(step, beside - product(ph, product(g, ph)))]
 
 
 def _eigh(step: Step, gw: Matrices, gv: Matrices) -> list[Matrices]:
