@@ -84,15 +84,14 @@ std::string sweep_summary(std::span<const Outcome> outcomes) {
 
 std::string markdown(std::span<const Outcome> outcomes) {
   std::string text =
-      "| Case | Work | ms | Peer | Peer ms | Ratio | Must | Goal | Floor ms | First call ms |\n"
-      "|---|---|--:|---|--:|--:|--:|--:|--:|--:|\n";
+      "| Case | Work | ms | Peer | Peer ms | Ratio | Floor ms | First call ms |\n"
+      "|---|---|--:|---|--:|--:|--:|--:|\n";
   std::set<std::string> hardware;
   for (const Outcome& outcome : outcomes) {
-    text += fmt::format("| `{}` | {} | {} | {} | {} | {} | {} | {} | {} | {} |\n", outcome.name,
-                        outcome.work, figure(outcome.ms), outcome.peer, figure(outcome.peer_ms),
+    text += fmt::format("| `{}` | {} | {} | {} | {} | {} | {} | {} |\n", outcome.name, outcome.work,
+                        figure(outcome.ms), outcome.peer, figure(outcome.peer_ms),
                         outcome.verdict == Verdict::ok ? figure(outcome.ratio()) : outcome.reason,
-                        target(outcome.must), target(outcome.goal), figure(outcome.floor_ms),
-                        figure(outcome.first_ms));
+                        figure(outcome.floor_ms), figure(outcome.first_ms));
     if (!outcome.hardware.empty()) hardware.insert(outcome.hardware);
   }
   for (const std::string& machine : hardware) text += fmt::format("\nMeasured on: {}.\n", machine);

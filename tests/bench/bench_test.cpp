@@ -256,7 +256,8 @@ TEST_F(Program, DrawsSavedResults) {
       "first_ms": 3, "must": 1, "goal": 2, "status": "ok", "reason": "", "work": "a < b",
       "hardware": "GPU", "routes": []}])");
   succeed("--from run.json --markdown --chart chart.svg");
-  EXPECT_THAT(out, HasSubstr("| 2.00 | p | 9.00 | 4.50 |"));
+  EXPECT_THAT(out, HasSubstr("| Ratio | Floor ms | First call ms |\n"));
+  EXPECT_THAT(out, HasSubstr("| 2.00 | p | 9.00 | 4.50 | 1.00 | 3.00 |\n"));
   EXPECT_THAT(test::contents_of(folder / "chart.svg"),
               testing::AllOf(HasSubstr(">a &lt; b<"), HasSubstr(">4.50×<")));
   write("other.json", "[1]");

@@ -131,7 +131,7 @@ def test_maps_a_batch_over_a_dask_cluster(normal):
         np.testing.assert_allclose(inverse, np.linalg.inv(a), atol=1e-14)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/python.md"])
 def test_the_manuals_examples_run(page):
     pytest.importorskip("torch")
     text = (Path(__file__).parents[2] / page).read_text()
