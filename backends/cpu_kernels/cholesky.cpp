@@ -7,6 +7,7 @@
 #include <hwy/foreach_target.h>
 
 #include "elimination.hpp"
+#include "symmetry.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace plinalg::simd::HWY_NAMESPACE {
@@ -23,7 +24,7 @@ class CholeskyTile {
         x_(group.tile(n, block_columns)),
         reciprocals_(group.template tile<R>(n, 1)) {
     a.load(l, n, n, part, 1);
-    if (part == Part::all) mirrors = is_hermitian();
+    if (part == Part::all) mirrors = !any(~is_hermitian(l, n));
     for (int j = 0; j < n; ++j) l(j, j) = from_real<T>(real_part(l(j, j)));
   }
 
@@ -75,36 +76,41 @@ class CholeskyTile {
   bool mirrors = false;
 
  private:
-  [[nodiscard]] HWY_INLINE bool is_hermitian() const {
-    Flags<R> agrees = equal(all<R>(0), all<R>(0));
-    for (int j = 0; j < n; ++j) {
-      for (int i = j; i < n; ++i)
-        agrees = agrees & equal(abs1(l(i, j) - conjugate(l(j, i))), all<R>(0));
-    }
-    return !any(~agrees);
-  }
-
   Tile<T> x_;
   Tile<R> reciprocals_;
 };
 
-/// Gives `pick(square, column)` the kinds of members for operands of those shapes: unrolled ones,
-/// if the items are equal and have no side above `Side`.
-template <class T, int Side, class Pick>
-auto with_members(std::initializer_list<const Matrices<T>*> squares,
-                  std::initializer_list<const Matrices<T>*> columns, Pick pick) {
-  if constexpr (Side > 1 && RealElement<T> && sizeof(Lanes<T>) >= 32) {
-    using Square = FixedMembers<T, Side, Side>;
-    using Column = FixedMembers<T, Side, 1>;
-    const bool fits =
-        std::ranges::all_of(squares, [](auto* x) { return Square::fits(*x); }) &&
-        std::ranges::all_of(columns, [](auto* x) { return x == nullptr || Column::fits(*x); });
-    return fits ? pick(Type<Square>{}, Type<Column>{})
-                : with_members<T, Side - 1>(squares, columns, pick);
-  } else {
-    return pick(Type<Members<T>>{}, Type<Members<T>>{});
+/// The base of a kernel whose `run<Square, Column>` takes the kinds of members for operands of
+/// those shapes.
+template <class Op, class T>
+class Unrollable {
+ public:
+  void operator()(Group<T>& group) const { (static_cast<const Own*>(this)->*run_)(group); }
+
+ protected:
+  using Operands = std::initializer_list<const Matrices<T>*>;
+
+  /// Chooses unrolled members if the items are equal and have no side above `Side`.
+  template <int Side>
+  void choose_members(Operands squares, Operands columns) {
+    if constexpr (Side > 1 && RealElement<T> && sizeof(Lanes<T>) >= 32) {
+      using Square = FixedMembers<T, Side, Side>;
+      using Column = FixedMembers<T, Side, 1>;
+      const bool fits =
+          std::ranges::all_of(squares, [](auto* x) { return Square::fits(*x); }) &&
+          std::ranges::all_of(columns, [](auto* x) { return x == nullptr || Column::fits(*x); });
+      if (!fits) return choose_members<Side - 1>(squares, columns);
+      run_ = &Own::template run<Square, Column>;
+    } else {
+      run_ = &Own::template run<Members<T>, Members<T>>;
+    }
   }
-}
+
+ private:
+  using Own = GroupKernel<Op, T>;
+
+  void (Own::*run_)(Group<T> group) const = nullptr;
+};
 
 /// The value functions do more with each element, so unrolling pays for fewer sides.
 inline constexpr int most_fixed_value_side = 4;
@@ -114,23 +120,20 @@ inline Operand lower_of(const Operand& a, Triangle triangle) {
 }
 
 template <class T>
-class GroupKernel<ops::Posv, T> {
+class GroupKernel<ops::Posv, T> : public Unrollable<ops::Posv, T> {
  public:
   explicit GroupKernel(const ops::Posv& op)
       : a_(lower_of(op.a, op.triangle)),
         b_(op.b),
         status_(op.status),
         logdet_(op.logdet),
-        solves_(op.b.present()),
-        run_(with_members<T, most_fixed_side>(
-            {&a_}, {solves_ ? &b_ : nullptr},
-            []<class A, class B>(Type<A>, Type<B>) -> Run { return &GroupKernel::run<A, B>; })) {}
-
-  void operator()(Group<T>& group) const { (this->*run_)(group); }
+        solves_(op.b.present()) {
+    this->template choose_members<most_fixed_side>({&a_}, {solves_ ? &b_ : nullptr});
+  }
 
  private:
+  friend Unrollable<ops::Posv, T>;
   using R = Real<T>;
-  using Run = void (GroupKernel::*)(Group<T> group) const;
 
   template <class A, class B>
   HWY_NOINLINE void run(Group<T> group) const {
@@ -158,7 +161,6 @@ class GroupKernel<ops::Posv, T> {
   Scalars<std::int32_t> status_;
   Scalars<R> logdet_;
   bool solves_;
-  Run run_;
 };
 
 template <class T>
@@ -180,7 +182,7 @@ class GroupKernel<ops::Potrs, T> {
 };
 
 template <class T>
-class GroupKernel<ops::Cholesky, T> {
+class GroupKernel<ops::Cholesky, T> : public Unrollable<ops::Cholesky, T> {
  public:
   explicit GroupKernel(const ops::Cholesky& op)
       : a_(op.a),
@@ -188,16 +190,13 @@ class GroupKernel<ops::Cholesky, T> {
         diagonal_(op.diagonal),
         determinant_(op.determinant),
         status_(op.status),
-        checks_symmetry_(op.checks_symmetry),
-        run_(with_members<T, most_fixed_value_side>(
-            {&a_, &factor_}, {&diagonal_},
-            []<class A, class B>(Type<A>, Type<B>) -> Run { return &GroupKernel::run<A, B>; })) {}
-
-  void operator()(Group<T>& group) const { (this->*run_)(group); }
+        checks_symmetry_(op.checks_symmetry) {
+    this->template choose_members<most_fixed_value_side>({&a_, &factor_}, {&diagonal_});
+  }
 
  private:
+  friend Unrollable<ops::Cholesky, T>;
   using R = Real<T>;
-  using Run = void (GroupKernel::*)(Group<T> group) const;
 
   template <class Square, class Column>
   HWY_NOINLINE void run(Group<T> group) const {
@@ -207,22 +206,14 @@ class GroupKernel<ops::Cholesky, T> {
     const Tile<T> diagonal = group.tile(n, 1);
     for (int j = 0; j < n; ++j) diagonal(j, 0) = tile.l(j, j);
     Column(diagonal_, group).store(diagonal, n, 1);
-    group.write(status_,
-                tile.factor({a_, group, tile.n}, checks_symmetry_ ? Part::all : Part::lower));
+    Reals<R> codes = tile.factor({a_, group, tile.n}, checks_symmetry_ ? Part::all : Part::lower);
     for (int j = 0; j < n; ++j) {
       for (int i = 0; i < j; ++i) tile.l(i, j) = constant<T>(0);
     }
     Square(factor_, group).store(tile.l, n, n);
     group.write(determinant_, definiteness(tile.l, diagonal, group.template tile<R>(n, 1), n));
-    if (checks_symmetry_ && !tile.mirrors) check_symmetry(group);
-  }
-
-  HWY_NOINLINE void check_symmetry(const Group<T>& group) const {
-    for (int i = 0; i < width<T>; ++i) {
-      const auto [data, rows, cols, row_stride, col_stride] = a_[group[i]];
-      const std::int32_t code = symmetry_code<T>({data, rows, cols, row_stride, col_stride}, true);
-      if (code != status::ok) status_.store(group[i], code);
-    }
+    if (checks_symmetry_ && !tile.mirrors) check_symmetry(a_, group, true, codes);
+    group.write(status_, codes);
   }
 
   /// The scaled determinant, or e over a bound of the scaled inverse if that is larger. Solving
@@ -247,11 +238,10 @@ class GroupKernel<ops::Cholesky, T> {
   Scalars<R> determinant_;
   Scalars<std::int32_t> status_;
   bool checks_symmetry_;
-  Run run_;
 };
 
 template <class T>
-class GroupKernel<ops::SolveCholesky, T> {
+class GroupKernel<ops::SolveCholesky, T> : public Unrollable<ops::SolveCholesky, T> {
  public:
   explicit GroupKernel(const ops::SolveCholesky& op)
       : factor_(op.factor),
@@ -259,16 +249,13 @@ class GroupKernel<ops::SolveCholesky, T> {
         diagonal_(op.diagonal),
         x_(op.x),
         verdict_(op.verdict),
-        status_(op.status),
-        run_(with_members<T, most_fixed_value_side>(
-            {&factor_}, {&b_, &diagonal_, &x_},
-            []<class A, class B>(Type<A>, Type<B>) -> Run { return &GroupKernel::run<A, B>; })) {}
-
-  void operator()(Group<T>& group) const { (this->*run_)(group); }
+        status_(op.status) {
+    this->template choose_members<most_fixed_value_side>({&factor_}, {&b_, &diagonal_, &x_});
+  }
 
  private:
+  friend Unrollable<ops::SolveCholesky, T>;
   using R = Real<T>;
-  using Run = void (GroupKernel::*)(Group<T> group) const;
 
   template <class Square, class Column>
   HWY_NOINLINE void run(Group<T> group) const {
@@ -319,7 +306,6 @@ class GroupKernel<ops::SolveCholesky, T> {
 
   Matrices<T> factor_, b_, diagonal_, x_;
   Scalars<std::int32_t> verdict_, status_;
-  Run run_;
 };
 
 void run_cholesky(const Chunk& chunk) {

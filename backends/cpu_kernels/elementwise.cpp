@@ -153,6 +153,18 @@ void run_items(const ops::CheckHermitian& op, Index first, Index end) {
   });
 }
 
+void run_items(const ops::UpperFactor& op, Index first, Index end) {
+  const Scalars<std::int32_t> codes(op.status);
+  with_element(op.upper.type, [&]<class T>(Type<T>) {
+    const Source<T> factor(op.factor);
+    assign<T>(op.upper, first, end, [&](Index i) {
+      return [x = factor[i], failed = codes[i] != status::ok](Index row, Index col) {
+        return failed ? not_a_number<T>() : row <= col ? x(row, col) : T(0);
+      };
+    });
+  });
+}
+
 void run_items(const ops::JudgeCholesky& op, Index first, Index end) {
   const Scalars<std::int32_t> codes(op.status);
   const Scalars<std::int32_t> verdicts(op.verdict);

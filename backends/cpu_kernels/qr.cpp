@@ -1,4 +1,6 @@
 // QR, its Q, and least squares of full rank.
+#include <plinalg/backend/ops/decompositions.hpp>
+
 #include "kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -40,11 +42,17 @@ HWY_INLINE void load_reflectors(const Members<T>& factor, Tile<T> a, const Membe
 }
 
 template <class T>
-class GroupKernel<ops::Geqrf, T> {
+class QrKernel {
  public:
-  explicit GroupKernel(const ops::Geqrf& op) : a_(op.a), tau_(op.tau), status_(op.status) {}
+  QrKernel(const ops::Qr& op, bool checks_factor)
+      : a_(op.a),
+        factor_(op.factor),
+        tau_(op.tau),
+        status_(op.status),
+        screen_(op.screen),
+        checks_factor_(checks_factor) {}
 
-  void operator()(Group<T>& group) const {
+  HWY_NOINLINE void operator()(Group<T> group) const {
     const Members<T> given(a_, group);
     const int m = given.rows;
     const auto n = static_cast<int>(given.cols);
@@ -52,11 +60,17 @@ class GroupKernel<ops::Geqrf, T> {
     const Tile<T> tau = group.tile(n, 1);
     const Tile<R> units = group.template tile<R>(n, 1);
     given.load(a, m, n);
-    group.write(status_, code_unless(is_finite(a, m, n), status::not_finite, all<R>(0)));
+    Flags<R> finite = is_finite(a, m, n);
+    if (screen_.in_memory()) {
+      group.write(screen_, code_unless(finite & has_level_rows(a, n, given.sides()),
+                                       status::undecided, all<R>(0)));
+    }
     moderate_columns(a, units, m, n);
     factor_qr(a, tau, m, n);
     for (int j = 0; j < n; ++j) scale(a.from(0, j), std::min(j + 1, m), 1, units(j, 0));
-    given.store(a, m, n);
+    if (checks_factor_) finite = finite & is_finite(a, m, n);
+    group.write(status_, code_unless(finite, status::not_finite, all<R>(0)));
+    Members<T>(factor_, group).store(a, m, n);
     const Members<T> taus(tau_, group);
     taus.store(tau, taus.rows, 1);
   }
@@ -64,28 +78,68 @@ class GroupKernel<ops::Geqrf, T> {
  private:
   using R = Real<T>;
 
-  Matrices<T> a_, tau_;
+  /// Whether the rows' scales pass the screen of `ops::Qr`.
+  static HWY_INLINE Flags<R> has_level_rows(Tile<T> a, int n, Reals<R> sides) {
+    constexpr R least = std::numeric_limits<R>::min() / (epsilon<T> * epsilon<T>);
+    Reals<R> highest = all<R>(0);
+    Reals<R> lowest = all<R>(1 / least);
+    for (int i = 0; i < n; ++i) {
+      const Reals<R> unit = power_below(largest_in(a.from(i, 0), 1, n));
+      highest = larger(highest, unit);
+      lowest = select(all<R>(static_cast<R>(i)) < sides, smaller(lowest, unit), lowest);
+    }
+    // `most_growth` is its value for one row times side^(2/3), so cubes need no root.
+    const Reals<R> ratio = highest / lowest / all<R>(static_cast<R>(ops::most_growth(1)));
+    return (ratio * ratio * ratio < larger(sides * sides, all<R>(1))) & (all<R>(least) <= lowest) &
+           (highest <= all<R>(1 / least));
+  }
+
+  Matrices<T> a_, factor_, tau_;
+  Scalars<std::int32_t> status_, screen_;
+  bool checks_factor_;
+};
+
+template <class T>
+class GroupKernel<ops::Geqrf, T> : public QrKernel<T> {
+ public:
+  explicit GroupKernel(const ops::Geqrf& op)
+      : QrKernel<T>({op.a, op.a, op.tau, op.status}, false) {}
+};
+
+template <class T>
+class GroupKernel<ops::Qr, T> : public QrKernel<T> {
+ public:
+  explicit GroupKernel(const ops::Qr& op) : QrKernel<T>(op, true) {}
+};
+
+template <class T>
+class GroupKernel<ops::FormQ, T> {
+ public:
+  explicit GroupKernel(const ops::FormQ& op)
+      : q_(op.q), factor_(op.factor), tau_(op.tau), status_(op.status) {}
+
+  HWY_NOINLINE void operator()(Group<T> group) const {
+    const Members<T> q(q_, group);
+    const Members<T> taus(tau_, group);
+    const auto n = static_cast<int>(q.cols);
+    const Tile<T> a = group.tile(q.rows, n);
+    const Tile<T> tau = group.tile(n, 1);
+    load_reflectors(Members<T>(factor_, group), a, taus, tau);
+    form_q(a, tau, q.rows, n, taus.rows);
+    if (status_.in_memory()) fill_where(group.failures(status_), a, q.rows, n, nans<T>());
+    q.store(a, q.rows, n);
+  }
+
+ private:
+  Matrices<T> q_, factor_, tau_;
   Scalars<std::int32_t> status_;
 };
 
 template <class T>
-class GroupKernel<ops::Orgqr, T> {
+class GroupKernel<ops::Orgqr, T> : public GroupKernel<ops::FormQ, T> {
  public:
-  explicit GroupKernel(const ops::Orgqr& op) : a_(op.a), tau_(op.tau) {}
-
-  void operator()(Group<T>& group) const {
-    const Members<T> given(a_, group);
-    const Members<T> taus(tau_, group);
-    const auto n = static_cast<int>(given.cols);
-    const Tile<T> a = group.tile(given.rows, n);
-    const Tile<T> tau = group.tile(n, 1);
-    load_reflectors(given, a, taus, tau);
-    form_q(a, tau, given.rows, n, taus.rows);
-    given.store(a, given.rows, n);
-  }
-
- private:
-  Matrices<T> a_, tau_;
+  explicit GroupKernel(const ops::Orgqr& op)
+      : GroupKernel<ops::FormQ, T>(ops::FormQ{op.a, op.a, op.tau}) {}
 };
 
 /// C Q is the adjoint of Q^H C^H.
@@ -236,7 +290,7 @@ class GroupKernel<ops::Lstsq, T> {
 };
 
 void run_qr(const Chunk& chunk) {
-  run_one_of<ops::Geqrf, ops::Orgqr, ops::Ormqr, ops::Lstsq>(chunk);
+  run_one_of<ops::Geqrf, ops::Qr, ops::Orgqr, ops::FormQ, ops::Ormqr, ops::Lstsq>(chunk);
 }
 
 }  // namespace plinalg::simd::HWY_NAMESPACE

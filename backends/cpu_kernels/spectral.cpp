@@ -1,5 +1,7 @@
 // Hermitian eigenvalues and the SVD by Jacobi's rotations, which keep all lanes in step. A lane
 // that has converged gets the identity, so its result does not depend on its neighbours.
+#include <plinalg/backend/ops/decompositions.hpp>
+
 #include "kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -7,6 +9,7 @@
 #include <hwy/foreach_target.h>
 
 #include "reflectors.hpp"
+#include "symmetry.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace plinalg::simd::HWY_NAMESPACE {
@@ -108,6 +111,12 @@ HWY_INLINE Reals<R> spectral_codes(Flags<R> finite, Flags<R> unconverged) {
                      code_unless(~unconverged, status::not_converged, all<R>(0)));
 }
 
+/// Fails the lanes whose values have overflowed, unless they have failed before.
+template <class R>
+HWY_INLINE Reals<R> with_overflow(Reals<R> codes, Tile<R> values, int n) {
+  return code_unless(is_finite(values, n, 1) | ~equal(codes, all<R>(0)), status::not_finite, codes);
+}
+
 /// It works on the upper triangle, with the real diagonal kept apart.
 template <class T>
 struct TwoSidedJacobi {
@@ -150,22 +159,25 @@ struct TwoSidedJacobi {
 };
 
 template <class T>
-class GroupKernel<ops::Syevd, T> {
+class EigenKernel {
  public:
-  explicit GroupKernel(const ops::Syevd& op)
+  EigenKernel(const ops::Eigh& op, bool checks_values)
       : lower_(op.triangle == Triangle::lower ? op.a : op.a.h()),
-        vectors_(op.a),
+        vectors_(op.vectors),
         values_(op.values),
         status_(op.status),
-        has_vectors_(op.vectors == Vectors::compute) {}
+        has_vectors_(op.vectors.present()),
+        checks_symmetry_(op.checks_symmetry),
+        checks_values_(checks_values) {}
 
-  void operator()(Group<T>& group) const {
+  HWY_NOINLINE void operator()(Group<T> group) const {
     const Members<T> given(lower_, group);
     const int n = given.rows;
     const Tile<T> a = group.tile(n, n);
     const Tile<R> values = group.template tile<R>(n, 1);
     const Columns<T> vectors{group.tile(n, n), has_vectors_ ? n : 0};
-    given.load(a, n, n, Part::lower);
+    given.load(a, n, n, checks_symmetry_ ? Part::all : Part::lower);
+    const bool may_be_asymmetric = checks_symmetry_ && any(~is_hermitian(a, n));
     for (int j = 0; j < n; ++j) {
       a(j, j) = from_real<T>(real_part(a(j, j)));
       for (int i = j + 1; i < n; ++i) a(j, i) = conjugate(a(i, j));
@@ -174,8 +186,8 @@ class GroupKernel<ops::Syevd, T> {
     const Reals<R> unit = normalise(a, n, n, finite);
     for (int j = 0; j < n; ++j) values(j, 0) = real_part(a(j, j));
     set_identity(vectors.tile, vectors.rows, n);
-    const Reals<R> codes =
-        spectral_codes(finite, sweep<R>(TwoSidedJacobi<T>{a, values, vectors, n}, n));
+    Reals<R> codes = spectral_codes(finite, sweep<R>(TwoSidedJacobi<T>{a, values, vectors, n}, n));
+    if (may_be_asymmetric) check_symmetry(lower_, group, false, codes);
 
     const Reals<R> sides = given.sides();
     for (int j = 0; j < n; ++j) {
@@ -183,7 +195,9 @@ class GroupKernel<ops::Syevd, T> {
                             all<R>(-std::numeric_limits<R>::infinity()));
     }
     sort_descending(values, n, vectors, {a, 0});
-    scale(values, n, 1, -unit);
+    for (int j = 0; j < n; ++j)
+      values(j, 0) = select(all<R>(static_cast<R>(j)) < sides, values(j, 0) * -unit, all<R>(0));
+    if (checks_values_) codes = with_overflow(codes, values, n);
     const Flags<R> failed = ~equal(codes, all<R>(0));
     fill_where(failed, values, n, 1, nans<R>());
     fill_where(failed, vectors.tile, vectors.rows, n, nans<T>());
@@ -198,7 +212,22 @@ class GroupKernel<ops::Syevd, T> {
   Matrices<T> lower_, vectors_;
   Matrices<R> values_;
   Scalars<std::int32_t> status_;
-  bool has_vectors_;
+  bool has_vectors_, checks_symmetry_, checks_values_;
+};
+
+template <class T>
+class GroupKernel<ops::Syevd, T> : public EigenKernel<T> {
+ public:
+  explicit GroupKernel(const ops::Syevd& op)
+      : EigenKernel<T>({op.a, op.values, op.vectors == Vectors::compute ? op.a : Operand{},
+                        op.status, op.triangle},
+                       false) {}
+};
+
+template <class T>
+class GroupKernel<ops::Eigh, T> : public EigenKernel<T> {
+ public:
+  explicit GroupKernel(const ops::Eigh& op) : EigenKernel<T>(op, true) {}
 };
 
 /// It makes A's columns orthogonal.
@@ -262,17 +291,18 @@ struct OneSidedJacobi {
 /// A wide item is transposed. Once A V has orthogonal columns in descending order, its QR has a
 /// diagonal R, and a Q that is orthonormal whatever the rank.
 template <class T>
-class GroupKernel<ops::Gesvd, T> {
+class SvdKernel {
  public:
-  explicit GroupKernel(const ops::Gesvd& op)
+  SvdKernel(const ops::Gesvd& op, bool checks_values)
       : a_(op.a),
         u_(op.u),
         v_(op.vh.t()),
         values_(op.values),
         status_(op.status),
-        has_vectors_(op.u.present()) {}
+        has_vectors_(op.u.present()),
+        checks_values_(checks_values) {}
 
-  void operator()(Group<T>& group) const {
+  HWY_NOINLINE void operator()(Group<T> group) const {
     Members<T> given(a_, group);
     Members<T> u(u_, group);
     Members<T> v(v_, group);
@@ -290,8 +320,7 @@ class GroupKernel<ops::Gesvd, T> {
     const Reals<R> unit = normalise(a, m, n, finite);
     set_identity(right.tile, right.rows, n);
     const Reals<R> tolerance = (given.sides() + all<R>(8)) * all<R>(epsilon<T> * epsilon<T>);
-    const Reals<R> codes =
-        spectral_codes(finite, sweep<R>(OneSidedJacobi<T>{left, right, tolerance}, n));
+    Reals<R> codes = spectral_codes(finite, sweep<R>(OneSidedJacobi<T>{left, right, tolerance}, n));
 
     for (int j = 0; j < n; ++j) values(j, 0) = length_of(a.from(0, j), m);
     sort_descending(values, n, left, right);
@@ -306,6 +335,7 @@ class GroupKernel<ops::Gesvd, T> {
     sort_descending(values, n, Columns<T>{a, has_vectors_ ? m : 0}, right);
 
     scale(values, n, 1, unit);
+    if (checks_values_) codes = with_overflow(codes, values, n);
     const Flags<R> failed = ~equal(codes, all<R>(0));
     fill_where(failed, values, n, 1, nans<R>());
     Members<T, R>(values_, group).store(values, n, 1);
@@ -343,10 +373,24 @@ class GroupKernel<ops::Gesvd, T> {
   Matrices<T> a_, u_, v_;
   Matrices<R> values_;
   Scalars<std::int32_t> status_;
-  bool has_vectors_;
+  bool has_vectors_, checks_values_;
 };
 
-void run_spectral(const Chunk& chunk) { run_one_of<ops::Syevd, ops::Gesvd>(chunk); }
+template <class T>
+class GroupKernel<ops::Gesvd, T> : public SvdKernel<T> {
+ public:
+  explicit GroupKernel(const ops::Gesvd& op) : SvdKernel<T>(op, false) {}
+};
+
+template <class T>
+class GroupKernel<ops::Svd, T> : public SvdKernel<T> {
+ public:
+  explicit GroupKernel(const ops::Svd& op) : SvdKernel<T>(op.problem, true) {}
+};
+
+void run_spectral(const Chunk& chunk) {
+  run_one_of<ops::Syevd, ops::Eigh, ops::Gesvd, ops::Svd>(chunk);
+}
 
 }  // namespace plinalg::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

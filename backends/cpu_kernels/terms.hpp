@@ -1,6 +1,8 @@
 // Which calls the kernels take. The limits are where a loop of OpenBLAS's calls catches up.
 #pragma once
 
+#include <plinalg/backend/ops/decompositions.hpp>
+
 #include "kernels.hpp"
 
 namespace plinalg::simd {
@@ -45,9 +47,14 @@ inline Terms terms(const ops::Solve& /*op*/) { return {lu, 1024, 256, 1, 1}; }
 inline Terms qr_terms(const Operand& a) {
   return {qr, a.largest().cols <= 8 ? most_side : most_factored(a), 0, 2};
 }
-Terms terms(const OneOf<ops::Geqrf, ops::Orgqr, ops::Lstsq> auto& op) { return qr_terms(op.a); }
+Terms terms(const OneOf<ops::Geqrf, ops::Qr, ops::Orgqr, ops::Lstsq> auto& op) {
+  return qr_terms(op.a);
+}
+inline Terms terms(const ops::FormQ& op) { return qr_terms(op.q); }
 inline Terms terms(const ops::Ormqr& op) { return qr_terms(op.factor); }
-Terms terms(const OneOf<ops::Syevd, ops::Gesvd> auto& /*op*/) { return {spectral, 28, 4, 4}; }
+Terms terms(const OneOf<ops::Syevd, ops::Eigh, ops::Gesvd, ops::Svd> auto& /*op*/) {
+  return {spectral, 28, 4, 4};
+}
 
 /// Whether the call goes on from what a GPU's kernels left, which only they can do.
 template <class Op>

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <bit>
-#include <plinalg/backend/ops/sparse.hpp>
+#include <plinalg/backend/ops/decompositions.hpp>
 
 namespace plinalg::backend {
 namespace {
@@ -193,7 +193,7 @@ std::vector<std::string> signatures(ops::List<Ops...> /*list*/) {
 
 TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
   EXPECT_THAT(
-      signatures(ops::Every{}),
+      signatures(ops::Known{}),
       testing::IsSupersetOf({
           "1 copy the source,the destination,0",
           "2 fill value,diagonal,A",
@@ -266,6 +266,11 @@ TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
           "109 eig A,the values,the vectors,status",
           "110 expm A,the result,status",
           "111 solve_cholesky the factor,B,the diagonal,the verdict,X,status",
+          "120 eigh A,the values,the vectors,status,0,0",
+          "121 svd A,the values,U,Vh,status",
+          "122 qr A,the factor,tau,status,the screen",
+          "123 form_q Q,the factor,tau,status",
+          "124 upper_factor the factor,status,the result",
       }));
 }
 

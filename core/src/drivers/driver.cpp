@@ -179,6 +179,12 @@ Array Driver::some_of(const Operand& x, const Items* items) const {
   return items != nullptr && x.table != nullptr ? select(x, *items) : Array{.operand = x};
 }
 
+Array Driver::product(const Operand& a, const Operand& b) const {
+  Array result = make(a.type, shapes::product, a, b);
+  run(ops::Gemm{number_like(a, 1), a, b, number_like(a, 0), result});
+  return result;
+}
+
 Array Driver::norms(const Operand& a, ops::NormKind kind) const {
   Array result = scalars(real_of(a.type), a);
   run(ops::Nrm{a, result, kind});

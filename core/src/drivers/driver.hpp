@@ -2,7 +2,7 @@
 // batches alike.
 #pragma once
 
-#include <plinalg/backend/ops/drivers.hpp>
+#include <plinalg/backend/ops/decompositions.hpp>
 #include <plinalg/detail/drivers.hpp>
 #include <plinalg/detail/placement.hpp>
 
@@ -93,6 +93,11 @@ class Driver {
   [[nodiscard]] bool fuses(const Op& probe) const {
     return context_.engine().fuses(Request(probe, {name_}), location_);
   }
+  /// The same for one of ops/decompositions.hpp.
+  template <class Op>
+  [[nodiscard]] bool fuses_on_host(const Op& probe) const {
+    return location_ == Location::host && fuses(probe);
+  }
 
   /// Throws `ArgumentError` for the first item of A and B that breaks the rule.
   void expect(PairRule rule, const Operand& a, const Operand& b = {},
@@ -128,6 +133,7 @@ class Driver {
   [[nodiscard]] Array select(const Operand& a, const Items& items) const;
   /// The same, but X itself if `items` is null or X is one matrix that serves them all.
   [[nodiscard]] Array some_of(const Operand& x, const Items* items) const;
+  [[nodiscard]] Array product(const Operand& a, const Operand& b) const;
   /// A row per item.
   [[nodiscard]] Array norms(const Operand& a, ops::NormKind kind) const;
   /// Zeros, with `diagonal` on the diagonal.

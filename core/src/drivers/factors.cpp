@@ -59,7 +59,12 @@ Array Factors::lower() const {
 }
 
 Array Factors::upper() const {
-  return poisoned(driver(name_).triangle_of(packed(), ops::Part::upper, shapes::thin_right));
+  const Driver work = driver(name_);
+  if (!work.fuses_on_host(ops::UpperFactor{packed()}))
+    return poisoned(work.triangle_of(packed(), ops::Part::upper, shapes::thin_right));
+  Array upper = work.make(packed().operand.type, shapes::thin_right, packed());
+  work.run(ops::UpperFactor{packed(), solver_->failures().operand(), upper});
+  return upper;
 }
 
 Array Factors::permutation() const {
@@ -72,8 +77,12 @@ Array Factors::permutation() const {
 Array Factors::q(bool full) const {
   const Driver work = driver(name_);
   const Operand& tau = solver_->pivots_or_tau();
-  const Array q =
-      work.filled(0, tau.type, full ? shapes::square_left : shapes::thin_left, packed());
+  Array q = work.make(tau.type, full ? shapes::square_left : shapes::thin_left, packed());
+  if (work.fuses_on_host(ops::FormQ{q, packed(), tau})) {
+    work.run(ops::FormQ{q, packed(), tau, solver_->failures().operand()});
+    return q;
+  }
+  work.run(ops::Fill{number_like(q, 0), number_like(q, 0), q});
   work.run(
       ops::Copy{work.part(packed(), parts::first_cols, tau), work.part(q, parts::first_cols, tau)});
   work.run(ops::Orgqr{q, tau});

@@ -1,4 +1,4 @@
-// Least squares and the pseudo-inverse.
+// Least squares of any rank.
 //
 // The rank is judged on A with its columns scaled, A = S D, so that units cannot hide a column.
 // S = Q R, and for full column rank x = inv(D) inv(R) Q^H b. Otherwise R = U diag(s) V^H is cut to
@@ -6,47 +6,20 @@
 // by a QR of D V, is least in the unscaled x.
 //
 // A cutoff that the user gives is for A's own singular values, which are those of R D.
-#include <fmt/core.h>
+#include "drivers/least_squares.hpp"
 
 #include <cmath>
 #include <numeric>
 
-#include "calls/staging.hpp"
 #include "drivers/condition.hpp"
-#include "drivers/regression.hpp"
 #include "drivers/scaling.hpp"
 #include "drivers/screening.hpp"
-#include "layers/allow_non_finite.hpp"
 
 namespace plinalg::detail {
 namespace {
 
 /// For each item, the factors by which the solution's norm weighs its columns.
 using Weights = std::vector<std::vector<double>>;
-
-/// The fraction of the largest singular value up to which the others count as zero.
-class Cutoff {
- public:
-  Cutoff(const char* name, const Operand& a, std::optional<double> rcond) : a_(a), rcond_(rcond) {
-    if (rcond && !(*rcond >= 0)) {
-      throw ArgumentError(fmt::format("{}: rcond is {}; it must be 0 or more", name, *rcond));
-    }
-  }
-
-  double operator()(Index item) const {
-    return rcond_.value_or(
-        ops::rank_cutoff(a_.item(item).rows, a_.item(item).cols, epsilon_of(a_.type)));
-  }
-  [[nodiscard]] bool is_given() const { return rcond_.has_value(); }
-  /// Absent unless it is given.
-  [[nodiscard]] Operand number() const {
-    return rcond_ ? Operand::from_number(*rcond_, DType::f64) : Operand{};
-  }
-
- private:
-  Operand a_;
-  std::optional<double> rcond_;
-};
 
 std::vector<Index> ranks_of(const Driver& work, const Operand& values, const Cutoff& cutoff) {
   std::vector<Index> ranks;
@@ -57,12 +30,6 @@ std::vector<Index> ranks_of(const Driver& work, const Operand& values, const Cut
     }));
   }
   return ranks;
-}
-
-Array product(const Driver& work, const Operand& a, const Operand& b) {
-  Array result = work.make(a.type, shapes::product, a, b);
-  work.run(ops::Gemm{number_like(a, 1), a, b, number_like(a, 0), result});
-  return result;
 }
 
 /// inv(D) inv(R) Q^H b.
@@ -134,13 +101,10 @@ class LeastSquaresProblem {
     work.run(ops::Ormqr{factor_, tau_, rotated_, Side::left, true});
   }
 
-  /// The solution for full column rank, with the factors from which a backend can judge it.
-  [[nodiscard]] Array start(ops::Lstsq& op, Status& status) const {
-    Array x = full_rank_solution();
+  [[nodiscard]] FullRankFit fit_full_rank(Status& status) const {
+    const Array x = full_rank_solution();
     work_.inherit_status(status, x, status_.operand(), Failure::negligible_column);
-    op.factor = factor_;
-    op.scales = scales_;
-    return x;
+    return {x, factor_, scales_};
   }
 
   Decomposition solve(const Cutoff& cutoff) {
@@ -253,7 +217,7 @@ class LeastSquaresProblem {
   /// inv(s) U^H Q^H b, as far as the rank goes.
   [[nodiscard]] Array coefficients(const Decomposition& svd, const Operand& rank) const {
     const Array u = work_.part(svd.left, parts::first_cols, rank);
-    Array c = product(work_, u.operand.h(), work_.part(rotated_, parts::first_rows, tau_));
+    Array c = work_.product(u.operand.h(), work_.part(rotated_, parts::first_rows, tau_));
     divide_rows(work_, c, work_.part(svd.values, parts::first_rows, rank));
     return c;
   }
@@ -263,8 +227,8 @@ class LeastSquaresProblem {
   [[nodiscard]] Array truncated_solution(const Decomposition& svd,
                                          const std::vector<Index>& ranks) const {
     const Array rank = work_.guide(ranks, factor_);
-    Array x = product(work_, work_.part(svd.right, parts::first_rows, rank).operand.h(),
-                      coefficients(svd, rank));
+    Array x = work_.product(work_.part(svd.right, parts::first_rows, rank).operand.h(),
+                            coefficients(svd, rank));
     Items full;
     for (Index i = 0; i < std::ssize(ranks); ++i) {
       if (ranks[i] > 0 && ranks[i] == factor_.operand.item(i).cols) full.push_back(i);
@@ -331,90 +295,15 @@ class LeastSquaresProblem {
   Status status_;
 };
 
-/// Solves the items that the fused `op` has left undecided.
-void redo_undecided(const Driver& work, const ops::Lstsq& op, const Status& status,
-                    const Cutoff& cutoff) {
-  const Items left = Driver::undecided(status);
-  if (left.empty()) return;
-  const Array a = work.select(op.a, left);
-  const Array b = work.some_of(op.b, &left);
-  const Decomposition fit = LeastSquaresProblem(work, a, b).solve(cutoff);
-  work.run(ops::Copy{fit.values, work.select(op.x, left)});
-  work.run(ops::Copy{residual_squares(work, a, b, fit.values), work.select(op.squares, left)});
-  const std::vector<Index> ranks = fit.ranks.to_host();
-  for (std::size_t i = 0; i < left.size(); ++i)
-    static_cast<std::int32_t*>(op.rank.data)[left[i]] = static_cast<std::int32_t>(ranks[i]);
-  Driver::decide(status, left, work.read_codes(fit.status));
-}
-
-Decomposition solve_fused(const Driver& work, const Operand& a, const Operand& b,
-                          const Cutoff& cutoff, bool reads_ranks) {
-  const AllowNonFinite doubtful_items_are_redone(work.context());
-  Decomposition result;
-  const Array ranks = work.scalars(DType::i32, a);
-  ops::Lstsq op{.a = a, .b = b, .rank = ranks, .cutoff = cutoff.number()};
-  std::optional<LeastSquaresProblem> factored;
-  // Sizes that can change would have to be read.
-  const auto is_tall = [&] {
-    return a.can_change() ? !rules::tall(a, {}) : all_items(rules::tall, a);
-  };
-  if (work.location() == Location::device && !ops::is_small_lstsq(a, b) && is_tall()) {
-    result.values = factored.emplace(work, a, b).start(op, result.status);
-  } else {
-    result.values = work.make(a.type, shapes::solution, a, b);
-    op.squares = result.left = work.make(real_of(a.type), shapes::row, result.values);
-  }
-  op.x = result.values;
-  op.status = result.status.prepare(work.context(), op.x, Failure::negligible_column);
-  work.run(op);
-  redo_undecided(work, op, result.status, cutoff);
-  result.ranks = work.sizes_from(ranks, std::min(a.largest().rows, a.largest().cols), reads_ranks);
-  return result;
-}
-
 }  // namespace
 
-Decomposition lstsq(Context& context, const Operand& a, const Operand& b,
-                    std::optional<double> rcond, Covariance covariance, bool reads_ranks) {
-  return drive(context, "lstsq", ops::Geqrf{.a = a, .tau = b}, [&](const Driver& work) {
-    const Cutoff cutoff("lstsq", a, rcond);
-    work.expect(rules::same_rows, a, b);
-    if (covariance == Covariance::compute) {
-      work.expect(
-          [](const Operand& /*a*/, const Operand& sides) {
-            return ops::require(sides.width() == 1, "the covariance needs a single column", sides);
-          },
-          a, b);
-    }
-    const bool is_fused = a.table != nullptr && work.fuses(ops::Lstsq{a, b});
-    const Array design = is_fused ? work.placed(a) : Array{.operand = a};
-    const Array sides = is_fused ? work.placed(b) : Array{.operand = b};
-    Decomposition fit = is_fused ? solve_fused(work, design, sides, cutoff, reads_ranks)
-                                 : LeastSquaresProblem(work, a, b).solve(cutoff);
-    if (!fit.left.operand.present()) fit.left = residual_squares(work, design, sides, fit.values);
-    if (covariance == Covariance::compute)
-      fit.right = covariance_of(work, design, fit.left, fit.ranks);
-    return fit;
-  });
+Decomposition solve_least_squares(const Driver& work, const Operand& a, const Operand& b,
+                                  const Cutoff& cutoff) {
+  return LeastSquaresProblem(work, a, b).solve(cutoff);
 }
 
-Decomposition pinv(Context& context, const Operand& a, std::optional<double> rcond) {
-  return drive(context, "pinv", ops::Gesvd{a}, [&](const Driver& work) {
-    const Cutoff cutoff("pinv", a, rcond);
-    const Array destroyed = work.copy_of(a);
-    Decomposition svd = decompose(work, destroyed, SvdVectors::thin);
-    const Array divisors = work.make(real_of(a.type), same_shape, svd.values);
-    {
-      const AllowNonFinite infinities_drop_values(context);
-      work.run(ops::DropValues{svd.values, destroyed, cutoff.number(), divisors});
-      divide_rows(work, svd.right, divisors);
-    }
-    Decomposition result{.values = product(work, svd.right.operand.h(), svd.left.operand.h()),
-                         .status = std::move(svd.status)};
-    work.fail_unless_finite(result.status, result.values);
-    work.settle(result.status, result.values);
-    return result;
-  });
+FullRankFit fit_full_rank(const Driver& work, const Operand& a, const Operand& b, Status& status) {
+  return LeastSquaresProblem(work, a, b).fit_full_rank(status);
 }
 
 }  // namespace plinalg::detail

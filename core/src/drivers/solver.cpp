@@ -39,6 +39,10 @@ Solver::Solver(const Driver& work, const Operand& a, const Plan& plan)
     factor_on_backend(work, a);
     return;
   }
+  if (method() == Method::qr && plan.scaling == Scaling::none && work.fuses_on_host(ops::Qr{a})) {
+    factor_fused_qr(work, a);
+    return;
+  }
   packed_ = work.copy_of(a);
   if (plan.scaling != Scaling::none) scales_ = equilibrate(work, packed_, plan.scaling);
   if (!all_items(rules::square, packed_)) {
@@ -169,13 +173,26 @@ void Solver::factor_square_qr(const Driver& work, const Operand& a) {
   // Householder's method keeps the accuracy of each column, but not of a small row.
   const Array row_scales = column_scales(work, packed_.operand.t());
   factor(work);
-  retry_graded(work, a, graded_items(work, row_scales), row_scales);
+  const Items suspects = graded_items(work, row_scales);
+  if (!suspects.empty()) retry_graded(work, a, suspects, work.select(row_scales, suspects));
+}
+
+void Solver::factor_fused_qr(const Driver& work, const Operand& a) {
+  packed_ = work.make(a.type, same_shape, a);
+  pivots_or_tau_ = work.make(a.type, shapes::diagonal, a);
+  ops::Qr op{a, packed_, pivots_or_tau_, status_.prepare(work.context(), packed_, pivot_failure())};
+  if (!all_items(rules::square, a)) return work.run(op);
+  Status screen;
+  op.screen = screen.prepare(work.context(), packed_);
+  work.run(op);
+  const Items suspects = Driver::undecided(screen);
+  if (suspects.empty()) return;
+  retry_graded(work, a, suspects, column_scales(work, work.select(a, suspects).operand.t()));
 }
 
 void Solver::retry_graded(const Driver& work, const Operand& a, const Items& suspects,
                           const Operand& row_scales) {
-  if (suspects.empty()) return;
-  const std::vector<Range> rows = ranges_of(work, work.select(row_scales, suspects));
+  const std::vector<Range> rows = ranges_of(work, row_scales);
   Items graded;
   for (Index i = 0; i < std::ssize(rows); ++i) {
     const Index side = shape_of(packed_, suspects[i]).rows;

@@ -122,6 +122,8 @@ class Solver {
   /// Sets `units_` and `norms_`, and gives the scales of A's rows.
   Array measure(const Driver& work, const Operand& a);
   void factor_square_qr(const Driver& work, const Operand& a);
+  void factor_fused_qr(const Driver& work, const Operand& a);
+  /// `row_scales` are those of the suspects alone.
   void retry_graded(const Driver& work, const Operand& a, const Items& suspects,
                     const Operand& row_scales);
   void keep_suspects(const Driver& work, const Operand& a);

@@ -69,6 +69,36 @@ Decomposition decompose_wide(const Driver& work, const Operand& a, SvdVectors ve
   return result;
 }
 
+/// The values and vectors of A's SVD, not yet written.
+Decomposition make_svd_outputs(const Driver& work, const Operand& a, SvdVectors vectors) {
+  Decomposition result;
+  result.values = work.make(real_of(a.type), shapes::diagonal, a);
+  if (vectors != SvdVectors::none) {
+    const bool thin = vectors == SvdVectors::thin;
+    result.left = work.make(a.type, thin ? shapes::thin_left : shapes::square_left, a);
+    result.right = work.make(a.type, thin ? shapes::thin_right : shapes::square_right, a);
+  }
+  return result;
+}
+
+Decomposition fused_svd(const Driver& work, const Operand& a, SvdVectors vectors) {
+  Decomposition result = make_svd_outputs(work, a, vectors);
+  work.run(ops::Svd{
+      {a, result.values, result.left, result.right, result.status.prepare(work.context(), a)}});
+  return result;
+}
+
+Decomposition fused_eigh(const Driver& work, const Operand& a, Vectors vectors,
+                         std::optional<Triangle> named) {
+  Decomposition result;
+  result.values = work.make(real_of(a.type), shapes::diagonal, a);
+  if (vectors == Vectors::compute) result.right = work.make(a.type, same_shape, a);
+  work.run(ops::Eigh{a, result.values, result.right, result.status.prepare(work.context(), a),
+                     named.value_or(Triangle::lower), !named});
+  work.settle(result.status, result.values);
+  return result;
+}
+
 }  // namespace
 
 void geev(Context& context, const ops::Geev& op) {
@@ -123,6 +153,8 @@ Decomposition eigh(Context& context, const Operand& given_a, const Operand& give
   return drive(context, name, probe, [&](const Driver& work) {
     const bool is_generalized = given_b.present();
     work.expect(is_generalized ? rules::square_pair : rules::square, given_a, given_b);
+    if (!is_generalized && work.fuses_on_host(ops::Eigh{given_a}))
+      return fused_eigh(work, given_a, vectors, named);
     const Array a = named ? Array{.operand = given_a} : work.placed(given_a);
     const Array b = named || !is_generalized ? Array{.operand = given_b} : work.placed(given_b);
     Decomposition result;
@@ -180,14 +212,7 @@ Decomposition eig(Context& context, const Operand& a, Vectors vectors) {
 Decomposition decompose(const Driver& work, const Operand& destroyed, SvdVectors vectors) {
   if (repays_qr(destroyed, vectors)) return decompose_tall(work, destroyed, vectors);
   if (repays_qr(destroyed.t(), vectors)) return decompose_wide(work, destroyed, vectors);
-  const DType type = destroyed.type;
-  Decomposition result;
-  result.values = work.make(real_of(type), shapes::diagonal, destroyed);
-  if (vectors != SvdVectors::none) {
-    const bool thin = vectors == SvdVectors::thin;
-    result.left = work.make(type, thin ? shapes::thin_left : shapes::square_left, destroyed);
-    result.right = work.make(type, thin ? shapes::thin_right : shapes::square_right, destroyed);
-  }
+  Decomposition result = make_svd_outputs(work, destroyed, vectors);
   work.run(ops::Gesvd{destroyed, result.values, result.left, result.right,
                       result.status.prepare(work.context(), destroyed)});
   work.fail_unless_finite(result.status, result.values, {result.left, result.right});
@@ -197,7 +222,9 @@ Decomposition decompose(const Driver& work, const Operand& destroyed, SvdVectors
 Decomposition svd(Context& context, const Operand& a, SvdVectors vectors) {
   const char* name = vectors == SvdVectors::none ? "svdvals" : "svd";
   return drive(context, name, ops::Gesvd{a}, [&](const Driver& work) {
-    Decomposition result = decompose(work, work.copy_of(a), vectors);
+    Decomposition result = work.fuses_on_host(ops::Svd{{a}})
+                               ? fused_svd(work, a, vectors)
+                               : decompose(work, work.copy_of(a), vectors);
     work.settle(result.status, result.values);
     return result;
   });
