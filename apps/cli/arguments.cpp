@@ -353,6 +353,14 @@ class CommandLine {
     verify.add_flag("--list", verify_.list, "Print the names of the cases, and run none")
         ->excludes("--json", "--table");
 
+    CLI::App& tune = add("tune", "Measure this machine, for auto's choice of the CPU or the GPU",
+                         "--seconds 20\n\n"
+                         "The results go to ~/.cache/plinalg/tuning, or below XDG_CACHE_HOME.\n"
+                         "PLINALG_TUNING names another file, or with 'off' has auto ignore them.",
+                         [this] { return run_tune(tune_seconds_.value_or(40)); });
+    add_amount(tune, "--seconds", tune_seconds_,
+               "Leave out the sizes that would take longer than this in all (default: 40)");
+
     CLI::App& run =
         add("run", "Run a program with its large BLAS and LAPACK calls on a backend",
             "--backend cuda -- ./solver input.dat\n\n"
@@ -372,6 +380,7 @@ class CommandLine {
   RandomOptions random_;
   FileOptions file_;
   VerifyOptions verify_;
+  std::optional<double> tune_seconds_;
   std::string backend_;
   char** program_ = nullptr;
   bool json_ = false;

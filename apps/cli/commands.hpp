@@ -92,6 +92,8 @@ Exit run_info(const FileOptions& options);
 Exit run_convert(const FileOptions& options);
 Exit run_backends(bool json);
 Exit run_verify(const VerifyOptions& options);
+/// Larger sizes are left out so as to end within `seconds`.
+Exit run_tune(double seconds);
 /// Where the options of `plinalg run` end. What follows is the program's, and is not parsed.
 int start_of_program(int argc, char** argv);
 /// `words` ends with a null. Returns only by throwing.

@@ -12,8 +12,8 @@ TEST_F(Command, EveryHelpHasAnExample) {
   succeed("--help");
   EXPECT_THAT(out, HasSubstr("Examples:"));
   for (const std::string command :
-       {"backends", "verify", "random", "info", "convert", "matmul", "solve", "lstsq", "inv", "det",
-        "cholesky", "lu", "qr", "eigh", "eig", "svd"}) {
+       {"backends", "tune", "verify", "random", "info", "convert", "matmul", "solve", "lstsq",
+        "inv", "det", "cholesky", "lu", "qr", "eigh", "eig", "svd"}) {
     succeed(command + " --help");
     EXPECT_THAT(out, HasSubstr("Example:\n  plinalg " + command));
   }

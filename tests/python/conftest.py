@@ -6,6 +6,7 @@ import plinalg as pl
 import pytest
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ["PLINALG_TUNING"] = "off"
 
 
 class Library(NamedTuple):

@@ -3,6 +3,7 @@
 # and run in a new folder outside both trees.
 set -euo pipefail
 unset PLINALG_BACKEND PLINALG_PLUGIN_PATH DESTDIR
+export PLINALG_TUNING=off
 PATH=$(dirname "$CMAKE"):$PATH
 
 work=$(mktemp -d)

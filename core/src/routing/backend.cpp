@@ -4,21 +4,23 @@
 
 #include <plinalg/context.hpp>
 
+#include "routing/unusable_gpu.hpp"
+
 namespace plinalg {
 namespace detail {
 
 std::shared_ptr<Backend> Backend::start(const PluginFile& file,
-                                        const backend::StartOptions& options,
-                                        std::string& refusal) {
+                                        const backend::StartOptions& options, Refusal& refusal) {
   if (file.plugin == nullptr) {
-    refusal = file.refusal;
+    refusal = {file.refusal};
     return nullptr;
   }
   backend::LinAlgBackend* instance = nullptr;
   const char* reason = nullptr;
-  if (file.plugin->start(&options, &instance, &reason) != backend::Code::ok ||
-      instance == nullptr) {
-    refusal = reason != nullptr ? reason : "it did not start, and gave no reason";
+  const backend::Code code = file.plugin->start(&options, &instance, &reason);
+  if (code != backend::Code::ok || instance == nullptr) {
+    refusal = {reason != nullptr ? reason : "it did not start, and gave no reason",
+               code != backend::Code::unavailable};
     return nullptr;
   }
   return std::make_shared<Backend>(file, instance);
@@ -64,11 +66,14 @@ std::vector<BackendInfo> list_backends() {
   for (const detail::PluginFile* file : detail::all_plugins()) {
     BackendInfo info{file->name, file->path.string()};
     if (file->plugin != nullptr) info.domain = file->plugin->domain;
-    if (const auto started = detail::Backend::start(*file, {}, info.description)) {
+    detail::Refusal refusal;
+    if (const auto started = detail::Backend::start(*file, {}, refusal)) {
       const backend::Identity identity = started->identity();
       info.available = true;
       if (identity.description != nullptr) info.description = identity.description;
       if (identity.advice != nullptr) info.advice = identity.advice;
+    } else {
+      info.description = refusal.reason;
     }
     list.push_back(std::move(info));
   }
@@ -77,6 +82,12 @@ std::vector<BackendInfo> list_backends() {
         fmt::format("no plugin was found in {}; add their folder to "
                     "PLINALG_PLUGIN_PATH",
                     detail::searched_folders()));
+  }
+  // Any other fault of a GPU has its plugin's entry to show it.
+  const auto is_on_host = [](const BackendInfo& one) { return one.domain == backend::host_domain; };
+  if (std::ranges::all_of(list, is_on_host) && detail::has_nvidia_gpu("/")) {
+    std::string& advice = list.back().advice;
+    advice += (advice.empty() ? "" : "; ") + detail::unusable_gpu_warning({}, true);
   }
   return list;
 }

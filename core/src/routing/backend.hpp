@@ -8,11 +8,18 @@
 
 namespace plinalg::detail {
 
+/// Why a plugin did not start.
+struct Refusal {
+  std::string reason;
+  /// It gave a code other than `unavailable`, which says that it found its hardware.
+  bool had_hardware = false;
+};
+
 class Backend : public std::enable_shared_from_this<Backend> {
  public:
   /// Null if the plugin cannot work here, and then `refusal` says why.
   static std::shared_ptr<Backend> start(const PluginFile& file,
-                                        const backend::StartOptions& options, std::string& refusal);
+                                        const backend::StartOptions& options, Refusal& refusal);
 
   Backend(const PluginFile& file, backend::LinAlgBackend* instance)
       : file_(file), instance_(instance), on_host_(file.on_host()) {}

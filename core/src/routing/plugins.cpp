@@ -121,6 +121,11 @@ const PluginFile& load_plugin(const fs::path& path) {
     file.name = file.plugin->name;
   } catch (const std::system_error& error) {
     file.refusal = loader_message(error);
+    // The loader's message begins with the file that it missed.
+    if (file.refusal.find("cannot open shared object") != std::string::npos &&
+        !file.refusal.starts_with(absolute.string())) {
+      file.refusal += "; install that library, or add its folder to LD_LIBRARY_PATH";
+    }
   } catch (const std::exception& error) {
     file.refusal = error.what();
   } catch (...) {

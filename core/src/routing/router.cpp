@@ -7,10 +7,12 @@
 #include <cstdio>
 #include <plinalg/backend/ops/sparse.hpp>
 
+#include "fork_safety.hpp"
 #include "routing/backend_names.hpp"
 #include "routing/choice.hpp"
 #include "routing/thread_limit.hpp"
 #include "routing/transfer_cost.hpp"
+#include "routing/unusable_gpu.hpp"
 #include "shapes/table.hpp"
 
 namespace plinalg::detail {
@@ -24,7 +26,13 @@ constexpr const char* no_room = "the GPU has no room for it";
 constexpr double staging_seconds = 5e-5;
 
 std::string not_found(const std::string& name) {
-  return fmt::format("no plugin named {} was found in {}", name, searched_folders());
+  const std::string text =
+      fmt::format("no plugin named {} was found in {}", name, searched_folders());
+  return is_optional_backend(name) ? fmt::format("{}; {}", text, missing_plugins_advice) : text;
+}
+
+bool shares_memory(const PluginFile& file, const Backend& device) {
+  return std::string_view(file.plugin->domain) == device.file().plugin->domain;
 }
 
 /// The route through `candidate`. It has no backend unless the answer was yes.
@@ -56,13 +64,20 @@ std::string refusal_of(const Backend& refuser, const backend::Offer& offer, cons
       offer.answer == Answer::declined);
 }
 
-double moving_seconds(const PluginFile& file, const Call& call, const Need& need) {
-  if (file.on_host()) return 0;
-  const bool scattered =
-      std::any_of(call.operands, call.operands + call.operand_count, [](const Operand& operand) {
-        return operand.table != nullptr && !is_packed(operand) && !is_packed(operand.t());
-      });
-  return transfer_seconds(call, need.slots, file.plugin->transfer_bytes_per_second, scattered);
+/// A server's PCI bus takes milliseconds to search, so a process does it once.
+bool machine_has_gpu() {
+  const ForkDelay delay;
+  static const bool found = has_nvidia_gpu("/");
+  return found;
+}
+
+/// False if this process has asked before.
+bool is_first_in_process(const std::string& message) {
+  static constinit ForkSafeMutex mutex;
+  const std::lock_guard lock(mutex);
+  // Never destroyed: a static context may be used after main has returned.
+  static auto& seen = *new std::set<std::string>;
+  return seen.insert(message).second;
 }
 
 }  // namespace
@@ -92,7 +107,7 @@ Router::Router(ContextOptions options, Index guard_bytes) : options_(std::move(o
 
 void Router::start_named(const std::string& name) {
   const PluginFile* file = is_path(name) ? &load_plugin(name) : find_plugin(name);
-  const Attempt attempt = file != nullptr ? start(*file) : Attempt{nullptr, not_found(name)};
+  const Attempt attempt = file != nullptr ? start(*file) : Attempt{nullptr, {not_found(name)}};
   looked_for_device_ = true;
   named_ = attempt.backend.get();
   if (named_ != nullptr) {
@@ -101,7 +116,8 @@ void Router::start_named(const std::string& name) {
   }
   const bool wants_gpu =
       is_optional_backend(name) || (file != nullptr && file->plugin != nullptr && !file->on_host());
-  const std::string problem = fmt::format("backend {} is unavailable: {}", name, attempt.refusal);
+  const std::string problem =
+      fmt::format("backend {} is unavailable: {}", name, attempt.refusal.reason);
   if (!wants_gpu || options_.strict || !options_.fallback) throw BackendError(problem);
   named_ = &cpu();
   unavailable_ = problem;
@@ -124,7 +140,7 @@ Backend& Router::cpu() {
   const Attempt& attempt = start(*file);
   if (!attempt.backend)
     throw BackendError(
-        fmt::format("backend {} is unavailable: {}", reference_backend, attempt.refusal));
+        fmt::format("backend {} is unavailable: {}", reference_backend, attempt.refusal.reason));
   cpu_ = attempt.backend.get();
   return *cpu_;
 }
@@ -136,7 +152,8 @@ Backend* Router::host_kernels() {
   if (const PluginFile* file = is_wanted ? find_plugin(host_kernels_backend) : nullptr) {
     const Attempt& attempt = start(*file);
     if (!attempt.backend)
-      warn(fmt::format("backend {} is unavailable: {}", host_kernels_backend, attempt.refusal));
+      warn(fmt::format("backend {} is unavailable: {}", host_kernels_backend,
+                       attempt.refusal.reason));
     host_kernels_ = attempt.backend.get();
   }
   return *host_kernels_;
@@ -156,7 +173,47 @@ Backend* Router::device() {
   for (const PluginFile* file : plugins()) {
     if (device_ == nullptr && !file->on_host()) device_ = start(*file).backend.get();
   }
+  warn_of_unusable_gpu();
   return device_;
+}
+
+void Router::warn_of_unusable_gpu() {
+  std::vector<GpuRefusal> refusals;
+  for (const PluginFile* file : all_plugins()) {
+    // A file that did not load has only its name to say that it is for a GPU.
+    const bool is_for_gpu = file->plugin != nullptr ? !file->on_host() && attempts_.contains(file)
+                                                    : is_optional_backend(file->name);
+    if (!is_for_gpu) continue;
+    const auto& [started, refusal] = start(*file);
+    if (started) continue;
+    const bool shares_working_gpu =
+        device_ != nullptr && (file->plugin == nullptr || shares_memory(*file, *device_));
+    refusals.push_back({file->name, refusal.reason, refusal.had_hardware || shares_working_gpu});
+  }
+  if (device_ == nullptr) {
+    const std::string warning = unusable_gpu_warning(refusals, machine_has_gpu());
+    if (!warning.empty()) warn_of_set_up(warning);
+    return;
+  }
+  for (const GpuRefusal& refusal : refusals) {
+    if (!refusal.had_gpu) continue;
+    warn_of_set_up(fmt::format("backend {} cannot use the GPU: {}; using {} without it",
+                               refusal.backend, refusal.reason, device_->name()));
+  }
+}
+
+// Every context meets the same fault. Each handler hears of it once, and so does standard error.
+void Router::warn_of_set_up(const std::string& message) {
+  if (warned_.insert(message).second && (options_.on_warning || is_first_in_process(message)))
+    warn(message);
+}
+
+Backend* Router::start_beside_device(const PluginFile& file) {
+  if (device() == nullptr || !shares_memory(file, *device_)) return nullptr;
+  const bool is_new = !attempts_.contains(&file);
+  Backend* sibling = start(file).backend.get();
+  if (is_new && sibling == nullptr) warn_of_unusable_gpu();
+  return sibling;
 }
 
 const std::vector<Backend*>& Router::device_backends() {
@@ -164,8 +221,7 @@ const std::vector<Backend*>& Router::device_backends() {
   std::vector<Backend*>& found = device_backends_.emplace();
   if (device() == nullptr) return found;
   for (const PluginFile* file : plugins()) {
-    if (std::string_view(file->plugin->domain) != device_->file().plugin->domain) continue;
-    if (Backend* sibling = start(*file).backend.get()) found.push_back(sibling);
+    if (Backend* sibling = start_beside_device(*file)) found.push_back(sibling);
   }
   return found;
 }
@@ -216,8 +272,10 @@ bool Router::cpu_is_faster(const Route& on_device, const Call& call, const Need&
   // The estimates are rough, and the results are wanted on the GPU.
   constexpr double margin = 2;
   const Route on_host = best_on_host(call, need);
-  return on_host && margin * (on_host.offer.seconds + moving_seconds(device_->file(), call, need)) <
-                        on_device.offer.seconds;
+  if (!on_host) return false;
+  const double host_seconds = corrections_.ratio(*on_host.backend, call) * on_host.offer.seconds;
+  return margin * (host_seconds + moving_seconds(device_->file(), call, need)) <
+         corrections_.ratio(*on_device.backend, call) * on_device.offer.seconds;
 }
 
 bool Router::fuses(const Call& call, const Need& need, Location location) {
@@ -304,35 +362,60 @@ Reason Router::explain(const Call& call, const Need& need, const Route& route) {
   return {"the cheapest, with transfers counted"};
 }
 
+// What was measured is known by a backend's description, and so only once it has started.
+double Router::moving_seconds(const PluginFile& file, const Call& call, const Need& need) {
+  if (file.on_host()) return 0;
+  const bool scattered =
+      std::any_of(call.operands, call.operands + call.operand_count, [](const Operand& operand) {
+        return operand.table != nullptr && !is_packed(operand) && !is_packed(operand.t());
+      });
+  const double bytes_per_second = device_ != nullptr && shares_memory(file, *device_)
+                                      ? corrections_.link_bytes_per_second(*device_)
+                                      : file.plugin->transfer_bytes_per_second;
+  return transfer_seconds(call, need.slots, bytes_per_second, scattered);
+}
+
 // Rent until buying would have paid: a program never loses more than the start-up it avoids.
 bool Router::repays_starting(const PluginFile& file, double saving) {
   if (attempts_.contains(&file)) return true;
   return (forgone_seconds_[&file] += saving) >= file.plugin->startup_seconds;
 }
 
+// With no GPU plugin to start, nothing else would notice a GPU that stands idle.
+void Router::look_for_gpu_without_plugin(double host_seconds) {
+  constexpr double noticeable_seconds = 0.05;
+  if (looked_for_device_ || !std::ranges::all_of(plugins(), &PluginFile::on_host)) return;
+  seconds_without_plugin_ += host_seconds;
+  if (seconds_without_plugin_ >= noticeable_seconds) device();
+}
+
+// Measurements decide only between the CPU and the best of the others. Backends that share a GPU
+// settle their own order by their estimates, and noise must not upset it.
 Route Router::cheapest_for_host_data(const Call& call, const Need& need) {
-  Route best = best_on_host(call, need);
-  if (best && best.offer.seconds < staging_seconds) return best;
-  double best_seconds = best ? best.offer.seconds : std::numeric_limits<double>::infinity();
+  const Route on_host = best_on_host(call, need);
+  if (on_host && on_host.offer.seconds < staging_seconds) return on_host;
+  constexpr double never = std::numeric_limits<double>::infinity();
+  const double host_seconds =
+      on_host ? corrections_.ratio(*on_host.backend, call) * on_host.offer.seconds : never;
+  look_for_gpu_without_plugin(host_seconds);
+  Route other;
+  double other_seconds = never;
   for (const PluginFile* file : plugins()) {
-    const double moving = moving_seconds(*file, call, need);
-    if (file->name == reference_backend || file->name == host_kernels_backend ||
-        moving >= best_seconds || !repays_starting(*file, best_seconds - moving)) {
-      continue;
-    }
-    if (!file->on_host() && (device() == nullptr || std::string_view(file->plugin->domain) !=
-                                                        device_->file().plugin->domain)) {
-      continue;
-    }
-    Backend* candidate = start(*file).backend.get();
+    if (file->name == reference_backend || file->name == host_kernels_backend) continue;
+    const double saving = std::min(host_seconds, other_seconds) - moving_seconds(*file, call, need);
+    if (saving <= 0 || !repays_starting(*file, saving)) continue;
+    Backend* candidate = file->on_host() ? start(*file).backend.get() : start_beside_device(*file);
     const Route route = candidate != nullptr ? ask(*candidate, call, need) : Route{};
-    if (route && moving + route.offer.seconds < best_seconds) {
-      best = route;
-      best_seconds = moving + route.offer.seconds;
+    const double seconds = route ? moving_seconds(*file, call, need) + route.offer.seconds : never;
+    if (seconds < other_seconds) {
+      other = route;
+      other_seconds = seconds;
     }
   }
-  if (!best) refuse(cpu(), call, need, "");
-  return best;
+  if (other && corrections_.ratio(*other.backend, call) * other_seconds < host_seconds)
+    return other;
+  if (!on_host) refuse(cpu(), call, need, "");
+  return on_host;
 }
 
 }  // namespace plinalg::detail

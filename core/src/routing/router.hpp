@@ -8,6 +8,7 @@
 #include <set>
 
 #include "routing/backend.hpp"
+#include "routing/corrections.hpp"
 
 namespace plinalg::detail {
 
@@ -67,6 +68,8 @@ class Router {
   /// Like `device`, but starts nothing.
   [[nodiscard]] Backend* started_device() const { return device_; }
   [[nodiscard]] bool automatic() const { return named_ == nullptr; }
+  /// Null under `auto`.
+  [[nodiscard]] const Backend* named() const { return named_; }
   [[nodiscard]] bool adopts_stream() const { return start_options_.adopt_stream; }
   [[nodiscard]] std::string name() const { return automatic() ? "auto" : named_->name(); }
   [[nodiscard]] std::vector<const Backend*> started() const;
@@ -78,7 +81,7 @@ class Router {
  private:
   struct Attempt {
     std::shared_ptr<Backend> backend;
-    std::string refusal;
+    Refusal refusal;
   };
 
   void start_named(const std::string& name);
@@ -88,11 +91,17 @@ class Router {
   Backend* host_kernels();
   const std::vector<const PluginFile*>& plugins();
   const std::vector<Backend*>& device_backends();
+  /// Null if it does not start, or its memory is not the context's.
+  Backend* start_beside_device(const PluginFile& file);
+  void look_for_gpu_without_plugin(double host_seconds);
+  void warn_of_unusable_gpu();
+  void warn_of_set_up(const std::string& message);
 
   Route best_on_host(const backend::Call& call, const Need& need);
   Route choose_on_host(const backend::Call& call, const Need& need);
   Route choose_on_device(const backend::Call& call, const Need& need);
   Route cheapest_for_host_data(const backend::Call& call, const Need& need);
+  double moving_seconds(const PluginFile& file, const backend::Call& call, const Need& need);
   bool repays_starting(const PluginFile& file, double saving);
   Backend& refuser_on_device(const backend::Call& call, const Need& need);
   bool cpu_is_faster(const Route& on_device, const backend::Call& call, const Need& need);
@@ -112,6 +121,9 @@ class Router {
   std::optional<std::vector<Backend*>> device_backends_;
   /// The time that each plugin not yet started might have saved so far.
   std::map<const PluginFile*, double> forgone_seconds_;
+  /// The time that calls have taken on the CPU, in a context with no GPU plugin to start.
+  double seconds_without_plugin_ = 0;
+  Corrections corrections_;
   std::set<std::string> warned_;
 };
 

@@ -1,4 +1,4 @@
-// The figures are those of an H100's host.
+// The link's rate is the plugin's, or measured. The other figures are those of an H100's host.
 #include "routing/transfer_cost.hpp"
 
 #include <cmath>
