@@ -100,8 +100,9 @@ file(GLOB_RECURSE planners CONFIGURE_DEPENDS ${backends}/*_plan.cpp)
 add_test_folder(planning
   INCLUDES ${backends} ${PROJECT_SOURCE_DIR}/core/src ${PROJECT_SOURCE_DIR}/core/verify
   SOURCES ${planners} ${PROJECT_SOURCE_DIR}/core/src/routing/transfer_cost.cpp
-  ${backends}/cuda_kernels/buckets.cpp
-  ${backends}/cuda/vendor/emulation/moduli.cpp)
+  ${PROJECT_SOURCE_DIR}/core/src/routing/unusable_gpu.cpp ${backends}/cuda_kernels/buckets.cpp
+  ${backends}/cuda/vendor/emulation/moduli.cpp
+  LIBRARIES ${CMAKE_DL_LIBS} NEEDS plinalg_backend_cpu-kernels)
 
 find_package(Eigen3 NO_MODULE QUIET)
 find_path(PLINALG_DLPACK_INCLUDE_DIR dlpack/dlpack.h)

@@ -17,8 +17,11 @@ const backend::Plugin& vendor_plugin() {
         mode::rtld_now | static_cast<mode::type>(RTLD_NODELETE));
     return *library.get<const backend::Plugin*()>(backend::entry_point_name)();
   } catch (const std::system_error& error) {
-    throw backend::Fault(Code::unavailable,
-                         std::string("cuBLAS and cuSOLVER did not load: ") + error.what());
+    const std::string major = std::to_string(CUDART_VERSION / 1000);
+    throw backend::Fault(Code::unsupported,
+                         "NVIDIA's libraries did not load: " + std::string(error.what()) +
+                             "; install cuBLAS, cuSOLVER and cuSPARSE for CUDA " + major +
+                             ", or add their folder to LD_LIBRARY_PATH");
   }
 }
 
@@ -38,12 +41,12 @@ Code start(const backend::StartOptions* options, backend::LinAlgBackend** starte
 }  // namespace plinalg::cuda
 
 const plinalg::backend::Plugin* plinalg_plugin() noexcept {
-  static constexpr plinalg::backend::Plugin plugin{
+  static const plinalg::backend::Plugin plugin{
       .name = "cuda",
       .domain = plinalg::gpu::domain,
       .priority = 10,
       .startup_seconds = 1.2,
-      .transfer_bytes_per_second = plinalg::gpu::transfer_bytes_per_second,
+      .transfer_bytes_per_second = plinalg::gpu::host_link_bytes_per_second(),
       .start = plinalg::cuda::start};
   return &plugin;
 }

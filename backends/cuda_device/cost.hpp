@@ -1,34 +1,16 @@
-// What the CUDA plugins expect a call to take, which decides between the CPU and the GPU.
+// What the CUDA plugins expect a call to take, which decides between the CPU and the GPU. The
+// weights are an H100's, and each part of a time is scaled by what bounds it on the GPU at hand.
 #pragma once
 
 #include <plinalg/detail/work.hpp>
-#include <utility>
 
 #include "fitted_costs.hpp"
+#include "rates.hpp"
+#include "routine_limits.hpp"
 
 namespace plinalg::gpu {
 
 using detail::Work;
-
-inline constexpr double transfer_bytes_per_second = 4e10;
-
-/// From this many rows on, our QR of one matrix works in panels.
-inline constexpr Index least_tall_rows = 2048;
-/// From this side on, `cuda` tries the SVD by the polar decomposition first.
-inline constexpr Index least_polar_side = 192;
-
-/// The largest side for which `cuda` has a batched routine that beats a loop; 0 if it has none.
-constexpr Index batched_extent(std::uint32_t operation) {
-  namespace ops = backend::ops;
-  constexpr std::pair<std::uint32_t, Index> routines[] = {
-      {ops::Gemm::id, 512},   {ops::Trsm::id, 512},  {ops::Potrf::id, 512}, {ops::Potrs::id, 512},
-      {ops::Posv::id, 512},   {ops::Getrf::id, 256}, {ops::Getrs::id, 256}, {ops::Gesv::id, 256},
-      {ops::Syevd::id, 2048}, {ops::Geqrf::id, 128}};
-  for (const auto& routine : routines) {
-    if (routine.first == operation) return routine.second;
-  }
-  return 0;
-}
 
 /// Whether `cuda` takes the work in one call: a single matrix, or equal items for such a routine.
 inline bool is_one_vendor_call(const Work& work) {
@@ -39,13 +21,37 @@ inline bool is_one_vendor_call(const Work& work) {
          std::max(work.lead.rows, work.lead.cols) <= batched_extent(work.operation);
 }
 
-/// The least that any call takes, at an H100's rates.
-inline double least_seconds(const Work& work) {
+/// Whether its steps depend on one another, as a factorization's columns do.
+inline bool is_serial(const Work& work) {
   using backend::ops::Family;
-  const Family family = work.family;
-  const bool is_serial =
-      family == Family::triangular || family == Family::spectral || is_factorization(family);
-  return work.bytes / 2e12 + work.flops / (is_serial ? 1e13 : 5e13);
+  return work.family == Family::triangular || work.family == Family::spectral ||
+         is_factorization(work.family);
+}
+
+/// The least that any call takes. `arithmetic` is the slowdown in the call's precision.
+inline double least_seconds(const Work& work, const Slowdown& gpu = {}, double arithmetic = 1) {
+  // Serial work reaches a fifth of a product's rate. The rest of its time is not arithmetic, so a
+  // GPU with few FP64 units comes much closer to its peak.
+  const double computing = is_serial(work)
+                               ? work.flops / 1e13 * (0.2 * arithmetic + 0.8 * gpu.instructions)
+                               : work.flops / 5e13 * arithmetic;
+  return work.bytes / 2e12 * gpu.memory + computing;
+}
+
+/// Whether our kernels give each item a single block, and so a single multiprocessor.
+inline bool has_block_per_item(const Work& work) {
+  const bool is_tall = work.items == 1 && work.family == backend::ops::Family::qr &&
+                       work.lead.rows >= least_tall_rows;
+  const bool is_in_panels = work.items > 1 && std::min(work.lead.rows, work.lead.cols) > 512;
+  return is_serial(work) && !is_tall && !is_in_panels;
+}
+
+/// What the largest item's arithmetic then takes beyond an H100's time, which the weights cover.
+inline double extra_block_seconds(const Work& work, const Slowdown& gpu) {
+  if (!has_block_per_item(work)) return 0;
+  constexpr double flops_per_second = 5e13 / 132;
+  const double per_multiprocessor = gpu.arithmetic.own(work.type) / gpu.instructions * gpu.clock;
+  return work.largest_flops / flops_per_second * std::max(0.0, per_multiprocessor - gpu.clock);
 }
 
 /// What is fitted to the rest of the time, which is mostly waiting for launches and for columns.
@@ -69,33 +75,51 @@ inline detail::Terms waiting_terms(const Work& work, bool loops) {
        inputs * std::min(work.side(), 32.0), is_tall ? side : 0}};
 }
 
-inline double vendor_seconds(const Work& work) {
+inline double waiting_seconds(const detail::Fit& fit, const Work& work, bool loops,
+                              const Slowdown& gpu) {
+  detail::Terms terms = waiting_terms(work, loops);
+  // The others are the host's time: its launches, and its handling of each element.
+  auto& [call, large_side, small_side, turns, turn_sides, long_call, columns] = terms.steps;
+  auto& [inputs, outputs, flops, panels, tall_side] = terms.volumes;
+  for (double* serial : {&large_side, &small_side, &turn_sides, &columns, &flops, &tall_side})
+    *serial *= gpu.clock;
+  panels *= gpu.instructions;
+  return fit.seconds(terms, work.type);
+}
+
+inline double vendor_seconds(const Work& work, const Slowdown& gpu = {}) {
   const detail::Fit* fit = find_fit(vendor_fits, work);
-  return least_seconds(work) +
-         (fit != nullptr ? fit->seconds(waiting_terms(work, !is_one_vendor_call(work)), work.type)
-                         : 1e-5);
+  return least_seconds(work, gpu, gpu.arithmetic.vendor(work.type)) +
+         (fit != nullptr ? waiting_seconds(*fit, work, !is_one_vendor_call(work), gpu) : 1e-5);
 }
 
 /// Our eigenvalue and SVD kernels take the serial steps of their largest item, and then the work of
 /// all. These weights follow f64 and c128 calls of sides 8 to 1024, alone and in batches.
-inline double own_spectral_seconds(const Work& work) {
+inline double own_spectral_seconds(const Work& work, const Slowdown& gpu) {
   namespace ops = backend::ops;
   const double side = work.largest_item().side();
-  const double slower = is_complex(work.type) ? 1.4 : 1;
-  if (work.operation == ops::Geev::id || work.operation == ops::Eig::id)
-    return 6e-5 + slower * (side > 64 ? 1.8e-6 : 8e-7) * side * side + work.flops / 2e12;
-  return least_seconds(work) +
+  const double slower = (is_complex(work.type) ? 1.4 : 1) * gpu.clock;
+  const double arithmetic = gpu.arithmetic.own(work.type);
+  if (work.operation == ops::Geev::id || work.operation == ops::Eig::id) {
+    // These reach a twenty-fifth of a product's rate.
+    return 6e-5 + slower * (side > 64 ? 1.8e-6 : 8e-7) * side * side +
+           work.flops / 2e12 * (0.04 * arithmetic + 0.96 * gpu.instructions);
+  }
+  return least_seconds(work, gpu, arithmetic) +
          slower * (work.has_triangle ? 1 : 1.25) * (3e-5 + 4.3e-6 * side + 1.6e-8 * side * side);
 }
 
 /// For a call that our kernels are known to run faster. Their priority settles a tie.
-inline double own_seconds(const Work& work) {
+inline double own_seconds(const Work& work, const Slowdown& gpu = {}) {
+  const double vendor = vendor_seconds(work, gpu);
+  const double extra = extra_block_seconds(work, gpu);
   if (work.family == backend::ops::Family::spectral)
-    return std::min(own_spectral_seconds(work), vendor_seconds(work));
+    return std::min(own_spectral_seconds(work, gpu) + extra, vendor);
   const detail::Fit* fit = find_fit(own_fits, work);
-  if (fit == nullptr) return vendor_seconds(work);
-  return std::min(least_seconds(work) + fit->seconds(waiting_terms(work, false), work.type),
-                  vendor_seconds(work));
+  if (fit == nullptr) return vendor;
+  return std::min(least_seconds(work, gpu, gpu.arithmetic.own(work.type)) +
+                      waiting_seconds(*fit, work, false, gpu) + extra,
+                  vendor);
 }
 
 }  // namespace plinalg::gpu

@@ -3,6 +3,7 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include "driver.hpp"
+#include "host_link.hpp"
 
 namespace plinalg::gpu {
 namespace {
@@ -47,8 +48,16 @@ Index bytes_to_end_of_range(const void* address) {
 
 }  // namespace
 
+double host_link_bytes_per_second() noexcept {
+  try {
+    return link_bytes_per_second("/");
+  } catch (const std::exception&) {
+    return transfer_bytes_per_second;
+  }
+}
+
 DeviceBackend::DeviceBackend(const backend::StartOptions& options, const std::string& software)
-    : device_(Device::acquire(options)) {
+    : device_(Device::acquire(options)), slowdown_(slowdown_of(device_->properties())) {
   const Properties& gpu = device_->properties();
   description_ = gpu.name + " (sm_" + std::to_string(gpu.capability) + "), " + software;
 }

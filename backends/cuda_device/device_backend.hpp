@@ -13,6 +13,9 @@ namespace plinalg::gpu {
 /// The memory that both plugins work in.
 inline constexpr const char* domain = "cuda";
 
+/// For `Plugin::transfer_bytes_per_second`. It does not start CUDA.
+PLINALG_API double host_link_bytes_per_second() noexcept;
+
 class PLINALG_API DeviceBackend : public backend::HostBackend {
  public:
   using Code = backend::Code;
@@ -43,12 +46,13 @@ class PLINALG_API DeviceBackend : public backend::HostBackend {
   }
 
   template <Glue Op>
-  static void amend(const Op& op, const backend::Call& call, backend::Offer& offer) {
-    offer.seconds = own_seconds(detail::work_of(op, call));
+  void amend(const Op& op, const backend::Call& call, backend::Offer& offer) const {
+    offer.seconds = own_seconds(detail::work_of(op, call), slowdown_);
   }
 
  protected:
   [[nodiscard]] Device& device() const { return *device_; }
+  [[nodiscard]] const Slowdown& slowdown() const { return slowdown_; }
 
   template <class Work>
   Code attempt_run(Work&& work) noexcept {
@@ -67,6 +71,7 @@ class PLINALG_API DeviceBackend : public backend::HostBackend {
   Code diagnose(Code code) noexcept;
 
   std::shared_ptr<Device> device_;
+  Slowdown slowdown_;
   std::string description_;
 };
 

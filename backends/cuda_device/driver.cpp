@@ -5,11 +5,17 @@ namespace {
 
 template <class Function>
 void find(Function& function, const char* name) {
-  constexpr unsigned version = 12000;
   void* address = nullptr;
+#if CUDART_VERSION >= 12050
+  constexpr unsigned version = 12000;
   check(cudaGetDriverEntryPointByVersion(name, &address, version, cudaEnableLegacyStream), name);
+#else
+  // This gives the runtime's own version of each function, and none of ours changed in CUDA 12.
+  check(cudaGetDriverEntryPoint(name, &address, cudaEnableLegacyStream), name);
+#endif
   if (address == nullptr) {
-    throw backend::Fault(backend::Code::unavailable, std::string("the driver lacks ") + name);
+    throw backend::Fault(backend::Code::unsupported,
+                         std::string("the NVIDIA driver lacks ") + name + "; update it");
   }
   function = reinterpret_cast<Function>(address);
 }

@@ -32,7 +32,7 @@ class KernelBackend final : public backend::TypedBackend<KernelBackend, gpu::Dev
     const gpu::Work work = detail::work_of(op, call);
     offer.seconds = vendor_is_faster(call, work, device().properties())
                         ? std::numeric_limits<double>::infinity()
-                        : gpu::own_seconds(work);
+                        : gpu::own_seconds(work, slowdown());
   }
 
   template <HasKernel Op, class T>
@@ -45,12 +45,12 @@ class KernelBackend final : public backend::TypedBackend<KernelBackend, gpu::Dev
 }  // namespace plinalg::kernels
 
 const plinalg::backend::Plugin* plinalg_plugin() noexcept {
-  static constexpr plinalg::backend::Plugin plugin{
+  static const plinalg::backend::Plugin plugin{
       .name = "cuda-kernels",
       .domain = plinalg::gpu::domain,
       .priority = 20,
       .startup_seconds = 0.3,
-      .transfer_bytes_per_second = plinalg::gpu::transfer_bytes_per_second,
+      .transfer_bytes_per_second = plinalg::gpu::host_link_bytes_per_second(),
       .start = plinalg::backend::start<plinalg::kernels::KernelBackend>};
   return &plugin;
 }

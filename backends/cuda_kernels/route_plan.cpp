@@ -154,10 +154,25 @@ bool loses_to_vendor(const ops::Geev& op, const Call& call) {
 
 bool loses_to_vendor(const auto& /*op*/, const Call& /*call*/) { return false; }
 
+/// On a GPU that has not been measured, we keep the leads that come from the method: one launch for
+/// a whole factorization or a whole batch. Those that come from tuning go to the vendor.
+bool loses_elsewhere(const gpu::Work& work, const gpu::Properties& gpu) {
+  if (gpu::is_serial(work)) {
+    // With few FP64 units, one multiprocessor's arithmetic soon outlasts the vendor's launches.
+    const gpu::Slowdown slowdown = gpu::slowdown_of(gpu);
+    return gpu::extra_block_seconds(work, slowdown) > gpu::vendor_seconds(work, slowdown);
+  }
+  // The vendor's tiles would be mostly padding.
+  constexpr Index tiny_side = 16;
+  const bool has_tiny_items = work.items > 1 && work.width <= tiny_side &&
+                              std::max(work.lead.rows, work.lead.cols) <= tiny_side;
+  return gpu::is_one_vendor_call(work) && !has_tiny_items;
+}
+
 }  // namespace
 
 bool vendor_is_faster(const Call& call, const gpu::Work& work, const gpu::Properties& gpu) {
-  if (!gpu.measured && gpu::is_one_vendor_call(work)) return true;
+  if (!gpu.measured && loses_elsewhere(work, gpu)) return true;
   bool faster = false;
   ops::with_operation(ops::Every{}, call.operation, [&]<class Op>(Type<Op>) {
     faster = loses_to_vendor(ops::decode<Op>(call), call);

@@ -6,8 +6,7 @@
 
 namespace plinalg::kernels {
 
-/// For a call of an operation that has a kernel. On a GPU that has not been measured, only a batch
-/// that the vendor has to take apart is sure to be faster here.
+/// For a call of an operation that has a kernel. What loses on an H100 is taken to lose on any GPU.
 bool vendor_is_faster(const backend::Call& call, const gpu::Work& work, const gpu::Properties& gpu);
 
 }  // namespace plinalg::kernels

@@ -3,6 +3,7 @@
 
 #include <cpu/cost_plan.hpp>
 #include <cuda_device/cost.hpp>
+#include <cuda_device/host_link.hpp>
 
 #include "planning/sampled_call.hpp"
 #include "routing/transfer_cost.hpp"

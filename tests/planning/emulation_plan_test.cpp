@@ -4,20 +4,12 @@
 #include <numeric>
 #include <random>
 
+#include "planning/gpus.hpp"
+
 namespace plinalg::cuda::emulation {
 namespace {
 
 constexpr std::array types{DType::f32, DType::f64, DType::c64, DType::c128};
-
-const gpu::Properties h100{.multiprocessors = 132,
-                           .capability = 90,
-                           .cycles_per_second = 1.98e9,
-                           .bytes_per_second = 3.35e12};
-const gpu::Properties rtx_4090{.multiprocessors = 128,
-                               .capability = 89,
-                               .single_to_double = 64,
-                               .cycles_per_second = 2.5e9,
-                               .bytes_per_second = 1e12};
 
 TEST(Moduli, AreCoprimeAndTheirSumsFit32Bits) {
   for (const DType type : types) {
@@ -65,19 +57,28 @@ TEST(EmulatedTiles, StayWithinTheBudget) {
 
 TEST(Emulation, StepsAsideWhereItIsSlower) {
   for (const DType type : types) {
-    EXPECT_LT(speed_up({512, 512, 512}, type, h100), 1);
-    EXPECT_LT(speed_up({16384, 16384, 64}, type, h100), 1);
-    EXPECT_GT(speed_up({16384, 16384, 16384}, type, h100), 1);
+    EXPECT_LT(speed_up({512, 512, 512}, type, test::h100().gpu), 1);
+    EXPECT_LT(speed_up({16384, 16384, 64}, type, test::h100().gpu), 1);
+    EXPECT_GT(speed_up({16384, 16384, 16384}, type, test::h100().gpu), 1);
   }
-  EXPECT_LT(speed_up({2048, 2048, 2048}, DType::f64, h100), 1);
-  EXPECT_GT(speed_up({2048, 2048, 2048}, DType::f64, rtx_4090), 3);
+  EXPECT_LT(speed_up({2048, 2048, 2048}, DType::f64, test::h100().gpu), 1);
+  EXPECT_GT(speed_up({2048, 2048, 2048}, DType::f64, test::rtx_4090().gpu), 3);
+}
+
+TEST(Emulation, GainsMostWhereFp64IsWeakBesideInt8) {
+  const auto gain = [](const test::Card& card) {
+    return speed_up({8192, 8192, 8192}, DType::f64, card.gpu);
+  };
+  EXPECT_GT(gain(test::t4()), 5);
+  EXPECT_GT(gain(test::b200()), 2.5);
+  EXPECT_LT(gain(test::a100()), 1.5);
 }
 
 TEST(Refinement, NeedsALargeMatrixAndFewRightHandSides) {
-  EXPECT_TRUE(refinement_pays(32768, 1, h100));
-  EXPECT_FALSE(refinement_pays(32768, 1000, h100));
-  EXPECT_FALSE(refinement_pays(4096, 1, h100));
-  EXPECT_TRUE(refinement_pays(4096, 1, rtx_4090));
+  EXPECT_TRUE(refinement_pays(32768, 1, test::h100().gpu));
+  EXPECT_FALSE(refinement_pays(32768, 1000, test::h100().gpu));
+  EXPECT_FALSE(refinement_pays(4096, 1, test::h100().gpu));
+  EXPECT_TRUE(refinement_pays(4096, 1, test::rtx_4090().gpu));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <cuda_kernels/route_plan.hpp>
 
+#include "planning/gpus.hpp"
 #include "planning/sampled_call.hpp"
 
 namespace plinalg::kernels {
@@ -12,9 +13,10 @@ namespace ops = backend::ops;
 using test::matrix;
 
 template <class Op>
-bool goes_to_vendor(Op op, DType type, Index count = 1, bool measured = true, double fill = 1) {
+bool goes_to_vendor(Op op, DType type, Index count = 1, const test::Card& card = test::h100(),
+                    double fill = 1) {
   const test::SampledCall sampled(op, type, count, fill);
-  return vendor_is_faster(sampled.call, sampled.work, {.measured = measured});
+  return vendor_is_faster(sampled.call, sampled.work, card.gpu);
 }
 
 TEST(RoutePlan, AFewLargeFactorizationsGoToTheVendor) {
@@ -50,19 +52,46 @@ TEST(RoutePlan, ATallQrStaysIfItRepaysItsLaunches) {
   EXPECT_FALSE(goes_to_vendor(ops::Geqrf{matrix(1000000, 500)}, DType::f32));
 }
 
-TEST(RoutePlan, AGpuThatWasNotMeasuredKeepsToTheVendorButForRaggedBatches) {
-  const ops::Gemm product{.a = matrix(50, 50), .b = matrix(50, 50)};
-  EXPECT_FALSE(goes_to_vendor(product, DType::f64));
-  EXPECT_TRUE(goes_to_vendor(product, DType::f64, 1, false));
-  EXPECT_TRUE(goes_to_vendor(product, DType::f64, 1000, false));
-  EXPECT_FALSE(goes_to_vendor(product, DType::f64, 1000, false, 0.3));
+std::array<test::Card, 4> unmeasured() {
+  return {test::t4(), test::rtx_4090(), test::a100(), test::b200()};
 }
 
-TEST(RoutePlan, AnEqualBatchThatTheVendorWouldLoopOverStaysOnAnyGpu) {
-  EXPECT_FALSE(goes_to_vendor(ops::Gesvd{matrix(8, 8)}, DType::f64, 1000, false));
-  ops::Gemm scaled{.alpha = matrix(1, 1), .a = matrix(50, 50), .b = matrix(50, 50)};
+TEST(RoutePlan, OtherGpusLeaveTheVendorTheProductsThatItTakesInOneCall) {
+  const ops::Gemm product{.a = matrix(50, 50), .b = matrix(50, 50)};
+  ops::Gemm scaled = product;
+  scaled.alpha = matrix(1, 1);
   scaled.alpha.item_stride = 1;
-  EXPECT_FALSE(goes_to_vendor(scaled, DType::f64, 1000, false));
+  const ops::Gemm tiny{.a = matrix(6, 6), .b = matrix(6, 6)};
+  EXPECT_FALSE(goes_to_vendor(product, DType::f64));
+  for (const test::Card& card : unmeasured()) {
+    SCOPED_TRACE(card.gpu.name);
+    EXPECT_TRUE(goes_to_vendor(product, DType::f64, 1, card));
+    EXPECT_TRUE(goes_to_vendor(product, DType::f64, 1000, card));
+    EXPECT_FALSE(goes_to_vendor(product, DType::f64, 1000, card, 0.3));
+    EXPECT_FALSE(goes_to_vendor(scaled, DType::f64, 1000, card));
+    EXPECT_FALSE(goes_to_vendor(tiny, DType::f64, 1000, card));
+  }
+}
+
+TEST(RoutePlan, OtherGpusKeepSmallFactorizationsAndBatches) {
+  for (const test::Card& card : unmeasured()) {
+    SCOPED_TRACE(card.gpu.name);
+    EXPECT_FALSE(goes_to_vendor(ops::Getrf{matrix(50, 50)}, DType::f64, 1, card));
+    EXPECT_FALSE(goes_to_vendor(ops::Potrf{matrix(32, 32)}, DType::f64, 1000, card));
+    EXPECT_FALSE(goes_to_vendor(ops::Getrf{matrix(400, 400)}, DType::f64, 1000, card));
+    EXPECT_FALSE(goes_to_vendor(ops::Gesvd{matrix(8, 8)}, DType::f64, 1000, card));
+    EXPECT_FALSE(goes_to_vendor(ops::Geqrf{matrix(1000000, 10)}, DType::f64, 1, card));
+    EXPECT_TRUE(goes_to_vendor(ops::Getrf{matrix(400, 400)}, DType::c128, 1, card));
+  }
+}
+
+TEST(RoutePlan, FewFp64UnitsSendOneMatrixToTheVendorSooner) {
+  const ops::Getrf lu{matrix(300, 300)};
+  for (const test::Card& card : unmeasured()) {
+    SCOPED_TRACE(card.gpu.name);
+    EXPECT_EQ(goes_to_vendor(lu, DType::f64, 1, card), card.gpu.single_to_double > 2);
+    EXPECT_FALSE(goes_to_vendor(lu, DType::f32, 1, card));
+  }
 }
 
 }  // namespace

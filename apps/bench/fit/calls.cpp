@@ -1,6 +1,7 @@
 #include "calls.hpp"
 
 #include <cuda_device/cost.hpp>
+#include <cuda_device/host_link.hpp>
 #include <cuda_kernels/terms_plan.hpp>
 #include <list>
 #include <plinalg/detail/submit.hpp>

@@ -1,4 +1,5 @@
-// Rewrites the backends' fitted_costs.hpp from recorded runs of the benchmark's auto suite.
+// Rewrites the backends' fitted_costs.hpp from recorded runs of the benchmark's auto suite. The
+// GPU must be the one that cuda_device/rates.hpp scales from; `plinalg tune` serves any other.
 #include <fmt/core.h>
 
 #include <cpu/cost_plan.hpp>
