@@ -13,10 +13,31 @@ function(plinalg_add_library target folder include_root)
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endfunction()
 
+# Compiles each folder's sources ten at a time, which shares their templates and saves a third of
+# the time. So a folder must not use one private name twice. A linter needs a command for each file,
+# and asks for that by turning precompiled headers off.
+function(plinalg_compile_together target)
+  if(CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB sources ${folder}/*.cpp)
+    cmake_path(GET folder FILENAME name)
+    set(count 0)
+    foreach(source IN LISTS sources)
+      math(EXPR group "${count} / 10")
+      math(EXPR count "${count} + 1")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${name}_${group})
+    endforeach()
+  endforeach()
+endfunction()
+
 plinalg_add_library(plinalg src src <map> <mutex> <plinalg/plinalg.hpp>)
 target_compile_definitions(plinalg PRIVATE BOOST_DLL_USE_STD_FS ${plinalg_backend_names}
   PLINALG_VERIFY_LIBRARY="$<TARGET_SONAME_FILE_NAME:plinalg_verify>")
 target_link_libraries(plinalg PUBLIC plinalg_headers PRIVATE Boost::headers ${CMAKE_DL_LIBS})
+plinalg_compile_together(plinalg src/drivers src/layers src/memory src/shapes src/sparse)
 
 plinalg_add_library(plinalg_io io . <plinalg/io.hpp>)
 target_link_libraries(plinalg_io PUBLIC plinalg)
@@ -29,12 +50,11 @@ add_library(plinalg_all INTERFACE)
 add_library(plinalg::plinalg ALIAS plinalg_all)
 target_link_libraries(plinalg_all INTERFACE plinalg_verify plinalg_io plinalg)
 
-# Most of the conformance suite only describes cases; its loops are in the few files left out here.
-file(GLOB_RECURSE descriptions CONFIGURE_DEPENDS verify/conformance/*.cpp)
-list(FILTER descriptions EXCLUDE REGEX "/(arena|checks|dense|matrices|particular|problem)\\.cpp$")
-set_source_files_properties(${descriptions} PROPERTIES
-  COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
-# GCC 13 refuses a header that was precompiled at another level.
-if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
-  set_source_files_properties(${descriptions} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-endif()
+# Most of the conformance suite only describes cases; its loops are in these few files. GCC 13
+# refuses a header that was precompiled at another level.
+set(is_optimized $<CONFIG:Release,RelWithDebInfo>)
+target_compile_options(plinalg_verify PRIVATE $<${is_optimized}:-O1>)
+foreach(name arena checks dense matrices particular problem)
+  set_source_files_properties(verify/conformance/${name}.cpp PROPERTIES
+    COMPILE_OPTIONS $<${is_optimized}:-O3> SKIP_PRECOMPILE_HEADERS ON)
+endforeach()

@@ -14,7 +14,8 @@ target_precompile_headers(plinalg_cli PRIVATE <fmt/core.h> <plinalg/io.hpp> <pli
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 # The command and the plugins that it loads, without the tests and the benchmarks.
-add_custom_target(cpu_command DEPENDS plinalg_cli plinalg_backend_cpu plinalg_backend_cpu-kernels)
+add_custom_target(reference_command DEPENDS plinalg_cli plinalg_backend_cpu)
+add_custom_target(cpu_command DEPENDS reference_command plinalg_backend_cpu-kernels)
 add_custom_target(command DEPENDS cpu_command)
 foreach(name cuda cuda-kernels)
   if(TARGET plinalg_backend_${name})
