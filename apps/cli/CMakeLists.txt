@@ -13,7 +13,8 @@ target_compile_options(plinalg_cli PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 target_precompile_headers(plinalg_cli PRIVATE <fmt/core.h> <plinalg/io.hpp> <plinalg/plinalg.hpp>)
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
-# The command and the plugins that it loads, without the tests and the benchmarks.
+# The command and the plugins that it loads, without the tests and the benchmarks: with the reference
+# backend alone, with all that runs on the CPU, and with the GPU's too.
 add_custom_target(reference_command DEPENDS plinalg_cli plinalg_backend_cpu)
 add_custom_target(cpu_command DEPENDS reference_command plinalg_backend_cpu-kernels)
 add_custom_target(command DEPENDS cpu_command)
