@@ -35,6 +35,10 @@ if(SKBUILD)
   plinalg_install(python . TARGETS plinalg_python SEARCH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
   # Where pip puts NVIDIA's libraries. A copy that PyTorch has already loaded comes first.
   set(nvidia_wheels $ORIGIN/../../../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib)
+  if(CUDAToolkit_VERSION_MAJOR EQUAL 12)
+    set(nvidia_wheels cublas cusolver cusparse nvjitlink)
+    list(TRANSFORM nvidia_wheels REPLACE "^.+$" "$ORIGIN/../../../nvidia/\\0/lib")
+  endif()
 endif()
 plinalg_install(cuda ${plugin_folder} SEARCH $ORIGIN ${nvidia_wheels} TARGETS
   plinalg_cuda_device plinalg_backend_cuda plinalg_backend_cuda_vendor plinalg_backend_cuda-kernels)

@@ -2,6 +2,6 @@
 include(${CMAKE_CURRENT_LIST_DIR}/../../cmake/Settings.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/../../cmake/Cuda.cmake)
 if(NOT PLINALG_HAS_CUDA)
-  message(FATAL_ERROR "${PROJECT_NAME} needs the CUDA toolkit, 13.0 or newer")
+  message(FATAL_ERROR "${PROJECT_NAME} needs the CUDA toolkit, 12.4 or newer")
 endif()
 add_subdirectory(${CMAKE_CURRENT_LIST_DIR} cuda_device)

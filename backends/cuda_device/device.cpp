@@ -50,18 +50,13 @@ Properties read_properties(int ordinal) {
   cudaDeviceProp device{};
   check(cudaGetDeviceProperties(&device, ordinal), "cudaGetDeviceProperties");
   Properties properties{device.name, device.multiProcessorCount, device.major * 10 + device.minor,
-                        code_architecture(), static_cast<int>(device.sharedMemPerBlockOptin)};
+                        code_architecture(), shared_limit()};
   properties.single_to_double = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, ordinal);
   properties.cycles_per_second = 1e3 * attribute(cudaDevAttrClockRate, ordinal);
   properties.bytes_per_second =
       2e3 * attribute(cudaDevAttrMemoryClockRate, ordinal) * device.memoryBusWidth / 8;
   // An H200 has an H100's chip, with faster memory.
   properties.measured = properties.capability == 90 && properties.code_architecture == 90;
-  // Portable code keeps to sm_75's limit on every GPU, so that one card can test it for all.
-  constexpr int turing_shared_bytes = 64 * 1024;
-  if (properties.code_architecture < 80) {
-    properties.shared_bytes = std::min(properties.shared_bytes, turing_shared_bytes);
-  }
   return properties;
 }
 

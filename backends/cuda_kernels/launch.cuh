@@ -1,6 +1,7 @@
 // Runs a call as one launch per size class, side by side, from a plan that is made once.
 #pragma once
 
+#include <cuda_device/architecture.hpp>
 #include <cuda_device/kernel_support.cuh>
 
 #include "buckets.hpp"
@@ -85,13 +86,10 @@ inline void allow_shared_memory(const void* kernel, std::size_t bytes) {
   gpu::check(cudaFuncGetAttributes(&attributes, kernel), "cudaFuncGetAttributes");
   // The limit is the process's, so it is raised to the device's own and never lowered.
   if (static_cast<std::size_t>(attributes.maxDynamicSharedSizeBytes) >= bytes) return;
-  int device = 0;
-  int most = 0;
-  cudaGetDevice(&device);
-  cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
-  gpu::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                  most - static_cast<int>(attributes.sharedSizeBytes)),
-             "cudaFuncSetAttribute");
+  gpu::check(
+      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                           gpu::shared_limit() - static_cast<int>(attributes.sharedSizeBytes)),
+      "cudaFuncSetAttribute");
 }
 
 /// Launches `kernel` and checks the launch. `threads` is a number or a `dim3`.

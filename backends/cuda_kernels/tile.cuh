@@ -1,10 +1,12 @@
 // The tile that every kernel multiplies with: a warp adds a 16x4 times a 4x8 to a 16x8.
 // With g = lane / 4 and t = lane % 4, a lane holds
 //   a[i] = A(g + 8 i, t)     b = B(t, g)     c[i] = C(g + 8 (i / 2), 2 t + i % 2).
-// FP64 runs on the tensor cores of sm_90; everything else exchanges the fragments by shuffles.
+// FP64 runs on tensor cores that are fast at it; all else exchanges the fragments by shuffles.
 #pragma once
 
 #include <cuda_device/kernel_support.cuh>
+
+#include "features.hpp"
 
 namespace plinalg::kernels {
 
@@ -44,58 +46,58 @@ __device__ T group_product(T value) {
 /// C += A B. The whole warp must call it, in a block that is one-dimensional.
 template <class T>
 __device__ __forceinline__ void multiply_tile(T (&c)[4], T a_top, T a_bottom, T b) {
-  const int lane = static_cast<int>(threadIdx.x) % gpu::warp_size;
+  if constexpr (!on_tensor_cores || !std::is_same_v<gpu::RealOf<T>, double>) {
+    const int lane = static_cast<int>(threadIdx.x) % gpu::warp_size;
 #pragma unroll
-  for (int k = 0; k < 4; ++k) {
-    const T top = shuffle(a_top, lane / 4 * 4 + k);
-    const T bottom = shuffle(a_bottom, lane / 4 * 4 + k);
-    const T left = shuffle(b, lane % 4 * 8 + k);
-    const T right = shuffle(b, lane % 4 * 8 + 4 + k);
-    c[0] += top * left;
-    c[1] += top * right;
-    c[2] += bottom * left;
-    c[3] += bottom * right;
+    for (int k = 0; k < 4; ++k) {
+      const T top = shuffle(a_top, lane / 4 * 4 + k);
+      const T bottom = shuffle(a_bottom, lane / 4 * 4 + k);
+      const T left = shuffle(b, lane % 4 * 8 + k);
+      const T right = shuffle(b, lane % 4 * 8 + 4 + k);
+      c[0] += top * left;
+      c[1] += top * right;
+      c[2] += bottom * left;
+      c[3] += bottom * right;
+    }
+  } else if constexpr (gpu::is_cx<T>) {
+    double re[4] = {c[0].re, c[1].re, c[2].re, c[3].re};
+    double im[4] = {c[0].im, c[1].im, c[2].im, c[3].im};
+    multiply_tile(re, a_top.re, a_bottom.re, b.re);
+    multiply_tile(im, a_top.re, a_bottom.re, b.im);
+    multiply_tile(re, a_top.im, a_bottom.im, -b.im);
+    multiply_tile(im, a_top.im, a_bottom.im, b.re);
+#pragma unroll
+    for (int i = 0; i < 4; ++i) c[i] = {re[i], im[i]};
+  } else if constexpr (architecture >= 90) {
+    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
+        "{%0,%1,%2,%3};"
+        : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
+        : "d"(a_top), "d"(a_bottom), "d"(b));
+  } else {
+    // sm_80 takes eight rows at a time.
+#pragma unroll
+    for (int i = 0; i < 4; i += 2) {
+      asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+          : "+d"(c[i]), "+d"(c[i + 1])
+          : "d"(i == 0 ? a_top : a_bottom), "d"(b));
+    }
   }
 }
 
-#if __CUDA_ARCH__ >= 900
-__device__ __forceinline__ void multiply_tile(double (&c)[4], double a_top, double a_bottom,
-                                              double b) {
-  asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
-      "{%0,%1,%2,%3};"
-      : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
-      : "d"(a_top), "d"(a_bottom), "d"(b));
-}
-
-__device__ __forceinline__ void multiply_tile(gpu::Cx<double> (&c)[4], gpu::Cx<double> a_top,
-                                              gpu::Cx<double> a_bottom, gpu::Cx<double> b) {
-  double re[4] = {c[0].re, c[1].re, c[2].re, c[3].re};
-  double im[4] = {c[0].im, c[1].im, c[2].im, c[3].im};
-  multiply_tile(re, a_top.re, a_bottom.re, b.re);
-  multiply_tile(im, a_top.re, a_bottom.re, b.im);
-  multiply_tile(re, a_top.im, a_bottom.im, -b.im);
-  multiply_tile(im, a_top.im, a_bottom.im, b.re);
-#pragma unroll
-  for (int i = 0; i < 4; ++i) c[i] = {re[i], im[i]};
-}
-#endif
-
 /// C += A B for a 16x8 times an 8x8: two tiles in a row along k, with a[i] = A(g + 8 (i % 2),
-/// t + 4 (i / 2)) and b[i] = B(t + 4 i, g). On sm_90 the sums pass through registers half as often.
+/// t + 4 (i / 2)) and b[i] = B(t + 4 i, g). From sm_90 on, the sums pass through registers half as
+/// often.
 template <class T>
 __device__ __forceinline__ void multiply_deep_tile(T (&c)[4], const T (&a)[4], const T (&b)[2]) {
-  multiply_tile(c, a[0], a[1], b[0]);
-  multiply_tile(c, a[2], a[3], b[1]);
+  if constexpr (on_tensor_cores && architecture >= 90 && std::is_same_v<T, double>) {
+    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+        "{%0,%1,%2,%3};"
+        : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
+        : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+  } else {
+    multiply_tile(c, a[0], a[1], b[0]);
+    multiply_tile(c, a[2], a[3], b[1]);
+  }
 }
-
-#if __CUDA_ARCH__ >= 900
-__device__ __forceinline__ void multiply_deep_tile(double (&c)[4], const double (&a)[4],
-                                                   const double (&b)[2]) {
-  asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
-      "{%0,%1,%2,%3};"
-      : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
-      : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
-}
-#endif
 
 }  // namespace plinalg::kernels

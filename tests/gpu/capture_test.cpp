@@ -111,7 +111,11 @@ TEST_P(Capture, StaysValidAsTheBodyOfAConditionalNode) {
   condition.conditional.type = cudaGraphCondTypeIf;
   condition.conditional.size = 1;
   cudaGraphNode_t node = nullptr;
+#if CUDART_VERSION >= 13000
   ok(cudaGraphAddNode(&node, graph, nullptr, nullptr, 0, &condition));
+#else
+  ok(cudaGraphAddNode(&node, graph, nullptr, 0, &condition));
+#endif
   ok(cudaStreamBeginCaptureToGraph(stream, condition.conditional.phGraph_out[0], nullptr, nullptr,
                                    0, cudaStreamCaptureModeGlobal));
   gemm(ctx, 1.0, a.t(), a, 0.0, c);

@@ -16,9 +16,13 @@ class Guest : public OnGpu {
   }
 
   template <class Function>
-  static Function driver_function(const char* name, unsigned version) {
+  static Function driver_function(const char* name, [[maybe_unused]] unsigned version) {
     void* function = nullptr;
+#if CUDART_VERSION >= 12050
     ok(cudaGetDriverEntryPointByVersion(name, &function, version, cudaEnableDefault));
+#else
+    ok(cudaGetDriverEntryPoint(name, &function, cudaEnableDefault));
+#endif
     return reinterpret_cast<Function>(function);
   }
 

@@ -251,6 +251,38 @@ TEST_P(Numbers, ASingleLongColumnIsNotCutShort) {
   EXPECT_EQ(last_of(one), 7);
 }
 
+// There are more items than blocks, so a block's workspace holds what its last item left.
+TEST_P(Numbers, LargeExponentialsAgreeWithTheCpuBesideFailedOnes) {
+  in_all_types([]<class T>(Type<T>) {
+    Context ctx = started();
+    Context cpu("cpu");
+    std::vector<HostMatrix<T>> items;
+    for (Index i = 0; i < 500; ++i) {
+      const Index n = i < 3 ? 256 - 63 * i : 60 + i % 71;
+      Matrix<T> a = normal<T>(cpu, n, n, i);
+      scal(cpu, T(std::ldexp(Real<T>(1), static_cast<int>(i % 8) - 9)), a);
+      items.push_back(a.to_host());
+    }
+    constexpr std::array<Index, 3> failed{30, 31, 32};
+    items[failed[0]](70, 3) = std::numeric_limits<Real<T>>::quiet_NaN();
+    items[failed[1]](3, 3) = 1e20F;
+    items[failed[2]](5, 5) = 800;
+    Status status;
+    const auto found = expm(ctx, ctx.upload(items), &status).to_host();
+    const std::vector<ItemStatus> codes = status.read();
+    EXPECT_EQ(codes[failed[0]].failure, Failure::not_finite);
+    EXPECT_EQ(codes[failed[1]].failure, Failure::ill_conditioned);
+    EXPECT_EQ(codes[failed[2]].failure, Failure::not_finite);
+    for (Index i = 0; i < std::ssize(items); ++i) {
+      if (std::ranges::count(failed, i) > 0) continue;
+      const Matrix<T> expected = expm(cpu, items[i]);
+      ASSERT_LE(norm(cpu, subtract(cpu, found[i], expected)),
+                200 * std::numeric_limits<Real<T>>::epsilon() * norm(cpu, expected))
+          << i;
+    }
+  });
+}
+
 // cuBLAS may read these only once in a process, so each setting gets a process.
 TEST_P(NumbersDeathTest, TheEnvironmentCannotAskForTf32) {
   const Variable tf32("NVIDIA_TF32_OVERRIDE", "1");

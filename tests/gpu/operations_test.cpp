@@ -23,9 +23,10 @@ TEST(CudaOperations, BothPluginsHaveTheElementWiseOnesAndReductions) {
 }
 
 TEST(CudaOperations, TheVendorsPluginHasEveryDenseOne) {
-  EXPECT_THAT(names_where(backend::ops::All{},
-                          []<class Op>(Type<Op>) { return !gpu::Glue<Op> && !cuda::OnVendor<Op>; }),
-              testing::IsEmpty());
+  EXPECT_EQ(
+      names_where(backend::ops::All{},
+                  []<class Op>(Type<Op>) { return !gpu::Glue<Op> && !cuda::OnVendor<Op>; }),
+      CUSOLVER_VERSION >= 11701 ? std::vector<std::string>{} : std::vector<std::string>{"geev"});
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 const gpu::Properties hopper{.shared_bytes = 227 * 1024};
-const gpu::Properties portable{.shared_bytes = 64 * 1024};
+const gpu::Properties turing{.shared_bytes = 64 * 1024};
 
 /// The largest side in f32, f64, c64 and c128.
 using Sides = std::array<Index, 4>;
@@ -54,8 +54,8 @@ Coverage coverage(ops::List<Ops...> /*list*/, const gpu::Properties& gpu, Index 
   return found;
 }
 
-Coverage expected(Sides solvers, Sides spectral, Sides expm) {
-  Coverage all{{"expm", expm}};
+Coverage expected(Sides solvers, Sides spectral) {
+  Coverage all{{"expm", {128, 128, 128, 128}}};
   for (const char* name :
        {"gemm", "syrk", "spmm", "screen_rows", "screen_lu", "judge_qr", "lstsq"}) {
     all[name] = {any, any, any, any};
@@ -73,12 +73,11 @@ Coverage expected(Sides solvers, Sides spectral, Sides expm) {
 
 TEST(KernelCoverage, IsPinnedOnAnH100) {
   EXPECT_EQ(coverage(ops::Every{}, hopper),
-            expected({512, 512, 512, 512}, {1024, 1024, 1024, 1024}, {64, 64, 64, 64}));
+            expected({512, 512, 512, 512}, {1024, 1024, 1024, 1024}));
 }
 
-TEST(KernelCoverage, IsPinnedForPortableCode) {
-  EXPECT_EQ(coverage(ops::Every{}, portable),
-            expected({192, 192, 192, 192}, {512, 512, 512, 512}, {48, 48, 32, 32}));
+TEST(KernelCoverage, IsPinnedFor64KB) {
+  EXPECT_EQ(coverage(ops::Every{}, turing), expected({192, 192, 192, 192}, {512, 512, 512, 512}));
 }
 
 TEST(KernelCoverage, ReachesFurtherForBatches) {
@@ -87,7 +86,7 @@ TEST(KernelCoverage, ReachesFurtherForBatches) {
   };
   const backend::ShapeTable square{.sides = {2000, 2000}};
   const backend::ShapeTable tall{.sides = {1 << 20, 1024}};
-  for (const gpu::Properties& gpu : {hopper, portable}) {
+  for (const gpu::Properties& gpu : {hopper, turing}) {
     EXPECT_THAT(sides_of(ops::Posv{batch_of(square)}, gpu), testing::Each(2048));
     EXPECT_THAT(sides_of(ops::Gesv{batch_of(square)}, gpu), testing::Each(2048));
     EXPECT_THAT(sides_of(ops::Geqrf{batch_of(square)}, gpu), testing::Each(1024));
@@ -96,7 +95,7 @@ TEST(KernelCoverage, ReachesFurtherForBatches) {
 }
 
 TEST(KernelCoverage, HasEveryTypeForTinyItems) {
-  for (const auto& [name, sides] : coverage(ops::Every{}, portable, tiny::side)) {
+  for (const auto& [name, sides] : coverage(ops::Every{}, turing, tiny::side)) {
     EXPECT_THAT(sides, testing::Each(testing::Ne(none))) << name;
   }
 }
@@ -142,7 +141,6 @@ TEST(KernelCoverage, EverySizeClassIsPinnedAndHasConformanceCases) {
   namespace edges = conformance::edges;
   std::vector<Index> tested(edges::small.begin(), edges::small.end());
   EXPECT_THAT(tested, testing::IsSupersetOf(of_spectral));
-  EXPECT_THAT(tested, testing::IsSupersetOf(general::expm_sides));
   std::vector<Index> spectral = tested;
   spectral.insert(spectral.end(), edges::spectral.begin(), edges::spectral.end());
   EXPECT_THAT(spectral, testing::IsSupersetOf(general::eig_sides));
@@ -150,6 +148,8 @@ TEST(KernelCoverage, EverySizeClassIsPinnedAndHasConformanceCases) {
   EXPECT_THAT(spectral, testing::IsSupersetOf(of_divided));
   tested.insert(tested.end(), edges::medium.begin(), edges::medium.end());
   tested.insert(tested.end(), edges::large.begin(), edges::large.end());
+  EXPECT_THAT(tested, testing::IsSupersetOf(general::expm_sides));
+  EXPECT_THAT(tested, testing::IsSupersetOf(general::expm_sides_in_memory));
   for (const auto& sides : {of_solvers, of_qr, of_q}) {
     EXPECT_THAT(tested, testing::IsSupersetOf(sides));
   }

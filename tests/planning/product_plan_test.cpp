@@ -11,7 +11,7 @@ namespace {
 constexpr int multiprocessors = 132;
 constexpr Part parts[] = {Part::all, Part::lower, Part::upper};
 
-constexpr Machine machine_for(DType type = DType::f64, int architecture = tensor_architecture) {
+constexpr Machine machine_for(DType type = DType::f64, int architecture = 90) {
   return {type, tile_shapes(type, architecture), multiprocessors};
 }
 

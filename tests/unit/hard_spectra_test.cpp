@@ -83,6 +83,18 @@ TEST_P(HardSpectra, ClusteredGradedAndScaledItemsKeepTheirDigits) {
   EXPECT_EQ(triplets.status.read().back().failure, Failure::not_finite);
 }
 
+TEST_P(HardSpectra, SoDoItemsThatAThreadKeepsInRegisters) {
+  for (Index n = 7; n <= 13; ++n) {
+    SCOPED_TRACE(n);
+    const std::vector<Host> items = hard_symmetric(n);
+    const auto pairs = eigh(ctx, ctx.upload(items));
+    for (Index i = 0; i < std::ssize(items); ++i) {
+      expect_decomposition(items[i], ctx.download(pairs.vectors[i]), ctx.download(pairs.values[i]),
+                           ctx.download(pairs.vectors[i].t()));
+    }
+  }
+}
+
 TEST_P(HardSpectra, ACyclicShiftHasTheRootsOfUnity) {
   for (const Index n : {3, 4, 16, 37}) {
     const Host shift = from(n, n, [&](double i, double j) {

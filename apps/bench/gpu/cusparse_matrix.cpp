@@ -72,14 +72,16 @@ std::shared_ptr<cusparseDnVecDescr> describe_vector(Index length, double* data) 
 
 }  // namespace
 
-std::vector<SparseRoute> sparse_routes(const HostCsr& a, bool has_blocks) {
+std::vector<SparseRoute> sparse_routes(const HostCsr& a, [[maybe_unused]] bool has_blocks) {
   std::vector<SparseRoute> routes{{"CSR ALG1", CUSPARSE_FORMAT_CSR, CUSPARSE_SPMV_CSR_ALG1},
                                   {"CSR ALG2", CUSPARSE_FORMAT_CSR, CUSPARSE_SPMV_CSR_ALG2},
                                   {"COO ALG1", CUSPARSE_FORMAT_COO, CUSPARSE_SPMV_COO_ALG1}};
   if (slice_offsets(a).back() < 4 * a.entries()) {
     routes.push_back({"SELL", CUSPARSE_FORMAT_SLICED_ELLPACK, CUSPARSE_SPMV_SELL_ALG1});
   }
+#if CUSPARSE_VERSION >= 12603
   if (has_blocks) routes.push_back({"BSR", CUSPARSE_FORMAT_BSR, CUSPARSE_SPMV_BSR_ALG1});
+#endif
   return routes;
 }
 

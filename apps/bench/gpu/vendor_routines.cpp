@@ -187,6 +187,7 @@ std::vector<VendorRoutine> batched_routines(Routine routine) {
   return {{"gesvdjBatched", gesvdj_batched, 32}};
 }
 
+#if CUSOLVER_VERSION >= 11701
 Job syev_batched(Lane& on, DType type, int n, int count, void* a, void* values, int* info) {
   const cudaDataType real = is_single(type) ? CUDA_R_32F : f64;
   const cudaDataType element = !is_complex(type) ? real : is_single(type) ? CUDA_C_32F : CUDA_C_64F;
@@ -202,6 +203,12 @@ Job syev_batched(Lane& on, DType type, int n, int count, void* a, void* values, 
   };
   return {launch, device, host};
 }
+#else
+Job syev_batched(Lane& /*on*/, DType /*type*/, int /*n*/, int /*count*/, void* /*a*/,
+                 void* /*values*/, int* /*info*/) {
+  throw BackendError("XsyevBatched needs CUDA 12.6.2");
+}
+#endif
 
 VendorRoutine polar_svd() { return {"cusolverDnXgesvdp", gesvdp}; }
 

@@ -130,13 +130,16 @@ class ColumnFolder {
   T column_[N] = {};
 };
 
+/// The largest tiles would not fit in the shared memory of a whole block of groups.
 template <class T, int N>
-__global__ void __launch_bounds__(solvers::group_kernel_threads)
-    fit_columns(FitJob<T> job, Members members) {
+constexpr int fit_threads = solvers::group_kernel_threads / (sizeof(T) * N * N > 10000 ? 2 : 1);
+
+template <class T, int N>
+__global__ void __launch_bounds__(fit_threads<T, N>) fit_columns(FitJob<T> job, Members members) {
   using Tile = RowTile<T, N>;
-  __shared__ Tile tiles[Tile::per_block];
-  __shared__ RealOf<T> reciprocals[Tile::per_block][N];
-  const solvers::GroupItem<Tile::lanes> item(members);
+  __shared__ Tile tiles[fit_threads<T, N> / Tile::lanes];
+  __shared__ RealOf<T> reciprocals[fit_threads<T, N> / Tile::lanes][N];
+  const solvers::GroupItem<Tile::lanes, fit_threads<T, N>> item(members);
   const Item<const T> b = item.of(job.b);
   ColumnFolder<T, N> folded(job, item.of(job.a), b);
   const unsigned group = threadIdx.x / Tile::lanes;
@@ -153,10 +156,10 @@ __global__ void __launch_bounds__(solvers::group_kernel_threads)
 void fit_in_groups(const ops::Lstsq& op, Index count, cudaStream_t stream) {
   const Members all{nullptr, 0, count, op.a.largest().cols + op.b.largest().cols};
   gpu::with_device_element(op.a.type, [&]<class T>(Type<T>) {
-    constexpr int most = ops::most_small_lstsq_columns(sizeof(T) > 8 ? DType::c128 : DType::f64);
+    constexpr int most = ops::most_small_lstsq_columns;
     solvers::launch_if_small<most, 8, 16, 24, 32>({most}, all, [&](auto side) {
-      solvers::launch_groups<solvers::lanes_for(side())>(fit_columns<T, side()>, FitJob<T>(op), all,
-                                                         stream);
+      solvers::launch_groups<solvers::lanes_for(side()), fit_threads<T, side()>>(
+          fit_columns<T, side()>, FitJob<T>(op), all, stream);
     });
   });
 }

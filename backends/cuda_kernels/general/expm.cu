@@ -2,10 +2,7 @@
 // warp keeps its square of A's powers in registers, so shared memory holds only the two factors of
 // the product at hand. An item is padded with zeros to its class.
 #include "../block_sums.cuh"
-#include "../exponents.cuh"
-#include "../launch.cuh"
-#include "../wide_table.cuh"
-#include "general.hpp"
+#include "expm.cuh"
 #include "general_plan.hpp"
 
 namespace plinalg::kernels {
@@ -38,17 +35,11 @@ class Exponential {
       element = row < n && col < n ? a(row, col) : W(0);
       bits = max(bits, size_bits(element));
     });
-    std::int32_t status = backend::status::ok;
+    std::int32_t status = status_of_input(bits);
     Square sum;
-    if (__syncthreads_or(!Exponents<double>::is_finite(bits)) != 0) {
-      status = backend::status::not_finite;
-      // NOLINTNEXTLINE(bugprone-branch-clone): the next branch must first evaluate
-    } else if (__syncthreads_or(Exponents<double>::of(bits) >= ops::Taylor::most_exponent) != 0) {
-      status = backend::status::ill_conditioned;
-    } else if (const int squarings = evaluate(powers, sum);
-               squarings > ops::Taylor::most_squarings) {
-      status = backend::status::ill_conditioned;
-    } else {
+    const int squarings = status == backend::status::ok ? evaluate(powers, sum) : 0;
+    if (squarings > ops::Taylor::most_squarings) status = backend::status::ill_conditioned;
+    if (status == backend::status::ok) {
 #pragma unroll 1
       for (int i = 0; i < squarings; ++i) sum = multiply<true>(sum);
       bool finite = true;
@@ -179,13 +170,11 @@ class Exponential {
 
 template <class W, int N>
 __global__ void __launch_bounds__(Exponential<W, N>::threads)
-    exponentials(Members members, const __grid_constant__ WideTable<W> matrices,
-                 const __grid_constant__ WideTable<W> results,
-                 gpu::Scalars<std::int32_t> statuses) {
+    exponentials(Members members, const __grid_constant__ ExpmJob<W> job) {
   const Index item = members[blockIdx.x];
   const std::int32_t status =
-      Exponential<W, N>(matrices[item].rows()).run(matrices[item], results[item]);
-  if (threadIdx.x == 0) statuses.store(item, status);
+      Exponential<W, N>(job.a[item].rows()).run(job.a[item], job.result[item]);
+  if (threadIdx.x == 0) job.status.store(item, status);
 }
 
 template <class W, std::size_t Class = 0>
@@ -195,8 +184,7 @@ void launch_class(const ops::Expm& op, int side, const Members& members, cudaStr
     if (side > n) return launch_class<W, Class + 1>(op, side, members, stream);
   }
   launch(exponentials<W, n>, members.count, Exponential<W, n>::threads,
-         expm_bytes(gpu::is_cx<W>, n), stream, members, WideTable<W>(op.a), WideTable<W>(op.result),
-         gpu::Scalars<std::int32_t>(op.status));
+         expm_bytes(gpu::is_cx<W>, n), stream, members, ExpmJob<W>(op));
 }
 
 }  // namespace
@@ -204,11 +192,16 @@ void launch_class(const ops::Expm& op, int side, const Members& members, cudaStr
 
 void run(const ops::Expm& op, const backend::Call& call, gpu::Device& device) {
   using namespace general;
+  const Index most_on_chip =
+      largest_expm_on_chip(is_complex(call.type), device.properties().shared_bytes);
   const auto place = [&](const ShapeBounds& shape_of) {
-    return class_side(expm_sides, shape_of(op.a).rows);
+    const Index side = shape_of(op.a).rows;
+    return side <= most_on_chip ? class_side(expm_sides, side)
+                                : class_side(expm_sides_in_memory, side);
   };
   launch_buckets(buckets_of(op.a, call, device, place), device,
                  [&](int side, const Members& members, const gpu::Queue& queue) {
+                   if (side > most_on_chip) return launch_expm_in_memory(op, members, queue);
                    with_wide(call.type, [&]<class W>(Type<W>) {
                      launch_class<W>(op, side, members, queue.stream);
                    });

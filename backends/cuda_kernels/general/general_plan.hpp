@@ -10,7 +10,8 @@ namespace plinalg::kernels::general {
 /// Shared memory decides how many items a multiprocessor works on at once. Those that it cannot
 /// hold stay in global memory.
 inline constexpr std::array eig_sides{8, 16, 24, 32, 48, 64, 96, 128, 256};
-inline constexpr std::array expm_sides{8, 16, 32, 48, 64};
+inline constexpr std::array expm_sides{8, 16, 32, 48, 64, 80};
+inline constexpr std::array expm_sides_in_memory{128, 256};
 
 /// The last side of the class that holds this one.
 template <std::size_t Count>
@@ -25,7 +26,7 @@ constexpr Index expm_bytes(bool complex, int side) {
   return Index{complex ? 32 : 16} * side * expm_pitch(side);
 }
 
-inline Index largest_expm_side(bool complex, Index shared_bytes) {
+inline Index largest_expm_on_chip(bool complex, Index shared_bytes) {
   constexpr Index static_bytes = 1024;
   return *std::find_if(expm_sides.rbegin(), expm_sides.rend() - 1, [&](int side) {
     return expm_bytes(complex, side) + static_bytes <= shared_bytes;

@@ -17,7 +17,7 @@ namespace {
 enum class Task { form, multiply, multiply_adjoint };
 
 template <class C, class T = typename C::Element>
-__global__ void __launch_bounds__(C::threads, C::shape.resident_blocks)
+__global__ void __launch_bounds__(C::threads, fitting_blocks(C::shape.resident_blocks, C::threads))
     apply_q_kernel(Members members, BatchTable<T> factors, BatchTable<T> all_taus,
                    BatchTable<T> targets, Task task, unsigned blocks_per_item) {
   const Index item = members[blockIdx.x / blocks_per_item];

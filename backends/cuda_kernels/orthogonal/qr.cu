@@ -16,7 +16,7 @@ namespace orthogonal {
 namespace {
 
 template <class C, class T = typename C::Element>
-__global__ void __launch_bounds__(C::threads, C::shape.resident_blocks)
+__global__ void __launch_bounds__(C::threads, fitting_blocks(C::shape.resident_blocks, C::threads))
     qr_kernel(Members members, BatchTable<T> matrices, BatchTable<T> all_taus,
               gpu::Scalars<std::int32_t> statuses) {
   const Index item = members[blockIdx.x];

@@ -1,6 +1,7 @@
-// Syevd up to 8x8 in one kernel. A thread keeps a whole matrix, padded with zeros, in registers and
-// runs the reduction and the sweeps fully unrolled, since three launches would take longer than
-// the work. The vectors leave through shared memory, so that their writes are coalesced.
+// Syevd up to 12x12 in one kernel. A thread keeps a whole matrix, padded with zeros, in registers
+// and runs the reduction and the sweeps fully unrolled, since three launches would take longer than
+// the work. Beyond 8x8 some of it spills, and still beats a team. The vectors leave through shared
+// memory, so that their writes are coalesced.
 #pragma once
 
 #include "sweeps.cuh"
@@ -8,12 +9,10 @@
 
 namespace plinalg::kernels::orthogonal {
 
-inline constexpr int small_eigh_side = 8;
+inline constexpr int small_eigh_side = 12;
 
-template <class T>
+template <class T, int side>
 struct SmallEigh {
-  static constexpr int side = small_eigh_side;
-
   /// Reads the upper triangle of `source` and scales it.
   __device__ __forceinline__ Scaling<T> load(Item<T> source) {
     int word = 0;
@@ -131,15 +130,14 @@ struct SmallEigh {
   T e[side - 1];
 };
 
-template <class T>
+template <class T, int side>
 __global__ void __launch_bounds__(gpu::warp_size)
     small_eigh_kernel(Members members, SpectralOperands<T> operands, bool with_vectors) {
-  constexpr int side = small_eigh_side;
   __shared__ T vectors[gpu::warp_size][side * side + 1];
   const Team own(members, 1, blockIdx.x);
   const Item<T> source = tall_form(own, operands.a[own.item]);
 
-  SmallEigh<T> eigh;
+  SmallEigh<T, side> eigh;
   const Scaling<T> scaling = eigh.load(source);
   eigh.tridiagonalize();
   const bool converged = eigh.diagonalize();
@@ -162,8 +160,9 @@ __global__ void __launch_bounds__(gpu::warp_size)
   });
   if (!with_vectors) return;
   __syncwarp();
-  for (int part = 0; part < side; ++part) {
-    const Team team(members, side, blockIdx.x * side + part);
+  constexpr int lanes = side <= 8 ? 8 : 16;
+  for (int part = 0; part < lanes; ++part) {
+    const Team team(members, lanes, blockIdx.x * lanes + part);
     const T* const from = vectors[team.member % gpu::warp_size];
     for_each_entry(team, tall_form(team, operands.v[team.item]),
                    [&](T& entry, int row, int col) { entry = from[col * side + row]; });

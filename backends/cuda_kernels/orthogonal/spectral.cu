@@ -38,8 +38,11 @@ void launch_bucket(const SpectralOperands<T>& operands, int vector_sets, int siz
                    const Members& bucket, const gpu::Queue& queue) {
   const TeamLayout share = share_of(size_class);
   if (operands.symmetric && share.side <= small_eigh_side) {
-    launch(small_eigh_kernel<T>, gpu::ceil_div(bucket.count, gpu::warp_size), gpu::warp_size, 0,
-           queue.stream, bucket, operands, vector_sets > 0);
+    const auto kernel = share.side <= 8       ? small_eigh_kernel<T, 8>
+                        : bucket.extent <= 10 ? small_eigh_kernel<T, 10>
+                                              : small_eigh_kernel<T, small_eigh_side>;
+    launch(kernel, gpu::ceil_div(bucket.count, gpu::warp_size), gpu::warp_size, 0, queue.stream,
+           bucket, operands, vector_sets > 0);
     return;
   }
   const RecordLayout layout(share.side, vector_sets);

@@ -87,7 +87,8 @@ constexpr int resident_blocks(int length) {
 
 /// `length` is that of a row in registers, or 0.
 template <class T, int length>
-__global__ void __launch_bounds__(block_threads(length), resident_blocks(length))
+__global__ void __launch_bounds__(block_threads(length),
+                                  fitting_blocks(resident_blocks(length), block_threads(length)))
     vectors_kernel(Members members, TeamLayout share, SpectralOperands<T> operands,
                    Record<T> records) {
   const bool two_sets = records.at.vector_sets == 2;

@@ -60,7 +60,8 @@ __device__ __forceinline__ void multiply_piece(const Task<T>& task, const Piece&
       return multiply_piece<T, size, shape, rows / 2, cols>(task, piece, target);
     }
   }
-  if constexpr (cols > 16) {
+  // A complex fragment costs four times as much, so an empty one is worth leaving out.
+  if constexpr (cols > (gpu::is_cx<T> ? 8 : 16)) {
     if (piece.cols <= cols / 2) {
       return multiply_piece<T, size, shape, rows, cols / 2>(task, piece, target);
     }
@@ -74,6 +75,7 @@ __device__ __forceinline__ void multiply_piece(const Task<T>& task, const Piece&
     b.read(depth_left);
 #pragma unroll
     for (int k = 0; k < depth / 4; ++k) {
+      if (gpu::is_cx<T> && 4 * k >= depth_left) break;
 #pragma unroll
       for (int i = 0; i < tile.down; ++i) {
         const Sum<T> top = factor_of(a.elements[k][2 * i], task.conjugate_a);

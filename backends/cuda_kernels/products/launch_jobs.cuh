@@ -44,7 +44,8 @@ void launch_jobs(const Product& product, TileSize size, const Schedule& schedule
   using Real = std::conditional_t<is_single(type), float, double>;
   using T = std::conditional_t<is_complex(type), gpu::Cx<Real>, Real>;
   const gpu::Properties& gpu = queue.device.properties();
-  const TileShape shape = tile_shapes(type, gpu.code_architecture).at(size);
+  const TileShape shape = fitting_tile_shapes(type, gpu).at(size);
+  if (shape.stages == 0) size = std::min(size, medium_tile);
   const Index blocks = size != large_tile
                            ? gpu::ceil_div<Index>(schedule.jobs, direct_warps)
                            : std::min<Index>(schedule.jobs, gpu.multiprocessors * shape.resident);
@@ -64,8 +65,8 @@ void launch_jobs(const Product& product, TileSize size, const Schedule& schedule
   const std::array kernels{multiply_tiles<T, small_tile>, multiply_tiles<T, medium_tile>,
                            multiply_tiles<T, large_tile>};
   const Task<T> task(product, schedule, table.pieces, table.claimed, workspace);
-  launch(kernels.at(size), blocks, threads_per_block(shape),
-         sizeof(T) * shape.stages * stage_elements(shape), queue.stream, task);
+  launch(kernels.at(size), blocks, threads_per_block(shape), ring_bytes(shape, type), queue.stream,
+         task);
 
   const int sharers = schedule.partials / 16 > schedule.split_tiles ? 8 : 1;
   const Index threads = Index{schedule.split_tiles} * shape.elements() * sharers;

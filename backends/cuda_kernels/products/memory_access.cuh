@@ -42,7 +42,7 @@ __device__ __forceinline__ void store_if(bool wanted, T* to, T value) {
 /// If `wanted`, starts to set an element of shared memory to `*from`, or to zero unless `present`.
 template <class T>
 __device__ __forceinline__ void start_copy(bool wanted, T* to, const T* from, bool present) {
-#if __CUDA_ARCH__ == 900
+#if __CUDA_ARCH__ >= 800
   asm volatile(
       "{ .reg .pred wanted, absent; setp.ne.s32 wanted, %2, 0; setp.eq.s32 absent, %3, 0;"
       "  @wanted cp.async.ca.shared.global [%0], [%1], %4, absent; }" ::"r"(
@@ -55,14 +55,14 @@ __device__ __forceinline__ void start_copy(bool wanted, T* to, const T* from, bo
 
 /// Waits for the copies that this thread has started.
 __device__ __forceinline__ void await_copies() {
-#if __CUDA_ARCH__ == 900
+#if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
 }
 
-/// Starts to bring a stretch of global memory into the L2 cache.
+/// Starts to bring a stretch of global memory into the L2 cache, from sm_90 on.
 __device__ __forceinline__ void prefetch(const void* first, unsigned bytes) {
-#if __CUDA_ARCH__ == 900
+#if __CUDA_ARCH__ >= 900
   // The instruction takes multiples of 16 bytes, so the stretch is rounded inwards.
   const auto address = reinterpret_cast<std::uintptr_t>(first);
   if (bytes <= 16) return;

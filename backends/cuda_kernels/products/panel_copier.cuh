@@ -8,15 +8,6 @@
 
 namespace plinalg::kernels::products {
 
-/// Element (row, k) of a step is at row * step_pitch + k. An odd pitch puts a run of rows, like a
-/// run along k, in different banks.
-inline constexpr int step_pitch = step_depth + 1;
-
-/// A stage holds a step of A's rows, and then one of B's columns.
-constexpr int stage_elements(const TileShape& shape) {
-  return (shape.rows + shape.cols) * step_pitch;
-}
-
 /// One warp's part in filling a stage: some bands of one of a job's two panels.
 template <class T, TileShape shape, int warps>
 class PanelCopier {

@@ -1,7 +1,8 @@
-// Products with enough reuse for shared memory, on sm_90. A block stays on its multiprocessor and
-// takes tile after tile. Its copying warps claim the jobs and fill a ring of stages, running ahead
-// into the next tile while the summing warps still multiply or store the last. The summing warps
-// run a loop made for just as many fragments as they hold, so a tile costs about what it contains.
+// Products with enough reuse for shared memory, on tensor cores. A block stays on its
+// multiprocessor and takes tile after tile. Its copying warps claim the jobs and fill a ring of
+// stages, running ahead into the next tile while the summing warps still multiply or store the
+// last. The summing warps run a loop made for just as many fragments as they hold, so a tile costs
+// about what it contains.
 #pragma once
 
 #include "panel_copier.cuh"
@@ -47,8 +48,8 @@ class PipelinedProduct {
   }
 
  private:
-  /// The largest sums need more than an even share of the registers. Code for plain sm_90 cannot
-  /// move them between warps, and spills a few instead.
+  /// The largest sums need more than an even share of the registers. Only code for sm_90a can
+  /// move them between warps; the rest spills a few instead.
   static constexpr bool trades_registers = sizeof(Sums) > 256;
   __device__ static void take_registers() {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL

@@ -98,7 +98,7 @@ void multiply(Product given, const backend::Call& call, gpu::Device& device) {
   if (call.count == 1 && multiply_skinny(given, gpu::Queue(device))) return;
   const Product product = oriented(given);
   const gpu::Properties& gpu = device.properties();
-  const Machine machine{product.c.type, tile_shapes(product.c.type, gpu.code_architecture),
+  const Machine machine{product.c.type, fitting_tile_shapes(product.c.type, gpu),
                         gpu.multiprocessors};
   if (!product.has_tables()) {
     const Launch launch = plan_uniform(sizes_of(product, 0), call.count, product.part, machine);

@@ -44,14 +44,7 @@ class StageRing {
 
   [[nodiscard]] __device__ bool is_next_full() const {
     const unsigned turn = (turn_ + 1) % (2 * stages);
-    unsigned done = 0;
-    asm volatile(
-        "{ .reg .pred done; mbarrier.test_wait.parity.shared.b64 done, [%1], %2;"
-        "  selp.u32 %0, 1, 0, done; }"
-        : "=r"(done)
-        : "r"(barriers_ + 8 * (turn % stages)), "r"(turn / stages)
-        : "memory");
-    return done != 0;
+    return has_completed(barriers_ + 8 * (turn % stages), turn / stages);
   }
   __device__ void await_full() const { await(full(), turn_ / stages); }
   /// Hands the stage back and moves on to the next.
@@ -68,12 +61,26 @@ class StageRing {
     asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(barrier) : "memory");
   }
   __device__ static void await(unsigned barrier, unsigned parity) {
+#if __CUDA_ARCH__ >= 900
     asm volatile(
         "{ .reg .pred done;"
         "  again: mbarrier.try_wait.parity.shared.b64 done, [%0], %1;"
         "  @!done bra again; }" ::"r"(barrier),
         "r"(parity)
         : "memory");
+#else
+    while (!has_completed(barrier, parity)) __nanosleep(20);
+#endif
+  }
+  __device__ static bool has_completed(unsigned barrier, unsigned parity) {
+    unsigned done = 0;
+    asm volatile(
+        "{ .reg .pred done; mbarrier.test_wait.parity.shared.b64 done, [%1], %2;"
+        "  selp.u32 %0, 1, 0, done; }"
+        : "=r"(done)
+        : "r"(barrier), "r"(parity)
+        : "memory");
+    return done != 0;
   }
 
   unsigned barriers_;

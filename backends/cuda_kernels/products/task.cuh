@@ -9,13 +9,6 @@
 
 namespace plinalg::kernels::products {
 
-#ifdef __CUDA_ARCH__
-inline constexpr int architecture = __CUDA_ARCH__ / 10;
-#else
-inline constexpr int architecture = 0;
-#endif
-inline constexpr bool on_tensor_cores = architecture == tensor_architecture;
-
 using gpu::convert;
 using gpu::Doubled;
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <cuda_device/properties.hpp>
+#include <cuda_kernels/features.hpp>
 #include <plinalg/types.hpp>
 
 namespace plinalg::kernels::products {
@@ -15,6 +17,9 @@ inline constexpr int most_tiny_side = 8;
 
 /// How far along k one stage of shared memory goes.
 inline constexpr int step_depth = 16;
+/// Element (row, k) of a step is at row * step_pitch + k. An odd pitch puts a run of rows, like a
+/// run along k, in different banks.
+inline constexpr int step_pitch = step_depth + 1;
 
 struct TileShape {
   int rows = 0;
@@ -36,19 +41,34 @@ struct TileShape {
 
 using TileShapes = std::array<TileShape, tile_sizes>;
 
-/// The one architecture whose code sums on the FP64 tensor cores.
-inline constexpr int tensor_architecture = 90;
+/// A stage holds a step of A's rows, and then one of B's columns.
+constexpr int stage_elements(const TileShape& shape) {
+  return (shape.rows + shape.cols) * step_pitch;
+}
+constexpr Index ring_bytes(const TileShape& shape, DType type) {
+  return size_of(type) * shape.stages * stage_elements(shape);
+}
 
-/// All are square.
-constexpr TileShapes tile_shapes(DType type, int architecture) {
+/// Those that the code for an architecture has. All are square.
+constexpr TileShapes tile_shapes(DType type, int code_architecture) {
   const int side = is_complex(type) ? 16 : 32;
-  if (architecture != tensor_architecture) {
+  if (!has_double_tensor_cores(code_architecture)) {
     const TileShape warp{.rows = 16, .cols = 16, .resident = 16};
-    return {{warp, warp, {2 * side, 2 * side, 2, 2, 0, 1, 2}}};
+    const int stages = has_asynchronous_copies(code_architecture) ? 2 : 1;
+    return {{warp, warp, {2 * side, 2 * side, 2, 2, 0, stages, 2}}};
   }
   return {{{.rows = 16, .cols = 16, .resident = is_complex(type) ? 20 : 28},
            {.rows = side, .cols = side, .resident = 16},
            {4 * side, 4 * side, 2, 4, 4, is_single(type) ? 8 : 4, 1}}};
+}
+
+/// The same, with medium tiles in place of large ones that the GPU's shared memory cannot hold.
+inline TileShapes fitting_tile_shapes(DType type, const gpu::Properties& gpu) {
+  constexpr Index static_bytes = 2048;
+  TileShapes shapes = tile_shapes(type, gpu.code_architecture);
+  if (ring_bytes(shapes[large_tile], type) + static_bytes > gpu.shared_bytes)
+    shapes[large_tile] = shapes[medium_tile];
+  return shapes;
 }
 
 }  // namespace plinalg::kernels::products

@@ -8,13 +8,8 @@
 namespace plinalg::kernels::solvers {
 
 /// Where the tensor cores take FP64, single precision is faster through them too.
-#if __CUDA_ARCH__ >= 900
 template <class T>
-using Accumulator = std::conditional_t<gpu::is_cx<T>, gpu::Cx<double>, double>;
-#else
-template <class T>
-using Accumulator = T;
-#endif
+using Accumulator = std::conditional_t<on_tensor_cores, gpu::Doubled<T>, T>;
 
 /// Neighbours in a row: a lane's share of an 8x8 block, and one access to shared memory.
 template <class T>

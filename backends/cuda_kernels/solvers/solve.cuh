@@ -69,18 +69,17 @@ bool launch_if_small(SizeClass size, const Members& members, Launch launch) {
 /// The lanes of a group that gives one to each of so many rows.
 constexpr int lanes_for(int rows) { return static_cast<int>(std::bit_ceil<unsigned>(rows)); }
 
-template <int Lanes, class Job>
+template <int Lanes, int Threads = group_kernel_threads, class Job>
 void launch_groups(void (*kernel)(Job, Members), const Job& job, const Members& members,
                    cudaStream_t stream) {
-  launch(kernel, gpu::ceil_div(members.count, group_kernel_threads / Lanes), group_kernel_threads,
-         0, stream, job, members);
+  launch(kernel, gpu::ceil_div(members.count, Threads / Lanes), Threads, 0, stream, job, members);
 }
 
 /// The item of this lane's group. Groups past the last member see empty matrices.
-template <int Lanes>
+template <int Lanes, int Threads = group_kernel_threads>
 struct GroupItem {
   __device__ explicit GroupItem(const Members& members) {
-    const Index member = Index{blockIdx.x} * (group_kernel_threads / Lanes) + threadIdx.x / Lanes;
+    const Index member = Index{blockIdx.x} * (Threads / Lanes) + threadIdx.x / Lanes;
     present = member < members.count;
     index = members[present ? member : 0];
   }

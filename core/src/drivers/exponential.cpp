@@ -1,6 +1,7 @@
 // The exponential, composed of products as `ops::Expm` describes it, for backends that do not fuse
 // it. The host chooses each item's squarings.
 #include <cmath>
+#include <plinalg/elementwise.hpp>
 #include <plinalg/matrix_functions.hpp>
 
 #include "drivers/driver.hpp"
@@ -16,66 +17,68 @@ class Exponential {
  public:
   Exponential(const Driver& work, const Operand& a)
       : work_(work), type_(is_complex(a.type) ? DType::c128 : DType::f64) {
-    for (Array& power : powers_) power = work.make(type_, same_shape, a);
-    work.run(ops::Copy{a, powers_[0]});
-    for (std::size_t k = 1; k < powers_.size(); ++k)
-      multiply(powers_[k - 1], powers_[0], 0, powers_[k]);
+    const bool is_ready = a.type == type_ && a.location == work.location();
+    powers_[0] = is_ready ? Array{.operand = a} : work.make(type_, same_shape, a);
+    if (!is_ready) work.run(ops::Copy{a, powers_[0]});
+    for (std::size_t k = 1; k < powers_.size(); ++k) {
+      powers_[k] = work.make(type_, same_shape, a);
+      multiply(powers_[k - 1], powers_[0], powers_[k]);
+    }
   }
 
   /// It means nothing for an item whose code is a failure.
   Array evaluate(Codes& codes) {
     const std::vector<int> squarings = choose_squarings(codes);
-    for (std::size_t k = 0; k < powers_.size(); ++k) {
-      Numbers scales;
+    // The powers stay as they are, and each item's halvings go into its weights.
+    const auto weights = [&](double coefficient, int degree) {
+      Numbers scaled;
       for (const int count : squarings)
-        scales.emplace_back(std::ldexp(1, -count * static_cast<int>(k + 1)));
-      combine(scales, powers_[k], Numbers(scales.size()), powers_[k]);
-    }
-    Array sum = terms<12>();
-    add(Taylor::coefficient<Taylor::degree>, powers_[3], sum);
-    sum = horner_step(sum, terms<8>());
-    sum = horner_step(sum, terms<4>());
-    sum = horner_step(sum, terms<0>());
-    for (int done = 0; !squarings.empty() && done < std::ranges::max(squarings); ++done) {
-      // All items are squared, and a zero hides what is not wanted. Picking some would allocate.
-      Numbers due;
-      Numbers finished;
-      for (const int count : squarings) {
-        due.emplace_back(count > done ? 1 : 0);
-        finished.emplace_back(count > done ? 0 : 1);
+        scaled.emplace_back(std::ldexp(coefficient, -count * degree));
+      return work_.column(scaled, type_);
+    };
+    const Operand one = number(1);
+    Array sum = work_.make(type_, same_shape, powers_[0]);
+    Array next = work_.make(type_, same_shape, powers_[0]);
+    const Array of_fourth = weights(1, 4);
+    for (int first = Taylor::degree - 4; first >= 0; first -= 4) {
+      const auto term = [&](int k) { return weights(1 / Taylor::factorial(first + k), k); };
+      work_.run(ops::Add{term(3), powers_[2], term(2), powers_[1], next});
+      work_.run(ops::Add{term(1), powers_[0], one, next, next});
+      const Array diagonal = diagonal_of(work_.context(), next);
+      work_.run(ops::Add{number(1 / Taylor::factorial(first)), one, one, diagonal, diagonal});
+      if (first + 4 == Taylor::degree) {
+        work_.run(ops::Add{term(4), powers_[3], one, next, next});
+      } else {
+        work_.run(ops::Gemm{of_fourth, sum, powers_[3], one, next});
       }
-      multiply(sum, sum, 0, powers_[0]);
-      combine(due, powers_[0], finished, sum);
+      std::swap(sum, next);
+    }
+    for (int done = 0; !squarings.empty() && done < std::ranges::max(squarings); ++done) {
+      square_unfinished(squarings, done, sum, next);
+      std::swap(sum, next);
     }
     return sum;
   }
 
  private:
   [[nodiscard]] Operand number(double value) const { return Operand::from_number(value, type_); }
-  void multiply(const Operand& x, const Operand& y, double beta, const Operand& result) const {
-    work_.run(ops::Gemm{number(1), x, y, number(beta), result});
-  }
-  void add(double factor, const Operand& x, const Operand& sum) const {
-    work_.run(ops::Add{number(factor), x, number(1), sum, sum});
-  }
-  /// Y = alpha X + beta Y, with two numbers for each item.
-  void combine(const Numbers& alpha, const Operand& x, const Numbers& beta,
-               const Operand& y) const {
-    work_.run(ops::Add{work_.column(alpha, type_), x, work_.column(beta, type_), y, y});
-  }
-  [[nodiscard]] Array horner_step(const Operand& sum, Array next) const {
-    multiply(sum, powers_[3], 1, next);
-    return next;
+  void multiply(const Operand& x, const Operand& y, const Operand& result) const {
+    work_.run(ops::Gemm{number(1), x, y, number(0), result});
   }
 
-  /// The four terms from this degree on, over its power of A.
-  template <int First>
-  [[nodiscard]] Array terms() const {
-    Array sum = work_.filled(Taylor::coefficient<First>, type_, same_shape, powers_[0]);
-    add(Taylor::coefficient<First + 1>, powers_[0], sum);
-    add(Taylor::coefficient<First + 2>, powers_[1], sum);
-    add(Taylor::coefficient<First + 3>, powers_[2], sum);
-    return sum;
+  /// Items that have had all their squarings are copied instead.
+  void square_unfinished(const std::vector<int>& squarings, int done, const Operand& x,
+                         const Operand& result) const {
+    if (done < std::ranges::min(squarings)) return multiply(x, x, result);
+    Numbers due;
+    Numbers finished;
+    for (const int count : squarings) {
+      due.emplace_back(count > done ? 1 : 0);
+      finished.emplace_back(count > done ? 0 : 1);
+    }
+    const Array factors = work_.column(due, type_);
+    work_.run(ops::Gemm{factors, x, x, number(0), result});
+    work_.run(ops::Add{work_.column(finished, type_), x, factors, result, result});
   }
 
   std::vector<int> choose_squarings(Codes& codes) const {

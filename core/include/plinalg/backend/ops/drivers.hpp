@@ -209,10 +209,9 @@ struct Lstsq {
 
 /// Up to this many columns of A and B together, `Lstsq` is quick by itself on short items. Others
 /// should be given a factor.
-constexpr int most_small_lstsq_columns(DType type) { return type == DType::c128 ? 16 : 32; }
+inline constexpr int most_small_lstsq_columns = 32;
 inline bool is_small_lstsq(const Operand& a, const Operand& b) {
-  return a.largest().rows <= 128 &&
-         a.largest().cols + b.largest().cols <= most_small_lstsq_columns(a.type);
+  return a.largest().rows <= 128 && a.largest().cols + b.largest().cols <= most_small_lstsq_columns;
 }
 
 /// Copies a square A for LU or QR, and finds the real `scales`: for each row, the power of two at
