@@ -20,7 +20,9 @@ const char* name_of(std::int64_t target) {
 Target choose_target() {
   const char* wanted = std::getenv("PLINALG_SIMD");
   std::string names;
-  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+  // The lowest bit is the widest target.
+  for (std::int64_t left = HWY_SUPPORTED_TARGETS & HWY_TARGETS; left != 0; left &= left - 1) {
+    const std::int64_t target = left & -left;
     if (wanted == nullptr || *wanted == '\0' || strcasecmp(wanted, name_of(target)) == 0) {
       hwy::ChosenTarget chosen;
       chosen.Update(target);
