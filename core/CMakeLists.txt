@@ -54,7 +54,9 @@ target_link_libraries(plinalg_all INTERFACE plinalg_verify plinalg_io plinalg)
 # refuses a header that was precompiled at another level.
 set(is_optimized $<CONFIG:Release,RelWithDebInfo>)
 target_compile_options(plinalg_verify PRIVATE $<${is_optimized}:-O1>)
-foreach(name arena checks dense matrices particular problem)
-  set_source_files_properties(verify/conformance/${name}.cpp PROPERTIES
-    COMPILE_OPTIONS $<${is_optimized}:-O3> SKIP_PRECOMPILE_HEADERS ON)
-endforeach()
+set(loops arena checks dense matrices particular problem)
+list(TRANSFORM loops REPLACE "(.+)" verify/conformance/\\1.cpp)
+set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS $<${is_optimized}:-O3>)
+if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  set_source_files_properties(${loops} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+endif()
