@@ -25,6 +25,8 @@ inline std::optional<Index> own_coverage(std::string_view backend, std::string_v
                                          conformance::Family family, DType /*type*/) {
   using conformance::Family;
   constexpr Index any = std::numeric_limits<Index>::max();
+  // cuSOLVER has it from CUDA 12.6.2 on, which tests/gpu pins.
+  if (backend == "cuda" && (function == "geev" || function == "eig")) return std::nullopt;
   if (backend == "cpu" || backend == "cuda") return any;
   if (backend == "cpu-kernels") return cpu_kernels_coverage(function);
   if (backend != "cuda-kernels") return std::nullopt;
@@ -33,6 +35,7 @@ inline std::optional<Index> own_coverage(std::string_view backend, std::string_v
       "symv", "hemv", "symm", "hemm", "syr2k", "her2k", "trmm", "refined_posv", "cholesky.rcond"};
   if (std::ranges::find(lacking, function) != lacking.end()) return std::nullopt;
   // The limits with 64 KiB of shared memory. tests/planning pins an H100's.
+  if (function == "sygvd") return 192;
   if (family == Family::spectral) return 256;
   return family == Family::solver || family == Family::driver ? 192 : any;
 }

@@ -41,10 +41,8 @@ Terms terms(const ops::Geev& /*op*/, DType /*type*/, const gpu::Properties& /*gp
   return {.max_extent = general::eig_sides.back()};
 }
 
-Terms terms(const ops::Expm& op, DType /*type*/, const gpu::Properties& gpu) {
-  // An item has one multiprocessor, so a few large ones are better off as products.
-  const bool are_many = op.a.table != nullptr && 2 * op.a.table->count > gpu.multiprocessors;
-  return {.max_extent = general::expm_sides_in_memory.at(are_many ? 1 : 0)};
+Terms terms(const ops::Expm& /*op*/, DType /*type*/, const gpu::Properties& /*gpu*/) {
+  return {.max_extent = general::most_expm_side};
 }
 
 Terms terms(const ops::Solve& op, DType type, const gpu::Properties& gpu) {

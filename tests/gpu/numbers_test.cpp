@@ -257,8 +257,8 @@ TEST_P(Numbers, LargeExponentialsAgreeWithTheCpuBesideFailedOnes) {
     Context ctx = started();
     Context cpu("cpu");
     std::vector<HostMatrix<T>> items;
-    for (Index i = 0; i < 500; ++i) {
-      const Index n = i < 3 ? 256 - 63 * i : 60 + i % 71;
+    for (Index i = 0; i < 1200; ++i) {
+      const Index n = 1 + (i + 90) % 128;
       Matrix<T> a = normal<T>(cpu, n, n, i);
       scal(cpu, T(std::ldexp(Real<T>(1), static_cast<int>(i % 8) - 9)), a);
       items.push_back(a.to_host());

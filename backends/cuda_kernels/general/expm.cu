@@ -11,20 +11,50 @@ namespace {
 
 using solvers::Pair;
 
+/// A warp's blocks of 8x8 down and across, and the items that a multiprocessor's registers are
+/// divided among.
+struct Share {
+  int down, across, resident;
+};
+
+constexpr Share share_of(bool complex, int side) {
+  switch (side) {
+    case 8:
+      return {1, 1, 16};
+    case 16:
+      return {2, 2, complex ? 8 : 16};
+    case 24:
+      return complex ? Share{3, 1, 4} : Share{3, 3, 8};
+    case 32:
+      return {2, 2, complex ? 3 : 4};
+    case 40:
+      return {5, 1, complex ? 2 : 3};
+    case 48:
+      return {2, 2, complex ? 1 : 2};
+    case 96:
+      return {2, 6, 1};
+    case 112:
+      return {2, 7, 1};
+    default:
+      return {2, 2, 1};
+  }
+}
+
 template <class W, int N>
 class Exponential {
  public:
-  /// A warp has this many blocks of 8x8 each way.
-  static constexpr int blocks = N == 8 ? 1 : 2;
-  static constexpr int warps_across = N / 8 / blocks;
-  static constexpr int threads = warps_across * warps_across * gpu::warp_size;
+  static constexpr Share share = share_of(gpu::is_cx<W>, N);
+  static constexpr int down = share.down;
+  static constexpr int across = share.across;
+  static constexpr int warps_down = N / 8 / down;
+  static constexpr int threads = warps_down * (N / 8 / across) * gpu::warp_size;
 
   __device__ explicit Exponential(int side)
       : side_(side),
         left_(solvers::dynamic_memory<W>()),
         right_(left_ + N * pitch),
-        top_(static_cast<int>(threadIdx.x) / gpu::warp_size % warps_across * 8 * blocks),
-        first_(static_cast<int>(threadIdx.x) / gpu::warp_size / warps_across * 8 * blocks) {}
+        top_(static_cast<int>(threadIdx.x) / gpu::warp_size % warps_down * 8 * down),
+        first_(static_cast<int>(threadIdx.x) / gpu::warp_size / warps_down * 8 * across) {}
 
   __device__ __forceinline__ std::int32_t run(const typename WideTable<W>::Matrix& a,
                                               const typename WideTable<W>::Matrix& result) const {
@@ -56,15 +86,15 @@ class Exponential {
  private:
   static constexpr int pitch = expm_pitch(N);
   struct Square {
-    Pair<W> pairs[blocks][blocks] = {};
+    Pair<W> pairs[down][across] = {};
   };
 
   template <class Visit>
   __device__ __forceinline__ void for_each(Square& square, Visit visit) const {
 #pragma unroll
-    for (int i = 0; i < blocks; ++i) {
+    for (int i = 0; i < down; ++i) {
 #pragma unroll
-      for (int j = 0; j < 2 * blocks; ++j) {
+      for (int j = 0; j < 2 * across; ++j) {
         visit(square.pairs[i][j / 2][j % 2], top_ + 8 * i + solvers::fragment_row(),
               first_ + j / 2 * 8 + solvers::fragment_col() + j % 2);
       }
@@ -85,22 +115,26 @@ class Exponential {
     };
     __syncthreads();
 #pragma unroll
-    for (int i = 0; i < blocks * blocks; ++i) {
-      pair(left_, top_ + i / blocks * 8, first_ + i % blocks * 8) = x.pairs[i / blocks][i % blocks];
+    for (int i = 0; i < down * across; ++i) {
+      pair(left_, top_ + i / across * 8, first_ + i % across * 8) = x.pairs[i / across][i % across];
     }
     if (Squares) post_right(x);
     __syncthreads();
     // The padding adds nothing to the item's own elements.
 #pragma unroll 2
     for (int k = 0; k < side_; k += 8) {
-      const solvers::Tile<W> rows{pair(left_, top_, k),
-                                  blocks > 1 ? pair(left_, top_ + 8, k) : Pair<W>{}};
 #pragma unroll
-      for (int j = 0; j < blocks; ++j) {
-        const solvers::Tile<W> tile = plus_product({sum.pairs[0][j], sum.pairs[blocks - 1][j]},
-                                                   rows, pair(right_, first_ + 8 * j, k));
-        sum.pairs[blocks - 1][j] = tile.bottom;
-        sum.pairs[0][j] = tile.top;
+      for (int i = 0; i < down; i += 2) {
+        const int below = i + 1 < down ? i + 1 : i;
+        const solvers::Tile<W> rows{pair(left_, top_ + 8 * i, k),
+                                    below > i ? pair(left_, top_ + 8 * below, k) : Pair<W>{}};
+#pragma unroll
+        for (int j = 0; j < across; ++j) {
+          const solvers::Tile<W> tile = plus_product({sum.pairs[i][j], sum.pairs[below][j]}, rows,
+                                                     pair(right_, first_ + 8 * j, k));
+          sum.pairs[below][j] = tile.bottom;
+          sum.pairs[i][j] = tile.top;
+        }
       }
     }
     return sum;
@@ -140,11 +174,11 @@ class Exponential {
   template <int First>
   __device__ __forceinline__ void add_terms(const Square (&powers)[3], Square& sum) const {
 #pragma unroll
-    for (int i = 0; i < 2 * blocks * blocks; ++i) {
+    for (int i = 0; i < 2 * down * across; ++i) {
       const auto of = [&](const Square& square) {
-        return square.pairs[i / (2 * blocks)][i / 2 % blocks][i % 2];
+        return square.pairs[i / (2 * across)][i / 2 % across][i % 2];
       };
-      W& element = sum.pairs[i / (2 * blocks)][i / 2 % blocks][i % 2];
+      W& element = sum.pairs[i / (2 * across)][i / 2 % across][i % 2];
       element += of(powers[2]) * ops::Taylor::coefficient<First + 3>;
       element += of(powers[1]) * ops::Taylor::coefficient<First + 2>;
       element += of(powers[0]) * ops::Taylor::coefficient<First + 1>;
@@ -169,7 +203,9 @@ class Exponential {
 };
 
 template <class W, int N>
-__global__ void __launch_bounds__(Exponential<W, N>::threads)
+__global__ void __launch_bounds__(Exponential<W, N>::threads,
+                                  fitting_blocks(Exponential<W, N>::share.resident,
+                                                 Exponential<W, N>::threads))
     exponentials(Members members, const __grid_constant__ ExpmJob<W> job) {
   const Index item = members[blockIdx.x];
   const std::int32_t status =
@@ -180,7 +216,7 @@ __global__ void __launch_bounds__(Exponential<W, N>::threads)
 template <class W, std::size_t Class = 0>
 void launch_class(const ops::Expm& op, int side, const Members& members, cudaStream_t stream) {
   constexpr int n = expm_sides[Class];
-  if constexpr (Class + 1 < expm_sides.size()) {
+  if constexpr (n < most_expm_on_chip(gpu::is_cx<W>)) {
     if (side > n) return launch_class<W, Class + 1>(op, side, members, stream);
   }
   launch(exponentials<W, n>, members.count, Exponential<W, n>::threads,
@@ -196,8 +232,7 @@ void run(const ops::Expm& op, const backend::Call& call, gpu::Device& device) {
       largest_expm_on_chip(is_complex(call.type), device.properties().shared_bytes);
   const auto place = [&](const ShapeBounds& shape_of) {
     const Index side = shape_of(op.a).rows;
-    return side <= most_on_chip ? class_side(expm_sides, side)
-                                : class_side(expm_sides_in_memory, side);
+    return side <= most_on_chip ? class_side(expm_sides, side) : most_expm_side;
   };
   launch_buckets(buckets_of(op.a, call, device, place), device,
                  [&](int side, const Members& members, const gpu::Queue& queue) {

@@ -1,5 +1,5 @@
 // The exponential of items too large for shared memory. A block takes one item after another, and
-// keeps its powers in a workspace that is small enough to stay in the caches. There a matrix is
+// keeps its powers in a workspace of its own, which the caches mostly hold. There a matrix is
 // padded with zeros to whole 8x8 blocks, each laid out as a warp holds it. A right factor is kept
 // transposed, so both factors of a product are read a block at a time.
 #include "../block_sums.cuh"
@@ -10,26 +10,23 @@ namespace {
 
 using solvers::Pair;
 
-constexpr int threads = 256;
+constexpr int threads = 512;
 constexpr int warps = threads / gpu::warp_size;
-constexpr int blocks_per_multiprocessor = 2;
 constexpr int matrices_per_item = 7;
 
-/// What a product is multiplied by, and the weights of I, A, A^2 and A^3 that are then added.
+/// Those of I, A, A^2 and A^3.
 struct Weights {
-  double product = 1;
   double powers[4] = {};
 };
 
-/// For the four terms from this degree on, of A times `scale`. The product has a factor of A^4.
+/// For the four terms from this degree on, of A times `scale`.
 template <int First>
 __device__ Weights horner_weights(double scale) {
   using ops::Taylor;
   const double square = scale * scale;
-  return {
-      square * square,
-      {Taylor::coefficient<First>, Taylor::coefficient<First + 1> * scale,
-       Taylor::coefficient<First + 2> * square, Taylor::coefficient<First + 3> * (square * scale)}};
+  return {{Taylor::coefficient<First>, Taylor::coefficient<First + 1> * scale,
+           Taylor::coefficient<First + 2> * square,
+           Taylor::coefficient<First + 3> * (square * scale)}};
 }
 
 /// Every function is for the whole block to call.
@@ -82,9 +79,8 @@ class Exponential {
     spare
   };
 
-  /// A warp's tile of a product has up to this many pairs of blocks down, and four blocks across.
-  static constexpr int down = gpu::is_cx<W> ? 1 : 2;
-  static constexpr int across = 4;
+  /// A warp's tile of a product has two blocks down, and up to this many across.
+  static constexpr int across = gpu::is_cx<W> ? 2 : 4;
 
   /// Sets `sum` to the matrix that holds the exponential.
   __device__ std::int32_t evaluate(int& sum) const {
@@ -92,16 +88,24 @@ class Exponential {
     multiply(first, first_transposed, {}, second, none);
     gpu::Cx<double> squares;
     squares.re = multiply(second, first_transposed, {}, third, none);
-    squares.im = multiply(third, first_transposed, {}, fourth, fourth_transposed);
+    squares.im = multiply(third, first_transposed, {}, fourth, none);
     squares = sum_over_block(squares, posts);
     const int squarings = ops::Taylor::squarings(squares.re, squares.im);
     if (squarings > ops::Taylor::most_squarings) return backend::status::ill_conditioned;
 
     const double scale = Exponents<double>::power(-squarings);
-    Weights highest = horner_weights<12>(scale);
-    highest.product *= ops::Taylor::coefficient<ops::Taylor::degree>;
-    for_each_block(
-        [&](int i, int j) { at(fourth, i, j) = weighted(at(fourth, i, j), highest, i, j); });
+    const Weights highest = horner_weights<12>(scale);
+    for_each_block([&](int i, int j) {
+      Pair<W> power = at(fourth, i, j);
+      Pair<W> terms = terms_at(highest, i, j);
+#pragma unroll
+      for (int e = 0; e < 2; ++e) {
+        power[e] = power[e] * (scale * scale * (scale * scale));
+        terms[e] += power[e] * ops::Taylor::coefficient<ops::Taylor::degree>;
+      }
+      store(power, i, j, none, fourth_transposed);
+      at(fourth, i, j) = terms;
+    });
     __syncthreads();
     sum = first_transposed;
     multiply(fourth, fourth_transposed, horner_weights<8>(scale), sum, none);
@@ -118,62 +122,56 @@ class Exponential {
     return backend::status::ok;
   }
 
-  /// Stores the weighted product, and ends with a barrier. Gives the sum of the squares of this
-  /// thread's elements.
+  /// Stores the product plus the weighted powers, and ends with a barrier. Gives the sum of the
+  /// squares of this thread's elements.
   __device__ __noinline__ double multiply(int left, int right_transposed, Weights weights,
                                           int result, int result_transposed) const {
-    const int tiles_down = gpu::ceil_div(blocks_, 2 * down);
-    const int tiles_across = gpu::ceil_div(blocks_, across);
+    // A copy stays in registers.
+    const Exponential own = *this;
+    const int blocks = own.blocks_;
+    const int tiles_across = gpu::ceil_div(blocks, across);
     double squares = 0;
 #pragma unroll 1
-    for (int tile = solvers::warp_index(); tile < tiles_down * tiles_across; tile += warps) {
-      const int top = tile / tiles_across * 2 * down;
-      const int start = blocks_ * (tile % tiles_across) / tiles_across;
-      const int end = blocks_ * (tile % tiles_across + 1) / tiles_across;
-      solvers::Tile<W> sums[down][across] = {};
-      // Blocks past the edge read the last one again, and are not stored.
-      const auto line = [&](int matrix, int i, int k) {
-        return at(matrix, min(i, blocks_ - 1), k);
-      };
-#pragma unroll 2
-      for (int k = 0; k < blocks_; ++k) {
-        solvers::Tile<W> rows[down];
-        Pair<W> cols[across];
+    for (int tile = solvers::warp_index(); tile < (blocks + 1) / 2 * tiles_across; tile += warps) {
+      // A block past the edge stands in for the last one.
+      const int top = tile / tiles_across * 2;
+      const int bottom = min(top + 1, blocks - 1);
+      const int start = blocks * (tile % tiles_across) / tiles_across;
+      const int last = blocks * (tile % tiles_across + 1) / tiles_across - 1;
+      solvers::Tile<W> sums[across] = {};
+      if (weights.powers[0] != 0) {
 #pragma unroll
-        for (int i = 0; i < down; ++i)
-          rows[i] = {line(left, top + 2 * i, k), line(left, top + 2 * i + 1, k)};
-#pragma unroll
-        for (int j = 0; j < across; ++j)
-          cols[j] = line(right_transposed, min(start + j, end - 1), k);
-#pragma unroll
-        for (int i = 0; i < down * across; ++i) {
-          solvers::Tile<W>& sum = sums[i / across][i % across];
-          if (top + i / across * 2 < blocks_ && start + i % across < end)
-            sum = plus_product(sum, rows[i / across], cols[i % across]);
+        for (int j = 0; j < across; ++j) {
+          sums[j] = {own.terms_at(weights, top, min(start + j, last)),
+                     own.terms_at(weights, bottom, min(start + j, last))};
         }
       }
+#pragma unroll 3
+      for (int k = 0; k < blocks; ++k) {
+        const solvers::Tile<W> rows{own.at(left, top, k), own.at(left, bottom, k)};
 #pragma unroll
-      for (int place = 0; place < 2 * down * across; ++place) {
-        const int i = top + place / across;
-        const int j = start + place % across;
-        if (i >= blocks_ || j >= end) continue;
-        const solvers::Tile<W>& sum = sums[place / across / 2][place % across];
-        Pair<W> pair = place / across % 2 == 0 ? sum.top : sum.bottom;
-        if (weights.powers[0] != 0) pair = weighted(pair, weights, i, j);
+        for (int j = 0; j < across; ++j)
+          sums[j] = plus_product(sums[j], rows, own.at(right_transposed, min(start + j, last), k));
+      }
+#pragma unroll
+      for (int place = 0; place < 2 * across; ++place) {
+        const int i = top + place % 2;
+        const int j = start + place / 2;
+        if (i > bottom || j > last) continue;
+        const Pair<W>& pair = place % 2 == 0 ? sums[place / 2].top : sums[place / 2].bottom;
         squares += squared_size(pair.even) + squared_size(pair.odd);
-        store(pair, i, j, result, result_transposed);
+        own.store(pair, i, j, result, result_transposed);
       }
     }
     __syncthreads();
     return squares;
   }
 
-  __device__ __forceinline__ Pair<W> weighted(Pair<W> pair, const Weights& weights, int i,
-                                              int j) const {
+  __device__ __forceinline__ Pair<W> terms_at(const Weights& weights, int i, int j) const {
     const Pair<W> powers[3] = {at(first, i, j), at(second, i, j), at(third, i, j)};
+    Pair<W> pair{};
 #pragma unroll
     for (int e = 0; e < 2; ++e) {
-      pair[e] = pair[e] * weights.product;
 #pragma unroll
       for (int k = 2; k >= 0; --k) pair[e] += powers[k][e] * weights.powers[k + 1];
       if (i == j && solvers::fragment_row() == solvers::fragment_col() + e)
@@ -191,7 +189,7 @@ class Exponential {
   }
 
   __device__ void store(const Pair<W>& pair, int i, int j, int matrix, int transposed) const {
-    at(matrix, i, j) = pair;
+    if (matrix != none) at(matrix, i, j) = pair;
     if (transposed == none) return;
     W* mirror = reinterpret_cast<W*>(&at(transposed, j, i) - solvers::lane_index()) +
                 8 * solvers::fragment_col() + solvers::fragment_row();
@@ -223,7 +221,7 @@ class Exponential {
 };
 
 template <class W>
-__global__ void __launch_bounds__(threads, blocks_per_multiprocessor)
+__global__ void __launch_bounds__(threads)
     exponentials(Members members, const __grid_constant__ ExpmJob<W> job, Pair<W>* workspace,
                  Index pairs_each) {
   for (Index member = blockIdx.x; member < members.count; member += gridDim.x) {
@@ -240,11 +238,7 @@ void launch_expm_in_memory(const ops::Expm& op, const Members& members, const gp
   with_wide(op.a.type, [&]<class W>(Type<W>) {
     const Index side = gpu::round_up<Index>(members.extent, 8);
     const Index pairs_each = matrices_per_item * side * side / 2;
-    const double allowed = 3 * ops::volume(members.least_elements, size_of(op.a.type)) + 0x1p27;
-    const Index blocks =
-        std::min({members.count,
-                  Index{blocks_per_multiprocessor} * queue.device.properties().multiprocessors,
-                  static_cast<Index>(allowed) / (pairs_each * Index{sizeof(Pair<W>)})});
+    const Index blocks = std::min<Index>(members.count, queue.device.properties().multiprocessors);
     launch(exponentials<W>, blocks, threads, 0, queue.stream, members, ExpmJob<W>(op),
            queue.workspace<Pair<W>>(blocks * pairs_each, 0), pairs_each);
   });

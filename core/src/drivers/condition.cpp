@@ -50,12 +50,14 @@ Array estimate_rcond(const Driver& work, const Operand& like, const Operand& nor
   return rconds;
 }
 
-Array triangular_rcond(const Driver& work, const Operand& r, Effort effort) {
+Array triangular_rcond(const Driver& work, const Operand& r, Effort effort, bool of_adjoint) {
   const auto solve = [&](const Operand& x, bool adjoint) {
-    work.run(ops::Trsm{{number_like(r, 1), adjoint ? r.h() : r, x, Side::left,
-                        adjoint ? Triangle::lower : Triangle::upper}});
+    const bool is_lower = adjoint != of_adjoint;
+    work.run(ops::Trsm{{number_like(r, 1), is_lower ? r.h() : r, x, Side::left,
+                        is_lower ? Triangle::lower : Triangle::upper}});
   };
-  return estimate_rcond(work, r, work.norms(r, ops::NormKind::one), solve, effort);
+  return estimate_rcond(work, r, work.norms(of_adjoint ? r.t() : r, ops::NormKind::one), solve,
+                        effort);
 }
 
 Array cholesky_rcond(const Driver& work, const Operand& factor, const Operand& status, bool scaled,

@@ -17,8 +17,9 @@ enum class Effort { rough = 1, close = 2 };
 Array estimate_rcond(const Driver& work, const Operand& like, const Operand& norms,
                      const Operator& inverse, Effort effort);
 
-/// Of the upper triangular `r`, which has zeros below its diagonal.
-Array triangular_rcond(const Driver& work, const Operand& r, Effort effort);
+/// Of the upper triangular `r`, which has zeros below its diagonal; or of its adjoint.
+Array triangular_rcond(const Driver& work, const Operand& r, Effort effort,
+                       bool of_adjoint = false);
 
 /// Of L L^H, for the factor and the status of `ops::Potrf`. With `scaled`, its rows and columns
 /// are first scaled to a like diagonal.

@@ -170,15 +170,24 @@ class LeastSquaresProblem {
   [[nodiscard]] bool clearly_of_full_rank(const Operand& r, const Cutoff& cutoff,
                                           const std::vector<Range>& ranges,
                                           const std::vector<Index>& columns) const {
-    // The 1-norm condition is within n of the 2-norm's, and its estimate seldom off by 10.
+    // An estimate is seldom off by 10.
     constexpr double estimate_slack = 10;
-    const std::vector<double> rconds = work_.read_reals(triangular_rcond(work_, r, Effort::rough));
-    for (Index i = 0; i < std::ssize(rconds); ++i) {
-      const double least = estimate_slack * static_cast<double>(columns[i]) * cutoff(i);
-      const double worsening = cutoff.is_given() && least > 0 ? ranges[i].ratio() : 1;
-      if (columns[i] > 0 && rconds[i] <= least * worsening) return false;
-    }
-    return true;
+    const auto all_exceed_cutoff = [&](const auto& least_rcond) {
+      for (Index i = 0; i < std::ssize(columns); ++i) {
+        const double least = estimate_slack * cutoff(i);
+        const double worsening = cutoff.is_given() && least > 0 ? ranges[i].ratio() : 1;
+        if (columns[i] > 0 && least_rcond(i) <= least * worsening) return false;
+      }
+      return true;
+    };
+    // The 2-norm condition is at most n times the 1-norm's, which is too rough for a large n in
+    // single precision. It is also at most the geometric mean of those of R and its adjoint.
+    const std::vector<double> own = work_.read_reals(triangular_rcond(work_, r, Effort::rough));
+    if (all_exceed_cutoff([&](Index i) { return own[i] / static_cast<double>(columns[i]); }))
+      return true;
+    const std::vector<double> adjoints =
+        work_.read_reals(triangular_rcond(work_, r, Effort::rough, true));
+    return all_exceed_cutoff([&](Index i) { return std::sqrt(own[i] * adjoints[i]); });
   }
 
   [[nodiscard]] Array full_rank_solution() const {

@@ -234,7 +234,7 @@ void stacks(TestCase& test) {
 
 /// Beyond this side, an item goes to other kernels or another backend.
 Index kernel_limit(const TestCase& test) {
-  if (is_one_of(test.function, {"expm"})) return edges::small.back();
+  if (is_one_of(test.function, {"expm"})) return edges::medium.back();
   return is_one_of(test.function, {"geev"}) ? edges::spectral.back() : edges::large.back();
 }
 
@@ -269,7 +269,7 @@ void bucket_edges(TestCase& test) {
   }
   // Three variants in a row ask for no vectors, thin ones and full ones, in some order.
   for (int turn = 0; turn < 3; ++turn) round(edges::small, true);
-  if (kernel_limit(test) == edges::small.back()) return;
+  if (is_one_of(test.function, {"expm"})) return round(edges::medium, false);
   for (int turn = 0; turn < 3; ++turn) round(edges::spectral, false);
   if (!is_one_of(test.function, {"gesvd"}) || is_complex(test.type)) return;
   Items items;
