@@ -56,3 +56,4 @@ endif()
 target_compile_features(plinalg_headers INTERFACE cxx_std_20)
 
 include(${CMAKE_CURRENT_LIST_DIR}/AddBackend.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/CompileTogether.cmake)

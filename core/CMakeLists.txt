@@ -13,35 +13,17 @@ function(plinalg_add_library target folder include_root)
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endfunction()
 
-# Compiles each folder's sources ten at a time, which shares their templates and saves a third of
-# the time. So a folder must not use one private name twice. A linter needs a command for each file,
-# and asks for that by turning precompiled headers off.
-function(plinalg_compile_together target)
-  if(CMAKE_DISABLE_PRECOMPILE_HEADERS)
-    return()
-  endif()
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  foreach(folder IN LISTS ARGN)
-    file(GLOB sources ${folder}/*.cpp)
-    cmake_path(GET folder FILENAME name)
-    set(count 0)
-    foreach(source IN LISTS sources)
-      math(EXPR group "${count} / 10")
-      math(EXPR count "${count} + 1")
-      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${name}_${group})
-    endforeach()
-  endforeach()
-endfunction()
-
 plinalg_add_library(plinalg src src <map> <mutex> <plinalg/plinalg.hpp>)
 target_compile_definitions(plinalg PRIVATE BOOST_DLL_USE_STD_FS ${plinalg_backend_names}
   PLINALG_VERIFY_LIBRARY="$<TARGET_SONAME_FILE_NAME:plinalg_verify>")
 target_link_libraries(plinalg PUBLIC plinalg_headers PRIVATE Boost::headers ${CMAKE_DL_LIBS})
-plinalg_compile_together(plinalg src/drivers src/layers src/memory src/shapes src/sparse)
+plinalg_compile_together(plinalg
+  src/calls src/drivers src/layers src/memory src/routing src/shapes src/sparse)
 
 plinalg_add_library(plinalg_io io . <plinalg/io.hpp>)
 target_link_libraries(plinalg_io PUBLIC plinalg)
 plinalg_use_file_libraries(plinalg_io)
+plinalg_compile_together(plinalg_io io)
 
 plinalg_add_library(plinalg_verify verify verify <plinalg/plinalg.hpp>)
 target_link_libraries(plinalg_verify PUBLIC plinalg_io)

@@ -95,6 +95,12 @@ if(TARGET plinalg_cli)
   endif()
 endif()
 
+foreach(folder IN ITEMS cli faults unit)
+  if(TARGET ${folder}_tests)
+    plinalg_compile_together(${folder}_tests ${folder})
+  endif()
+endforeach()
+
 # The backends' planning is plain host code, so it is tested with or without CUDA.
 file(GLOB_RECURSE planners CONFIGURE_DEPENDS ${backends}/*_plan.cpp)
 add_test_folder(planning

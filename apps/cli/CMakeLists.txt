@@ -12,6 +12,7 @@ target_link_libraries(plinalg_cli
 target_compile_options(plinalg_cli PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 target_precompile_headers(plinalg_cli PRIVATE <fmt/core.h> <plinalg/io.hpp> <plinalg/plinalg.hpp>)
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+plinalg_compile_together(plinalg_cli .)
 
 # The command and the plugins that it loads, without the tests and the benchmarks: with the reference
 # backend alone, with all that runs on the CPU, and with the GPU's too.

@@ -9,7 +9,7 @@
 namespace plinalg::cli {
 namespace {
 
-const char* name_of(FileFormat format) {
+const char* format_name(FileFormat format) {
   if (format == FileFormat::matrix_market) return "Matrix Market";
   if (format == FileFormat::npy || format == FileFormat::npz) return "NumPy";
   if (format == FileFormat::matlab) return "MATLAB";
@@ -51,14 +51,14 @@ Exit run_info(const FileOptions& options) {
   const FileInfo info = describe_file(file, options.reading[0]);
   const std::optional<SparseInfo> sparse = describe_sparse(file, options.reading[0], info);
   if (options.json) {
-    print(json_of(file, name_of(info.format), info, sparse));
+    print(json_of(file, format_name(info.format), info, sparse));
     return Exit::done;
   }
   const double elements =
       info.items ? static_cast<double>(info.entries)
                  : static_cast<double>(info.shape.rows) * static_cast<double>(info.shape.cols);
   print(fmt::format("file     {}\nformat   {}: {}\nshape    {}\ntype     {}\n", file,
-                    name_of(info.format), info.storage, text_of(info.shape),
+                    format_name(info.format), info.storage, text_of(info.shape),
                     plinalg::name_of(info.type)));
   if (info.items) print(fmt::format("items    {}\n", *info.items));
   if (info.sparse) {

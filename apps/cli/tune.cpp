@@ -13,7 +13,7 @@ using detail::CallClass;
 using detail::tuned_families;
 
 /// One row for each precision, of single matrices and of batches.
-constexpr std::size_t rows = 4;
+constexpr std::size_t table_rows = 4;
 
 CallClass class_at(std::size_t row, backend::ops::Family family) {
   return {family, row >= 2, row % 2 == 1};
@@ -40,18 +40,19 @@ std::vector<BackendInfo> working_backends() {
 }
 
 /// What one class of calls leaves of its share of `seconds` goes to the later ones.
-BackendTuning measure_backend(Context& context, double seconds) {
+BackendTuning measure_backend(Context& context, double seconds, int least_sizes) {
   const Stopwatch watch;
   ProgressLine progress;
   BackendTuning measured{measure_link(context)};
-  constexpr std::size_t total = rows * tuned_families.size();
+  constexpr std::size_t total = table_rows * tuned_families.size();
   std::size_t done = 0;
   for (const auto& [family, name] : tuned_families) {
-    for (std::size_t row = 0; row < rows; ++row, ++done) {
+    for (std::size_t row = 0; row < table_rows; ++row, ++done) {
       progress.show("{}: {}/{}, {} {}", context.backend(), done + 1, total, name, label_of(row));
       const double share = (seconds - watch.seconds()) / static_cast<double>(total - done);
       const CallClass calls = class_at(row, family);
-      if (const auto ratio = measure_ratio(context, calls, measured.link_bytes_per_second, share))
+      if (const auto ratio =
+              measure_ratio(context, calls, measured.link_bytes_per_second, share, least_sizes))
         measured.ratios[calls] = *ratio;
     }
   }
@@ -64,7 +65,7 @@ std::string table_of(const BackendTuning& measured) {
     text += fmt::format("  link {:.1f} GB/s\n", measured.link_bytes_per_second / 1e9);
   text += fmt::format("  {:<9}", "");
   for (const auto& [family, name] : tuned_families) text += fmt::format("{:>11}", name);
-  for (std::size_t row = 0; row < rows; ++row) {
+  for (std::size_t row = 0; row < table_rows; ++row) {
     text += fmt::format("\n  {:<9}", label_of(row));
     for (const auto& [family, name] : tuned_families) {
       const auto found = measured.ratios.find(class_at(row, family));
@@ -90,13 +91,15 @@ Exit run_tune(double seconds) {
 
   const std::vector<BackendInfo> backends = working_backends();
   print("Measured over estimated time, on host data; - where auto does not use the backend.\n");
+  // With fewer, one disturbed measurement could decide. Only a very short run does without.
+  const int least_sizes = seconds >= 10 ? 3 : 1;
   detail::Tuning results;
   for (std::size_t i = 0; i < backends.size(); ++i) {
     Context context(
         {.backend = backends[i].path, .strict = true, .fallback = false, .on_warning = warn});
     const std::string key = detail::tuning_key(context);
     const double share = (seconds - watch.seconds()) / static_cast<double>(backends.size() - i);
-    results[key] = measure_backend(context, share);
+    results[key] = measure_backend(context, share, least_sizes);
     print(fmt::format("\n{}\n{}", key, table_of(results[key])));
   }
   // Those of other machines and thread counts stay.

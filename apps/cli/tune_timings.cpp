@@ -13,16 +13,16 @@ namespace ops = backend::ops;
 using detail::Operand;
 using detail::Request;
 
-struct Size {
+struct BatchSize {
   Index side;
   Index count;
 };
 
 // These span the sizes at which a CPU and a GPU are close.
-constexpr std::array single_sizes{Size{128, 1}, Size{256, 1}, Size{512, 1}, Size{1024, 1},
-                                  Size{2048, 1}};
-constexpr std::array batch_sizes{Size{16, 256}, Size{8, 8192}, Size{32, 1024}, Size{64, 512},
-                                 Size{128, 256}};
+constexpr std::array single_sizes{BatchSize{128, 1}, BatchSize{256, 1}, BatchSize{512, 1},
+                                  BatchSize{1024, 1}, BatchSize{2048, 1}};
+constexpr std::array batch_sizes{BatchSize{16, 256}, BatchSize{8, 8192}, BatchSize{32, 1024},
+                                 BatchSize{64, 512}, BatchSize{128, 256}};
 /// A size takes up to about this many times as long as the one before.
 constexpr double growth = 8;
 
@@ -41,7 +41,7 @@ double least_seconds(const std::function<void()>& prepare, const std::function<v
 
 /// Symmetric and positive definite, so that every family takes them.
 template <class T>
-std::vector<T> definite_matrices(Size size) {
+std::vector<T> definite_matrices(BatchSize size) {
   const Index side = size.side;
   std::vector<T> elements(side * side * size.count);
   std::minstd_rand generator;
@@ -59,7 +59,7 @@ std::vector<T> definite_matrices(Size size) {
 template <class T>
 class Problem {
  public:
-  explicit Problem(Size size) : size_(size), original_(definite_matrices<T>(size)) {}
+  explicit Problem(BatchSize size) : size_(size), original_(definite_matrices<T>(size)) {}
 
   /// Undoes what a call has overwritten.
   void restore() {
@@ -98,7 +98,7 @@ class Problem {
                                                Location::host));
   }
 
-  Size size_;
+  BatchSize size_;
   std::vector<T> original_;
   std::vector<T> a_ = original_;
   std::vector<T> b_ = original_;
@@ -110,7 +110,7 @@ class Problem {
 };
 
 template <class T>
-std::optional<double> ratio_at(Context& context, ops::Family family, Size size, double link) {
+std::optional<double> ratio_at(Context& context, ops::Family family, BatchSize size, double link) {
   Problem<T> problem(size);
   const Request request = problem.request(family);
   try {
@@ -141,20 +141,21 @@ double measure_link(Context& context) {
 }
 
 std::optional<double> measure_ratio(Context& context, detail::CallClass calls,
-                                    double link_bytes_per_second, double seconds) {
+                                    double link_bytes_per_second, double seconds, int least_sizes) {
   const auto measure = calls.is_single_precision ? ratio_at<float> : ratio_at<double>;
   const Stopwatch watch;
-  double logarithms = 0;
-  int count = 0;
-  for (const Size size : calls.is_batch ? batch_sizes : single_sizes) {
+  std::vector<double> ratios;
+  int tried = 0;
+  for (const BatchSize size : calls.is_batch ? batch_sizes : single_sizes) {
     const Stopwatch step;
-    if (const auto ratio = measure(context, calls.family, size, link_bytes_per_second)) {
-      logarithms += std::log(*ratio);
-      ++count;
-    }
-    if (watch.seconds() + growth * step.seconds() > seconds) break;
+    if (const auto ratio = measure(context, calls.family, size, link_bytes_per_second))
+      ratios.push_back(*ratio);
+    if (++tried >= least_sizes && watch.seconds() + growth * step.seconds() > seconds) break;
   }
-  return count > 0 ? std::optional(std::exp(logarithms / count)) : std::nullopt;
+  if (ratios.empty()) return std::nullopt;
+  // A disturbance only ever adds time, so of two middle values the lower one counts.
+  std::ranges::sort(ratios);
+  return ratios[(ratios.size() - 1) / 2];
 }
 
 }  // namespace plinalg::cli

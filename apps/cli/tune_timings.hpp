@@ -8,9 +8,9 @@ namespace plinalg::cli {
 /// Of large copies in both directions; 0 for a context without a GPU.
 double measure_link(Context& context);
 
-/// Measured over estimated time, over growing sizes until the next would overrun `seconds`. Nothing
-/// if `auto` gives the context's backend no such call.
+/// The median of measured over estimated time, at `least_sizes` growing sizes and then until the
+/// next would overrun `seconds`. Nothing if `auto` gives the context's backend no such call.
 std::optional<double> measure_ratio(Context& context, detail::CallClass calls,
-                                    double link_bytes_per_second, double seconds);
+                                    double link_bytes_per_second, double seconds, int least_sizes);
 
 }  // namespace plinalg::cli

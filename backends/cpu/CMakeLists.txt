@@ -40,6 +40,7 @@ target_include_directories(plinalg_backend_cpu SYSTEM PRIVATE
   ${OpenBLAS_INCLUDE_DIRS} ${LAPACKE_INCLUDE_DIRS})
 target_link_libraries(plinalg_backend_cpu PRIVATE ${libraries})
 target_precompile_headers(plinalg_backend_cpu PRIVATE <plinalg/backend/typed_backend.hpp>)
+plinalg_compile_together(plinalg_backend_cpu .)
 
 # OpenBLAS's calls of each NAME go to the plugin's __wrap_NAME, where a comment says why.
 foreach(name IN ITEMS

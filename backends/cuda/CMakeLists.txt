@@ -9,6 +9,7 @@ find_package(Boost 1.74 REQUIRED CONFIG)
 # A plugin too, but named so that the core passes it over.
 file(GLOB_RECURSE vendor_sources CONFIGURE_DEPENDS vendor/*.cpp vendor/*.cu)
 plinalg_add_backend(cuda_vendor SOURCES ${vendor_sources})
+plinalg_compile_together(plinalg_backend_cuda_vendor vendor)
 target_link_libraries(plinalg_backend_cuda_vendor PRIVATE
   plinalg_cuda_device CUDA::cublas CUDA::cusolver CUDA::cusparse)
 set_target_properties(plinalg_backend_cuda_vendor PROPERTIES

@@ -14,19 +14,19 @@ __device__ double size_of_element(T x) {
   return isnan(real) || isnan(imaginary) ? not_a_number<double>() : hypot(real, imaginary);
 }
 
-struct Sum {
+struct RealSum {
   double value = 0;
-  __device__ void merge(Sum other) { value += other.value; }
+  __device__ void merge(RealSum other) { value += other.value; }
 };
 
 // Each measure adds elements to a total, and turns that into the result.
 
-struct SumOfSizes : Sum {
+struct SumOfSizes : RealSum {
   __device__ void add(auto x) { value += size_of_element(x); }
   __device__ double result() const { return value; }
 };
 
-struct SumOfParts : Sum {
+struct SumOfParts : RealSum {
   __device__ void add(auto x) { value += fabs(double{real_part(x)}) + fabs(imaginary_part(x)); }
   __device__ double result() const { return value; }
 };

@@ -42,7 +42,7 @@ __global__ void trace_origins(const std::int32_t* __restrict__ pivots, int swaps
 }
 
 template <class T>
-struct Gathered {
+struct SwappedRows {
   Item<const T> copy;
   const std::int32_t* origins;
 
@@ -64,7 +64,7 @@ void gather_rows(const ops::Laswp& op, const Queue& queue) {
     const Operand panel = op.a.block(0, left, op.a.rows, std::min(width, op.a.cols - left));
     const Operand copy = scratch_matrices(queue, Device::glue_slot + 1, panel.type, panel.shape());
     run(ops::Copy{panel, copy}, 1, queue);
-    assign<T>(panel, 1, queue, Gathered<T>{copy.as<const T>(), origins});
+    assign<T>(panel, 1, queue, SwappedRows<T>{copy.as<const T>(), origins});
   }
 }
 

@@ -34,7 +34,7 @@ __global__ void least_sizes(PerItemIndex first, PerItemIndex second, Item<std::i
   if (i < result.rows) result(i, 0) = static_cast<std::int32_t>(min(first[i], second[i]));
 }
 
-struct Product {
+struct SizeProduct {
   PerItemIndex first, second;
   __host__ __device__ Index operator()(int i) const { return first[i] * second[i]; }
 };
@@ -44,7 +44,7 @@ constexpr Index most_in_one_launch = Index{32} * scan_threads;
 
 /// Each block sums all the entries before its own. That is quicker than a second launch.
 __global__ void __launch_bounds__(scan_threads)
-    sum_few_sizes(Product product, Index* sums, int count) {
+    sum_few_sizes(SizeProduct product, Index* sums, int count) {
   using Scan = cub::BlockScan<Index, scan_threads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ Scan::TempStorage storage[2];
   const auto first = static_cast<int>(blockIdx.x) * scan_threads;
@@ -78,7 +78,7 @@ void run(const ops::LeastSizes& op, Index /*count*/, const Queue& queue) {
 }
 
 void run(const ops::SumSizes& op, Index /*count*/, const Queue& queue) {
-  const Product product{ops::entries_of(op.first), ops::entries_of(op.second)};
+  const SizeProduct product{ops::entries_of(op.first), ops::entries_of(op.second)};
   if (op.first.rows <= most_in_one_launch) {
     sum_few_sizes<<<ceil_div(op.first.rows, scan_threads), scan_threads, 0, queue.stream>>>(
         product, static_cast<Index*>(op.result.data), static_cast<int>(op.first.rows));

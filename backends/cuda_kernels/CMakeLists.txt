@@ -16,5 +16,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
 list(FILTER sources EXCLUDE REGEX /CMakeFiles/)
 list(REMOVE_ITEM sources ${product_kernels})
 plinalg_add_backend(cuda-kernels SOURCES ${sources})
+plinalg_compile_together(plinalg_backend_cuda-kernels
+  divide drivers orthogonal panels reflectors solvers tiny)
 target_link_libraries(plinalg_backend_cuda-kernels PRIVATE plinalg_cuda_device plinalg_product_kernels)
 set_target_properties(plinalg_backend_cuda-kernels PROPERTIES CUDA_RUNTIME_LIBRARY None)

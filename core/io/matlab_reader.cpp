@@ -12,7 +12,7 @@
 namespace plinalg::io {
 namespace {
 
-constexpr Index values_per_chunk = 1 << 16;
+constexpr Index values_per_read = 1 << 16;
 
 /// A variable of numbers, or such a field of a struct.
 struct Array {
@@ -151,8 +151,8 @@ class MatlabReader {
     AnyMatrix matrix = allocate(file_, shape_, type);
     const detail::Operand column = detail::borrow(detail::output_of(matrix).data, type,
                                                   {info.stored, 1}, 1, 1, Location::host);
-    for (Index first = 0; first < info.stored; first += values_per_chunk) {
-      const Index count = std::min(values_per_chunk, info.stored - first);
+    for (Index first = 0; first < info.stored; first += values_per_read) {
+      const Index count = std::min(values_per_read, info.stored - first);
       widen_values(array_->data, first, count);
       for (Index i = 0; i < count && type != info.type; ++i) {
         if (fits(values_[i], type)) continue;
@@ -176,10 +176,10 @@ class MatlabReader {
     Entries entries = sparse_entries(shape_, type_.own_type(), stored);
     for (Index k = 0, col = 0; k < stored; ++k) {
       while (k >= sparse->jc[col + 1]) ++col;
-      if (k % values_per_chunk == 0)
-        widen_values(sparse->data, k, std::min(values_per_chunk, stored - k));
+      if (k % values_per_read == 0)
+        widen_values(sparse->data, k, std::min(values_per_read, stored - k));
       if (sparse->ir[k] >= shape_.rows) refuse_as_damaged();
-      entries.add(sparse->ir[k], col, values_[k % values_per_chunk]);
+      entries.add(sparse->ir[k], col, values_[k % values_per_read]);
     }
     return entries.finish();
   }

@@ -153,7 +153,7 @@ FileContents read_npy(InputFile& file, const Request& request) {
   std::vector<Index> sizes = header.sizes;
   if (sizes.size() < 2) sizes.resize(2, 1);
   const Shape shape{sizes[sizes.size() - 2], sizes.back()};
-  sizes.resize(sizes.size() - 2);
+  sizes.erase(sizes.end() - 2, sizes.end());
   FileContents contents{
       {.shape = shape,
        .type = header.type.own_type(),

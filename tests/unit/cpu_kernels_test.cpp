@@ -46,13 +46,14 @@ TEST(CpuKernels, LeaveTheReferenceAlone) {
 
 TEST(CpuKernels, NameTheInstructionSetsThatTheCpuHas) {
   const Variable set("PLINALG_SIMD", "MMX");
-  EXPECT_THAT([] { Context({.backend = "cpu-kernels", .strict = true}).wait(); },
-              ThrowsMessage<BackendError>(AllOf(HasSubstr("PLINALG_SIMD"), HasSubstr("portable"))));
+  EXPECT_THAT(
+      [] { Context({.backend = "cpu-kernels", .strict = true}).wait(); },
+      ThrowsMessage<BackendError>(AllOf(HasSubstr("PLINALG_SIMD"), HasSubstr("which has "))));
 }
 
 using Function = Batch<double> (*)(Context&, const Batch<double>&);
 
-constexpr std::array<Function, 7> functions{
+constexpr std::array<Function, 7> value_functions{
     [](Context& ctx, const Batch<double>& a) { return matmul(ctx, a, a); },
     [](Context& ctx, const Batch<double>& a) { return inverse(ctx, a); },
     [](Context& ctx, const Batch<double>& a) { return cholesky(ctx, a).solve(a); },
@@ -67,8 +68,8 @@ TEST(CpuKernels, KeepABadItemFromItsNeighbours) {
   std::vector<Host> spoiled = sound;
   const std::array<double, 4> bad{NAN, INFINITY, 0, 1e308};
   for (std::size_t i = 0; i < spoiled.size(); i += 3) spoiled[i] = Host(5, 5, bad.at(i % 4));
-  for (const Function& function : functions) {
-    SCOPED_TRACE(&function - functions.data());
+  for (const Function& function : value_functions) {
+    SCOPED_TRACE(&function - value_functions.data());
     const std::vector<Host> expected = function(ctx, ctx.upload(sound)).to_host();
     const std::vector<Host> found = function(ctx, ctx.upload(spoiled)).to_host();
     for (std::size_t i = 0; i < sound.size(); ++i) {
@@ -100,8 +101,8 @@ TEST(CpuKernels, GiveTheSameResultsOnAnyNumberOfThreads) {
   Context one({.backend = "cpu-kernels", .threads = 1});
   Context all("cpu-kernels");
   const std::vector<Host> items = definite_items(1500, 1, 8);
-  for (const Function& function : functions) {
-    SCOPED_TRACE(&function - functions.data());
+  for (const Function& function : value_functions) {
+    SCOPED_TRACE(&function - value_functions.data());
     EXPECT_TRUE(function(one, one.upload(items)).to_host() ==
                 function(all, all.upload(items)).to_host());
   }

@@ -39,10 +39,10 @@ struct Outcome {
   std::vector<std::string> messages;
 };
 
-using Function = std::function<void(Context&, const Operand&, Outcome&)>;
+using Decompose = std::function<void(Context&, const Operand&, Outcome&)>;
 
-std::vector<Function> functions_of(bool is_square) {
-  std::vector<Function> functions{[=](Context& ctx, const Operand& a, Outcome& seen) {
+std::vector<Decompose> functions_of(bool is_square) {
+  std::vector<Decompose> functions{[=](Context& ctx, const Operand& a, Outcome& seen) {
     const detail::Factors qr(ctx, detail::Method::qr, a, "qr");
     qr.check();
     seen.add(qr.status());
@@ -113,7 +113,7 @@ class FusedDecompositions : public testing::Test {
  protected:
   void compare(const Operand& a, bool is_square) {
     int number = 0;
-    for (const Function& function : functions_of(is_square)) {
+    for (const Decompose& function : functions_of(is_square)) {
       SCOPED_TRACE(testing::Message() << "function " << number++ << " on " << name_of(a.type));
       const Outcome found = outcome_of(function, fused, a);
       const Outcome expected = outcome_of(function, composed_, a);
@@ -139,7 +139,7 @@ class FusedDecompositions : public testing::Test {
   Context fused{{.backend = "cpu-kernels"}};
 
  private:
-  static Outcome outcome_of(const Function& function, Context& ctx, const Operand& a) {
+  static Outcome outcome_of(const Decompose& function, Context& ctx, const Operand& a) {
     Outcome seen;
     try {
       function(ctx, a, seen);

@@ -134,10 +134,10 @@ TEST_P(HostData, InAListMayLieEitherWay) {
 }
 
 TEST_P(HostData, IsConjugatedWhereItsViewIs) {
-  using Complexes = HostMatrix<Complex>;
-  const Complexes a{{Complex(1, 2), Complex(3, 4)}, {Complex(5, 6), Complex(7, 8)}};
-  const Complexes conjugate{{Complex(1, -2), Complex(3, -4)}, {Complex(5, -6), Complex(7, -8)}};
-  const Complexes adjoint = stored(conjugate.t());
+  using ComplexMatrix = HostMatrix<Complex>;
+  const ComplexMatrix a{{Complex(1, 2), Complex(3, 4)}, {Complex(5, 6), Complex(7, 8)}};
+  const ComplexMatrix conjugate{{Complex(1, -2), Complex(3, -4)}, {Complex(5, -6), Complex(7, -8)}};
+  const ComplexMatrix adjoint = stored(conjugate.t());
   EXPECT_THAT(ctx.upload(std::vector{a.view(), a.conj(), a.h()}).to_host(),
               ElementsAre(a, conjugate, adjoint));
   EXPECT_THAT(ctx.upload(std::vector{a.h(), a.t(), a.conj()}).to_host(),

@@ -159,12 +159,12 @@ TEST_P(Large, TransfersKeepEveryByteOfAnyBlock) {
 template <class T>
 void expect_sound_qr(Context& ctx, Index cols) {
   constexpr Index rows = 2500;
-  constexpr double eps = std::numeric_limits<T>::epsilon();
+  constexpr double epsilon = std::numeric_limits<T>::epsilon();
   // cuSOLVER gets A scaled as a whole, which loses a column whose squares then underflow.
   const double far =
       (std::numeric_limits<T>::max_exponent - 10) / (ctx.backend() == "cuda" ? 8.0 : 1.0);
   const Host random = random_matrix(rows, cols);
-  const std::function<double(Index, Index)> kinds[] = {
+  const std::function<double(Index, Index)> matrices[] = {
       [](Index, Index) { return 1; },
       [](Index i, Index j) { return i == 7 ? j + 1 : 0; },
       [](Index i, Index j) { return i == j; },
@@ -179,19 +179,19 @@ void expect_sound_qr(Context& ctx, Index cols) {
       [&](Index i, Index j) { return random(i, j) * std::exp2(-static_cast<double>(i)); },
   };
   Context cpu("cpu");
-  for (const auto& kind : kinds) {
-    SCOPED_TRACE(testing::Message() << "kind " << &kind - kinds << ", " << cols << " columns");
+  for (const auto& kind : matrices) {
+    SCOPED_TRACE(testing::Message() << "kind " << &kind - matrices << ", " << cols << " columns");
     HostMatrix<T> a(rows, cols);
     for (Index i = 0; i < rows * cols; ++i) a.data()[i] = static_cast<T>(kind(i % rows, i / rows));
     const auto factors = qr(ctx, ctx.upload(a));
     const HostMatrix<T> q = factors.q().to_host();
     HostMatrix<T> defect = cpu.identity<T>(cols).to_host();
     gemm(cpu, -1, q.t(), q, 1, defect);
-    EXPECT_LT(norm(cpu, defect, Norm::max), 300 * eps);
+    EXPECT_LT(norm(cpu, defect, Norm::max), 300 * epsilon);
     HostMatrix<T> residual = a;
     gemm(cpu, -1, q, factors.r().to_host(), 1, residual);
     for (Index j = 0; j < cols; ++j) {
-      EXPECT_LE(norm(cpu, residual.col(j)), 300 * eps * norm(cpu, a.col(j))) << "column " << j;
+      EXPECT_LE(norm(cpu, residual.col(j)), 300 * epsilon * norm(cpu, a.col(j))) << "column " << j;
     }
   }
 }

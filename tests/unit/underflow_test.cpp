@@ -10,7 +10,7 @@ PLINALG_ON_EACH_BACKEND(Underflow);
 using Number = std::complex<double>;
 using Wide = HostMatrix<Number>;
 
-enum Kind { ones, graded_rows, graded_columns, tiny_block, subnormal_block, kinds };
+enum Pattern { ones, graded_rows, graded_columns, tiny_block, subnormal_block, kinds };
 
 template <class T>
 HostMatrix<T> sample(int kind, Index n, bool hermitian) {
@@ -50,7 +50,7 @@ std::vector<HostMatrix<T>> samples(Index n, bool alike, bool hermitian) {
 }
 
 template <class T>
-Wide widened(const HostMatrix<T>& a) {
+Wide in_double(const HostMatrix<T>& a) {
   Wide wide(a.rows(), a.cols());
   std::copy_n(a.data(), a.rows() * a.cols(), wide.data());
   return wide;
@@ -68,7 +68,7 @@ class Judge {
   }
 
   void expect_factors(const Wide& q, const Wide& rest, const Wide& a) {
-    expect_equal(matmul(cpu_, q.h(), q).to_host(), widened(scaled_identity(q.cols(), 1)));
+    expect_equal(matmul(cpu_, q.h(), q).to_host(), in_double(scaled_identity(q.cols(), 1)));
     expect_equal(matmul(cpu_, q, rest).to_host(), a);
   }
 
@@ -86,7 +86,7 @@ void check_qr(Context& ctx, Index n, bool alike) {
   Judge judge(std::numeric_limits<Real<T>>::epsilon());
   for (int kind = 0; kind < kinds; ++kind) {
     SCOPED_TRACE(kind);
-    judge.expect_factors(widened(q[kind]), widened(r[kind]), widened(all[kind]));
+    judge.expect_factors(in_double(q[kind]), in_double(r[kind]), in_double(all[kind]));
   }
 }
 
@@ -100,14 +100,14 @@ void check_eigh(Context& ctx, Index n, bool alike) {
   Judge judge(std::numeric_limits<Real<T>>::epsilon());
   for (int kind = 0; kind < kinds; ++kind) {
     SCOPED_TRACE(kind);
-    const Wide z = widened(vectors[kind]);
-    const Wide d = widened(values[kind]);
+    const Wide z = in_double(vectors[kind]);
+    const Wide d = in_double(values[kind]);
     Wide rest(z.cols(), z.rows());
     for (Index j = 0; j < z.rows(); ++j) {
       for (Index i = 0; i < z.cols(); ++i) rest(i, j) = d(i, 0) * std::conj(z(j, i));
     }
-    judge.expect_factors(z, rest, widened(all[kind]));
-    judge.expect_equal(widened(values_alone[kind]), d);
+    judge.expect_factors(z, rest, in_double(all[kind]));
+    judge.expect_equal(in_double(values_alone[kind]), d);
   }
 }
 

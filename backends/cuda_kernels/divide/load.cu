@@ -41,13 +41,13 @@ __device__ void for_each_element(int rows, int cols, bool only_lower, Load load,
   }
 }
 
-constexpr int most_threads = 512;
+constexpr int most_loading_threads = 512;
 
 template <class T>
-__global__ void __launch_bounds__(most_threads)
+__global__ void __launch_bounds__(most_loading_threads)
     load_items(const __grid_constant__ Job<T> job, Members members,
                const __grid_constant__ Slots slots) {
-  __shared__ unsigned largest_of_warps[most_threads / warp_size];
+  __shared__ unsigned largest_of_warps[most_loading_threads / warp_size];
   const Index item = members[blockIdx.x];
   const Slot slot = slots[blockIdx.x];
   const bool is_hermitian = slots.problem.is_hermitian;
@@ -114,7 +114,7 @@ void load(const Operands& operands, const Members& members, const Slots& slots, 
                      operands.v.as_table<T>(0), operands.values.as_table<RealOf<T>>(0),
                      static_cast<reflectors::Application<T>*>(applications)};
     const int threads =
-        std::min(most_threads, gpu::round_up(2 * slots.problem.rows + 1, warp_size));
+        std::min(most_loading_threads, gpu::round_up(2 * slots.problem.rows + 1, warp_size));
     launch(load_items<T>, members.count, threads, 0, stream, job, members, slots);
   });
 }

@@ -73,7 +73,7 @@ __device__ bool is_near_singular(const Item<const T>& l, const Item<const T>& di
 }
 
 template <class T>
-struct Factors {
+struct CholeskyFactors {
   struct Total {
     double determinant = 1;
     __device__ void merge(Total other) { determinant *= other.determinant; }
@@ -117,9 +117,10 @@ struct Factors {
 void run(const ops::JudgeCholesky& op, const backend::Call& call, gpu::Device& device) {
   using namespace drivers;
   gpu::with_device_element(call.type, [&]<class T>(Type<T>) {
-    const Factors<T> job{op.factor.as_table<const T>(0), op.diagonal.as_table<const T>(0),
-                         Scalars<RealOf<T>>(op.determinant), Scalars<std::int32_t>(op.status),
-                         Scalars<std::int32_t>(op.verdict)};
+    const CholeskyFactors<T> job{op.factor.as_table<const T>(0), op.diagonal.as_table<const T>(0),
+                                 Scalars<RealOf<T>>(op.determinant),
+                                 Scalars<std::int32_t>(op.status),
+                                 Scalars<std::int32_t>(op.verdict)};
     // Each element of a diagonal lies in a sector of its own, and so counts as several.
     gpu::reduce(op.determinant.present() ? 1 : 4 * call.extent, call.count, gpu::Queue(device),
                 job);

@@ -172,7 +172,7 @@ struct FitScreen : FitJob<T> {
 };
 
 /// `reduce` gives a thread to this many elements.
-constexpr Index elements_per_thread = 16;
+constexpr Index judged_per_thread = 16;
 
 }  // namespace
 
@@ -183,7 +183,7 @@ void screen_fits(const ops::Lstsq& op, Index count, gpu::Device& device) {
     const FitScreen<T> job{FitJob<T>(op), op.factor.as_table<const T>(0),
                            op.scales.as_table<const RealOf<T>>(0),
                            static_cast<double*>(thresholds.get())};
-    gpu::reduce(elements_per_thread * cols, count, gpu::Queue(device), job);
+    gpu::reduce(judged_per_thread * cols, count, gpu::Queue(device), job);
     launch_settling(job, count, threads_for(cols), 0, device);
   });
 }
@@ -196,7 +196,7 @@ void run(const ops::JudgeQr& op, const backend::Call& call, gpu::Device& device)
     const Index cols = op.factor.largest().cols;
     const QrJob<T> job{op.factor.as_table<const T>(0), Scalars<std::int32_t>(op.status),
                        Scalars<std::int32_t>(op.verdict), op.allows_near_singular};
-    gpu::reduce(elements_per_thread * cols, call.count, gpu::Queue(device), job);
+    gpu::reduce(judged_per_thread * cols, call.count, gpu::Queue(device), job);
     launch_settling(job, call.count, threads_for(cols), sizeof(T) * cols * cols, device);
   });
 }

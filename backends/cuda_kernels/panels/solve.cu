@@ -4,12 +4,12 @@
 namespace plinalg::kernels::panels {
 namespace {
 
-constexpr int block_threads = 256;
+constexpr int scaling_threads = 256;
 
 /// Multiplies B by alpha. At the end it fills the B of an item that has failed, or whose alpha is
 /// 0.
 template <class T>
-__global__ void __launch_bounds__(block_threads)
+__global__ void __launch_bounds__(scaling_threads)
     scale_or_fill(Members members, unsigned blocks_each, BatchTable<T> sides,
                   gpu::Scalars<T> alphas, gpu::Scalars<std::int32_t> statuses, bool is_end) {
   const Index item = members[blockIdx.x / blocks_each];
@@ -18,7 +18,7 @@ __global__ void __launch_bounds__(block_threads)
   if (is_end ? !has_failed && alpha != T(0) : alpha == T(1)) return;
   const Item<T> b = sides[item];
   for (Index col = blockIdx.x % blocks_each; col < b.cols; col += blocks_each) {
-    for (Index row = threadIdx.x; row < b.rows; row += block_threads) {
+    for (Index row = threadIdx.x; row < b.rows; row += scaling_threads) {
       b(row, col) = !is_end ? alpha * b(row, col) : has_failed ? gpu::not_a_number<T>() : T(0);
     }
   }
@@ -51,7 +51,7 @@ void solve(const solvers::Solve& solve, const Group& group) {
   const auto pass = [&](bool is_end) {
     gpu::with_device_element(solve.b.type, [&]<class T>(Type<T>) {
       const Index blocks_each = std::min<Index>(cols, 64);
-      launch(scale_or_fill<T>, group.members.count * blocks_each, block_threads, 0, group.stream,
+      launch(scale_or_fill<T>, group.members.count * blocks_each, scaling_threads, 0, group.stream,
              group.members, static_cast<unsigned>(blocks_each), solve.b.as_table<T>(0),
              gpu::Scalars<T>(solve.alpha), gpu::Scalars<std::int32_t>(solve.status), is_end);
     });
