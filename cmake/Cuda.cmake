@@ -15,9 +15,10 @@ endif()
 
 execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE toolkit)
 if(toolkit MATCHES "release ([0-9.]+)" AND CMAKE_MATCH_1 VERSION_LESS 12.4)
-  message(FATAL_ERROR "plinalg needs CUDA 12.4 or later, but ${CMAKE_CUDA_COMPILER} is "
-    "${CMAKE_MATCH_1}. Name a newer nvcc with -DCMAKE_CUDA_COMPILER=PATH, or build for the CPU alone "
-    "with -DPLINALG_CUDA=OFF.")
+  message(WARNING "plinalg is built WITHOUT its GPU backends: they need CUDA 12.4 or later, but "
+    "${CMAKE_CUDA_COMPILER} is ${CMAKE_MATCH_1}. Name a newer nvcc with -DCMAKE_CUDA_COMPILER=PATH, "
+    "or silence this with -DPLINALG_CUDA=OFF.")
+  return()
 endif()
 
 # The GPUs in this machine, or with PLINALG_ALL_GPUS every kind that the toolkit knows.
@@ -29,6 +30,10 @@ function(plinalg_choose_architectures result)
   if(PLINALG_ALL_GPUS)
     set(wanted 75 80 86 90 100 120)
     set(chosen ${for_later_gpus})
+    # A B300 would otherwise load the B200's code, which counts on fast FP64.
+    if(103 IN_LIST known)
+      list(APPEND wanted 103)
+    endif()
   else()
     execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
       OUTPUT_VARIABLE present RESULT_VARIABLE failed ERROR_QUIET)
@@ -66,18 +71,23 @@ function(plinalg_choose_architectures result)
 endfunction()
 
 # A project around this one keeps its own list, which by default would suit none of our kernels.
+# Our choice is not cached, so it follows the machine and the options.
 if(NOT PROJECT_IS_TOP_LEVEL)
-  set(list_name PLINALG_CUDA_ARCHITECTURES)
+  set(architectures ${PLINALG_CUDA_ARCHITECTURES})
+elseif(DEFINED CMAKE_CUDA_ARCHITECTURES)
+  set(architectures ${CMAKE_CUDA_ARCHITECTURES})
 else()
-  set(list_name CMAKE_CUDA_ARCHITECTURES)
+  set(architectures $ENV{CUDAARCHS})
 endif()
-if(PLINALG_ALL_GPUS OR NOT (DEFINED ${list_name} OR (PROJECT_IS_TOP_LEVEL AND DEFINED ENV{CUDAARCHS})))
+if("${architectures}" STREQUAL "")
   plinalg_choose_architectures(architectures)
-  set(${list_name} "${architectures}" CACHE STRING "The GPUs to compile for" FORCE)
+endif()
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures})
 endif()
 set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
 enable_language(CUDA)
-set(CMAKE_CUDA_ARCHITECTURES ${${list_name}})
+set(CMAKE_CUDA_ARCHITECTURES ${architectures})
 message(STATUS "plinalg: compiling for these GPUs: ${CMAKE_CUDA_ARCHITECTURES}")
 find_package(CUDAToolkit REQUIRED)
 set(PLINALG_HAS_CUDA ON)

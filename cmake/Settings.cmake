@@ -10,7 +10,9 @@ endif()
 find_program(PLINALG_CCACHE ccache)
 foreach(language CXX CUDA)
   if(PLINALG_CCACHE AND PROJECT_IS_TOP_LEVEL AND NOT DEFINED CMAKE_${language}_COMPILER_LAUNCHER)
-    set(CMAKE_${language}_COMPILER_LAUNCHER ${PLINALG_CCACHE})
+    # Without this setting it passes over every file that uses a precompiled header.
+    set(CMAKE_${language}_COMPILER_LAUNCHER
+      env CCACHE_SLOPPINESS=pch_defines,time_macros ${PLINALG_CCACHE})
   endif()
 endforeach()
 

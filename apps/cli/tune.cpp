@@ -59,6 +59,18 @@ BackendTuning measure_backend(Context& context, double seconds, int least_sizes)
   return measured;
 }
 
+/// Other work on the machine explains such a ratio better than any hardware does.
+void drop_disturbed(BackendTuning& measured, const std::string& backend) {
+  constexpr double most_ratio = 20;
+  const auto dropped =
+      std::erase_if(measured.ratios, [](const auto& entry) { return entry.second > most_ratio; });
+  if (dropped == 0) return;
+  warn(
+      fmt::format("{} of {}'s times were over {} times the estimate, and are left out; if the "
+                  "machine is busy, run tune again when it is idle",
+                  dropped, backend, most_ratio));
+}
+
 std::string table_of(const BackendTuning& measured) {
   std::string text;
   if (measured.link_bytes_per_second > 0)
@@ -100,6 +112,7 @@ Exit run_tune(double seconds) {
     const std::string key = detail::tuning_key(context);
     const double share = (seconds - watch.seconds()) / static_cast<double>(backends.size() - i);
     results[key] = measure_backend(context, share, least_sizes);
+    drop_disturbed(results[key], backends[i].name);
     print(fmt::format("\n{}\n{}", key, table_of(results[key])));
   }
   // Those of other machines and thread counts stay.

@@ -5,6 +5,7 @@
 #include <plinalg/types.hpp>
 
 #include "properties.hpp"
+#include "tensor_cores.hpp"
 
 namespace plinalg::gpu {
 
@@ -16,9 +17,11 @@ struct Rates {
   /// The same for our kernels, whose portable code has no tensor cores.
   double own_fp64 = 0;
   double int8 = 0;
+  /// Our code for FP64 tensor cores sums floats in double, even on a GPU that is slow at that.
+  double own_fp32 = 0;
 
   [[nodiscard]] double vendor(DType type) const { return is_single(type) ? fp32 : fp64; }
-  [[nodiscard]] double own(DType type) const { return is_single(type) ? fp32 : own_fp64; }
+  [[nodiscard]] double own(DType type) const { return is_single(type) ? own_fp32 : own_fp64; }
 };
 
 inline Rates rates_of(const Properties& gpu) {
@@ -31,7 +34,9 @@ inline Rates rates_of(const Properties& gpu) {
                              : gpu.capability == 90  ? 8192
                              : gpu.capability == 100 ? 16384
                                                      : 2048;
-  return {fp32, fp64, gpu.code_architecture >= 80 ? fp64 : plain_fp64, int8_per_cycle * cycles};
+  const bool uses_tensor_cores = has_double_tensor_cores(gpu.code_architecture);
+  return {fp32, fp64, uses_tensor_cores ? fp64 : plain_fp64, int8_per_cycle * cycles,
+          uses_tensor_cores ? fp64 : fp32};
 }
 
 /// The H100 SXM, as its driver describes it.
@@ -51,7 +56,7 @@ struct Slowdown {
   /// Instructions of any kind, on all multiprocessors.
   double instructions = 1;
   double memory = 1;
-  Rates arithmetic{1, 1, 1, 1};
+  Rates arithmetic{1, 1, 1, 1, 1};
 };
 
 inline Slowdown slowdown_of(const Properties& gpu) {
@@ -65,7 +70,8 @@ inline Slowdown slowdown_of(const Properties& gpu) {
           clock * ratio(h100.multiprocessors, gpu.multiprocessors),
           ratio(h100.bytes_per_second, gpu.bytes_per_second),
           {ratio(fitted.fp32, rates.fp32), ratio(fitted.fp64, rates.fp64),
-           ratio(fitted.own_fp64, rates.own_fp64), ratio(fitted.int8, rates.int8)}};
+           ratio(fitted.own_fp64, rates.own_fp64), ratio(fitted.int8, rates.int8),
+           ratio(fitted.own_fp32, rates.own_fp32)}};
 }
 
 }  // namespace plinalg::gpu

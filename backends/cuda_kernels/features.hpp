@@ -1,12 +1,12 @@
 // What each architecture offers the kernels. An architecture is __CUDA_ARCH__ / 10.
 #pragma once
 
+#include <cuda_device/tensor_cores.hpp>
+
 namespace plinalg::kernels {
 
-/// The A100, H100 and B200. Others may take the instruction, but run it slower than FP32.
-constexpr bool has_double_tensor_cores(int architecture) {
-  return architecture == 80 || architecture == 90 || architecture == 100;
-}
+using gpu::has_double_tensor_cores;
+
 constexpr bool has_asynchronous_copies(int architecture) { return architecture >= 80; }
 
 /// That of the code being compiled; 0 for the host's.

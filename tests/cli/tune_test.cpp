@@ -28,7 +28,10 @@ TEST_F(Command, TuneMeasuresEachBackendAndKeepsOtherMachinesResults) {
   Context gpu(mock);
   const detail::BackendTuning& measured = saved.at(detail::tuning_key(gpu));
   EXPECT_GT(measured.link_bytes_per_second, 0);
-  EXPECT_EQ(measured.ratios.size(), 4 * detail::tuned_families.size());
+  // On a busy machine some are left out, and that is said.
+  EXPECT_EQ(measured.ratios.size() == 4 * detail::tuned_families.size(),
+            err.find("mock_vendor's times") == std::string::npos)
+      << err;
 }
 
 TEST_F(Command, TuneWorksWithoutAGpuAndReplacesADamagedFile) {

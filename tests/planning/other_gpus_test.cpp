@@ -161,6 +161,13 @@ TEST(OtherGpus, LeaveBatchesWithLittleWorkForTheirBytesToTheCpusKernels) {
   }
 }
 
+TEST(OtherGpus, AreSlowInSinglePrecisionWithCodeThatCountsOnFastDoubles) {
+  gpu::Properties card = rtx_4090().gpu;
+  const double native = gpu::rates_of(card).own(DType::f32);
+  card.code_architecture = 80;
+  EXPECT_DOUBLE_EQ(gpu::rates_of(card).own(DType::f32), native / 64);
+}
+
 TEST(OtherGpus, TakeBatchesWithMuchWorkForTheirBytes) {
   EXPECT_THAT(takers(eigh(64), DType::f32, 16, 2000), all());
   EXPECT_THAT(takers(eigh(64), DType::f64, 4, 2000), all());

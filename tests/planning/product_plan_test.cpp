@@ -222,6 +222,18 @@ TEST(ProductPlan, OnlyFactorsWithoutGapsArePrefetched) {
   EXPECT_EQ(sectors_to_prefetch({0, 4096, 4096, 1, 4096}, 8), 0);
 }
 
+TEST(ProductPlan, LargeTilesThatDoNotFitGiveWayToMediumOnes) {
+  const auto large_side = [](int architecture, int kb) {
+    const gpu::Properties gpu{.code_architecture = architecture, .shared_bytes = kb << 10};
+    return fitting_tile_shapes(DType::f64, gpu)[large_tile].rows;
+  };
+  EXPECT_EQ(large_side(90, 227), 128);
+  EXPECT_EQ(large_side(80, 163), 128);
+  EXPECT_EQ(large_side(90, 99), 32);
+  EXPECT_EQ(large_side(86, 99), 64);
+  EXPECT_EQ(large_side(75, 64), 64);
+}
+
 TEST(ProductPlan, APieceIsClippedToItsItem) {
   const Layouts item{{800, 100, 70, 1, 100}, {0, 70, 50, 50, 1}, {16, 100, 50, 1, 103}, 8};
   const Job job{.row = 1, .col = 1, .height = 64, .width = 32, .slice = 1, .slices = 2};

@@ -299,6 +299,13 @@ def test_runs_in_a_cuda_graph(name, form):
         torch.testing.assert_close(found, gradients(run, inputs))
 
 
+def test_a_gradient_keeps_a_value_just_above_the_cutoff(device):
+    # In single precision 0.1 is a little more than a tenth.
+    a = torch.tensor([[1, 0], [0, 0.1]], device=device, requires_grad=True)
+    (found,) = torch.autograd.grad(pl.pinv(a, 0.1).sum(), a)
+    torch.testing.assert_close(found, torch.autograd.grad(torch.linalg.inv(a).sum(), a)[0])
+
+
 @needs_gpu
 def test_works_on_the_current_stream():
     a = torch.zeros(100, 3, 3, dtype=torch.float64, device="cuda")

@@ -286,6 +286,16 @@ TEST_P(RightOrFailure, PivotGrowthDoesNotSpoilASolutionOrADeterminant) {
   }
 }
 
+// The null vector of its adjoint is orthogonal to the vectors that the estimates start from.
+TEST_P(RightOrFailure, LeastSquaresFindsARankThatOneEstimateMisses) {
+  Host a = scaled_identity(7, 1);
+  a(0, 3) = a(1, 3) = a(3, 4) = a(5, 6) = 1;
+  a(2, 3) = -1;
+  a(3, 3) = 1e-16;
+  a(6, 6) = 0.125;
+  EXPECT_EQ(lstsq(ctx, a, Host(7, 1, 1)).rank, 6);
+}
+
 TEST_P(RightOrFailure, AGivenRcondCutsTheMatrixsOwnSingularValues) {
   const Host a{{1, 0}, {0, 1e-10}};
   const Host b{{2}, {3}};

@@ -196,13 +196,15 @@ def _through_truncation(step: Step, g: Matrices) -> Matrices:
     u, s, vh = step.call("svd", step.inputs[0])
     inner = product(adjoint(u), g, adjoint(vh))
 
-    def turned(own: Any, mirrored: Any, x: Any, y: Any, cutoff: Any) -> Any:
-        across = (x > cutoff) != (y > cutoff)
+    def turned(own: Any, mirrored: Any, x: Any, y: Any, largest: Any) -> Any:
+        # The forward call compares in double precision too.
+        cutoff = largest.double() * rcond
+        across = (x.double() > cutoff) != (y.double() > cutoff)
         ratio = across * torch.minimum(x, y) / torch.where(across, torch.maximum(x, y), 1)
         return (own * ratio + mirrored) * ratio / (1 - ratio * ratio)
 
-    cutoff = by_item(scale_of(items.as_columns(s)) * rcond, inner)
-    turns = each(turned, inner, adjoint(inner), by_row(s, inner), by_column(s, inner), cutoff)
+    largest = by_item(scale_of(items.as_columns(s)), inner)
+    turns = each(turned, inner, adjoint(inner), by_row(s, inner), by_column(s, inner), largest)
     return g + product(u, turns, vh)
 
 

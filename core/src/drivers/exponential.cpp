@@ -29,7 +29,8 @@ class Exponential {
   /// It means nothing for an item whose code is a failure.
   Array evaluate(Codes& codes) {
     const std::vector<int> squarings = choose_squarings(codes);
-    // The powers stay as they are, and each item's halvings go into its weights.
+    // Each item's halvings go into the weights of its terms. A product with an alpha for each item
+    // would be a loop in cuBLAS, so A^4 is scaled itself.
     const auto weights = [&](double coefficient, int degree) {
       Numbers scaled;
       for (const int count : squarings)
@@ -39,7 +40,7 @@ class Exponential {
     const Operand one = number(1);
     Array sum = work_.make(type_, same_shape, powers_[0]);
     Array next = work_.make(type_, same_shape, powers_[0]);
-    const Array of_fourth = weights(1, 4);
+    work_.run(ops::Add{weights(1, 4), powers_[3], number(0), one, powers_[3]});
     for (int first = Taylor::degree - 4; first >= 0; first -= 4) {
       const auto term = [&](int k) { return weights(1 / Taylor::factorial(first + k), k); };
       work_.run(ops::Add{term(3), powers_[2], term(2), powers_[1], next});
@@ -47,9 +48,10 @@ class Exponential {
       const Array diagonal = diagonal_of(work_.context(), next);
       work_.run(ops::Add{number(1 / Taylor::factorial(first)), one, one, diagonal, diagonal});
       if (first + 4 == Taylor::degree) {
-        work_.run(ops::Add{term(4), powers_[3], one, next, next});
+        work_.run(
+            ops::Add{number(Taylor::coefficient<Taylor::degree>), powers_[3], one, next, next});
       } else {
-        work_.run(ops::Gemm{of_fourth, sum, powers_[3], one, next});
+        work_.run(ops::Gemm{one, sum, powers_[3], one, next});
       }
       std::swap(sum, next);
     }
@@ -66,19 +68,18 @@ class Exponential {
     work_.run(ops::Gemm{number(1), x, y, number(0), result});
   }
 
-  /// Items that have had all their squarings are copied instead.
+  /// All items are squared, since picking some would allocate. Those that were finished get X back.
   void square_unfinished(const std::vector<int>& squarings, int done, const Operand& x,
                          const Operand& result) const {
-    if (done < std::ranges::min(squarings)) return multiply(x, x, result);
+    multiply(x, x, result);
+    if (done < std::ranges::min(squarings)) return;
     Numbers due;
     Numbers finished;
     for (const int count : squarings) {
       due.emplace_back(count > done ? 1 : 0);
       finished.emplace_back(count > done ? 0 : 1);
     }
-    const Array factors = work_.column(due, type_);
-    work_.run(ops::Gemm{factors, x, x, number(0), result});
-    work_.run(ops::Add{work_.column(finished, type_), x, factors, result, result});
+    work_.run(ops::Add{work_.column(finished, type_), x, work_.column(due, type_), result, result});
   }
 
   std::vector<int> choose_squarings(Codes& codes) const {

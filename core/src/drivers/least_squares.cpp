@@ -181,13 +181,13 @@ class LeastSquaresProblem {
       return true;
     };
     // The 2-norm condition is at most n times the 1-norm's, which is too rough for a large n in
-    // single precision. It is also at most the geometric mean of those of R and its adjoint.
+    // single precision. It is also at most the larger of those of R and its adjoint.
     const std::vector<double> own = work_.read_reals(triangular_rcond(work_, r, Effort::rough));
     if (all_exceed_cutoff([&](Index i) { return own[i] / static_cast<double>(columns[i]); }))
       return true;
     const std::vector<double> adjoints =
         work_.read_reals(triangular_rcond(work_, r, Effort::rough, true));
-    return all_exceed_cutoff([&](Index i) { return std::sqrt(own[i] * adjoints[i]); });
+    return all_exceed_cutoff([&](Index i) { return std::min(own[i], adjoints[i]); });
   }
 
   [[nodiscard]] Array full_rank_solution() const {

@@ -269,13 +269,14 @@ bool Router::cpu_is_faster(const Route& on_device, const Call& call, const Need&
       backend::ops::family_of(call.operation) != backend::ops::Family::spectral) {
     return false;
   }
-  // The estimates are rough, and the results are wanted on the GPU.
+  // The estimates are rough, and the results are wanted on the GPU. Its corrections were measured
+  // with transfers, so they do not apply.
   constexpr double margin = 2;
   const Route on_host = best_on_host(call, need);
   if (!on_host) return false;
   const double host_seconds = corrections_.ratio(*on_host.backend, call) * on_host.offer.seconds;
   return margin * (host_seconds + moving_seconds(device_->file(), call, need)) <
-         corrections_.ratio(*on_device.backend, call) * on_device.offer.seconds;
+         on_device.offer.seconds;
 }
 
 bool Router::fuses(const Call& call, const Need& need, Location location) {
