@@ -31,23 +31,19 @@ constinit thread_local bool thread_was_refused = false;
   });
 }
 
-struct UnusedInstructions {
-  bool avx2 = false;
-  bool avx512 = false;
-};
-
-/// The instructions that the CPU has and the kernels in use leave out.
-UnusedInstructions unused_instructions() {
+/// The kernels for the CPU's widest instructions, or null if those in use have them.
+const char* better_kernels() {
 #ifdef __x86_64__
-  if (kernels_are({"SkylakeX", "Cooperlake", "SapphireRapids"})) return {};
+  if (kernels_are({"SkylakeX", "Cooperlake", "SapphireRapids"})) return nullptr;
   __builtin_cpu_init();
-  return {.avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                  !kernels_are({"Haswell", "Zen", "Excavator"}),
-          .avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-                    __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")};
-#else
-  return {};
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
+    return "SkylakeX";
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+      !kernels_are({"Haswell", "Zen", "Excavator"}))
+    return "Haswell";
 #endif
+  return nullptr;
 }
 
 }  // namespace
@@ -71,19 +67,17 @@ bool add_thread(cpu_set_t cores) {
 }
 
 std::string kernel_advice() {
-  const UnusedInstructions unused = unused_instructions();
-  if (!unused.avx2 && !unused.avx512) return {};
+  if (better_kernels() == nullptr) return {};
   return std::string("OpenBLAS uses its ") + openblas_get_corename() +
-         " kernels, which leave much of this CPU idle; fix: export OPENBLAS_CORETYPE=" +
-         (unused.avx512 ? "SkylakeX" : "Haswell");
+         " kernels, which leave much of this CPU idle; fix: unset OPENBLAS_CORETYPE";
 }
 
-/// OpenBLAS takes some CPUs that are newer than itself for a Pentium 4, and the system's updates
-/// do not reach this copy. So it chooses again, with a default for its variable.
+/// OpenBLAS takes some CPUs that are newer than itself for a Pentium 4 or a Haswell, and the
+/// system's updates do not reach this copy. So it chooses again, with a default for its variable.
 extern "C" void __wrap_gotoblas_dynamic_init() {
   __real_gotoblas_dynamic_init();
-  if (!unused_instructions().avx2) return;
-  default_kernels = "Haswell";
+  default_kernels = better_kernels();
+  if (default_kernels == nullptr) return;
   gotoblas_dynamic_quit();
   __real_gotoblas_dynamic_init();
 }
