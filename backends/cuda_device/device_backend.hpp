@@ -10,6 +10,8 @@
 
 namespace plinalg::gpu {
 
+static_assert(Glue<ops::CgStep>, "cg_step.hpp must be included before glue.hpp");
+
 /// The memory that both plugins work in.
 inline constexpr const char* domain = "cuda";
 
