@@ -164,6 +164,18 @@ TEST_P(HostData, InAStridedMatrixCrossesToABlock) {
   }
 }
 
+TEST_P(HostData, InAnotherContextsBatchAllocatesNothingOnceWarm) {
+  std::vector<Host> items{scaled_identity(1, 16), scaled_identity(2, 81)};
+  Context maker("cpu");
+  const BatchView<double> batch = maker.batch(std::vector<MatrixView<double>>{items[0], items[1]});
+  Status status;
+  potrf(ctx, batch, status);
+  const Index warm = ctx.usage().allocations;
+  potrf(ctx, batch, status);
+  EXPECT_EQ(ctx.usage().allocations, warm);
+  expect_near(items[1], scaled_identity(2, 3));
+}
+
 TEST_P(HostData, MayHaveNoElements) {
   for (const std::vector<Host>& items : {std::vector<Host>{}, {Host(0, 3), Host(2, 0)}}) {
     EXPECT_EQ(ctx.upload(items).to_host(), items);

@@ -39,8 +39,12 @@ Sizes SizePool::of(SizeList list) {
 Sizes SizePool::adopted(const Sizes& sizes) {
   const SizeArray* array = sizes.each().get();
   if (array == nullptr || array->home().get() == &engine_) return sizes;
+  if (const auto kept = adopted_.find(sizes.each()); kept != adopted_.end()) return kept->second;
+  std::erase_if(adopted_, [](const auto& entry) { return entry.first.expired(); });
   const std::int32_t* values = array->on_host();
-  return of(std::vector(values, values + array->count()));
+  Sizes own = of(std::vector(values, values + array->count()));
+  if (!array->can_change()) adopted_.emplace(sizes.each(), own);
+  return own;
 }
 
 }  // namespace plinalg::detail

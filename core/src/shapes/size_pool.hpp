@@ -2,6 +2,7 @@
 // agree, and share their plans.
 #pragma once
 
+#include <map>
 #include <unordered_map>
 
 #include "shapes/size_array.hpp"
@@ -33,6 +34,9 @@ class SizePool {
   Engine& engine_;
   std::unordered_multimap<std::size_t, std::weak_ptr<const SizeArray>> by_hash_;
   std::size_t next_sweep_ = 0;
+  /// Our copies of other contexts' sizes. They are kept while those live, or every call would
+  /// upload and plan them again.
+  std::map<std::weak_ptr<const SizeArray>, Sizes, std::owner_less<>> adopted_;
 };
 
 }  // namespace plinalg::detail
