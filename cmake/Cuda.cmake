@@ -91,6 +91,10 @@ set(CMAKE_CUDA_ARCHITECTURES ${architectures})
 message(STATUS "plinalg: compiling for these GPUs: ${CMAKE_CUDA_ARCHITECTURES}")
 find_package(CUDAToolkit REQUIRED)
 set(PLINALG_HAS_CUDA ON)
+# It came with an update of CUDA 12.6, which the version here does not show.
+if(CUDAToolkit_VERSION VERSION_LESS 12.7)
+  add_compile_definitions(PLINALG_CUSOLVER_MAY_LACK_GEEV)
+endif()
 
 # CMake 3.25 does not know nvcc's C++20 flag.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)

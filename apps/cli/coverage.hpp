@@ -25,8 +25,10 @@ inline std::optional<Index> own_coverage(std::string_view backend, std::string_v
                                          conformance::Family family, DType /*type*/) {
   using conformance::Family;
   constexpr Index any = std::numeric_limits<Index>::max();
-  // cuSOLVER has it from CUDA 12.6.2 on, which tests/gpu pins.
-  if (backend == "cuda" && (function == "geev" || function == "eig")) return std::nullopt;
+#ifdef PLINALG_CUSOLVER_MAY_LACK_GEEV
+  // Then nothing on the GPU takes what is too large for our own kernels.
+  if (backend.starts_with("cuda") && (function == "geev" || function == "eig")) return std::nullopt;
+#endif
   if (backend == "cpu" || backend == "cuda") return any;
   if (backend == "cpu-kernels") return cpu_kernels_coverage(function);
   if (backend != "cuda-kernels") return std::nullopt;

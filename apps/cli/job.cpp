@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 
 #include "json.hpp"
 #include "outputs.hpp"
 #include "sparse.hpp"
+#include "stopwatch.hpp"
 
 namespace plinalg::cli {
 namespace {
@@ -83,9 +83,9 @@ void compute_dense(Job& job, const Inputs& inputs, std::optional<Context>& conte
   }
 
   if (!context) context.emplace(job.options.context());
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch watch;
   compute(job, *context);
-  job.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  job.seconds += watch.seconds();
   job.usage = context->usage();
 
   measure(job);

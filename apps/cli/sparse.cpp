@@ -3,13 +3,12 @@
 
 #include <fmt/core.h>
 
-#include <chrono>
 #include <plinalg/values.hpp>
+
+#include "stopwatch.hpp"
 
 namespace plinalg::cli {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 double tolerance_of(const Job& job) {
   constexpr double within_single_precision = 1e-5;
@@ -179,10 +178,10 @@ void compute_as(Job& job, CooArrays<T> entries) {
   const SparseMatrix<T> a = assemble(job, context, entries);
   if (!options.verify) entries = {};
   problem.sparse_format = a.info().format;
-  const auto start = Clock::now();
+  const Stopwatch watch;
   problem.results.emplace_back(options.sparse.iterative() ? iterate(job, context, a, b)
                                                           : matmul(context, a, b).to_host());
-  job.seconds = std::chrono::duration<double>(Clock::now() - start).count();
+  job.seconds = watch.seconds();
   job.usage = context.usage();
   if (problem.ok() && find_not_finite(problem.results.front()) && !find_not_finite(b)) {
     const std::vector<T> values = a.to_csr().values;

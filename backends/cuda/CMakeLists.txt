@@ -10,8 +10,6 @@ find_package(Boost 1.74 REQUIRED CONFIG)
 file(GLOB_RECURSE vendor_sources CONFIGURE_DEPENDS vendor/*.cpp vendor/*.cu)
 plinalg_add_backend(cuda_vendor SOURCES ${vendor_sources})
 plinalg_compile_together(plinalg_backend_cuda_vendor vendor)
-# Which operations it has depends on the order of its includes.
-set_source_files_properties(vendor/plugin.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(plinalg_backend_cuda_vendor PRIVATE
   plinalg_cuda_device CUDA::cublas CUDA::cusolver CUDA::cusparse)
 set_target_properties(plinalg_backend_cuda_vendor PROPERTIES

@@ -3,14 +3,13 @@
 
 #include <plinalg/backend/typed_backend.hpp>
 
-#include "cg_step.hpp"
 #include "cost.hpp"
 #include "glue.hpp"
 #include "process.hpp"
 
 namespace plinalg::gpu {
 
-static_assert(Glue<ops::CgStep>, "cg_step.hpp must be included before glue.hpp");
+static_assert(Glue<ops::CgStep>, "glue.hpp must declare every operation before its concept");
 
 /// The memory that both plugins work in.
 inline constexpr const char* domain = "cuda";

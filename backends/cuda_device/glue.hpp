@@ -5,6 +5,7 @@
 #include <plinalg/backend/operations.hpp>
 #include <plinalg/backend/ops/sizes.hpp>
 
+#include "cg_step.hpp"
 #include "device.hpp"
 
 namespace plinalg::gpu {

@@ -2,9 +2,8 @@
 // those that cuda-kernels has beyond the shared ones.
 #include <gmock/gmock.h>
 
-#include <cuda_device/device_backend.hpp>
-// As in the plugin, this comes second.
 #include <cuda/vendor/operations.hpp>
+#include <cuda_device/device_backend.hpp>
 
 namespace plinalg::test {
 namespace {

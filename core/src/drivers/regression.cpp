@@ -6,8 +6,7 @@ namespace plinalg::detail {
 
 Array residual_squares(const Driver& work, const Operand& a, const Operand& b, const Operand& x) {
   const AllowNonFinite failed_items_hold_anything(work.context());
-  const Array fitted = work.make(a.type, shapes::product, a, x);
-  work.run(ops::Gemm{number_like(a, 1), a, x, number_like(a, 0), fitted});
+  const Array fitted = work.product(a, x);
   Array squares = work.make(real_of(a.type), shapes::row, fitted);
   work.run(ops::SumColumns{fitted, b, squares, true});
   return squares;

@@ -108,10 +108,7 @@ CaseResult run_case(const Options& options, const Case& picked, std::optional<Se
   } catch (const std::exception& error) {
     end_as(Outcome::failed, error.what());
   }
-  // Such an item is for the next backend, and an old cuSOLVER has no general eigenproblem.
-  const bool may_lack_a_taker =
-      picked.name.starts_with("geev/") && picked.name.ends_with("/oversize");
-  if (result.outcome == Outcome::unsupported && !may_lack_a_taker && session &&
+  if (result.outcome == Outcome::unsupported && session &&
       session->promised_side(*picked.function, picked.type)) {
     result.outcome = Outcome::failed;
     result.detail += ", though this backend should have the function";
