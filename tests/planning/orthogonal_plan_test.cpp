@@ -45,6 +45,36 @@ TEST(QrPlan, StripsAreSharedAmongBlocksOnlyWhileItemsAreFew) {
   EXPECT_LT(blocks_per_item(1, Index{1} << 40, multiprocessors), 1 << 20);
 }
 
+void expect_rest_to_fit(Shape shape, Index element_bytes, Index shared_bytes) {
+  const SharedQrPlan plan(shape, element_bytes, shared_bytes);
+  if (plan.leading > 0 && plan.leading >= std::min(shape.rows, shape.cols)) return;
+  const Index cols = shape.cols - plan.leading;
+  EXPECT_GE(plan.ld, shape.rows - plan.leading);
+  EXPECT_GE(plan.elements, plan.ld * cols);
+  EXPECT_GE(plan.lanes, plan.parts * cols);
+  EXPECT_LE(plan.lanes, SharedQrPlan::most_threads);
+  EXPECT_TRUE(32 % plan.lanes == 0 || plan.lanes % 32 == 0);
+  EXPECT_LE(element_bytes * plan.elements * std::max(32 / plan.lanes, 1), shared_bytes);
+}
+
+TEST(QrPlan, WhatIsLeftOfAComplexItemFitsInABlock) {
+  for (const Index shared_bytes : {portable_shared_bytes, hopper_shared_bytes}) {
+    for (Index rows = 0; rows <= 700; rows += 1 + rows / 20) {
+      for (Index cols = 0; cols <= 700; cols += 1 + cols / 20) {
+        for (const Index bytes : {8, 16}) expect_rest_to_fit({rows, cols}, bytes, shared_bytes);
+        ASSERT_FALSE(HasFailure()) << rows << " x " << cols;
+      }
+    }
+  }
+}
+
+TEST(QrPlan, AComplexItemStaysInGlobalMemoryForWholePanels) {
+  EXPECT_EQ(SharedQrPlan({112, 112}, 16, hopper_shared_bytes).leading, 0);
+  EXPECT_EQ(SharedQrPlan({128, 128}, 16, hopper_shared_bytes).leading, 16);
+  EXPECT_EQ(SharedQrPlan({128, 128}, 16, portable_shared_bytes).leading, 80);
+  EXPECT_GE(SharedQrPlan({5000, 8}, 16, hopper_shared_bytes).leading, 8);
+}
+
 Index block_bytes(TeamLayout share) {
   return Index{sizeof(double)} * share.elements * share.teams_per_block();
 }

@@ -8,6 +8,7 @@
 #include "../trailing.hpp"
 #include "block_reflector.cuh"
 #include "orthogonal.hpp"
+#include "shared_qr.cuh"
 #include "small_qr.cuh"
 #include "strip_qr.cuh"
 
@@ -53,14 +54,23 @@ void launch_strips(const ops::Geqrf& op, int first, int strip_class, const Membe
   });
 }
 
-/// A real item goes on chip once few enough of its rows are left.
-void launch_in_global_memory(const ops::Geqrf& op, const Members& bucket, const gpu::Queue& queue) {
+/// An item goes on chip once few enough of its rows are left.
+void launch_tall_real(const ops::Geqrf& op, const Members& bucket, const gpu::Queue& queue) {
   const Index most = most_strip_rows(size_of(op.a.type), queue.device.properties().shared_bytes);
-  const int leading = is_complex(op.a.type)
-                          ? std::numeric_limits<int>::max()
-                          : leading_columns(std::min(bucket.extent, op.a.largest().rows), most);
+  const int leading = leading_columns(std::min(bucket.extent, op.a.largest().rows), most);
   reflectors::launch(op, bucket, queue, leading, [&](const Members& members) {
     launch_strips({op.a, op.tau}, leading, strip_class_of(most), members, queue.stream);
+  });
+}
+
+/// The same, once the rest fits in shared memory.
+void launch_complex(const ops::Geqrf& op, const Members& bucket, const gpu::Queue& queue) {
+  const Shape most{std::min(bucket.extent, op.a.largest().rows),
+                   std::min(bucket.extent, op.a.largest().cols)};
+  const SharedQrPlan plan(most, size_of(op.a.type), queue.device.properties().shared_bytes);
+  if (plan.leading == 0) return launch_shared_qr(op, plan, bucket, queue.stream);
+  reflectors::launch(op, bucket, queue, plan.leading, [&](const Members& members) {
+    launch_shared_qr({op.a, op.tau}, plan, members, queue.stream);
   });
 }
 
@@ -72,13 +82,17 @@ void run(const ops::Geqrf& op, const backend::Call& call, gpu::Device& device) {
   if (tall::suits(op)) return tall::run(op, device);
   if (tiny::holds(op.a)) return tiny::run(op, call.count, device.stream());
   const auto place = [&](const ShapeBounds& shape_of) {
-    const int global = global_class_of(call.type, shape_of(op.a), device.properties().shared_bytes);
+    const int global = global_class_of(call.type, shape_of(op.a), device.properties().shared_bytes,
+                                       small_qr_side(0));
     return global >= first_global_class ? global : geqrf_class_of(shape_of(op.a));
   };
   const Buckets buckets = buckets_of(op.a, call, device, place);
   launch_buckets(buckets, device, [&](int size_class, Members members, gpu::Queue queue) {
-    if (size_class >= first_global_class) return launch_in_global_memory(op, members, queue);
-    if (size_class < small_qr_classes) return launch_small_qr(op, call, size_class, members, queue);
+    if (is_complex(call.type)) return launch_complex(op, members, queue);
+    if (size_class >= first_global_class) return launch_tall_real(op, members, queue);
+    if (size_class < small_qr_classes || (size_class == small_qr_classes &&
+                                          members.extent <= most_small_qr_side(size_of(call.type))))
+      return launch_small_qr(op, call, size_class, members, queue);
     launch_strips(op, 0, size_class - 1, members, queue.stream);
   });
 }

@@ -34,18 +34,37 @@ int strip_class_of(Index rows);
 /// In place of the first two of those, Geqrf has classes for no side above 8, 16 and 32.
 inline constexpr int small_qr_classes = 3;
 constexpr int small_qr_side(int size_class) { return 8 << size_class; }
+/// In single precision their kernel also takes the next class, unless an item is wider.
+constexpr int most_small_qr_side(Index element_bytes) { return element_bytes > 4 ? 32 : 64; }
 
 /// A small class, or else one more than the class of strips.
 int geqrf_class_of(Shape shape);
 
-/// Complex items, and those of more rows than shared memory holds, stay in global memory. Their
-/// classes come after the others, one for each power of two.
+/// Complex items, and those of more rows than shared memory holds, have no strips. Their classes
+/// come after the others, one for each power of two from `least_side` on.
 inline constexpr int first_global_class = 100;
-/// Below that for an item that stays on chip.
-int global_class_of(DType type, Shape shape, Index shared_bytes);
+/// Below that for any other item.
+int global_class_of(DType type, Shape shape, Index shared_bytes, Index least_side = 32);
 
 /// The most rows for which a block's shared memory is enough.
 Index most_strip_rows(Index element_bytes, Index shared_bytes);
+
+/// How Geqrf takes complex items of up to a shape: some columns in global memory, and the rest in
+/// shared memory.
+struct SharedQrPlan {
+  static constexpr int most_threads = 512;
+
+  SharedQrPlan(Shape most, Index element_bytes, Index shared_bytes);
+
+  /// The columns ahead of the rest. They are all, if no rest fits.
+  int leading = 0;
+  /// The threads that share a column, and those of an item: a part of a warp, or whole warps.
+  int parts = 1;
+  int lanes = 0;
+  /// The rest's leading dimension, and its elements.
+  int ld = 0;
+  int elements = 0;
+};
 
 /// Among how many blocks each of `items` matrices of up to `cols` columns shares its strips.
 Index blocks_per_item(Index items, Index cols, Index multiprocessors);

@@ -1,5 +1,5 @@
-// Householder QR of matrices with no side above 32. A lane holds two whole columns in registers, so
-// dot products need no shuffles, and a warp factors 2, 4 or 8 matrices at once, which share the
+// Householder QR of small real matrices. A lane holds two whole columns in registers, so
+// dot products need no shuffles, and a warp factors up to 8 matrices at once, which share the
 // cost of each step's scalar arithmetic. A copy in shared memory makes global accesses coalesced,
 // hands round the pivot column and collects finished rows. The live rows move up in their registers
 // as others finish, which lets steps share their code.
@@ -54,7 +54,7 @@ class SmallQr {
     const unsigned failed =
         __ballot_sync(gpu::all_lanes, size_ > 0 && !is_finite_exponent<T>(bits));
     __syncwarp();
-    return (failed >> (threadIdx.x - lane_) & ((1U << lanes) - 1)) == 0;
+    return (failed >> (threadIdx.x - lane_) & (gpu::all_lanes >> (gpu::warp_size - lanes))) == 0;
   }
 
   /// Makes the steps that remain when `length` rows do.
@@ -197,7 +197,7 @@ __device__ void prefetch(Columns<T> a, int lanes) {
 }
 
 template <class T, int side>
-__global__ void __launch_bounds__(gpu::warp_size, side == 32 ? 8 : 16)
+__global__ void __launch_bounds__(gpu::warp_size, side >= 32 ? 8 : 16)
     small_qr_kernel(Members members, BatchTable<T> matrices, BatchTable<T> taus,
                     gpu::Scalars<std::int32_t> statuses, Index ahead) {
   using Qr = SmallQr<T, side>;
@@ -213,8 +213,8 @@ __global__ void __launch_bounds__(gpu::warp_size, side == 32 ? 8 : 16)
   if (has_item && threadIdx.x % Qr::lanes == 0) {
     statuses.store(item, finite ? backend::status::ok : backend::status::not_finite);
   }
-  // So few warps of the largest class are resident that they cannot hide each other's loads.
-  if (side == 32 && member + ahead < members.count) {
+  // So few warps of the large classes are resident that they cannot hide each other's loads.
+  if (side >= 32 && member + ahead < members.count) {
     prefetch(Columns<T>(matrices[members[member + ahead]]), Qr::lanes);
   }
   qr.factor();
@@ -232,7 +232,7 @@ void launch_class(const ops::Geqrf& op, Index count, int wanted, const Members& 
     launch(small_qr_kernel<T, side>, gpu::ceil_div(members.count, Qr::matrices), gpu::warp_size,
            sizeof(T) * Qr::matrices * Qr::elements, queue.stream, members, op.a.as_table<T>(count),
            op.tau.as_table<T>(count), gpu::Scalars<std::int32_t>(op.status), ahead);
-  } else if constexpr (size_class + 1 < small_qr_classes) {
+  } else if constexpr (side < most_small_qr_side(sizeof(T))) {
     launch_class<T, size_class + 1>(op, count, wanted, members, queue);
   }
 }

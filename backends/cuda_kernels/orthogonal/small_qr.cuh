@@ -6,7 +6,7 @@
 
 namespace plinalg::kernels::orthogonal {
 
-/// Queues Geqrf for a bucket of one of the `small_qr_classes`.
+/// Queues Geqrf for a real bucket with no side above `most_small_qr_side`.
 void launch_small_qr(const ops::Geqrf& op, const backend::Call& call, int size_class,
                      const Members& members, const gpu::Queue& queue);
 

@@ -97,6 +97,7 @@ void apply(DType type, const Applications& applications, void* workspace, cudaSt
 }
 
 void launch(const ops::Ormqr& op, const Members& bucket, const gpu::Queue& queue) {
+  if (launch_on_few_columns(op, bucket, queue.stream)) return;
   // C Q is the adjoint of Q^H C^H.
   const bool left = op.side == Side::left;
   const backend::Operand target = left ? op.c : op.c.t();

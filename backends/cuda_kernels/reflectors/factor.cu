@@ -190,7 +190,10 @@ void launch(const ops::Geqrf& op, const Members& bucket, const gpu::Queue& queue
   int* shifts = queue.workspace<int>(per_round * cols, 0);
   gpu::with_device_element(op.a.type, [&]<class T>(Type<T>) {
     for_each_round(bucket, per_round, [&](const Members& members) {
-      const int threads = threads_for(std::min(bucket.extent, op.a.largest().rows));
+      // With a multiprocessor to itself, an item gets a thread for every row.
+      const bool are_few = members.count <= queue.device.properties().multiprocessors;
+      const int threads =
+          threads_for(std::min(bucket.extent, op.a.largest().rows) * (are_few ? 2 : 1));
       kernels::launch(factor_items<T>, members.count, threads, 0, queue.stream, members,
                       op.a.as_table<T>(0), op.tau.as_table<T>(0),
                       gpu::Scalars<std::int32_t>(op.status), shifts, cols, leading);

@@ -40,4 +40,7 @@ void launch(const ops::Geqrf& op, const Members& members, const gpu::Queue& queu
 void launch(const ops::Orgqr& op, const Members& members, const gpu::Queue& queue);
 void launch(const ops::Ormqr& op, const Members& members, const gpu::Queue& queue);
 
+/// Returns false, and launches nothing, unless Q meets only a few columns that fit in a block.
+bool launch_on_few_columns(const ops::Ormqr& op, const Members& members, cudaStream_t stream);
+
 }  // namespace plinalg::kernels::reflectors
