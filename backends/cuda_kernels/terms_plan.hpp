@@ -45,9 +45,6 @@ const backend::Operand& matrix_of(const auto& op) {
   }
 }
 
-/// The limit of the fused drivers that keep a whole item in registers.
-constexpr int most_register_side(Index element_bytes) { return element_bytes > 8 ? 24 : 32; }
-
 Terms terms(const ops::Solve& op, DType type, const gpu::Properties& gpu);
 Terms terms(const ops::SolveCholesky& op, DType type, const gpu::Properties& gpu);
 Terms terms(const ops::Geev& op, DType type, const gpu::Properties& gpu);

@@ -141,7 +141,7 @@ void run(const ops::Lstsq& op, const backend::Call& call, gpu::Device& device) {
     screen_fits(op, call.count, device);
   } else if (ops::is_small_lstsq(op.a, op.b)) {
     gpu::with_device_element(call.type, [&]<class T>(Type<T>) {
-      constexpr int most_alone = gpu::is_cx<T> ? tiny::side : 8;
+      constexpr int most_alone = gpu::is_cx<T> ? tiny::side : 10;
       // A thread factors A anew for each column of B.
       if (op.a.largest().cols > most_alone || op.b.largest().cols > 4)
         return fit_in_groups(op, call.count, device.stream());
@@ -149,6 +149,7 @@ void run(const ops::Lstsq& op, const backend::Call& call, gpu::Device& device) {
         launch_per_item(call.count, device.stream(), FitRows<T, N>{FitJob<T>(op)});
       };
       if (op.a.largest().cols <= tiny::side) return fit.template operator()<tiny::side>();
+      if (op.a.largest().cols <= 8) return fit.template operator()<std::min(most_alone, 8)>();
       fit.template operator()<most_alone>();
     });
   } else {

@@ -95,7 +95,7 @@ __device__ bool is_plainly_regular(const Item<const T>& r, double least) {
   return sqrt(block_sum(stretch)) * block_sum(squares) * least * least <= 0.01;
 }
 
-/// With a lane per column of A and B, for a call that `ops::is_small_lstsq`.
+/// With a group of lanes per item, for a call that `ops::is_small_lstsq`.
 void fit_in_groups(const ops::Lstsq& op, Index count, cudaStream_t stream);
 /// For a call with a factor, marks the items whose solution is in doubt as undecided.
 void screen_fits(const ops::Lstsq& op, Index count, gpu::Device& device);

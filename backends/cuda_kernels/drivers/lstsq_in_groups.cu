@@ -1,7 +1,7 @@
-// Least squares with a lane per column of A and then of B. A lane keeps its column of R, or of
-// Q^H B, in registers, and the group folds the rows into them a few at a time by Householder's
-// reflections. The lanes then substitute: B's for the solutions, and A's for R's inverse, which
-// shows the rank. As in lstsq.cu, no column is scaled.
+// Least squares with one or two columns of A and then of B to a lane. R and Q^H B lie in shared
+// memory, and the group folds the rows into them a few at a time by Householder's reflections. The
+// lanes then substitute: B's columns for the solutions, and A's for R's inverse, which shows the
+// rank. As in lstsq.cu, no column is scaled.
 #include "lstsq.cuh"
 #include "row_tile.cuh"
 
@@ -19,135 +19,186 @@ class ColumnFolder {
   using Moderate = ModerateColumns<T>;
 
   __device__ __forceinline__ ColumnFolder(const FitJob<T>& job, const Item<const T>& a,
-                                          const Item<const T>& b)
-      : m_(static_cast<int>(a.rows)),
+                                          const Item<const T>& b, Tile& tile)
+      : tile_(tile),
+        m_(static_cast<int>(a.rows)),
         n_(static_cast<int>(a.cols)),
+        sides_(static_cast<int>(b.cols)),
         steps_(static_cast<int>(group_max<gpu::warp_size>(n_))) {
-    const int length = Tile::lane() < n_ + b.cols ? m_ : 0;
-    const bool conjugated = is_of_a() ? job.a.conjugated : job.b.conjugated;
-    solvers::View<const T> next =
-        solvers::view_of(is_of_a() ? a : b).from(0, is_of_a() ? Tile::lane() : side());
+    Tile::each_slot([&](int slot) { for_each_of_column(slot, [](T& element) { element = 0; }); });
 #pragma unroll 1
     for (int top = 0; __any_sync(gpu::all_lanes, top < m_); top += fold) {
-      T entries[fold];
+      T entries[slots][fold];
+      Tile::each_slot([&](int slot) {
+        const bool of_a = is_of_a(slot);
+        const int length = side(slot) < sides_ ? m_ : 0;
+        const bool conjugated = of_a ? job.a.conjugated : job.b.conjugated;
+        solvers::View<const T> next =
+            solvers::view_of(of_a ? a : b).from(top, of_a ? Tile::row_of(slot) : side(slot));
 #pragma unroll
-      for (int i = 0; i < fold; ++i, next = next.from(1, 0)) {
-        entries[i] = top + i < length ? conjugate(*next, conjugated) : T(0);
-        // A tiny subnormal number has no leading bits.
-        largest_ = max(largest_, size_bits(entries[i]) | (entries[i] == T(0) ? 0U : 1U));
-      }
+        for (int i = 0; i < fold; ++i, next = next.from(1, 0)) {
+          const T entry = top + i < length ? conjugate(*next, conjugated) : T(0);
+          entries[slot][i] = entry;
+          // A tiny subnormal number has no leading bits.
+          largest_[slot] = max(largest_[slot], size_bits(entry) | (entry == T(0) ? 0U : 1U));
+        }
+      });
+      Tile::each_slot([&](int slot) {
+#pragma unroll 2
+        for (int j = Tile::first_of(slot); j < min(steps_, Tile::end_of(slot)); ++j)
+          reflect(entries, slot, j);
+      });
+      Tile::each_slot([&](int slot) {
 #pragma unroll
-      for (int j = 0; j < N; ++j) {
-        if (j >= steps_) break;
-        reflect(entries, j);
-      }
-#pragma unroll
-      for (int i = 0; i < fold; ++i) residual_squares += squared_size(entries[i]);
+        for (int i = 0; i < fold; ++i) residual_squares_[slot] += squared_size(entries[slot][i]);
+      });
     }
   }
 
-  /// Leaves the solutions in B's lanes, and gives whether the item is plainly of full rank.
-  __device__ __forceinline__ bool solve(Tile& tile, Real* reciprocals, double cutoff) {
-    const int exponent = Exponents<Real>::of(largest_);
-    const bool is_moderate = abs(exponent) <= Moderate::most;
-    const Real scale = Exponents<Real>::power(is_moderate ? -exponent : 0);
-    // With its columns scaled, R is padded with the identity.
+  /// Stores the solutions, and gives whether the item is plainly of full rank. `reciprocals` and
+  /// `scales` have room for a number per column.
+  __device__ __forceinline__ bool solve(const FitJob<T>& job, Index item, Real* reciprocals,
+                                        Real* scales) {
     Real norm = 0;
-#pragma unroll
-    for (int i = 0; i < N; ++i) {
-      const T element = is_of_a() ? column_[i] * scale : T(i == Tile::lane() ? 1 : 0);
-      if (is_of_a()) norm += squared_size(element);
-      if (Tile::has_row()) tile(i, Tile::lane()) = element;
-      if (i == Tile::lane()) reciprocals[i] = 1 / gpu::real_part(element);
-      if (is_of_a()) column_[i] = i == Tile::lane() ? 1 : 0;
-    }
+    Tile::each_slot([&](int slot) {
+      const int col = Tile::row_of(slot);
+      if (!Tile::has_row(slot)) return;
+      reciprocals[col] = 1;
+      if (!is_of_a(slot)) return;
+      const Real scale = Exponents<Real>::power(is_moderate(slot) ? -exponent(slot) : 0);
+      for_each_of_column(slot, [&](T& element) {
+        element = element * scale;
+        norm += squared_size(element);
+      });
+      scales[col] = scale;
+      reciprocals[col] = 1 / gpu::real_part(tile_(col, col));
+    });
     __syncwarp();
-    Real inverse_norm = 0;
-#pragma unroll
-    for (int i = N - 1; i >= 0; --i) {
-      if (i >= steps_) continue;
-#pragma unroll
-      for (int k = N - 1; k > i; --k)
-        column_[i] = minus_product(column_[i], tile.at(i, k), column_[k]);
-      column_[i] = column_[i] * reciprocals[i];
-      if (is_of_a()) inverse_norm += squared_size(column_[i]);
-    }
-#pragma unroll
-    for (int i = 0; i < N; ++i) column_[i] = column_[i] * shuffle(scale, i, Tile::lanes);
-
-    constexpr int bias = Exponents<Real>::most + 1;
-    const int highest = static_cast<int>(group_max<Tile::lanes>(is_of_a() ? bias + exponent : 0));
-    const int lowest = static_cast<int>(group_max<Tile::lanes>(is_of_a() ? bias - exponent : 0));
-    const bool fits = is_of_a() ? is_moderate && exponent >= Moderate::least(highest - bias)
-                                : is_moderate || largest_ == 0;
-    const bool has_full_rank =
-        Moderate::has_full_rank(group_sum<Tile::lanes>(norm), group_sum<Tile::lanes>(inverse_norm),
-                                m_, cutoff, max(highest + lowest - 2 * bias, 0));
-    return solvers::group_ballot<Tile::lanes>(!fits) == 0 && m_ >= n_ && has_full_rank;
+    Real inverse_norm = substitute<0>(job, item, reciprocals, scales);
+    if constexpr (slots > 1) inverse_norm += substitute<1>(job, item, reciprocals, scales);
+    return is_plain(group_sum<Tile::lanes>(norm), group_sum<Tile::lanes>(inverse_norm), job.cutoff);
   }
-
-  /// Which column of B this lane has; negative for those of A.
-  __device__ int side() const { return Tile::lane() - n_; }
-
-  __device__ __forceinline__ void store_solution(const Item<T>& x) const {
-    solvers::View<T> next = solvers::view_of(x).from(0, side());
-#pragma unroll
-    for (int i = 0; i < N; ++i, next = next.from(1, 0)) {
-      if (i < n_) *next = column_[i];
-    }
-  }
-
-  Real residual_squares = 0;
 
  private:
-  static constexpr int fold = gpu::is_cx<T> ? 4 : 8;
+  static constexpr int slots = Tile::slots;
+  static constexpr int fold = gpu::is_cx<T> ? (N < 16 ? 4 : 8) : std::min(N, 16);
 
-  __device__ bool is_of_a() const { return side() < 0; }
+  /// Which column of B this lane has in the slot; negative for those of A.
+  __device__ int side(int slot) const { return Tile::row_of(slot) - n_; }
+  __device__ bool is_of_a(int slot) const { return side(slot) < 0; }
+  __device__ int exponent(int slot) const { return Exponents<Real>::of(largest_[slot]); }
+  __device__ bool is_moderate(int slot) const { return abs(exponent(slot)) <= Moderate::most; }
 
-  __device__ __forceinline__ void reflect(T (&entries)[fold], int j) {
+  /// R is upper triangular, so a slot's columns stop at its `end_of`.
+  template <class Visit>
+  __device__ __forceinline__ void for_each_of_column(int slot, Visit visit) const {
+    if (!Tile::has_row(slot)) return;
+#pragma unroll 4
+    for (int i = 0; i < min(steps_, Tile::end_of(slot)); ++i) visit(tile_(i, Tile::row_of(slot)));
+  }
+
+  /// Clears column j, which lies in slot `first`. The slots before that one are finished.
+  __device__ __forceinline__ void reflect(T (&entries)[slots][fold], int first, int j) const {
+    const auto from_pivot = [&](auto value) { return Tile::from_row(value, first, j); };
+    T elements[slots];
+    Tile::each_slot([&](int slot) {
+      elements[slot] = slot >= first && Tile::has_row(slot) ? tile_(j, Tile::row_of(slot)) : T(0);
+    });
     T pivots[fold];
-    T sum = 0;
+    T sums[slots] = {};
 #pragma unroll
     for (int i = 0; i < fold; ++i) {
-      pivots[i] = shuffle(entries[i], j, Tile::lanes);
-      sum = minus_product(sum, -conjugate(pivots[i]), entries[i]);
+      pivots[i] = from_pivot(entries[first][i]);
+      Tile::each_slot([&](int slot) {
+        if (slot >= first)
+          sums[slot] = minus_product(sums[slot], -conjugate(pivots[i]), entries[slot][i]);
+      });
     }
-    const Real squares = shuffle(gpu::real_part(sum), j, Tile::lanes);
-    const RowReflection<Real> reflection(shuffle(gpu::real_part(column_[j]), j, Tile::lanes),
-                                         squares);
-    if (j >= n_ || Tile::lane() < j || RowReflection<Real>::is_needless(squares)) return;
-    sum = (sum + column_[j] * reflection.head) * reflection.weight;
-    column_[j] = Tile::lane() == j ? T(reflection.beta) : column_[j] - sum * reflection.head;
+    const Real squares = from_pivot(gpu::real_part(sums[first]));
+    const RowReflection<Real> reflection(from_pivot(gpu::real_part(elements[first])), squares);
+    if (j >= n_ || RowReflection<Real>::is_needless(squares)) return;
+    Tile::each_slot([&](int slot) {
+      const int col = Tile::row_of(slot);
+      if (slot < first || (slot == first && col < j) || !Tile::has_row(slot)) return;
+      const T sum = (sums[slot] + elements[slot] * reflection.head) * reflection.weight;
+      tile_(j, col) = col == j ? T(reflection.beta) : elements[slot] - sum * reflection.head;
 #pragma unroll
-    for (int i = 0; i < fold; ++i) entries[i] = minus_product(entries[i], sum, pivots[i]);
+      for (int i = 0; i < fold; ++i)
+        entries[slot][i] = minus_product(entries[slot][i], sum, pivots[i]);
+    });
   }
 
+  /// Solves with the scaled R: for a column of B, whose solution it stores, or else for one of the
+  /// identity, whose solution's squares it adds up. Past R's last column the unknowns are zeros.
+  template <int Slot>
+  __device__ __forceinline__ Real substitute(const FitJob<T>& job, Index item,
+                                             const Real* reciprocals, const Real* scales) const {
+    constexpr int length = Tile::end_of(Slot);
+    const int col = Tile::row_of(Slot);
+    const bool is_of_b = !is_of_a(Slot) && side(Slot) < sides_;
+    Real squares = 0;
+    T x[length] = {};
+#pragma unroll
+    for (int i = length - 1; i >= 0; --i) {
+      if (i >= steps_) continue;
+      x[i] = is_of_b ? tile_(i, col) : T(i == col && is_of_a(Slot) ? 1 : 0);
+#pragma unroll
+      for (int k = length - 1; k > i; --k) x[i] = minus_product(x[i], tile_.at(i, k), x[k]);
+      x[i] = x[i] * reciprocals[i];
+      squares += squared_size(x[i]);
+    }
+    if (!is_of_b) return squares;
+    solvers::View<T> next = solvers::view_of(job.x[item]).from(0, side(Slot));
+#pragma unroll
+    for (int i = 0; i < length; ++i, next = next.from(1, 0)) {
+      if (i < n_) *next = x[i] * scales[i];
+    }
+    if (job.squares.base != nullptr) job.squares[item](0, side(Slot)) = residual_squares_[Slot];
+    return 0;
+  }
+
+  /// From the squares of the norms of the scaled R and of its inverse.
+  __device__ __forceinline__ bool is_plain(Real norm, Real inverse_norm, double cutoff) const {
+    constexpr int bias = Exponents<Real>::most + 1;
+    int highest = 0;
+    int lowest = 0;
+    Tile::each_slot([&](int slot) {
+      if (!is_of_a(slot)) return;
+      highest = max(highest, bias + exponent(slot));
+      lowest = max(lowest, bias - exponent(slot));
+    });
+    highest = static_cast<int>(group_max<Tile::lanes>(highest));
+    lowest = static_cast<int>(group_max<Tile::lanes>(lowest));
+    bool fits = true;
+    Tile::each_slot([&](int slot) {
+      fits &= is_of_a(slot) ? is_moderate(slot) && exponent(slot) >= Moderate::least(highest - bias)
+                            : is_moderate(slot) || largest_[slot] == 0;
+    });
+    const int spread = max(highest + lowest - 2 * bias, 0);
+    return solvers::group_ballot<Tile::lanes>(!fits) == 0 && m_ >= n_ &&
+           Moderate::has_full_rank(norm, inverse_norm, m_, cutoff, spread);
+  }
+
+  Tile& tile_;
   int m_;
   int n_;
+  int sides_;
   /// The most columns of any A in the warp.
   int steps_;
-  unsigned largest_ = 0;
-  T column_[N] = {};
+  unsigned largest_[slots] = {};
+  Real residual_squares_[slots] = {};
 };
 
-/// The largest tiles would not fit in the shared memory of a whole block of groups.
 template <class T, int N>
-constexpr int fit_threads = solvers::group_kernel_threads / (sizeof(T) * N * N > 10000 ? 2 : 1);
-
-template <class T, int N>
-__global__ void __launch_bounds__(fit_threads<T, N>) fit_columns(FitJob<T> job, Members members) {
+__global__ void __launch_bounds__(tile_threads<RowTile<T, N>>)
+    fit_columns(FitJob<T> job, Members members) {
   using Tile = RowTile<T, N>;
-  __shared__ Tile tiles[fit_threads<T, N> / Tile::lanes];
-  __shared__ RealOf<T> reciprocals[fit_threads<T, N> / Tile::lanes][N];
-  const solvers::GroupItem<Tile::lanes, fit_threads<T, N>> item(members);
-  const Item<const T> b = item.of(job.b);
-  ColumnFolder<T, N> folded(job, item.of(job.a), b);
+  __shared__ Tile tiles[tile_threads<Tile> / Tile::lanes];
+  __shared__ RealOf<T> numbers[tile_threads<Tile> / Tile::lanes][2][N];
+  const solvers::GroupItem<Tile::lanes, tile_threads<Tile>> item(members);
   const unsigned group = threadIdx.x / Tile::lanes;
-  const bool is_plain = folded.solve(tiles[group], reciprocals[group], job.cutoff);
-  if (const int col = folded.side(); col >= 0 && col < b.cols) {
-    folded.store_solution(job.x[item.index]);
-    if (job.squares.base != nullptr) job.squares[item.index](0, col) = folded.residual_squares;
-  }
+  ColumnFolder<T, N> folded(job, item.of(job.a), item.of(job.b), tiles[group]);
+  const bool is_plain = folded.solve(job, item.index, numbers[group][0], numbers[group][1]);
   if (item.present && Tile::lane() == 0) job.report(item.index, is_plain);
 }
 
@@ -156,11 +207,13 @@ __global__ void __launch_bounds__(fit_threads<T, N>) fit_columns(FitJob<T> job, 
 void fit_in_groups(const ops::Lstsq& op, Index count, cudaStream_t stream) {
   const Members all{nullptr, 0, count, op.a.largest().cols + op.b.largest().cols};
   gpu::with_device_element(op.a.type, [&]<class T>(Type<T>) {
-    constexpr int most = ops::most_small_lstsq_columns;
-    solvers::launch_if_small<most, 8, 16, 24, 32>({most}, all, [&](auto side) {
-      solvers::launch_groups<solvers::lanes_for(side()), fit_threads<T, side()>>(
-          fit_columns<T, side()>, FitJob<T>(op), all, stream);
-    });
+    constexpr int most = ops::most_small_lstsq_columns(sizeof(T));
+    solvers::launch_if_small<most, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64>(
+        {most}, all, [&](auto side) {
+          using Tile = RowTile<T, side()>;
+          solvers::launch_groups<Tile::lanes, tile_threads<Tile>>(fit_columns<T, side()>,
+                                                                  FitJob<T>(op), all, stream);
+        });
   });
 }
 

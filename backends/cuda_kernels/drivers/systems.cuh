@@ -126,7 +126,12 @@ struct SystemJob {
 /// With a thread per item, for sides up to `tiny::side`.
 void launch_tiny(const Systems& systems, Index count, cudaStream_t stream);
 
-/// With a lane per row, for sides up to `most_register_side`.
+/// The largest system whose rows fit in the registers of a group of lanes.
+constexpr int most_register_side(Index element_bytes) {
+  return element_bytes > 8 ? 24 : element_bytes == 8 ? 32 : 40;
+}
+
+/// With such a group per item.
 void launch_in_groups(const Systems& systems, int rows, const Members& members,
                       cudaStream_t stream);
 

@@ -226,6 +226,9 @@ void launch_blocked(const Systems& systems, int rows, const Members& members, In
                     Scratch scratch, const gpu::Queue& queue) {
   const Operand& a = systems.a;
   const SlotLayout at(a.type, static_cast<int>(std::min<Index>(rows, a.largest().rows)));
+  // A tighter panel lets more small items share a multiprocessor.
+  const int step = solvers::step_width(is_complex(a.type));
+  const int panel_rows = rows <= 64 ? gpu::round_up(solvers::side_of({rows}, members), step) : rows;
   gpu::with_device_element(a.type, [&]<class T>(Type<T>) {
     const auto cols = static_cast<int>(systems.x.largest().cols);
     const int held = cols + least_probes<T> <= solvers::narrow_columns ? cols : 0;
@@ -233,12 +236,12 @@ void launch_blocked(const Systems& systems, int rows, const Members& members, In
                          least_probes<T>};
     const SystemJob<T> job(systems);
     const gpu::Properties& gpu = queue.device.properties();
-    const int panel_cols =
-        solvers::lu_panel_columns(a.type, rows, count <= gpu.multiprocessors, gpu.shared_bytes);
-    const auto lu_bytes = static_cast<int>(solvers::lu_bytes(a.type, rows, panel_cols));
+    const int panel_cols = solvers::lu_panel_columns(
+        a.type, panel_rows, count <= gpu.multiprocessors, gpu.shared_bytes);
+    const auto lu_bytes = static_cast<int>(solvers::lu_bytes(a.type, panel_rows, panel_cols));
     launch(solve_in_slots<T>, members.count, solvers::SizeClass{rows}.threads(),
-           lu_bytes + sizeof(RealOf<T>) * rows, queue.stream, job, members, slots, rows, panel_cols,
-           lu_bytes, held == cols);
+           lu_bytes + sizeof(RealOf<T>) * rows, queue.stream, job, members, slots, panel_rows,
+           panel_cols, lu_bytes, held == cols);
     if (held == cols) return;
 
     const SlotBatch factors(a, scratch, at, 0, a.type, {});

@@ -1,7 +1,7 @@
-// Systems of up to 32 rows, read once and never written. A group of lanes eliminates with a lane
-// per row. Each pivot row is broadcast through shared memory, where the factors so come to lie in
-// their final order. The lanes then substitute with a column each, and those that B leaves take
-// probes.
+// Systems that fit in registers, read once and never written. A group of lanes eliminates with one
+// or two rows to a lane. Each pivot row is broadcast through shared memory, where the factors so
+// come to lie in their final order. The lanes then substitute with a column each, and those that B
+// leaves take probes.
 #include "row_tile.cuh"
 #include "systems.cuh"
 
@@ -11,9 +11,18 @@ namespace {
 using solvers::group_ballot;
 using solvers::group_max;
 
+/// With pivoting, both of a lane's rows are whole, which only short ones repay.
+constexpr int system_lanes(int side, bool complex) {
+  if (side == 16 && !complex) return 8;
+  const bool has_two_rows = side <= (complex ? 18 : 20) || side > gpu::warp_size;
+  return has_two_rows ? tile_lanes(side) : solvers::lanes_for(side);
+}
+template <class T, int N>
+using SystemTile = RowTile<T, N, system_lanes(N, gpu::is_cx<T>)>;
+
 template <class T, int N>
 struct SharedSystem {
-  RowTile<T, N> lu;
+  SystemTile<T, N> lu;
   /// For each row of the factors: its pivot's reciprocal, and the scale and the row of A that it
   /// comes from.
   T reciprocals[N];
@@ -35,56 +44,61 @@ template <class T, int N>
 class GroupSystem {
  public:
   using Real = RealOf<T>;
-  using Tile = RowTile<T, N>;
+  using Tile = SystemTile<T, N>;
+  static constexpr int slots = Tile::slots;
 
   __device__ GroupSystem(SharedSystem<T, N>& shared, int n)
       : shared_(shared), n_(n), steps_(static_cast<int>(group_max<gpu::warp_size>(n))) {}
 
-  /// False if this lane's row is out of range, or has grown.
+  /// False if a row of this lane is out of range, or has grown.
   __device__ __forceinline__ bool factor(const Item<const T>& a, bool conjugated,
                                          ScaledProduct<T>& determinant) {
-    T row[N];
-    shared_.lu.load(a, conjugated, row);
-    const int exponent = Tile::has_row() ? Exponents<Real>::of(largest(row)) : 0;
-    scale_ = Exponents<Real>::power(-exponent);
+    T rows[slots][N];
+    shared_.lu.load(a, conjugated, rows);
+    bool is_plain = true;
+    bool open[slots];
+    T own_pivots[slots];
+    Tile::each_slot([&](int slot) {
+      open[slot] = Tile::has_row(slot);
+      own_pivots[slot] = 1;
+      const int exponent = open[slot] ? Exponents<Real>::of(largest(rows[slot])) : 0;
+      is_plain = is_plain && Exponents<Real>::is_safe(exponent);
+      determinant.exponent += exponent;
+      scales_[slot] = Exponents<Real>::power(-exponent);
 #pragma unroll
-    for (int col = 0; col < N; ++col) row[col] = row[col] * scale_;
+      for (int col = 0; col < N; ++col) rows[slot][col] = rows[slot][col] * scales_[slot];
+    });
 
-    bool open = Tile::has_row();
-    T own_pivot = 1;
 #pragma unroll
     for (int j = 0; j < N; ++j) {
       if (j >= steps_) break;
-      // The lane's number takes the place of the size's last bits, so there is never a tie.
-      const unsigned key = (size_bits(row[j]) | 0x8000001fU) - lane();
-      const unsigned best = group_max<Tile::lanes>(open ? key : 0);
-      const int winner = static_cast<int>(~best % gpu::warp_size);
+      const int winner = pivot_row(rows, open, j);
       if (j == 0) __syncwarp();
-      if (lane() == winner) {
-        shared_.lu.put_row(j, row);
-        shared_.scales[j] = scale_;
-        shared_.sources[j] = winner;
-        own_pivot = own_pivot * row[j];
-        open = false;
-      }
-      // The winner passes this row on its way up, which is one swap.
-      if (open && lane() < winner) own_pivot = -own_pivot;
+      Tile::each_slot([&](int slot) {
+        if (Tile::row_of(slot) == winner) {
+          shared_.lu.put_row(j, rows[slot]);
+          shared_.scales[j] = scales_[slot];
+          shared_.sources[j] = winner;
+          own_pivots[slot] = own_pivots[slot] * rows[slot][j];
+          open[slot] = false;
+        }
+        // The winner passes this row on its way up, which is one swap.
+        if (open[slot] && Tile::row_of(slot) < winner) own_pivots[slot] = -own_pivots[slot];
+      });
       __syncwarp();
       const T reciprocal = reciprocal_of(shared_.lu.at(j, j));
       shared_.reciprocals[j] = reciprocal;
-      if (open) {
-        row[j] = row[j] * reciprocal;
-#pragma unroll
-        for (int col = j + 1; col < N; ++col) {
-          row[col] = minus_product(row[col], row[j], shared_.lu.at(j, col));
-        }
-      }
+      eliminate(rows, open, j, reciprocal);
     }
     __syncwarp();
-    determinant = {gpu::convert<gpu::Doubled<T>>(own_pivot), exponent};
     // This is `ops::most_growth` at the group's least side, rounded down.
     constexpr Real most_growth = N <= 8 ? 32 : 64;
-    return Exponents<Real>::is_safe(exponent) && largest(row) < size_bits(most_growth);
+    Tile::each_slot([&](int slot) {
+      const auto pivot = gpu::convert<gpu::Doubled<T>>(own_pivots[slot]);
+      determinant.mantissa = slot == 0 ? pivot : determinant.mantissa * pivot;
+      is_plain = is_plain && largest(rows[slot]) < size_bits(most_growth);
+    });
+    return is_plain;
   }
 
   /// False if this lane finds the item in doubt.
@@ -111,12 +125,17 @@ class GroupSystem {
       Real stretch = 0;
 #pragma unroll
       for (int i = 0; i < N; ++i) stretch += gpu::abs1(y[i]);
-      // A column of the inverse waits for the scale of the row that it stands for, which is ours.
+      // A column of the inverse waits for the scale of the row that it stands for.
+      const Real scale = job.inverts ? scale_of(col) : 1;
       const Real most = is_given ? std::numeric_limits<Real>::max() : job.most_stretch(n_);
-      is_plain = is_plain && stretch <= most && isfinite(job.inverts ? stretch * scale_ : 0);
+      is_plain = is_plain && stretch <= most && isfinite(stretch * scale);
       if (job.inverts) {
+#pragma unroll
+        for (int i = 0; i < N; ++i) y[i] = y[i] * scale;
+      }
+      if (job.inverts && slots == 1) {
         store_inverse(y, x);
-      } else if (is_given) {
+      } else if (col < cols) {
         store(y, solvers::view_of(x).from(0, col));
       }
     }
@@ -131,6 +150,43 @@ class GroupSystem {
 #pragma unroll
     for (int col = 0; col < N; ++col) bits = max(bits, size_bits(row[col]));
     return bits;
+  }
+
+  /// For the whole warp to call. A row of the first slot must be the lane's own.
+  __device__ Real scale_of(int row) const {
+    if constexpr (slots == 1) return scales_[0];
+    const Real of_last = Tile::from_row(scales_[slots - 1], slots - 1, row);
+    return Tile::slot_of(row) == 0 ? scales_[0] : of_last;
+  }
+
+  __device__ __forceinline__ static int pivot_row(const T (&rows)[slots][N],
+                                                  const bool (&open)[slots], int j) {
+    // The row's number takes the place of the size's last bits, so there is never a tie.
+    constexpr unsigned number_bits = N <= 32 ? 0x1f : 0x3f;
+    unsigned best = 0;
+    Tile::each_slot([&](int slot) {
+      const unsigned key = (size_bits(rows[slot][j]) | 0x80000000U | number_bits);
+      best = max(best, open[slot] ? key - Tile::row_of(slot) : 0);
+    });
+    return static_cast<int>(~group_max<Tile::lanes>(best) & number_bits);
+  }
+
+  /// Clears column j of the rows that are `open`, and leaves their multipliers there.
+  __device__ __forceinline__ void eliminate(T (&rows)[slots][N], const bool (&open)[slots], int j,
+                                            T reciprocal) const {
+    if (slots == 1 && !open[0]) return;
+    T multipliers[slots];
+    Tile::each_slot([&](int slot) {
+      multipliers[slot] = open[slot] ? rows[slot][j] * reciprocal : T(0);
+      if (open[slot]) rows[slot][j] = multipliers[slot];
+    });
+#pragma unroll
+    for (int col = j + 1; col < N; ++col) {
+      const T above = shared_.lu.at(j, col);
+      Tile::each_slot([&](int slot) {
+        rows[slot][col] = minus_product(rows[slot][col], multipliers[slot], above);
+      });
+    }
   }
 
   __device__ __forceinline__ void substitute(T (&y)[N]) const {
@@ -159,10 +215,8 @@ class GroupSystem {
 
   /// Through the tile, whose factors are no longer needed, so that the writes are coalesced.
   __device__ __forceinline__ void store_inverse(T (&y)[N], const Item<T>& x) {
-#pragma unroll
-    for (int i = 0; i < N; ++i) y[i] = y[i] * scale_;
     __syncwarp();
-    if (Tile::has_row()) shared_.lu.put_row(lane(), y);
+    if (Tile::has_row(0)) shared_.lu.put_row(lane(), y);
     __syncwarp();
     if (lane() >= n_) return;
 #pragma unroll
@@ -174,15 +228,20 @@ class GroupSystem {
   int n_;
   /// The largest side in the warp. Smaller items are padded with the identity.
   int steps_;
-  Real scale_ = 1;
+  Real scales_[slots];
 };
 
+/// Blocks for `__launch_bounds__`. Left alone, the compiler gives this tile far too many registers.
 template <class T, int N>
-__global__ void __launch_bounds__(solvers::group_kernel_threads)
+constexpr int resident_systems = N == 18 && sizeof(T) == 8 ? 4 : 0;
+
+template <class T, int N>
+__global__ void __launch_bounds__(tile_threads<SystemTile<T, N>>, resident_systems<T, N>)
     systems_in_groups(const __grid_constant__ SystemJob<T> job, Members members) {
-  constexpr int lanes = RowTile<T, N>::lanes;
-  __shared__ SharedSystem<T, N> shared[RowTile<T, N>::per_block];
-  const solvers::GroupItem<lanes> item(members);
+  constexpr int lanes = SystemTile<T, N>::lanes;
+  constexpr int threads = tile_threads<SystemTile<T, N>>;
+  __shared__ SharedSystem<T, N> shared[threads / lanes];
+  const solvers::GroupItem<lanes, threads> item(members);
   const Item<const T> a = item.of(job.a);
   GroupSystem<T, N> system(shared[threadIdx.x / lanes], static_cast<int>(a.rows));
   ScaledProduct<T> determinant;
@@ -197,10 +256,12 @@ __global__ void __launch_bounds__(solvers::group_kernel_threads)
 
 void launch_in_groups(const Systems& systems, int rows, const Members& members,
                       cudaStream_t stream) {
-  with_tile_for(systems.a.type, rows, members, [&]<class T>(Type<T>, auto side) {
-    solvers::launch_groups<solvers::lanes_for(side())>(systems_in_groups<T, side()>,
-                                                       SystemJob<T>(systems), members, stream);
-  });
+  with_tile_for<most_register_side>(
+      systems.a.type, rows, members, [&]<class T>(Type<T>, auto side) {
+        using Tile = SystemTile<T, side()>;
+        solvers::launch_groups<Tile::lanes, tile_threads<Tile>>(
+            systems_in_groups<T, side()>, SystemJob<T>(systems), members, stream);
+      });
 }
 
 }  // namespace plinalg::kernels::drivers

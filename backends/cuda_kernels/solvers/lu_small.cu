@@ -34,7 +34,7 @@ class LuRow {
     return group_ballot<lanes>(!finite) == 0;
   }
 
-  static constexpr int packs = N / Pack<T>::size;
+  static constexpr int packs = (N + Pack<T>::size - 1) / Pack<T>::size;
 
   /// Returns the first column whose pivot is zero, or 0. `posts` has room for two rows.
   __device__ int factor(Pack<T>* posts) {
@@ -50,7 +50,8 @@ class LuRow {
       for (int i = j / Pack<T>::size; i < packs; ++i) {
         Pack<T> pack;
 #pragma unroll
-        for (int k = 0; k < Pack<T>::size; ++k) pack.values[k] = row_[i * Pack<T>::size + k];
+        for (int k = 0; k < Pack<T>::size; ++k)
+          pack.values[k] = row_[min(i * Pack<T>::size + k, N - 1)];
         if (lane() == source) post[i] = pack;
       }
       __syncwarp();
@@ -159,7 +160,7 @@ bool launch_small_lu(const Solve& solve, SizeClass size, const Members& members,
                      cudaStream_t stream) {
   return gpu::with_device_element(solve.a.type, [&]<class T>(Type<T>) {
     const LuJob<T> job(solve, !size.wide);
-    return launch_if_small<24, 4, 8, 12, 16, 20, 24>(size, members, [&](auto rows) {
+    return launch_if_small<24, 4, 8, 10, 12, 16, 18, 20, 24>(size, members, [&](auto rows) {
       launch_groups<lanes_for(rows())>(lu_in_groups<T, rows()>, job, members, stream);
     });
   });

@@ -56,7 +56,7 @@ __device__ int swapped_row(const SolveJob<T>& job, Index item, int n) {
   return row;
 }
 
-template <class T, int Lanes>
+template <class T, int Rows, int Lanes = lanes_for(Rows)>
 __global__ void __launch_bounds__(group_kernel_threads)
     solve_in_groups(SolveJob<T> job, Members members) {
   const GroupItem<Lanes> item(members);
@@ -71,7 +71,7 @@ __global__ void __launch_bounds__(group_kernel_threads)
   int source = row;
   if (job.pivots.base != nullptr) {
     const int partner = job.partner(item.index, row, n);
-    for (int step = 0, back = Lanes - 1; step < Lanes; ++step, --back) {
+    for (int step = 0, back = Rows - 1; step < Rows; ++step, --back) {
       swapped = after_swap(swapped, step, shuffle(partner, step, Lanes));
       source = after_swap(source, back, shuffle(partner, back, Lanes));
     }
@@ -84,7 +84,7 @@ __global__ void __launch_bounds__(group_kernel_threads)
     for (int index = 0; index < job.sweeps.count; ++index) {
       const Sweep sweep = index == 0 ? job.sweeps.first : job.sweeps.second;
       const int mirror = sweep.backward && row < n ? n - 1 - row : row;
-      const TriangleRow<T, Lanes> equation(lower_triangle(a, n, sweep), fills ? 0 : n, sweep);
+      const TriangleRow<T, Lanes, Rows> equation(lower_triangle(a, n, sweep), fills ? 0 : n, sweep);
       value = shuffle(equation.solve(shuffle(value, mirror, Lanes)), mirror, Lanes);
     }
     value = shuffle(value, job.exit(row, swapped), Lanes);
@@ -193,8 +193,8 @@ void launch_typed(const Solve& solve, SizeClass size, const Members& members, cu
            static_cast<unsigned>(shares));
     return;
   }
-  const bool small = launch_if_small<16, 4, 8, 16>(size, members, [&](auto rows) {
-    launch_groups<rows()>(solve_in_groups<T, rows()>, job, members, stream);
+  const bool small = launch_if_small<16, 4, 8, 12, 16>(size, members, [&](auto rows) {
+    launch_groups<lanes_for(rows())>(solve_in_groups<T, rows()>, job, members, stream);
   });
   if (small) return;
   launch(solve_few_columns<T>, members.count, threads, panel_bytes(type, size.rows, narrow_columns),

@@ -15,8 +15,8 @@ __device__ View<T> lower_triangle(View<T> a, int n, Sweep sweep) {
   return sweep.backward ? a.reversed(n) : a;
 }
 
-/// One row of a lower triangle, for `Lanes` lanes that solve together with a row each.
-template <class T, int Lanes>
+/// One row of a lower triangle of up to `Rows` rows, for `Lanes` lanes that solve together.
+template <class T, int Lanes, int Rows = Lanes>
 class TriangleRow {
  public:
   __device__ TriangleRow(View<T> lower, int n, Sweep sweep) : row_(lane_index() % Lanes) {
@@ -25,7 +25,7 @@ class TriangleRow {
     const int length = row_ < n ? row_ : 0;
     View<T> element = lower.from(row_, 0);
 #pragma unroll
-    for (int col = 0; col < Lanes - 1; ++col, element = element.from(0, 1)) {
+    for (int col = 0; col < Rows - 1; ++col, element = element.from(0, 1)) {
       left_[col] = col < length ? conjugate(*element, sweep.conjugated) : T(0);
     }
     diagonal_ = Divisor<T>(conjugate(diagonal, sweep.conjugated));
@@ -34,7 +34,7 @@ class TriangleRow {
   /// This row's unknown, from its right-hand side.
   __device__ T solve(T value) const {
 #pragma unroll
-    for (int col = 0; col < Lanes - 1; ++col) {
+    for (int col = 0; col < Rows - 1; ++col) {
       const T known = shuffle(diagonal_.divide(value), col, Lanes);
       if (col < row_) value = minus_product(value, left_[col], known);
     }
@@ -43,7 +43,7 @@ class TriangleRow {
 
  private:
   int row_;
-  T left_[Lanes - 1];
+  T left_[Rows - 1];
   Divisor<T> diagonal_;
 };
 

@@ -209,9 +209,10 @@ struct Lstsq {
 
 /// Up to this many columns of A and B together, `Lstsq` is quick by itself on short items. Others
 /// should be given a factor.
-inline constexpr int most_small_lstsq_columns = 32;
+constexpr int most_small_lstsq_columns(Index element_bytes) { return element_bytes > 8 ? 48 : 64; }
 inline bool is_small_lstsq(const Operand& a, const Operand& b) {
-  return a.largest().rows <= 128 && a.largest().cols + b.largest().cols <= most_small_lstsq_columns;
+  return a.largest().rows <= 128 &&
+         a.largest().cols + b.largest().cols <= most_small_lstsq_columns(size_of(a.type));
 }
 
 /// Copies a square A for LU or QR, and finds the real `scales`: for each row, the power of two at
