@@ -13,10 +13,15 @@ namespace {
 using ops::Taylor;
 namespace status = backend::status;
 
+/// Its backward error is 5e-12, which single precision cannot show. It saves a product.
+constexpr int single_degree = 12;
+
 class Exponential {
  public:
   Exponential(const Driver& work, const Operand& a)
-      : work_(work), type_(is_complex(a.type) ? DType::c128 : DType::f64) {
+      : work_(work),
+        type_(is_complex(a.type) ? DType::c128 : DType::f64),
+        degree_(is_single(a.type) ? single_degree : Taylor::degree) {
     const bool is_ready = a.type == type_ && a.location == work.location();
     powers_[0] = is_ready ? Array{.operand = a} : work.make(type_, same_shape, a);
     if (!is_ready) work.run(ops::Copy{a, powers_[0]});
@@ -41,15 +46,14 @@ class Exponential {
     Array sum = work_.make(type_, same_shape, powers_[0]);
     Array next = work_.make(type_, same_shape, powers_[0]);
     work_.run(ops::Add{weights(1, 4), powers_[3], number(0), one, powers_[3]});
-    for (int first = Taylor::degree - 4; first >= 0; first -= 4) {
+    for (int first = degree_ - 4; first >= 0; first -= 4) {
       const auto term = [&](int k) { return weights(1 / Taylor::factorial(first + k), k); };
       work_.run(ops::Add{term(3), powers_[2], term(2), powers_[1], next});
       work_.run(ops::Add{term(1), powers_[0], one, next, next});
       const Array diagonal = diagonal_of(work_.context(), next);
       work_.run(ops::Add{number(1 / Taylor::factorial(first)), one, one, diagonal, diagonal});
-      if (first + 4 == Taylor::degree) {
-        work_.run(
-            ops::Add{number(Taylor::coefficient<Taylor::degree>), powers_[3], one, next, next});
+      if (first + 4 == degree_) {
+        work_.run(ops::Add{number(1 / Taylor::factorial(degree_)), powers_[3], one, next, next});
       } else {
         work_.run(ops::Gemm{one, sum, powers_[3], one, next});
       }
@@ -87,14 +91,19 @@ class Exponential {
       return work_.read_reals(work_.norms(powers_.at(k), kind));
     };
     const std::vector<double> largest = sizes(0, ops::NormKind::max);
-    const std::vector<double> cubes = sizes(2, ops::NormKind::frobenius);
-    const std::vector<double> fourths = sizes(3, ops::NormKind::frobenius);
+    const auto squarings_by = [&](ops::NormKind kind) {
+      return [cubes = sizes(2, kind), fourths = sizes(3, kind)](std::size_t i) {
+        return Taylor::squarings(cubes[i] * cubes[i], fourths[i] * fourths[i]);
+      };
+    };
+    // Either norm bounds the error. The second is far smaller for a large diagonal.
+    const auto by_frobenius = squarings_by(ops::NormKind::frobenius);
+    const auto by_columns = squarings_by(ops::NormKind::one);
     std::vector<int> squarings(largest.size());
     codes.assign(largest.size(), status::ok);
     for (std::size_t i = 0; i < largest.size(); ++i) {
       const bool is_in_range = largest[i] < std::ldexp(1, Taylor::most_exponent);
-      if (is_in_range)
-        squarings[i] = Taylor::squarings(cubes[i] * cubes[i], fourths[i] * fourths[i]);
+      if (is_in_range) squarings[i] = std::min(by_frobenius(i), by_columns(i));
       if (is_in_range && squarings[i] <= Taylor::most_squarings) continue;
       codes[i] = std::isfinite(largest[i]) ? status::ill_conditioned : status::not_finite;
       squarings[i] = 0;
@@ -104,6 +113,7 @@ class Exponential {
 
   const Driver& work_;
   DType type_;
+  int degree_;
   /// A to A^4.
   std::array<Array, 4> powers_;
 };
