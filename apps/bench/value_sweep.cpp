@@ -264,12 +264,15 @@ void enter(const WorstStep& work, Context& context, Contest& contest) {
   const auto warm_ms = [&](int edge, int side) {
     const std::unique_ptr<Contender> contender = caller(edge, side);
     const double first = contest.time(*contender);
-    return first > 100 ? first : std::min(contest.time(*contender), contest.time(*contender));
+    // A slow call is timed once, but loading a library can take a few hundred milliseconds too.
+    if (first > 500) return first;
+    const double second = contest.time(*contender);
+    return second > 100 ? second : std::min(second, contest.time(*contender));
   };
   int worst = 0;
   double most = 0;
-  for (const int edge :
-       {8, 12, 15, 16, 20, 24, 31, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 256, 384, 512}) {
+  for (const int edge : {8,  10, 12, 14, 15, 16, 18, 19,  20,  23,  24,  31,  32,  39, 40,
+                         47, 48, 56, 63, 64, 80, 96, 112, 128, 160, 192, 256, 384, 512}) {
     const double step = warm_ms(edge, edge + 1) / warm_ms(edge, edge);
     if (step > most) std::tie(worst, most) = std::pair(edge, step);
   }

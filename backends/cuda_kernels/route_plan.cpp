@@ -146,7 +146,8 @@ bool loses_to_vendor(const ops::Syevd& /*op*/, const Call& call) {
 }
 
 bool loses_to_vendor(const ops::Eig& /*op*/, const Call& call) {
-  return call.count == 1 && call.extent > 170;
+  // Our time grows with the square of the largest side, and the vendor's with the sum of the sides.
+  return call.extent > 170 + 48 * (call.count - 1);
 }
 bool loses_to_vendor(const ops::Geev& op, const Call& call) {
   return loses_to_vendor(ops::Eig{op}, call);

@@ -67,7 +67,7 @@ Coverage expected(Sides solvers, Sides spectral) {
   }
   for (const char* name : {"geqrf", "orgqr", "ormqr"}) all[name] = {512, 512, 512, 512};
   for (const char* name : {"syevd", "gesvd"}) all[name] = spectral;
-  for (const char* name : {"geev", "eig"}) all[name] = {256, 256, 256, 256};
+  for (const char* name : {"geev", "eig"}) all[name] = {256, 256, 512, 512};
   return all;
 }
 
@@ -143,8 +143,8 @@ TEST(KernelCoverage, EverySizeClassIsPinnedAndHasConformanceCases) {
   EXPECT_THAT(tested, testing::IsSupersetOf(of_spectral));
   std::vector<Index> spectral = tested;
   spectral.insert(spectral.end(), edges::spectral.begin(), edges::spectral.end());
-  EXPECT_THAT(spectral, testing::IsSupersetOf(general::eig_sides));
   spectral.insert(spectral.end(), {edges::large.back(), edges::huge.front()});
+  EXPECT_THAT(spectral, testing::IsSupersetOf(general::eig_sides));
   EXPECT_THAT(spectral, testing::IsSupersetOf(of_divided));
   tested.insert(tested.end(), edges::medium.begin(), edges::medium.end());
   tested.insert(tested.end(), edges::large.begin(), edges::large.end());

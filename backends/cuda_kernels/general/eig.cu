@@ -264,7 +264,7 @@ class Eigenproblem {
 };
 
 template <class W>
-__global__ void __launch_bounds__(eig_sides.back(), 2)
+__global__ void __launch_bounds__(eig_sides.back())
     eigenproblems(Members members, const __grid_constant__ Job<W> job) {
   Eigenproblem<W>(job, members[blockIdx.x]).run();
 }

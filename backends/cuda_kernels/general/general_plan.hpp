@@ -9,7 +9,7 @@ namespace plinalg::kernels::general {
 
 /// Shared memory decides how many items a multiprocessor works on at once. Those that it cannot
 /// hold stay in global memory.
-inline constexpr std::array eig_sides{8, 16, 24, 32, 48, 64, 96, 128, 256};
+inline constexpr std::array eig_sides{8, 16, 24, 32, 48, 64, 96, 128, 256, 512};
 inline constexpr std::array expm_sides{8, 16, 24, 32, 40, 48, 64, 80, 96, 112};
 /// Beyond this side, a product over all items at a time is faster.
 inline constexpr int most_expm_side = 128;

@@ -1,7 +1,7 @@
-// Syevd up to 12x12 in one kernel. A thread keeps a whole matrix, padded with zeros, in registers
-// and runs the reduction and the sweeps fully unrolled, since three launches would take longer than
-// the work. Beyond 8x8 some of it spills, and still beats a team. The vectors leave through shared
-// memory, so that their writes are coalesced.
+// Syevd of small items in one kernel. A thread keeps a whole matrix, padded with zeros, in
+// registers and runs the reduction and the sweeps fully unrolled, since three launches would take
+// longer than the work. The largest spill a little, and still beat a team. The vectors leave
+// through shared memory, so that their writes are coalesced.
 #pragma once
 
 #include "sweeps.cuh"
@@ -9,7 +9,8 @@
 
 namespace plinalg::kernels::orthogonal {
 
-inline constexpr int small_eigh_side = 12;
+template <class T>
+inline constexpr int small_eigh_side = sizeof(T) == sizeof(float) ? 14 : 12;
 
 template <class T, int side>
 struct SmallEigh {

@@ -37,10 +37,12 @@ template <class T>
 void launch_bucket(const SpectralOperands<T>& operands, int vector_sets, int size_class,
                    const Members& bucket, const gpu::Queue& queue) {
   const TeamLayout share = share_of(size_class);
-  if (operands.symmetric && share.side <= small_eigh_side) {
-    const auto kernel = share.side <= 8       ? small_eigh_kernel<T, 8>
-                        : bucket.extent <= 10 ? small_eigh_kernel<T, 10>
-                                              : small_eigh_kernel<T, small_eigh_side>;
+  const Index side = std::min<Index>(share.side, bucket.extent);
+  if (operands.symmetric && side <= small_eigh_side<T>) {
+    const auto kernel = side <= 8    ? small_eigh_kernel<T, 8>
+                        : side <= 10 ? small_eigh_kernel<T, 10>
+                        : side <= 12 ? small_eigh_kernel<T, 12>
+                                     : small_eigh_kernel<T, small_eigh_side<T>>;
     launch(kernel, gpu::ceil_div(bucket.count, gpu::warp_size), gpu::warp_size, 0, queue.stream,
            bucket, operands, vector_sets > 0);
     return;

@@ -45,9 +45,9 @@ class PanelReader {
 template <class T>
 constexpr int reading_depth(TileSize size, int rows, int cols) {
   if (!on_tensor_cores) return 4;
-  const int narrow = gpu::is_cx<T> ? 8 : 16;
-  if (size == small_tile) return narrow;
-  if (rows + cols == 32) return 2 * narrow;
+  if (gpu::is_cx<T>) return rows + cols == 64 ? 4 : 8;
+  if (size == small_tile) return 16;
+  if (rows + cols == 32) return 32;
   return rows + cols == 64 && sizeof(T) == 8 ? 8 : 16;
 }
 
@@ -70,6 +70,7 @@ __device__ __forceinline__ void multiply_piece(const Task<T>& task, const Piece&
   PanelReader<T, rows, depth> a(task.left(piece));
   PanelReader<T, cols, depth> b(task.right(piece));
   WarpSums<T, rows, cols> tile;
+  const int across = gpu::is_cx<T> && cols == 32 && piece.cols <= 24 ? 3 : tile.across;
   for (int depth_left = task.depth(piece); depth_left > 0; depth_left -= depth) {
     a.read(depth_left);
     b.read(depth_left);
@@ -82,6 +83,7 @@ __device__ __forceinline__ void multiply_piece(const Task<T>& task, const Piece&
         const Sum<T> bottom = factor_of(a.elements[k][2 * i + 1], task.conjugate_a);
 #pragma unroll
         for (int j = 0; j < tile.across; ++j) {
+          if (j >= across) break;
           multiply_tile(tile.sums[i][j], top, bottom,
                         factor_of(b.elements[k][j], task.conjugate_b));
         }
@@ -89,7 +91,7 @@ __device__ __forceinline__ void multiply_piece(const Task<T>& task, const Piece&
     }
   }
   __syncwarp();  // lane 0 has stored the target
-  write_share<shape>(tile, {0, 0, tile.down, tile.across}, target);
+  write_share<shape>(tile, {0, 0, tile.down, across}, target);
 }
 
 template <class T, TileSize size, TileShape shape>

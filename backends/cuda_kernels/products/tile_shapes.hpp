@@ -57,8 +57,13 @@ constexpr TileShapes tile_shapes(DType type, int code_architecture) {
     const int stages = has_asynchronous_copies(code_architecture) ? 2 : 1;
     return {{warp, warp, {2 * side, 2 * side, 2, 2, 0, stages, 2}}};
   }
+  // Sums of c128 leave too few registers for its factors in a larger tile.
+  const TileShape medium =
+      type == DType::c128
+          ? TileShape{.rows = 16, .cols = 16, .resident = 20}
+          : TileShape{.rows = 32, .cols = 32, .resident = is_complex(type) ? 12 : 16};
   return {{{.rows = 16, .cols = 16, .resident = is_complex(type) ? 20 : 28},
-           {.rows = side, .cols = side, .resident = 16},
+           medium,
            {4 * side, 4 * side, 2, 4, 4, is_single(type) ? 8 : 4, 1}}};
 }
 

@@ -235,7 +235,8 @@ void stacks(TestCase& test) {
 /// Beyond this side, an item goes to other kernels or another backend.
 Index kernel_limit(const TestCase& test) {
   if (is_one_of(test.function, {"expm"})) return edges::medium.back();
-  return is_one_of(test.function, {"geev"}) ? edges::spectral.back() : edges::large.back();
+  const bool is_real_geev = is_one_of(test.function, {"geev"}) && !is_complex(test.type);
+  return is_real_geev ? edges::spectral.back() : edges::large.back();
 }
 
 void in_crowd(TestCase& test, Items items) {
@@ -271,6 +272,8 @@ void bucket_edges(TestCase& test) {
   for (int turn = 0; turn < 3; ++turn) round(edges::small, true);
   if (is_one_of(test.function, {"expm"})) return round(edges::medium, false);
   for (int turn = 0; turn < 3; ++turn) round(edges::spectral, false);
+  if (is_one_of(test.function, {"geev"}) && test.type == DType::c128)
+    round(std::span(edges::large).last(1), false);
   if (!is_one_of(test.function, {"gesvd"}) || is_complex(test.type)) return;
   Items items;
   for (const Index side : edges::oblong) {
@@ -328,6 +331,28 @@ void fused_edges(TestCase& test) {
       test.run(batch(test, items));
     }
   }
+}
+
+bool has_edges_within_classes(const Function& function, DType type) {
+  return may_be_fused(function, type) ||
+         is_one_of(function, {"getrf", "getrs", "gesv", "geqrf", "ormqr", "syevd"});
+}
+
+void edges_within_classes(TestCase& test) {
+  // The kernels of least squares go by the columns of A and B together.
+  const Index sides = is_one_of(test.function, {"lstsq"}) ? 2 : 0;
+  for (const Index edge : edges::within_classes) {
+    for (Index side = edge; side <= (test.quick ? edge : edge + 1); ++side) {
+      const Index small = test.random.between(1, side / 2);
+      Items items{{side, 2, side - sides}, {side - 1, 1, side - 1 - sides}, {small, 2, small}};
+      if (test.function.has(flawed)) items.push_back({side, 1, side - sides, one_of(test, flaws)});
+      run_with(test, batch(test, items), test.random.one_in(2) ? Views::packed : Views::row_major);
+    }
+  }
+  if (!is_one_of(test.function, {"geqrf", "ormqr"})) return;
+  const Items oblong{{512, 1, 9},  {513, 1, 20}, {2048, 4, 5},
+                     {2049, 4, 5}, {70, 1, 1},   {9, 1, 300}};
+  for (const Item& item : oblong) test.run(batch(test, Items(3, item)));
 }
 
 /// The vendor's batched routines take equal items up to these sides, and a loop takes the rest.
@@ -421,6 +446,7 @@ constexpr Scenario scenarios[] = {
     {"stacks", always, stacks},
     {"tiny-items", always, tiny_items, Cost::quick_if_bucketed},
     {"fused-edges", may_be_fused, fused_edges, Cost::quick},
+    {"kernel-edges", has_edges_within_classes, edges_within_classes, Cost::quick},
     {"resident-sizes", always, resident_sizes},
     {"bucket-edges", with<bucketed>, bucket_edges, Cost::quick},
     {"equal-items",
