@@ -215,3 +215,12 @@ def test_solves_sparse_systems(solver, library):
     assert solver(a, b, check=False, **slow)[1] == 1
     with pytest.raises(ValueError, match="b has 3 rows"):
         solver(a, b[:3])
+
+
+def test_a_single_precision_rotation_keeps_its_digits_at_any_angle():
+    angles = 1.375 * 2.0 ** np.array([0, 10, 11, 12, 24, 36])
+    turn = np.array([[0, 1], [-1, 0]])
+    with pl.backend("cpu"):
+        found = pl.expm((angles[:, None, None] * turn).astype(np.float32))
+    errors = abs(found[:, 0, 0] - np.cos(angles)) + abs(found[:, 0, 1] - np.sin(angles))
+    assert (errors < 1e-7 + 2e-15 * angles).all()

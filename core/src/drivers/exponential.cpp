@@ -13,15 +13,12 @@ namespace {
 using ops::Taylor;
 namespace status = backend::status;
 
-/// Its backward error is 5e-12, which single precision cannot show. It saves a product.
-constexpr int single_degree = 12;
-
 class Exponential {
  public:
   Exponential(const Driver& work, const Operand& a)
       : work_(work),
         type_(is_complex(a.type) ? DType::c128 : DType::f64),
-        degree_(is_single(a.type) ? single_degree : Taylor::degree) {
+        is_single_(is_single(a.type)) {
     const bool is_ready = a.type == type_ && a.location == work.location();
     powers_[0] = is_ready ? Array{.operand = a} : work.make(type_, same_shape, a);
     if (!is_ready) work.run(ops::Copy{a, powers_[0]});
@@ -36,30 +33,34 @@ class Exponential {
     const std::vector<int> squarings = choose_squarings(codes);
     // Each item's halvings go into the weights of its terms. A product with an alpha for each item
     // would be a loop in cuBLAS, so A^4 is scaled itself.
-    const auto weights = [&](double coefficient, int degree) {
+    const auto weights = [&](int degree, int power) {
       Numbers scaled;
-      for (const int count : squarings)
-        scaled.emplace_back(std::ldexp(coefficient, -count * degree));
+      for (const int count : squarings) {
+        const double coefficient = degree <= degree_for(count) ? 1 / Taylor::factorial(degree) : 0;
+        scaled.emplace_back(std::ldexp(coefficient, -count * power));
+      }
       return work_.column(scaled, type_);
     };
+    const int most_squarings = squarings.empty() ? 0 : std::ranges::max(squarings);
+    const int degree = degree_for(most_squarings);
     const Operand one = number(1);
     Array sum = work_.make(type_, same_shape, powers_[0]);
     Array next = work_.make(type_, same_shape, powers_[0]);
-    work_.run(ops::Add{weights(1, 4), powers_[3], number(0), one, powers_[3]});
-    for (int first = degree_ - 4; first >= 0; first -= 4) {
-      const auto term = [&](int k) { return weights(1 / Taylor::factorial(first + k), k); };
+    work_.run(ops::Add{weights(0, 4), powers_[3], number(0), one, powers_[3]});
+    for (int first = degree - 4; first >= 0; first -= 4) {
+      const auto term = [&](int k) { return weights(first + k, k); };
       work_.run(ops::Add{term(3), powers_[2], term(2), powers_[1], next});
       work_.run(ops::Add{term(1), powers_[0], one, next, next});
       const Array diagonal = diagonal_of(work_.context(), next);
       work_.run(ops::Add{number(1 / Taylor::factorial(first)), one, one, diagonal, diagonal});
-      if (first + 4 == degree_) {
-        work_.run(ops::Add{number(1 / Taylor::factorial(degree_)), powers_[3], one, next, next});
+      if (first + 4 == degree) {
+        work_.run(ops::Add{weights(degree, 0), powers_[3], one, next, next});
       } else {
         work_.run(ops::Gemm{one, sum, powers_[3], one, next});
       }
       std::swap(sum, next);
     }
-    for (int done = 0; !squarings.empty() && done < std::ranges::max(squarings); ++done) {
+    for (int done = 0; done < most_squarings; ++done) {
       square_unfinished(squarings, done, sum, next);
       std::swap(sum, next);
     }
@@ -67,6 +68,12 @@ class Exponential {
   }
 
  private:
+  /// Degree 12 saves a product. Its error of 4e-12 doubles with each squaring, and after twelve
+  /// single precision still cannot show it.
+  [[nodiscard]] int degree_for(int squarings) const {
+    return is_single_ && squarings <= 12 ? 12 : Taylor::degree;
+  }
+
   [[nodiscard]] Operand number(double value) const { return Operand::from_number(value, type_); }
   void multiply(const Operand& x, const Operand& y, const Operand& result) const {
     work_.run(ops::Gemm{number(1), x, y, number(0), result});
@@ -113,7 +120,7 @@ class Exponential {
 
   const Driver& work_;
   DType type_;
-  int degree_;
+  bool is_single_;
   /// A to A^4.
   std::array<Array, 4> powers_;
 };
