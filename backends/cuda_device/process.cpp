@@ -16,6 +16,12 @@ using backend::Fault;
 
 std::atomic<bool> process_is_exiting = false;
 std::atomic<bool> process_is_fork = false;
+std::atomic<bool> cuda_has_started = false;
+
+// A fork waits while a plugin starts, and would not run a handler that was added meanwhile.
+[[gnu::constructor]] void watch_for_forks() {
+  pthread_atfork(nullptr, nullptr, [] { process_is_fork = cuda_has_started.load(); });
+}
 
 // Headers before CUDA 12.8 lack these two, which a later driver may still return.
 constexpr auto error_contained = static_cast<cudaError_t>(226);
@@ -118,8 +124,7 @@ int require_gpu(const backend::StartOptions& options) {
     cudaGetLastError();
     throw Fault(Code::unavailable, explain(result));
   }
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { process_is_fork = true; });
+  cuda_has_started = true;
   const int ordinal = options.wrap_ordinal && count > 0 ? options.ordinal % count : options.ordinal;
   if (ordinal < 0 || ordinal >= count) {
     throw Fault(Code::unavailable, "GPU " + std::to_string(ordinal) + " was asked for, but " +

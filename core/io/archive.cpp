@@ -7,6 +7,7 @@
 
 #include <clocale>
 #include <cstdlib>
+#include <plinalg/detail/fork_safety.hpp>
 
 #include "io/compression.hpp"
 #include "io/shared_library.hpp"
@@ -44,24 +45,35 @@ struct Libarchive {
 };
 
 const Libarchive& libarchive(const std::string& file) {
+  const detail::ForkDelay delay;
   static const Libarchive functions{{PLINALG_LIBARCHIVE, file}};
   return functions;
 }
 
-/// libarchive converts names to and from the thread's locale, and fails where that is ASCII.
-class Utf8Names {
+/// For the calls that read or write a header. They convert names to and from the thread's locale,
+/// and fail where that is ASCII. They also take the C library's locks on time zones and on iconv.
+class HeaderScope {
  public:
-  Utf8Names() {
+  HeaderScope() {
     static const auto utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
     previous_ = ::uselocale(utf8);
   }
-  Utf8Names(const Utf8Names&) = delete;
-  Utf8Names& operator=(const Utf8Names&) = delete;
-  ~Utf8Names() { ::uselocale(previous_); }
+  HeaderScope(const HeaderScope&) = delete;
+  HeaderScope& operator=(const HeaderScope&) = delete;
+  ~HeaderScope() { ::uselocale(previous_); }
 
  private:
+  detail::ForkDelay delay_;
   locale_t previous_;
 };
+
+std::shared_ptr<archive> owned(archive* made, int (*free)(archive*)) {
+  if (made == nullptr) throw std::bad_alloc();
+  return {made, [free](archive* handle) {
+            const detail::ForkDelay iconv_takes_a_lock;
+            free(handle);
+          }};
+}
 
 std::string last_error(const Libarchive& lib, archive* handle) {
   const char* message = lib.archive_error_string(handle);
@@ -103,8 +115,7 @@ ArchiveReader::ArchiveReader(const InputFile& file, FileFormat format)
 void ArchiveReader::restart() {
   constexpr std::size_t block_bytes = 1 << 16;
   const Libarchive& lib = libarchive(file_.name());
-  archive_.reset(lib.archive_read_new(), lib.archive_read_free);
-  if (!archive_) throw std::bad_alloc();
+  archive_ = owned(lib.archive_read_new(), lib.archive_read_free);
   (format_ == FileFormat::tar ? lib.archive_read_support_format_tar
                               : lib.archive_read_support_format_zip_seekable)(archive_.get());
   ::lseek(file_.descriptor(), 0, SEEK_SET);
@@ -115,7 +126,7 @@ void ArchiveReader::restart() {
 
 std::optional<ArchiveReader::Member> ArchiveReader::next() {
   const Libarchive& lib = libarchive(file_.name());
-  const Utf8Names utf8;
+  const HeaderScope scope;
   for (archive_entry* entry = nullptr;;) {
     const int status = lib.archive_read_next_header(archive_.get(), &entry);
     if (status == ARCHIVE_EOF) return std::nullopt;
@@ -160,8 +171,7 @@ void ArchiveReader::fail() const {
 
 ZipWriter::ZipWriter(const ByteSink& sink, std::string file) : sink_(sink), file_(std::move(file)) {
   const Libarchive& lib = libarchive(file_);
-  archive_.reset(lib.archive_write_new(), lib.archive_write_free);
-  if (!archive_) throw std::bad_alloc();
+  archive_ = owned(lib.archive_write_new(), lib.archive_write_free);
   // No exception may cross libarchive. After one, the rest of the archive is dropped.
   const auto write = [](archive*, void* writer, const void* bytes, std::size_t count) {
     auto& self = *static_cast<ZipWriter*>(writer);
@@ -178,9 +188,9 @@ ZipWriter::ZipWriter(const ByteSink& sink, std::string file) : sink_(sink), file
         lib.archive_write_open(archive_.get(), this, nullptr, write, nullptr) == ARCHIVE_OK);
 }
 
-void ZipWriter::add(const std::string& name, Index size, const Writer& write) {
+void ZipWriter::write_header(const std::string& name, Index size) {
   const Libarchive& lib = libarchive(file_);
-  const Utf8Names utf8;
+  const HeaderScope scope;
   if (std::mbstowcs(nullptr, name.c_str(), 0) == static_cast<std::size_t>(-1)) {
     refuse_to_write(file_, fmt::format("the name {} is not UTF-8", excerpt(name)));
   }
@@ -190,6 +200,11 @@ void ZipWriter::add(const std::string& name, Index size, const Writer& write) {
   lib.archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
   lib.archive_entry_set_size(entry.get(), size);
   check(lib.archive_write_header(archive_.get(), entry.get()) == ARCHIVE_OK);
+}
+
+void ZipWriter::add(const std::string& name, Index size, const Writer& write) {
+  const Libarchive& lib = libarchive(file_);
+  write_header(name, size);
   write([&](std::string_view bytes) {
     check(lib.archive_write_data(archive_.get(), bytes.data(), bytes.size()) == std::ssize(bytes));
   });

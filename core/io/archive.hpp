@@ -47,6 +47,7 @@ class ZipWriter {
   void finish();
 
  private:
+  void write_header(const std::string& name, Index size);
   void check(bool done) const;
 
   const ByteSink& sink_;

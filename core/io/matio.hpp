@@ -3,7 +3,7 @@
 
 #include <matio.h>
 
-#include <mutex>
+#include <plinalg/detail/fork_safety.hpp>
 #include <set>
 
 #include "io/formats.hpp"
@@ -24,10 +24,11 @@ struct Matio {
   PLINALG_IMPORT(Mat_VarWrite);
   PLINALG_IMPORT(Mat_VarFree);
   /// HDF5 can be built without locks of its own.
-  mutable std::mutex mutex;
+  mutable detail::ForkSafeMutex mutex;
 };
 
 inline const Matio& matio(const std::string& file) {
+  const detail::ForkDelay delay;
   static const Matio functions{{PLINALG_LIBMATIO, file}};
   return functions;
 }

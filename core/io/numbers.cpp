@@ -7,6 +7,7 @@
 #include <clocale>
 #include <cmath>
 #include <cstdlib>
+#include <plinalg/detail/fork_safety.hpp>
 
 #include "io/text.hpp"
 
@@ -67,6 +68,7 @@ class Scanner {
 
   // from_chars does not tell overflow from underflow.
   double out_of_range(const std::string& digits) {
+    const detail::ForkDelay delay;
     static const auto plain = newlocale(LC_ALL_MASK, "C", nullptr);
     const double value = single_ ? strtof_l(digits.c_str(), nullptr, plain)
                                  : strtod_l(digits.c_str(), nullptr, plain);

@@ -3,6 +3,7 @@
 #include <iconv.h>
 
 #include <cerrno>
+#include <plinalg/detail/fork_safety.hpp>
 
 #include "io/compression.hpp"
 #include "io/entries.hpp"
@@ -28,6 +29,7 @@ FileFormat format_by_contents(const InputFile& file) {
 }
 
 InputFile utf8_from_utf16(const InputFile& file) {
+  const detail::ForkDelay iconv_takes_a_lock;
   iconv_t opened = ::iconv_open("UTF-8", "UTF-16");
   if (reinterpret_cast<std::intptr_t>(opened) == -1) file.fail(0, "this system cannot read UTF-16");
   const std::unique_ptr<void, decltype(&::iconv_close)> converter(opened, ::iconv_close);

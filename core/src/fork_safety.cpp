@@ -1,4 +1,4 @@
-#include "fork_safety.hpp"
+#include <plinalg/detail/fork_safety.hpp>
 
 #include <pthread.h>
 

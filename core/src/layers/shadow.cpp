@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <plinalg/detail/fork_safety.hpp>
 
 #include "layers/describe.hpp"
 #include "routing/backend_names.hpp"
@@ -32,6 +33,7 @@ Request on_magnitudes(Request request) {
 
 const ShadowJudge& open_judge() {
   const fs::path path = library_folder() / PLINALG_VERIFY_LIBRARY;
+  const ForkDelay delay;
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = library != nullptr ? dlsym(library, shadow_judge_symbol) : nullptr;
   if (entry == nullptr)

@@ -8,7 +8,7 @@
 #include <map>
 #include <plinalg/error.hpp>
 
-#include "fork_safety.hpp"
+#include <plinalg/detail/fork_safety.hpp>
 
 namespace plinalg::detail {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "fork_safety.hpp"
+#include <plinalg/detail/fork_safety.hpp>
 #include "layers/trace_file.hpp"
 #include "routing/router.hpp"
 

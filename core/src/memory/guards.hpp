@@ -4,7 +4,7 @@
 #include <array>
 #include <map>
 
-#include "fork_safety.hpp"
+#include <plinalg/detail/fork_safety.hpp>
 #include "memory/memory.hpp"
 
 namespace plinalg::detail {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <plinalg/context.hpp>
+#include <plinalg/detail/fork_safety.hpp>
 
 #include "routing/unusable_gpu.hpp"
 
@@ -17,6 +18,8 @@ std::shared_ptr<Backend> Backend::start(const PluginFile& file,
   }
   backend::LinAlgBackend* instance = nullptr;
   const char* reason = nullptr;
+  // A plugin, and the driver under it, take locks even to find that there is no GPU.
+  const ForkDelay delay;
   const backend::Code code = file.plugin->start(&options, &instance, &reason);
   if (code != backend::Code::ok || instance == nullptr) {
     refusal = {reason != nullptr ? reason : "it did not start, and gave no reason",

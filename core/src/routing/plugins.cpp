@@ -13,7 +13,7 @@
 #include <map>
 #include <sstream>
 
-#include "fork_safety.hpp"
+#include <plinalg/detail/fork_safety.hpp>
 
 namespace plinalg::detail {
 namespace {

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <plinalg/backend/ops/sparse.hpp>
 
-#include "fork_safety.hpp"
+#include <plinalg/detail/fork_safety.hpp>
 #include "routing/backend_names.hpp"
 #include "routing/choice.hpp"
 #include "routing/thread_limit.hpp"

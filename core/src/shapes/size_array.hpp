@@ -7,7 +7,7 @@
 #include <plinalg/backend/length.hpp>
 #include <plinalg/sizes.hpp>
 
-#include "fork_safety.hpp"
+#include <plinalg/detail/fork_safety.hpp>
 #include "memory/memory.hpp"
 #include "shapes/size_list.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <plinalg/sparse.hpp>
 
-#include "fork_safety.hpp"
+#include <plinalg/detail/fork_safety.hpp>
 #include "memory/memory.hpp"
 #include "sparse/structure.hpp"
 

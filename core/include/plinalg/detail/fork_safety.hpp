@@ -3,12 +3,13 @@
 #pragma once
 
 #include <mutex>
+#include <plinalg/types.hpp>
 
 namespace plinalg::detail {
 
 /// While it lives, another thread's fork waits. One belongs before each function-local static that
 /// is not constant, since its initialization holds a lock too.
-class ForkDelay {
+class PLINALG_API ForkDelay {
  public:
   ForkDelay() { begin(); }
   ForkDelay(const ForkDelay&) = delete;
