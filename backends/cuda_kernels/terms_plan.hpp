@@ -52,6 +52,11 @@ inline Terms terms(const ops::Eig& op, DType type, const gpu::Properties& gpu) {
   return terms(op.problem, type, gpu);
 }
 Terms terms(const ops::Expm& op, DType type, const gpu::Properties& gpu);
+inline constexpr int most_screened_lu_side = 32;
+inline Terms terms(const ops::ScreenedGetrf& /*op*/, DType /*type*/,
+                   const gpu::Properties& /*gpu*/) {
+  return {.max_extent = most_screened_lu_side};
+}
 Terms terms(const ops::JudgeQr& op, DType type, const gpu::Properties& gpu);
 Terms terms(const ops::Lstsq& op, DType type, const gpu::Properties& gpu);
 

@@ -82,8 +82,6 @@ class Arguments {
   Call& call_;
 };
 
-Index count_of(const Operand& a) { return a.table != nullptr ? a.table->count : 1; }
-
 /// The rows and the columns of every item.
 std::pair<Sizes, Sizes> sides_of(const Operand& a) {
   if (a.table == nullptr) return {a.rows, a.cols};
@@ -131,13 +129,15 @@ void lu_solve(const Arguments& in) {
 }
 
 /// Factors are taken out only to solve with, so those that a solve would refuse fail here.
-void give_factors_to_solve_with(const Arguments& in, const detail::Factors& factors, Array taken) {
+void cho_factor(const Arguments& in) {
+  const auto factors = in.factored(Method::cholesky, "cho_factor", in.optional<Triangle>());
+  Array lower = factors.lower();
   const Array no_columns = in.a().table != nullptr
                                ? detail::block(in.a(), 0, 0, sides_of(in.a()).first, 0)
                                : Array{.operand = in.a().block(0, 0, in.a().rows, 0)};
   std::ignore = factors.solve(no_columns, Apply::plain, NearSingular::fail, in.status);
-  detail::run(in.context, ops::Poison{in.status->operand(), taken});
-  in.give(std::move(taken));
+  detail::run(in.context, ops::Poison{in.status->operand(), lower});
+  in.give(std::move(lower));
 }
 
 void eigh(const Arguments& in, Vectors vectors) {
@@ -173,13 +173,10 @@ void determinant(const Arguments& in, std::initializer_list<DeterminantPart> par
 
 void lstsq(const Arguments& in) {
   const auto fit = in.noted(detail::lstsq(in.context, in.a(), in.b(), in.optional(),
-                                          Covariance::none, in.a().table == nullptr));
-  const Operand& x = fit.values;
+                                          Covariance::none, detail::RanksAs::column));
   in.give(fit.values);
   in.give(fit.left, Form::vector);
-  // One A has one rank for all items.
-  const Sizes ranks = in.a().table != nullptr ? fit.ranks : fit.ranks.max();
-  in.give(raw::column_of(in.context, x.location, ranks, count_of(x)), Form::numbers);
+  in.give(fit.rank_column, Form::numbers);
 }
 
 /// A has a row of singular values for each item, and the second input the groups' starts.
@@ -242,10 +239,7 @@ const std::map<std::string_view, Function>& functions() {
       {"cholesky", {[](In in) {
          in.give(in.factored(Method::cholesky, "cholesky", in.optional<Triangle>()).lower());
        }}},
-      {"cho_factor", {[](In in) {
-         const auto factors = in.factored(Method::cholesky, "cho_factor", in.optional<Triangle>());
-         give_factors_to_solve_with(in, factors, factors.lower());
-       }}},
+      {"cho_factor", {cho_factor}},
       {"solve_spd", {[](In in) {
          in.give(in.factored(Method::cholesky, "solve_spd", in.optional<Triangle>())
                      .solve(in.b(), Apply::plain, NearSingular::fail, in.status));
@@ -256,9 +250,9 @@ const std::map<std::string_view, Function>& functions() {
       // `Triangle` and `Diagonal`
       {"solve_triangular", {solve_triangular}},
       {"lu_factor", {[](In in) {
-         const auto factors = in.factored(Method::lu, "lu_factor");
-         give_factors_to_solve_with(in, factors, factors.packed());
-         in.give(factors.pivots(), Form::vector);
+         const auto lu = in.noted(detail::lu_factor(in.context, in.a()));
+         in.give(lu.values);
+         in.give(lu.left, Form::vector);
        }}},
       // The pivots; `Apply`
       {"lu_solve", {lu_solve}},

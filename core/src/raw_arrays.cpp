@@ -21,15 +21,6 @@ Array allocate_batch(Context& context, Location location, DType type, const Size
   return context.engine().arrays().make({caller, location, type}, Shapes{rows, cols});
 }
 
-Array column_of(Context& context, Location location, const Sizes& sizes, Index count) {
-  const Driver work(context, caller, location, Lifetime::result);
-  const Array given = work.column_of(sizes);
-  if (!given.operand.is_number()) return work.copy_of(given);
-  Array column = allocate(context, location, DType::i32, {count, 1});
-  work.run(ops::Fill{given, given, column});
-  return column;
-}
-
 Array gather(Context& context, DType type, std::span<const Operand> items) {
   const Turn turn = context.engine().take_turn();
   return context.engine().arrays().gather(type, items);

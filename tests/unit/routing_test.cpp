@@ -196,7 +196,46 @@ TEST_F(Routing, ABatchThatTheGpuWouldLoopOverGoesToTheCpuUnlessStrict) {
     EXPECT_EQ(values.to_host().back(), HostMatrix<std::complex<double>>(9, 1, 2));
     EXPECT_EQ(warnings.size(), strict ? 0 : 1);
   }
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("item by item; using the CPU")));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("matrices of this size; using the CPU")));
+}
+
+class FusedEig : public testing::Test {
+ protected:
+  FusedEig() {
+    const std::filesystem::path file = test_plugin("fuses_eig");
+    std::filesystem::create_symlink(file, folder_ / file.filename());
+  }
+
+  static std::vector<std::string> warnings_of(ContextOptions options, Index side, Index count) {
+    std::vector<std::string> warnings;
+    options.on_warning = [&](const std::string& message) { warnings.push_back(message); };
+    Context ctx(options);
+    Host a = scaled_identity(side, 2);
+    a(side - 1, side - 1) = 3;
+    const auto values = eig(ctx, ctx.upload(std::vector<Host>(count, a))).values;
+    EXPECT_EQ(values.location(), Location::device);
+    HostMatrix<std::complex<double>> expected(side, 1, 2);
+    expected(side - 1, 0) = 3;
+    EXPECT_THAT(values.to_host(), testing::Each(expected));
+    return warnings;
+  }
+
+ private:
+  TemporaryFolder folder_;
+  Variable path_{"PLINALG_PLUGIN_PATH", folder_.path()};
+};
+
+TEST_F(FusedEig, GoesToTheCpuWhereThatIsFaster) {
+  for (const Index count : {1, 3}) {
+    EXPECT_THAT(warnings_of({.backend = "auto"}, 9, count),
+                ElementsAre(HasSubstr("the GPU would be slower")));
+  }
+}
+
+TEST_F(FusedEig, StaysForASmallGainOrIfTheProgramInsists) {
+  EXPECT_THAT(warnings_of({.backend = "auto"}, 8, 3), IsEmpty());
+  EXPECT_THAT(warnings_of({.backend = "auto", .strict = true}, 9, 3), IsEmpty());
+  EXPECT_THAT(warnings_of({.backend = "fuses_eig"}, 9, 3), IsEmpty());
 }
 
 }  // namespace

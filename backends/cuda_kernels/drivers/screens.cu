@@ -68,24 +68,16 @@ struct Rows {
       const Real scale = Exponents<Real>::power(Exponents<Real>::safe_of(bits));
       scales[place.item](i, 0) = scale;
       for (int k = 0; k < columns.cols; ++k) columns(i, k) = probe<T>(i, k) * scale;
-      if (!is_for_lu()) continue;
-      // The squares of moderate rows stay in range.
-      double sum = 0;
-#pragma unroll in_flight
-      for (int row = 0; row < n; ++row) {
-        sum += gpu::is_cx<T> ? sqrt(squared_size(a(row, i))) : gpu::abs1(a(row, i));
-      }
-      total.norm = fmax(total.norm, sum);
+      if (is_for_lu()) total.norm = fmax(total.norm, column_norm(a, i));
     }
     return total;
   }
 
   __device__ void finish(Index item, Total total) const {
-    constexpr int moderate = sizeof(Real) == sizeof(float) ? 32 : 256;
     const auto [least, most] = total.exponents;
     const Index n = matrices[item].rows;
     const bool is_plain =
-        n == 0 || (least >= -moderate && most < moderate &&
+        n == 0 || (is_moderate_row<T>(least) && is_moderate_row<T>(most) &&
                    (is_for_lu() || Exponents<double>::power(most - least) <= ops::most_growth(n)));
     norms.store(item, static_cast<Real>(total.norm));
     codes.store(item, is_plain ? status::ok : status::undecided);

@@ -33,6 +33,21 @@ inline constexpr int least_probes = sizeof(RealOf<T>) == sizeof(float) ? 4 : 2;
 template <class T>
 inline constexpr float unlucky_share = sizeof(RealOf<T>) == sizeof(float) ? 1.0F / 16 : 1e-4F;
 
+/// The largest 1-norm of a solution for a probe, or of a column of the inverse, that leaves no
+/// doubt. The scaled A has a 1-norm of about twice its side at most.
+template <class T>
+__device__ RealOf<T> most_plain_stretch(int side) {
+  constexpr RealOf<T> share = unlucky_share<T> / (2 * epsilon<T>);
+  return __fdividef(share, static_cast<float>(max(side, 1)));
+}
+
+/// LU without scaling stays in range on a row whose largest part has such an exponent.
+template <class T>
+__device__ bool is_moderate_row(int exponent) {
+  constexpr int moderate = sizeof(RealOf<T>) == sizeof(float) ? 32 : 256;
+  return exponent >= -moderate && exponent < moderate;
+}
+
 /// An entry in [-1, 1).
 template <class T>
 __device__ T probe(int row, int col) {
@@ -40,6 +55,17 @@ __device__ T probe(int row, int col) {
   bits = (bits ^ (bits >> 15U)) * 0x85ebca6bU;
   bits = (bits ^ (bits >> 13U)) * 0xc2b2ae35U;
   return T(static_cast<float>(static_cast<int>(bits)) * 0x1p-31F);
+}
+
+/// Its 1-norm. The squares of moderate rows stay in range.
+template <class T>
+__device__ double column_norm(const Item<const T>& a, int col) {
+  double sum = 0;
+#pragma unroll 8
+  for (int row = 0; row < static_cast<int>(a.rows); ++row) {
+    sum += gpu::is_cx<T> ? sqrt(squared_size(a(row, col))) : gpu::abs1(a(row, col));
+  }
+  return sum;
 }
 
 /// A product that cannot overflow on the way, of factors that are far from the ends of the range.
@@ -83,13 +109,10 @@ struct SystemJob {
         wants_determinant(!systems.x.present()),
         allows_near_singular(systems.allows_near_singular) {}
 
-  /// The largest 1-norm of a solution for a probe, or of a column of the inverse, that leaves no
-  /// doubt. The scaled A has a 1-norm of about twice its side at most.
   [[nodiscard]] __device__ Real most_stretch(int side) const {
     // Beyond this, a pivot's square could underflow.
     constexpr Real allowed = 1e15F;
-    constexpr Real share = unlucky_share<T> / (2 * epsilon<T>);
-    return allows_near_singular ? allowed : __fdividef(share, static_cast<float>(max(side, 1)));
+    return allows_near_singular ? allowed : most_plain_stretch<T>(side);
   }
 
   /// Element (row, col) of B, or of the identity.

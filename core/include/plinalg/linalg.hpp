@@ -146,7 +146,7 @@ template <Input A, detail::Holding<ElementOf<A>> B>
 auto lstsq(Context& context, const A& a, const B& b, Resident /*form*/,
            std::optional<double> rcond = {}, Covariance covariance = Covariance::none) {
   auto result = detail::lstsq(context, detail::operand_of(a), detail::operand_of(b), rcond,
-                              covariance, false);
+                              covariance, detail::RanksAs::sizes);
   const Sizes ranks = result.ranks;
   return detail::least_squares<A, B>(std::move(result), ranks);
 }

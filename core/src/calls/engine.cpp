@@ -69,6 +69,16 @@ bool is_repeatable(const Request& request) {
   return true;
 }
 
+Need need_of(const Request& request, const Workload& workload, bool internal, bool recorded) {
+  return {.name = request.caller.name,
+          .least_extent = workload.least_extent,
+          .resident = any_in(Location::device, request),
+          .internal = internal,
+          .slots = request.slots.data(),
+          .recorded = recorded,
+          .awaited = request.is_awaited};
+}
+
 }  // namespace
 
 Engine::Engine(ContextOptions options, Modes modes)
@@ -181,9 +191,7 @@ void Engine::dispatch(Request& request, bool internal) {
   if (recent != nullptr) recent->assign(request, workload);
   normalise(request);
   Backend* direct =
-      execute(request, workload, plan.get(),
-              {request.caller.name, workload.least_extent, any_in(Location::device, request),
-               internal, request.slots.data(), deferred});
+      execute(request, workload, plan.get(), need_of(request, workload, internal, deferred));
   // For larger host data, the route changes once a GPU has repaid its start-up.
   if (recent != nullptr && (tiny || any_in(Location::device, request))) recent->backend = direct;
 }
@@ -334,6 +342,19 @@ Location Engine::place(const Request& probe) {
                                          .least_extent = workload.least_extent,
                                          .slots = probe.slots.data()})
       .backend->location();
+}
+
+bool Engine::prefers_cpu(const Request& request) {
+  // Sizes that can change may be far below their bounds, and would have to be read.
+  if (!router_.automatic() || !any_in(Location::device, request) ||
+      arrays_.memory().defers_calls() ||
+      std::ranges::any_of(operands_of(request), &Operand::can_change)) {
+    return false;
+  }
+  const Workload workload = check(request).workload;
+  return workload.count > 0 &&
+         router_.prefers_cpu(as_call(with_scalars_per_item(request, workload.count), workload),
+                             need_of(request, workload, false, false));
 }
 
 bool Engine::fuses(const Request& probe, Location location) {

@@ -43,6 +43,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   Location place(const Request& probe);
   /// Whether a backend there takes the fused driver whose inputs `probe` has.
   bool fuses(const Request& probe, Location location);
+  /// Whether this call on resident data would go to the CPU, because that is faster.
+  bool prefers_cpu(const Request& request);
   /// After the GPU has run out of memory for `request`: whether to start over on the CPU.
   bool leaves_full_gpu(const Request& request);
   /// Throws unless this context can reach the operand.

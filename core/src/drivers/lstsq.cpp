@@ -23,7 +23,7 @@ void redo_undecided(const Driver& work, const ops::Lstsq& op, const Status& stat
 }
 
 Decomposition solve_fused(const Driver& work, const Operand& a, const Operand& b,
-                          const Cutoff& cutoff, bool reads_ranks) {
+                          const Cutoff& cutoff, RanksAs form) {
   const AllowNonFinite doubtful_items_are_redone(work.context());
   Decomposition result;
   const Array ranks = work.scalars(DType::i32, a);
@@ -46,14 +46,28 @@ Decomposition solve_fused(const Driver& work, const Operand& a, const Operand& b
   op.status = result.status.prepare(work.context(), op.x, Failure::negligible_column);
   work.run(op);
   redo_undecided(work, op, result.status, cutoff);
-  result.ranks = work.sizes_from(ranks, std::min(a.largest().rows, a.largest().cols), reads_ranks);
+  const Index most = std::min(a.largest().rows, a.largest().cols);
+  if (form == RanksAs::column && most > 0) {
+    result.rank_column = ranks;
+  } else {
+    result.ranks = work.sizes_from(ranks, most, form == RanksAs::host_sizes);
+  }
   return result;
+}
+
+/// One A has one rank for all items.
+Array column_of_ranks(const Driver& work, const Operand& a, const Decomposition& fit) {
+  const Array given = work.column_of(a.table != nullptr ? fit.ranks : fit.ranks.max());
+  if (!given.operand.is_number()) return work.copy_of(given);
+  Array column = work.scalars(DType::i32, fit.values);
+  work.run(ops::Fill{given, given, column});
+  return column;
 }
 
 }  // namespace
 
 Decomposition lstsq(Context& context, const Operand& a, const Operand& b,
-                    std::optional<double> rcond, Covariance covariance, bool reads_ranks) {
+                    std::optional<double> rcond, Covariance covariance, RanksAs ranks) {
   return drive(context, "lstsq", ops::Geqrf{.a = a, .tau = b}, [&](const Driver& work) {
     const Cutoff cutoff("lstsq", a, rcond);
     work.expect(rules::same_rows, a, b);
@@ -67,11 +81,13 @@ Decomposition lstsq(Context& context, const Operand& a, const Operand& b,
     const bool is_fused = a.table != nullptr && work.fuses(ops::Lstsq{a, b});
     const Array design = is_fused ? work.placed(a) : Array{.operand = a};
     const Array sides = is_fused ? work.placed(b) : Array{.operand = b};
-    Decomposition fit = is_fused ? solve_fused(work, design, sides, cutoff, reads_ranks)
+    Decomposition fit = is_fused ? solve_fused(work, design, sides, cutoff, ranks)
                                  : solve_least_squares(work, a, b, cutoff);
     if (!fit.left.operand.present()) fit.left = residual_squares(work, design, sides, fit.values);
     if (covariance == Covariance::compute)
       fit.right = covariance_of(work, design, fit.left, fit.ranks);
+    if (ranks == RanksAs::column && !fit.rank_column.operand.present())
+      fit.rank_column = column_of_ranks(work, a, fit);
     return fit;
   });
 }

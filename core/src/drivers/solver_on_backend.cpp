@@ -5,6 +5,22 @@
 #include "layers/allow_non_finite.hpp"
 
 namespace plinalg::detail {
+namespace {
+
+/// In one step where the backend has that for these sizes.
+void factor_and_screen(const Driver& work, const ops::ScreenedGetrf& op) {
+  if (work.fuses(ops::ScreenedGetrf{op.a})) return work.run(op);
+  const DType type = op.a.type;
+  const Array scales = work.make(real_of(type), shapes::diagonal, op.a);
+  const Array probes = work.make(type, shapes::solution, op.a, {.rows = 1, .cols = probe_count});
+  work.run(ops::ScreenRows{op.a, op.factor, scales, op.screen, op.norm, probes});
+  work.run(ops::Gesv{op.factor, op.pivots, probes, op.status});
+  if (is_single(type))
+    work.run(ops::Getrs{op.factor, op.pivots, probes, op.status, Apply::adjoint});
+  work.run(ops::ScreenLu{op.factor, scales, probes, op.screen});
+}
+
+}  // namespace
 
 void Solver::factor_on_backend(const Driver& work, const Operand& given) {
   const AllowNonFinite doubtful_items_are_redone(work.context());
@@ -13,19 +29,14 @@ void Solver::factor_on_backend(const Driver& work, const Operand& given) {
   const bool is_lu = method() == Method::lu;
   packed_ = work.make(type, same_shape, a);
   pivots_or_tau_ = work.make(is_lu ? DType::i32 : type, shapes::diagonal, a);
-  const Array scales = work.make(real_of(type), shapes::diagonal, a);
   const Operand& codes = status_.prepare(work.context(), packed_, pivot_failure());
   const Operand& screen = screen_.prepare(work.context(), packed_);
   if (is_lu) {
     norms_ = work.scalars(real_of(type), a);
     units_ = work.scalars(type, a);
-    const Array probes = work.make(type, shapes::solution, a, {.rows = 1, .cols = probe_count});
-    work.run(ops::ScreenRows{a, packed_, scales, screen, norms_, probes});
-    work.run(ops::Gesv{packed_, pivots_or_tau_, probes, codes});
-    if (is_single(type))
-      work.run(ops::Getrs{packed_, pivots_or_tau_, probes, codes, Apply::adjoint});
-    work.run(ops::ScreenLu{packed_, scales, probes, screen});
+    factor_and_screen(work, {a, packed_, pivots_or_tau_, screen, codes, norms_});
   } else {
+    const Array scales = work.make(real_of(type), shapes::diagonal, a);
     work.run(ops::ScreenRows{a, packed_, scales, screen});
     work.run(ops::Geqrf{packed_, pivots_or_tau_, codes});
   }

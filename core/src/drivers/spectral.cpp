@@ -103,9 +103,12 @@ Decomposition fused_eigh(const Driver& work, const Operand& a, Vectors vectors,
 
 void geev(Context& context, const ops::Geev& op) {
   const Driver work(context, "geev", op.a.location, Lifetime::temporary);
-  if (work.fuses(ops::Eig{{op.a}})) return work.run(ops::Eig{op});
+  Request unordered(op, {"geev"});
+  unordered.is_awaited = true;
+  if (work.fuses(ops::Eig{{op.a}}) && !context.engine().prefers_cpu(unordered))
+    return work.run(ops::Eig{op});
   context.engine().arrays().memory().refuse_while_recording("geev");
-  work.run(op);
+  submit(context, unordered);
   std::vector<std::vector<Index>> orders;
   for (const Numbers& values : work.read_items(op.values)) {
     orders.push_back(eigenvalue_order(values, epsilon_of(op.a.type)));

@@ -30,6 +30,10 @@ class Backend : public std::enable_shared_from_this<Backend> {
   [[nodiscard]] const PluginFile& file() const { return file_; }
   [[nodiscard]] const std::string& name() const { return file_.name; }
   [[nodiscard]] Location location() const { return on_host_ ? Location::host : Location::device; }
+  /// `other` must have loaded.
+  [[nodiscard]] bool shares_memory_with(const PluginFile& other) const {
+    return std::string_view(other.plugin->domain) == file_.plugin->domain;
+  }
   [[nodiscard]] backend::LinAlgBackend& abi() const { return *instance_; }
   [[nodiscard]] backend::Identity identity() const;
   [[nodiscard]] const char* last_error() const;

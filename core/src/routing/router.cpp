@@ -4,10 +4,8 @@
 
 #include <atomic>
 #include <cmath>
-#include <cstdio>
 #include <plinalg/backend/ops/sparse.hpp>
 
-#include <plinalg/detail/fork_safety.hpp>
 #include "routing/backend_names.hpp"
 #include "routing/choice.hpp"
 #include "routing/thread_limit.hpp"
@@ -29,10 +27,6 @@ std::string not_found(const std::string& name) {
   const std::string text =
       fmt::format("no plugin named {} was found in {}", name, searched_folders());
   return is_optional_backend(name) ? fmt::format("{}; {}", text, missing_plugins_advice) : text;
-}
-
-bool shares_memory(const PluginFile& file, const Backend& device) {
-  return std::string_view(file.plugin->domain) == device.file().plugin->domain;
 }
 
 /// The route through `candidate`. It has no backend unless the answer was yes.
@@ -64,27 +58,7 @@ std::string refusal_of(const Backend& refuser, const backend::Offer& offer, cons
       offer.answer == Answer::declined);
 }
 
-/// A server's PCI bus takes milliseconds to search, so a process does it once.
-bool machine_has_gpu() {
-  const ForkDelay delay;
-  static const bool found = has_nvidia_gpu("/");
-  return found;
-}
-
-/// False if this process has asked before.
-bool is_first_in_process(const std::string& message) {
-  static constinit ForkSafeMutex mutex;
-  const std::lock_guard lock(mutex);
-  // Never destroyed: a static context may be used after main has returned.
-  static auto& seen = *new std::set<std::string>;
-  return seen.insert(message).second;
-}
-
 }  // namespace
-
-void print_warning(const std::string& message) {
-  std::fputs(("plinalg: warning: " + message + "\n").c_str(), stderr);
-}
 
 Router::Router(ContextOptions options, Index guard_bytes) : options_(std::move(options)) {
   static std::atomic<std::uint64_t> contexts = 0;
@@ -177,39 +151,8 @@ Backend* Router::device() {
   return device_;
 }
 
-void Router::warn_of_unusable_gpu() {
-  std::vector<GpuRefusal> refusals;
-  for (const PluginFile* file : all_plugins()) {
-    // A file that did not load has only its name to say that it is for a GPU.
-    const bool is_for_gpu = file->plugin != nullptr ? !file->on_host() && attempts_.contains(file)
-                                                    : is_optional_backend(file->name);
-    if (!is_for_gpu) continue;
-    const auto& [started, refusal] = start(*file);
-    if (started) continue;
-    const bool shares_working_gpu =
-        device_ != nullptr && (file->plugin == nullptr || shares_memory(*file, *device_));
-    refusals.push_back({file->name, refusal.reason, refusal.had_hardware || shares_working_gpu});
-  }
-  if (device_ == nullptr) {
-    const std::string warning = unusable_gpu_warning(refusals, machine_has_gpu());
-    if (!warning.empty()) warn_of_set_up(warning);
-    return;
-  }
-  for (const GpuRefusal& refusal : refusals) {
-    if (!refusal.had_gpu) continue;
-    warn_of_set_up(fmt::format("backend {} cannot use the GPU: {}; using {} without it",
-                               refusal.backend, refusal.reason, device_->name()));
-  }
-}
-
-// Every context meets the same fault. Each handler hears of it once, and so does standard error.
-void Router::warn_of_set_up(const std::string& message) {
-  if (warned_.insert(message).second && (options_.on_warning || is_first_in_process(message)))
-    warn(message);
-}
-
 Backend* Router::start_beside_device(const PluginFile& file) {
-  if (device() == nullptr || !shares_memory(file, *device_)) return nullptr;
+  if (device() == nullptr || !device_->shares_memory_with(file)) return nullptr;
   const bool is_new = !attempts_.contains(&file);
   Backend* sibling = start(file).backend.get();
   if (is_new && sibling == nullptr) warn_of_unusable_gpu();
@@ -234,14 +177,6 @@ std::vector<const Backend*> Router::started() const {
   return backends;
 }
 
-void Router::warn(const std::string& message) const {
-  if (options_.on_warning) {
-    options_.on_warning(message);
-  } else {
-    print_warning(message);
-  }
-}
-
 Route Router::choose(const Call& call, const Need& need) {
   if ((need.internal && !need.resident) || need.gpu_is_full || !unavailable_.empty())
     return choose_on_host(call, need);
@@ -261,22 +196,29 @@ Route Router::choose(const Call& call, const Need& need) {
   return route && !cpu_is_faster(route, call, need) ? route : leave_device(call, need);
 }
 
-// A spectral routine that waits takes a batch item by item, while the CPU gives each a core.
+// A GPU gives an item of a spectral routine one multiprocessor, or takes the items in turn. The CPU
+// gives each a core, which is faster if they are few.
 bool Router::cpu_is_faster(const Route& on_device, const Call& call, const Need& need) {
+  // A smaller gain would repay neither the wait nor the warning.
+  constexpr double least_gain_seconds = 1e-3;
   const bool may_leave =
       automatic() && options_.fallback && !options_.strict && !need.internal && !need.recorded;
-  if (!may_leave || !on_device.offer.waits || call.count < 2 ||
+  const bool waits = need.awaited || (on_device.offer.waits && call.count > 1);
+  if (!may_leave || !waits || on_device.offer.seconds < least_gain_seconds ||
       backend::ops::family_of(call.operation) != backend::ops::Family::spectral) {
     return false;
   }
-  // The estimates are rough, and the results are wanted on the GPU. Its corrections were measured
-  // with transfers, so they do not apply.
-  constexpr double margin = 2;
   const Route on_host = best_on_host(call, need);
   if (!on_host) return false;
+  // The GPU's corrections were measured with transfers, so they do not apply.
   const double host_seconds = corrections_.ratio(*on_host.backend, call) * on_host.offer.seconds;
-  return margin * (host_seconds + moving_seconds(device_->file(), call, need)) <
+  return host_seconds + moving_seconds(device_->file(), call, need) + least_gain_seconds <
          on_device.offer.seconds;
+}
+
+bool Router::prefers_cpu(const Call& call, const Need& need) {
+  const Route route = automatic() ? choose_on_device(call, need) : Route{};
+  return route && cpu_is_faster(route, call, need);
 }
 
 bool Router::fuses(const Call& call, const Need& need, Location location) {
@@ -351,7 +293,7 @@ Reason Router::explain(const Call& call, const Need& need, const Route& route) {
   if (need.internal) return {"where the data is"};
   const bool on_host = route.backend->location() == Location::host;
   if (automatic() && need.resident && on_host && choose_on_device(call, need))
-    return {"the GPU would take this batch item by item", true};
+    return {"the GPU would be slower on so few matrices of this size", true};
   if (!automatic() || (need.resident && on_host)) {
     Backend& refuser = on_host && device_ != nullptr ? refuser_on_device(call, need) : *named_;
     return {refusal_of(refuser, ask(refuser, call, need).offer, call), true};
@@ -370,7 +312,7 @@ double Router::moving_seconds(const PluginFile& file, const Call& call, const Ne
       std::any_of(call.operands, call.operands + call.operand_count, [](const Operand& operand) {
         return operand.table != nullptr && !is_packed(operand) && !is_packed(operand.t());
       });
-  const double bytes_per_second = device_ != nullptr && shares_memory(file, *device_)
+  const double bytes_per_second = device_ != nullptr && device_->shares_memory_with(file)
                                       ? corrections_.link_bytes_per_second(*device_)
                                       : file.plugin->transfer_bytes_per_second;
   return transfer_seconds(call, need.slots, bytes_per_second, scattered);

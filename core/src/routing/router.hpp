@@ -27,6 +27,8 @@ struct Need {
   bool recorded = false;
   /// The GPU has turned out to have no room for this call on host data.
   bool gpu_is_full = false;
+  /// As in `Request`.
+  bool awaited = false;
 };
 
 struct Route {
@@ -57,6 +59,8 @@ class Router {
 
   /// Whether a backend that may run this fused driver, in `location`, takes all of its items.
   bool fuses(const backend::Call& call, const Need& need, Location location);
+  /// Whether `choose` would give this call on resident data to the CPU, to save time.
+  bool prefers_cpu(const backend::Call& call, const Need& need);
   /// Whether host data that the GPU has no room for may stay on the CPU. If so, this warns once.
   bool leaves_full_gpu(const char* operation);
 

@@ -134,6 +134,8 @@ struct Decomposition {
   Array right;
   Sizes ranks;
   Status status;
+  /// The ranks as i32 numbers, a row per item.
+  Array rank_column;
 };
 
 struct Refinement {
@@ -147,17 +149,23 @@ struct Refinement {
 PLINALG_API Refinement solve_spd(Context& context, const Operand& a, const Operand& b,
                                  std::optional<Triangle> named, NearSingular near_singular);
 
+/// The packed factors in `values`, and the pivots in `left`, to be solved with where no check can
+/// follow. So an item fails, and is NaN, if `solve` would refuse it or its factors have overflowed.
+PLINALG_API Decomposition lu_factor(Context& context, const Operand& a);
+
 enum class SvdVectors { none, thin, full };
 
 PLINALG_API Decomposition eigh(Context& context, const Operand& a, const Operand& b,
                                Vectors vectors, std::optional<Triangle> named);
 PLINALG_API Decomposition eig(Context& context, const Operand& a, Vectors vectors);
 PLINALG_API Decomposition svd(Context& context, const Operand& a, SvdVectors vectors);
-/// Its `left` has the residual sums of squares, and its `right` the covariance. Unless
-/// `reads_ranks`, those of a batch may stay on the GPU.
+/// `sizes` may stay on the GPU. With `column`, only `Decomposition::rank_column` has the ranks, and
+/// there can be no covariance.
+enum class RanksAs { host_sizes, sizes, column };
+/// Its `left` has the residual sums of squares, and its `right` the covariance.
 PLINALG_API Decomposition lstsq(Context& context, const Operand& a, const Operand& b,
                                 std::optional<double> rcond, Covariance covariance = {},
-                                bool reads_ranks = true);
+                                RanksAs ranks = RanksAs::host_sizes);
 /// Its `values` are the columns' order.
 PLINALG_API Decomposition pivoted_qr(Context& context, const Operand& a);
 

@@ -11,8 +11,6 @@ namespace plinalg::detail::raw {
 PLINALG_API Array allocate(Context& context, Location location, DType type, Shape shape);
 PLINALG_API Array allocate_batch(Context& context, Location location, DType type, const Sizes& rows,
                                  const Sizes& cols);
-/// A new column of `count` i32 sizes. It does not wait for those that only the GPU knows.
-PLINALG_API Array column_of(Context& context, Location location, const Sizes& sizes, Index count);
 /// A batch of existing single matrices, alike in location and conjugation.
 PLINALG_API Array gather(Context& context, DType type, std::span<const Operand> items);
 /// Copies between two operands of the same shapes and type, wherever each is.

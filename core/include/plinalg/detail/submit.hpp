@@ -48,6 +48,8 @@ struct Request {
   void (*extra_rule)();
   /// It is a step of a value function, whose shapes may not come again.
   bool returns_value = false;
+  /// The caller waits for its results at once, so no GPU gains by running ahead of the host.
+  bool is_awaited = false;
   std::uint32_t operand_count = 0;
   std::uint32_t option_count = 0;
   std::array<Operand, max_operands> operands;

@@ -265,6 +265,31 @@ struct ScreenLu {
   double flops() const { return volume(factor.rows, factor.cols); }
 };
 
+/// `ScreenRows`, `Getrf` into `factor`, and `ScreenLu`, for small items. `status` and the real
+/// `norm` are optional. An item whose factor is not finite fails in `status`, or without that in
+/// `screen`.
+struct ScreenedGetrf {
+  static constexpr std::uint32_t id = 112;
+  static constexpr const char* name = "screened_getrf";
+  static constexpr Family family = Family::lu;
+  static constexpr bool is_driver = true;
+  Operand a, factor, pivots, screen, status, norm;
+
+  void fields(auto& v) {
+    v(a, in("A", layout::any));
+    v(factor, out("the factor"));
+    v(pivots, out("pivots"));
+    v(screen, scalar_out("the screen"));
+    v(status, scalar_out("status"));
+    v(norm, scalar_out("the norm"));
+  }
+  Mismatch mismatch() const {
+    return require_square(a) | require(a.sides() == factor.sides(), "they must agree", a, factor) |
+           require_diagonal_length(a, pivots);
+  }
+  double flops() const { return 2 * volume(a.rows, a.rows, a.rows) / 3; }
+};
+
 /// Copies the items whose `screen` is undecided from A to `kept`. `failure` says whether their A
 /// and factor are finite, and so does `status` if they are not. `unit` is the power of two at or
 /// below their largest part, and the real `norm` becomes their 1-norm in that unit. Other items
@@ -365,6 +390,6 @@ struct Expm {
 };
 
 using Drivers = List<Solve, Det, Cholesky, JudgeCholesky, JudgeQr, Lstsq, ScreenRows, ScreenLu,
-                     KeepUndecided, Eig, Expm, SolveCholesky>;
+                     KeepUndecided, Eig, Expm, SolveCholesky, ScreenedGetrf>;
 
 }  // namespace plinalg::backend::ops
