@@ -210,10 +210,12 @@ bool Router::cpu_is_faster(const Route& on_device, const Call& call, const Need&
   }
   const Route on_host = best_on_host(call, need);
   if (!on_host) return false;
-  // The GPU's corrections were measured with transfers, so they do not apply.
   const double host_seconds = corrections_.ratio(*on_host.backend, call) * on_host.offer.seconds;
-  return host_seconds + moving_seconds(device_->file(), call, need) + least_gain_seconds <
-         on_device.offer.seconds;
+  const double moving = moving_seconds(device_->file(), call, need);
+  // The GPU's corrections were measured with transfers.
+  const double device_seconds =
+      corrections_.ratio(*on_device.backend, call) * (moving + on_device.offer.seconds) - moving;
+  return host_seconds + moving + least_gain_seconds < device_seconds;
 }
 
 bool Router::prefers_cpu(const Call& call, const Need& need) {
