@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cuda_device/rounding.hpp>
+#include <cuda_kernels/reflectors/reflectors_plan.hpp>
 #include <limits>
 
 namespace plinalg::kernels::orthogonal {
@@ -36,7 +37,7 @@ Index most_strip_rows(Index element_bytes, Index shared_bytes) {
 }
 
 SharedQrPlan::SharedQrPlan(Shape most, Index element_bytes, Index shared_bytes) {
-  constexpr int panel = 16;
+  constexpr int panel = reflectors::panel_width(true);
   constexpr int warp = 32;
   // The squares of more rows could overflow.
   constexpr Index most_rows = 512;

@@ -4,10 +4,9 @@
 #include <cuda_kernels/launch.cuh>
 #include <cuda_kernels/terms_plan.hpp>
 
-namespace plinalg::kernels::reflectors {
+#include "reflectors_plan.hpp"
 
-/// The reflectors that are applied together.
-constexpr int panel_width(bool complex) { return complex ? 16 : 32; }
+namespace plinalg::kernels::reflectors {
 
 /// C = Q C, for the Q of the reflectors in the columns of V. A kernel writes it for another to
 /// read.
