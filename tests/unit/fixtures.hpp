@@ -34,12 +34,12 @@ class Variable {
   const char* name_;
 };
 
-/// Puts the two mock GPU plugins, and no other test plugin, on the search path.
+/// Puts these mock GPU plugins, and no other test plugin, on the search path.
 class WithMockGpu : public testing::Test {
  protected:
-  WithMockGpu() {
-    for (const std::filesystem::path file :
-         {test_plugin("mock_vendor"), test_plugin("mock_kernels")}) {
+  explicit WithMockGpu(const std::vector<std::string>& names = {"mock_vendor", "mock_kernels"}) {
+    for (const std::string& name : names) {
+      const std::filesystem::path file = test_plugin(name);
       std::filesystem::create_symlink(file, folder_.path() / file.filename());
     }
   }

@@ -199,17 +199,13 @@ TEST_F(Routing, ABatchThatTheGpuWouldLoopOverGoesToTheCpuUnlessStrict) {
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("matrices of this size; using the CPU")));
 }
 
-class FusedEig : public testing::Test {
+class FusedEig : public WithMockGpu {
  protected:
-  FusedEig() {
-    const std::filesystem::path file = test_plugin("fuses_eig");
-    std::filesystem::create_symlink(file, folder_ / file.filename());
-  }
+  FusedEig() : WithMockGpu({"fuses_eig"}) {}
 
-  static std::vector<std::string> warnings_of(ContextOptions options, Index side, Index count) {
-    std::vector<std::string> warnings;
-    options.on_warning = [&](const std::string& message) { warnings.push_back(message); };
-    Context ctx(options);
+  std::vector<std::string> warnings_of(const ContextOptions& given, Index side, Index count) {
+    warnings.clear();
+    Context ctx(given);
     Host a = scaled_identity(side, 2);
     a(side - 1, side - 1) = 3;
     const auto values = eig(ctx, ctx.upload(std::vector<Host>(count, a))).values;
@@ -219,23 +215,19 @@ class FusedEig : public testing::Test {
     EXPECT_THAT(values.to_host(), testing::Each(expected));
     return warnings;
   }
-
- private:
-  TemporaryFolder folder_;
-  Variable path_{"PLINALG_PLUGIN_PATH", folder_.path()};
 };
 
 TEST_F(FusedEig, GoesToTheCpuWhereThatIsFaster) {
   for (const Index count : {1, 3}) {
-    EXPECT_THAT(warnings_of({.backend = "auto"}, 9, count),
+    EXPECT_THAT(warnings_of(options("auto"), 9, count),
                 ElementsAre(HasSubstr("the GPU would be slower")));
   }
 }
 
 TEST_F(FusedEig, StaysForASmallGainOrIfTheProgramInsists) {
-  EXPECT_THAT(warnings_of({.backend = "auto"}, 8, 3), IsEmpty());
-  EXPECT_THAT(warnings_of({.backend = "auto", .strict = true}, 9, 3), IsEmpty());
-  EXPECT_THAT(warnings_of({.backend = "fuses_eig"}, 9, 3), IsEmpty());
+  EXPECT_THAT(warnings_of(options("auto"), 8, 3), IsEmpty());
+  EXPECT_THAT(warnings_of(options("auto", true), 9, 3), IsEmpty());
+  EXPECT_THAT(warnings_of(options("fuses_eig"), 9, 3), IsEmpty());
 }
 
 }  // namespace

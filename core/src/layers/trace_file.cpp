@@ -6,9 +6,8 @@
 
 #include <cstring>
 #include <map>
-#include <plinalg/error.hpp>
-
 #include <plinalg/detail/fork_safety.hpp>
+#include <plinalg/error.hpp>
 
 namespace plinalg::detail {
 namespace {

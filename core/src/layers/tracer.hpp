@@ -2,8 +2,8 @@
 #pragma once
 
 #include <map>
-
 #include <plinalg/detail/fork_safety.hpp>
+
 #include "layers/trace_file.hpp"
 #include "routing/router.hpp"
 

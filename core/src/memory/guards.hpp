@@ -3,8 +3,8 @@
 
 #include <array>
 #include <map>
-
 #include <plinalg/detail/fork_safety.hpp>
+
 #include "memory/memory.hpp"
 
 namespace plinalg::detail {

@@ -11,9 +11,8 @@
 #include <fstream>
 #include <limits>
 #include <map>
-#include <sstream>
-
 #include <plinalg/detail/fork_safety.hpp>
+#include <sstream>
 
 namespace plinalg::detail {
 namespace {

@@ -219,7 +219,7 @@ bool Router::cpu_is_faster(const Route& on_device, const Call& call, const Need&
 }
 
 bool Router::prefers_cpu(const Call& call, const Need& need) {
-  const Route route = automatic() ? choose_on_device(call, need) : Route{};
+  const Route route = choose_on_device(call, need);
   return route && cpu_is_faster(route, call, need);
 }
 
@@ -295,7 +295,7 @@ Reason Router::explain(const Call& call, const Need& need, const Route& route) {
   if (need.internal) return {"where the data is"};
   const bool on_host = route.backend->location() == Location::host;
   if (automatic() && need.resident && on_host && choose_on_device(call, need))
-    return {"the GPU would be slower on so few matrices of this size", true};
+    return {"the GPU would be slower on this many matrices of this size", true};
   if (!automatic() || (need.resident && on_host)) {
     Backend& refuser = on_host && device_ != nullptr ? refuser_on_device(call, need) : *named_;
     return {refusal_of(refuser, ask(refuser, call, need).offer, call), true};

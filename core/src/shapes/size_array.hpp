@@ -5,9 +5,9 @@
 #include <atomic>
 #include <map>
 #include <plinalg/backend/length.hpp>
+#include <plinalg/detail/fork_safety.hpp>
 #include <plinalg/sizes.hpp>
 
-#include <plinalg/detail/fork_safety.hpp>
 #include "memory/memory.hpp"
 #include "shapes/size_list.hpp"
 

@@ -1,9 +1,9 @@
 // What a SparseMatrix is, whatever its element type.
 #pragma once
 
+#include <plinalg/detail/fork_safety.hpp>
 #include <plinalg/sparse.hpp>
 
-#include <plinalg/detail/fork_safety.hpp>
 #include "memory/memory.hpp"
 #include "sparse/structure.hpp"
 
