@@ -1,6 +1,7 @@
 #include "copies.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <deque>
 #include <limits>
 
@@ -137,6 +138,22 @@ bool copy_staged(std::span<const StreamTransfer> copies) {
   return true;
 }
 
+/// Through a pinned buffer, since the driver takes longer over ordinary memory. False, with nothing
+/// done, for any other copy or if there is no buffer.
+bool download_small(const StreamTransfer& copy) {
+  Transfer staged = copy.transfer;
+  if (staged.destination != Location::host || staged.packer != nullptr || staged.runs != 1 ||
+      staged.run_bytes > least_chunk_bytes) {
+    return false;
+  }
+  const PinnedBuffers buffers(1);
+  if (buffers.all().empty()) return false;
+  staged.to = buffers.all().front();
+  copy_directly({staged, copy.stream});
+  std::memcpy(copy.transfer.to, staged.to, staged.run_bytes);
+  return true;
+}
+
 /// A chunk at a time, through ordinary memory.
 void copy_packed(const Transfer& transfer, cudaStream_t stream) {
   const Chunks chunks(transfer, PinnedBuffers::bytes_each);
@@ -160,6 +177,7 @@ void copy_directly(const StreamTransfer& copy) {
 }
 
 void copy_in_parallel(const StreamTransfer& copy) {
+  if (download_small(copy)) return;
   if (!repays_staging(copy.transfer) || !copy_staged({&copy, 1})) copy_directly(copy);
 }
 

@@ -14,7 +14,7 @@ struct StreamTransfer {
 void copy_directly(const StreamTransfer& copy);
 
 /// The driver feeds pageable memory to the link from one thread, at a tenth of the link's speed.
-/// Here many threads do.
+/// Here many threads do. A small download goes through one pinned buffer.
 void copy_in_parallel(const StreamTransfer& copy);
 
 /// The same for a copy each way, which cross side by side if their streams differ.

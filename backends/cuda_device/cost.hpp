@@ -88,6 +88,12 @@ inline double waiting_seconds(const detail::Fit& fit, const Work& work, bool loo
 }
 
 inline double vendor_seconds(const Work& work, const Slowdown& gpu = {}) {
+  if (work.operation == backend::ops::Geev::id && work.items > 1) {
+    // Its items cannot overlap, and take nearly as long in single precision.
+    Work item = work.largest_item();
+    item.type = is_complex(work.type) ? DType::c128 : DType::f64;
+    return vendor_seconds(item, gpu) * work.items * work.fill / work.largest_fill;
+  }
   const detail::Fit* fit = find_fit(vendor_fits, work);
   return least_seconds(work, gpu, gpu.arithmetic.vendor(work.type)) +
          (fit != nullptr ? waiting_seconds(*fit, work, !is_one_vendor_call(work), gpu) : 1e-5);
@@ -101,8 +107,10 @@ inline double own_spectral_seconds(const Work& work, const Slowdown& gpu) {
   const double slower = (is_complex(work.type) ? 1.4 : 1) * gpu.clock;
   const double arithmetic = gpu.arithmetic.own(work.type);
   if (work.operation == ops::Geev::id || work.operation == ops::Eig::id) {
+    // An element takes longer once its item outgrows shared memory, and again beyond the cache.
+    const double per_element = side > 64 ? 1.8e-6 * std::max(1.0, side / 330) : 8e-7;
     // These reach a twenty-fifth of a product's rate.
-    return 6e-5 + slower * (side > 64 ? 1.8e-6 : 8e-7) * side * side +
+    return 6e-5 + slower * per_element * side * side +
            work.flops / 2e12 * (0.04 * arithmetic + 0.96 * gpu.instructions);
   }
   return least_seconds(work, gpu, arithmetic) +

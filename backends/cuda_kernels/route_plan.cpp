@@ -106,6 +106,9 @@ bool loses_to_vendor(const ops::Gesv& /*op*/, const Call& call) {
 bool loses_to_vendor(const ops::Solve& /*op*/, const Call& call) {
   return is_large_system(lu_crossovers, call);
 }
+bool loses_to_vendor(const ops::ScreenedGetrf& /*op*/, const Call& call) {
+  return is_large_system(lu_crossovers, call);
+}
 bool loses_to_vendor(const ops::Det& /*op*/, const Call& call) {
   return is_large_system(lu_crossovers, call);
 }
@@ -147,7 +150,7 @@ bool loses_to_vendor(const ops::Syevd& /*op*/, const Call& call) {
 
 bool loses_to_vendor(const ops::Eig& /*op*/, const Call& call) {
   // Our time grows with the square of the largest side, and the vendor's with the sum of the sides.
-  return call.extent > 170 + 48 * (call.count - 1);
+  return call.extent > 170 + 55 * (call.count - 1);
 }
 bool loses_to_vendor(const ops::Geev& op, const Call& call) {
   return loses_to_vendor(ops::Eig{op}, call);

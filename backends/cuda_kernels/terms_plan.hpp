@@ -52,11 +52,6 @@ inline Terms terms(const ops::Eig& op, DType type, const gpu::Properties& gpu) {
   return terms(op.problem, type, gpu);
 }
 Terms terms(const ops::Expm& op, DType type, const gpu::Properties& gpu);
-inline constexpr int most_screened_lu_side = 32;
-inline Terms terms(const ops::ScreenedGetrf& /*op*/, DType /*type*/,
-                   const gpu::Properties& /*gpu*/) {
-  return {.max_extent = most_screened_lu_side};
-}
 Terms terms(const ops::JudgeQr& op, DType type, const gpu::Properties& gpu);
 Terms terms(const ops::Lstsq& op, DType type, const gpu::Properties& gpu);
 
@@ -79,9 +74,9 @@ Terms terms(const OneOf<ops::Trsm, ops::Potrf, ops::Potrs, ops::Posv, ops::Getrf
             DType type, const gpu::Properties& gpu) {
   return batch_solver_terms(matrix_of(op), type, gpu);
 }
-Terms terms(
-    const OneOf<ops::Det, ops::Cholesky, ops::JudgeCholesky, ops::KeepUndecided> auto& /*op*/,
-    DType type, const gpu::Properties& gpu) {
+Terms terms(const OneOf<ops::Det, ops::Cholesky, ops::JudgeCholesky, ops::KeepUndecided,
+                        ops::ScreenedGetrf, ops::SettleLu> auto& /*op*/,
+            DType type, const gpu::Properties& gpu) {
   return solver_terms(type, gpu);
 }
 Terms terms(const OneOf<ops::Geqrf, ops::Orgqr, ops::Ormqr> auto& op, DType /*type*/,

@@ -237,7 +237,7 @@ const std::map<std::string_view, Function>& functions() {
        }}},
       // `Triangle` or absent
       {"cholesky", {[](In in) {
-         in.give(in.factored(Method::cholesky, "cholesky", in.optional<Triangle>()).lower());
+         in.give(in.factored(Method::cholesky, "cholesky", in.optional<Triangle>()).into_lower());
        }}},
       {"cho_factor", {cho_factor}},
       {"solve_spd", {[](In in) {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <numeric>
 #include <plinalg/status.hpp>
 
 #include "calls/staging.hpp"
@@ -24,6 +25,8 @@ ItemStatus decode(std::int32_t code, Failure pivot_failure) {
       return {Failure::out_of_range};
     case backend::status::ill_conditioned:
       return {Failure::ill_conditioned};
+    case backend::status::unstable:
+      return {Failure::unstable};
     case backend::status::indefinite:
       return {Failure::not_positive_definite};
     default:
@@ -45,19 +48,31 @@ bool is_ok_on_device(detail::Engine& engine, detail::Operand codes) {
   return std::bit_cast<std::uint32_t>(found) == 0;
 }
 
-/// Whether that can be seen without a download of all codes.
+HostMatrix<std::int32_t> downloaded(const detail::Array& codes) {
+  HostMatrix<std::int32_t> copy(codes.operand.rows, 1);
+  const detail::Operand destination = detail::operand_of(copy);
+  detail::read_back(codes, {&destination, 1});
+  return copy;
+}
+
+bool are_ok(const detail::Operand& host_codes) {
+  const auto* first = static_cast<const std::int32_t*>(host_codes.data);
+  return std::reduce(first, first + host_codes.rows, 0, std::bit_or()) == backend::status::ok;
+}
+
+/// Without decoding each item. It is false for a status that must not be read now.
 bool is_plainly_ok(const detail::StatusState* state) {
   if (state == nullptr || !state->codes.storage || state->awaits_replay) return false;
   const detail::Memory& memory = state->codes.storage->memory();
   if (memory.recording) return false;
   const detail::Operand& codes = state->codes.operand;
-  if (codes.location == Location::device) {
-    constexpr Index most_downloaded = 4096;
+  if (codes.location == Location::device && codes.rows > 0) {
+    constexpr Index most_downloaded = 16384;
     const auto engine = codes.rows > most_downloaded ? memory.engine.lock() : nullptr;
-    return engine && is_ok_on_device(*engine, codes);
+    if (engine) return is_ok_on_device(*engine, codes);
+    return are_ok(detail::operand_of(downloaded(state->codes)));
   }
-  const auto* first = static_cast<const std::int32_t*>(codes.data);
-  return std::count(first, first + codes.rows, backend::status::ok) == codes.rows;
+  return are_ok(codes);
 }
 
 [[noreturn]] void refuse_unwritten() {
@@ -83,8 +98,8 @@ std::string ItemStatus::message() const {
     case Failure::not_converged:
       return "the iteration did not converge";
     case Failure::not_symmetric:
-      return "the matrix is not symmetric (if complex, Hermitian); to use one triangle alone, name "
-             "it, as in Triangle::lower";
+      return "the matrix is not symmetric (if complex, Hermitian); Cholesky's method and eigh can "
+             "use one triangle alone if you name it, as in Triangle::lower";
     case Failure::negligible_column:
       return fmt::format(
           "column {} is no larger than rounding errors; give an rcond: 0 if the column is data in "
@@ -95,6 +110,9 @@ std::string ItemStatus::message() const {
              "determinant";
     case Failure::ill_conditioned:
       return "the matrix is so large that rounding would leave no digit of its exponential";
+    case Failure::unstable:
+      return "elimination has lost a row of the matrix to rounding, so its factors would give "
+             "wrong solutions; use solve, or scale the rows to a like size";
   }
   return "ok";
 }
@@ -102,9 +120,7 @@ std::string ItemStatus::message() const {
 std::vector<ItemStatus> Status::read() const {
   if (size() == 0) return {};
   if (state_->awaits_replay) refuse_unwritten();
-  HostMatrix<std::int32_t> codes(size(), 1);
-  const detail::Operand destination = detail::operand_of(codes);
-  detail::read_back(state_->codes, {&destination, 1});
+  const HostMatrix<std::int32_t> codes = downloaded(state_->codes);
   std::vector<ItemStatus> items(size());
   for (Index i = 0; i < size(); ++i) items[i] = decode(codes(i, 0), state_->pivot_failure);
   return items;

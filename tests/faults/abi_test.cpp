@@ -267,6 +267,7 @@ TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
           "110 expm A,the result,status",
           "111 solve_cholesky the factor,B,the diagonal,the verdict,X,status",
           "112 screened_getrf A,the factor,pivots,the screen,status,the norm",
+          "113 settle_lu A,the factor,pivots,status",
           "120 eigh A,the values,the vectors,status,0,0",
           "121 svd A,the values,U,Vh,status",
           "122 qr A,the factor,tau,status,the screen",

@@ -79,6 +79,16 @@ TEST(Costs, ExpectOurKernelsToBeatTheVendorAndTheCpuOnManySmallMatrices) {
   }
 }
 
+TEST(Costs, GiveEigOfAFewLargeMatricesToTheCoresAndOfManyToOurKernel) {
+  const ops::Geev eig{matrix(512, 512), matrix(512, 1), matrix(512, 512)};
+  const SampledCall one(eig, DType::c128);
+  const SampledCall few(eig, DType::c64, 8);
+  const SampledCall many(eig, DType::c64, 100);
+  EXPECT_NEAR(gpu::vendor_seconds(few.work) / gpu::vendor_seconds(one.work), 8, 0.1);
+  EXPECT_LT(cpu::plan_sharing(few.work, 16).seconds, gpu::own_seconds(few.work));
+  EXPECT_GT(cpu::plan_sharing(many.work, 16).seconds, 2 * gpu::own_seconds(many.work));
+}
+
 TEST(Costs, AreTheSameBeforeAFunctionHasMadeItsResults) {
   for (const Index side : {100, 400, 2000}) {
     const backend::Operand a = matrix(side, side);

@@ -62,10 +62,9 @@ Coverage expected(Sides solvers, Sides spectral) {
   }
   for (const char* name :
        {"trsm", "potrf", "potrs", "posv", "getrf", "getrs", "gesv", "solve", "det", "cholesky",
-        "judge_cholesky", "solve_cholesky", "keep_undecided"}) {
+        "judge_cholesky", "solve_cholesky", "keep_undecided", "screened_getrf", "settle_lu"}) {
     all[name] = solvers;
   }
-  all["screened_getrf"] = {32, 32, 32, 32};
   for (const char* name : {"geqrf", "orgqr", "ormqr"}) all[name] = {512, 512, 512, 512};
   for (const char* name : {"syevd", "gesvd"}) all[name] = spectral;
   for (const char* name : {"geev", "eig"}) all[name] = {256, 256, 512, 512};

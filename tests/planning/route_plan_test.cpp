@@ -25,6 +25,8 @@ TEST(RoutePlan, AFewLargeFactorizationsGoToTheVendor) {
   EXPECT_TRUE(goes_to_vendor(ops::Getrf{matrix(400, 400)}, DType::c128));
   EXPECT_TRUE(goes_to_vendor(ops::Getrf{matrix(400, 400)}, DType::c128, 2));
   EXPECT_FALSE(goes_to_vendor(ops::Getrf{matrix(400, 400)}, DType::c128, 100));
+  EXPECT_TRUE(goes_to_vendor(ops::ScreenedGetrf{matrix(400, 400)}, DType::c128, 2));
+  EXPECT_FALSE(goes_to_vendor(ops::ScreenedGetrf{matrix(400, 400)}, DType::c128, 100));
 }
 
 TEST(RoutePlan, SeveralLargeItemsStayWhereOurKernelsSpreadThem) {

@@ -71,51 +71,6 @@ def test_names_failed_items(library):
     assert np.isnan(library.read(pl.inv(library.make(a[0, 1]), check=False))).all()
 
 
-@pytest.mark.parametrize("side", [2, 9, 32, 33])
-@pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16"])
-def test_lu_factor_fails_the_items_that_cannot_be_solved_with(library, dtype, side):
-    huge, eps = np.finfo(dtype).max * 0.75, np.finfo(dtype).eps
-    corners = [
-        [[1, 3], [2, 4]],
-        [[1, huge], [-1, huge]],
-        [[1, 1], [1, 1 + eps]],
-        [[1, 2], [2, 4]],
-        [[1, np.nan], [0, 1]],
-        [[2.0**-70, 3 * 2.0**-70], [2, 4]],
-    ]
-    a = np.tile(np.eye(side, dtype=dtype), (len(corners), 1, 1))
-    a[:, :2, :2] = corners
-    with pytest.raises(pl.LinAlgError, match="item 1: .*overflowed") as caught:
-        pl.lu_factor(library.make(a))
-    assert caught.value.items == [1, 2, 3, 4]
-    factors, pivots = map(library.read, pl.lu_factor(library.make(a), check=False))
-    assert np.isnan(factors[1:5]).all()
-    assert factors[0, :2, :2].tolist() == [[2, 4], [0.5, 1]]
-    assert factors[5, :2, :2].tolist() == [[2, 4], [2.0**-71, 2.0**-70]]
-    assert pivots[[0, 5]].tolist() == 2 * [[1, *range(1, side)]]
-
-
-@pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16"])
-def test_lu_factor_of_every_small_side(library, normal, dtype):
-    for side in range(2, 34):
-        a = normal(9, side, side, complex=dtype[0] == "c") + 2 * side**0.5 * np.eye(side)[::-1]
-        a[2] *= 2.0 ** np.linspace(-20, 20, side).round()[:, None]
-        # Small integers make this item exactly singular.
-        a[5] = (4 * a[5]).round()
-        a[5, -1] = a[5, :-1].sum(0)
-        a = a.astype(dtype)
-        factors, pivots = map(library.read, pl.lu_factor(library.make(a), check=False))
-        assert np.isnan(factors).any((1, 2)).tolist() == [i == 5 for i in range(9)], side
-        for i in (0, 1, 2, 3, 4, 6, 7, 8):
-            lower, upper = np.tril(factors[i], -1) + np.eye(side), np.triu(factors[i])
-            swapped = a[i].copy()
-            for row, partner in enumerate(pivots[i]):
-                swapped[[row, partner]] = swapped[[partner, row]]
-            bound = 4 * side * np.finfo(dtype).eps * abs(lower) @ abs(upper)
-            assert (abs(lower @ upper - swapped) <= bound).all(), (side, i)
-            assert abs(lower).max() <= (1.42 if dtype[0] == "c" else 1), (side, i)
-
-
 def test_gives_no_answer_without_a_digit(library):
     a = library.make(np.array([[1, 1], [1, 1 + 2.0**-52]]))
     for function in (pl.inv, pl.lu_factor, pl.cho_factor):

@@ -16,6 +16,7 @@ void run(const ops::Lstsq& op, const backend::Call& call, gpu::Device& device);
 void run(const ops::ScreenRows& op, const backend::Call& call, gpu::Device& device);
 void run(const ops::ScreenLu& op, const backend::Call& call, gpu::Device& device);
 void run(const ops::ScreenedGetrf& op, const backend::Call& call, gpu::Device& device);
+void run(const ops::SettleLu& op, const backend::Call& call, gpu::Device& device);
 void run(const ops::KeepUndecided& op, const backend::Call& call, gpu::Device& device);
 
 }  // namespace plinalg::kernels

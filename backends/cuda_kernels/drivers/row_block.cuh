@@ -101,6 +101,22 @@ __device__ __noinline__ void substitute(Item<const T> a, solvers::Sweep sweep, E
   held = x;
 }
 
+/// Calls `visit(k, element(col), unknown)` for each term of this thread's row times vector k of
+/// `x`.
+template <class T, class Element, class Visit>
+__device__ void for_each_term(int n, Element element, const Entries<T>& x, Visit visit) {
+  __shared__ Entries<T> post;
+#pragma unroll 1
+  for (int col = 0; col < n; ++col) {
+    __syncthreads();
+    if (own_row() == col) post = x;
+    __syncthreads();
+    const T own = own_row() < n ? element(col) : T(0);
+#pragma unroll
+    for (int k = 0; k < row_vectors; ++k) visit(k, own, post.at[k]);
+  }
+}
+
 /// Hager's estimate, from below, of the 1-norm of what `apply(x, adjoint)` does to n entries. It
 /// takes one step from each of a few starts, and is infinite after an overflow.
 template <class T, class Apply>
@@ -131,21 +147,29 @@ __device__ RealOf<T> estimate_norm(int n, Apply apply) {
   return estimate;
 }
 
-/// Calls `settle(item)` for the undecided ones among this block's share of the items.
+struct ItemRange {
+  Index first, end;
+};
+
+__device__ inline ItemRange own_items(Index count) {
+  const Index share = gpu::ceil_div(count, Index{gridDim.x});
+  return {blockIdx.x * share, min(count, (blockIdx.x + 1) * share)};
+}
+
+/// Calls `settle(item)` for the undecided ones among the block's own items.
 template <class Settle>
 __device__ void for_each_undecided(const Scalars<std::int32_t>& codes, Index count, Settle settle) {
   __shared__ unsigned votes[solvers::most_rows / gpu::warp_size];
-  const Index share = gpu::ceil_div(count, Index{gridDim.x});
-  const Index end = min(count, (blockIdx.x + 1) * share);
+  const auto [begin, end] = own_items(count);
   // Mostly there are none, which loads that do not wait for each other find sooner.
   bool has_any = false;
 #pragma unroll 8
-  for (Index own = blockIdx.x * share + own_row(); own < end; own += blockDim.x) {
+  for (Index own = begin + own_row(); own < end; own += blockDim.x) {
     has_any |= *codes.memory[own].data == status::undecided;
   }
   if (__syncthreads_or(has_any) == 0) return;
 #pragma unroll 1
-  for (Index first = blockIdx.x * share; first < end; first += blockDim.x) {
+  for (Index first = begin; first < end; first += blockDim.x) {
     const Index own = first + own_row();
     const bool is_undecided = own < end && codes[own] == status::undecided;
     const unsigned vote = __ballot_sync(gpu::all_lanes, is_undecided);
@@ -178,10 +202,12 @@ __global__ void __launch_bounds__(solvers::most_rows)
     const std::int32_t code = job.settle(item, scratch + blockIdx.x * bytes_each);
     if (own_row() == 0) job.status.store(item, code);
   });
+  if constexpr (requires { job.finish(ItemRange{}); }) job.finish(own_items(count));
 }
 
 /// Each item that is undecided in `job.status` gets a block with `bytes_each` of scratch memory,
-/// and the status that `job.settle(item, memory)` gives.
+/// and the status that `job.settle(item, memory)` gives. A job may then `finish` all of the block's
+/// items.
 template <class Job>
 void launch_settling(const Job& job, Index count, int threads, Index bytes_each,
                      gpu::Device& device) {

@@ -1,7 +1,7 @@
 // LU of small items that the program keeps, with its quick tests, in one pass. The rows are not
 // scaled, so that the pivots are LAPACK's. The probes are scaled instead.
 #include "../solvers/lu_row.cuh"
-#include "systems.cuh"
+#include "screened_lu.cuh"
 
 namespace plinalg::kernels {
 namespace drivers {
@@ -75,31 +75,6 @@ class ProbedRow : public solvers::LuRow<T, N, least_probes<T>> {
   int exponent_;
 };
 
-template <class T>
-struct ScreenedLuJob {
-  explicit ScreenedLuJob(const ops::ScreenedGetrf& op)
-      : a(op.a.as_table<const T>(0)),
-        factors(op.factor.as_table<T>(0)),
-        pivots(op.pivots.as_table<std::int32_t>(0)),
-        screen(op.screen),
-        codes(op.status),
-        norms(op.norm) {}
-
-  __device__ void report(Index item, bool is_finite, int failed_column, bool is_plain) const {
-    codes.store(item, solvers::status_of(is_finite, failed_column));
-    const bool fails = !is_finite && codes.memory.base == nullptr;
-    screen.store(item, fails                   ? status::not_finite
-                       : is_plain && is_finite ? status::ok
-                                               : status::undecided);
-  }
-
-  BatchTable<const T> a;
-  BatchTable<T> factors;
-  BatchTable<std::int32_t> pivots;
-  Scalars<std::int32_t> screen, codes;
-  Scalars<RealOf<T>> norms;
-};
-
 template <int Lanes, class T>
 __device__ double one_norm(const Item<const T>& a, int lane) {
   double norm = lane < a.cols ? column_norm(a, lane) : 0;
@@ -126,9 +101,9 @@ __global__ void __launch_bounds__(solvers::group_kernel_threads,
   const int failed_column = row.factor(posts[threadIdx.x / Row::lanes]);
   row.store(item.of(job.factors), job.pivots[item.index]);
   // A NaN or an infinity in A always reaches the factor.
-  const bool is_finite = row.is_finite();
-  const bool is_plain = row.passes_screen() && failed_column == 0;
-  if (reports) job.report(item.index, is_finite, failed_column, is_plain);
+  const std::int32_t code = solvers::status_of(row.is_finite(), failed_column);
+  const bool is_plain = row.passes_screen();
+  if (reports) job.report(item.index, code, is_plain);
 }
 
 }  // namespace
@@ -136,17 +111,17 @@ __global__ void __launch_bounds__(solvers::group_kernel_threads,
 
 void run(const ops::ScreenedGetrf& op, const backend::Call& call, gpu::Device& device) {
   using namespace solvers;
-  gpu::with_device_element(call.type, [&]<class T>(Type<T>) {
-    const drivers::ScreenedLuJob<T> job(op);
-    launch_classes(op.a, {}, call, device,
-                   [&](SizeClass size, const Members& members, const gpu::Queue& queue) {
-                     launch_if_small<most_screened_lu_side, 4, 8, 10, 12, 16, 18, 20, 24, 28, 32>(
-                         size, members, [&](auto rows) {
-                           launch_groups<lanes_for(rows())>(drivers::screened_lu<T, rows()>, job,
-                                                            members, queue.stream);
-                         });
-                   });
-  });
+  const auto launch_class = [&](SizeClass size, const Members& members, const gpu::Queue& queue) {
+    const bool is_small = gpu::with_device_element(call.type, [&]<class T>(Type<T>) {
+      return launch_if_small<32, 4, 8, 10, 12, 16, 18, 20, 24, 28, 32>(
+          size, members, [&](auto rows) {
+            launch_groups<lanes_for(rows())>(drivers::screened_lu<T, rows()>,
+                                             drivers::ScreenedLuJob<T>(op), members, queue.stream);
+          });
+    });
+    if (!is_small) drivers::launch_blocked_screened_lu(op, size, members, call.count, queue);
+  };
+  launch_classes(op.a, {}, call, device, launch_class);
 }
 
 }  // namespace plinalg::kernels

@@ -3,6 +3,7 @@
 #include <cuda_device/sweep.cuh>
 
 #include "row_block.cuh"
+#include "screened_lu.cuh"
 
 namespace plinalg::kernels {
 namespace drivers {
@@ -95,18 +96,17 @@ struct Rows {
 template <class T>
 struct Factors {
   using Real = RealOf<T>;
-  static constexpr bool is_solved_twice = sizeof(Real) == sizeof(float);
   struct Total {
     /// The `size_bits` of U's largest part.
     unsigned largest = 0;
     ExponentRange exponents;
-    /// The sum of the probes' 1-norms, or if they were solved for twice their largest entry.
+    /// What `most_stretch_of_pair` limits.
     gpu::Largest stretch;
 
     __device__ void merge(Total other) {
       largest = max(largest, other.largest);
       exponents.merge(other.exponents);
-      if (is_solved_twice) return stretch.merge(other.stretch);
+      if (is_solved_twice<T>) return stretch.merge(other.stretch);
       stretch.value += other.stretch.value;
     }
   };
@@ -117,15 +117,12 @@ struct Factors {
     const auto n = static_cast<int>(lu.rows);
     Total total;
     for (auto i = static_cast<int>(place.thread()); i < n; i += static_cast<int>(place.threads())) {
-      // From the right, so that neighbours read neighbouring elements.
-#pragma unroll in_flight
-      for (int col = n - 1; col >= i; --col)
-        total.largest = max(total.largest, size_bits(lu(i, col)));
+      total.largest = max(total.largest, largest_in_upper_row(lu, i));
       const Real scale = scales[place.item](i, 0);
       const int exponent = Exponents<Real>::of(size_bits(scale));
       for (int k = 0; k < columns.cols; ++k) {
         const double size = gpu::abs1(columns(i, k));
-        total.merge({0, {exponent, exponent}, {is_solved_twice ? size * scale : size}});
+        total.merge({0, {exponent, exponent}, {is_solved_twice<T> ? size * scale : size}});
       }
     }
     return total;
@@ -135,8 +132,7 @@ struct Factors {
   __device__ void finish(Index item, Total total) const {
     const Index n = factors[item].rows;
     if (n == 0) return;
-    const double singular_stretch = 1 / (2 * static_cast<double>(n) * epsilon<T>);
-    const double most_stretch = 1e-4 * singular_stretch * (is_solved_twice ? singular_stretch : 1);
+    const double most_stretch = most_stretch_of_pair<T>(n);
     const auto most_size =
         static_cast<Real>(ops::most_growth(n)) * Exponents<Real>::power(total.exponents.least);
     if (total.stretch.value <= most_stretch && total.largest < size_bits(most_size)) return;

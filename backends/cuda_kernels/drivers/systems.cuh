@@ -57,6 +57,25 @@ __device__ T probe(int row, int col) {
   return T(static_cast<float>(static_cast<int>(bits)) * 0x1p-31F);
 }
 
+/// The `size_bits` of its largest part, in a square item.
+template <class T>
+__device__ __forceinline__ unsigned largest_in_row(const Item<const T>& a, int row) {
+  // Few warps share a multiprocessor, so each has many loads in flight.
+  constexpr int in_flight = 256 / std::max(sizeof(T), sizeof(double));
+  unsigned bits = 0;
+  solvers::View<const T> next = solvers::view_of(a).from(row, 0);
+#pragma unroll 1
+  for (auto left = static_cast<int>(a.rows); left > 0; left -= in_flight) {
+    T elements[in_flight];
+#pragma unroll
+    for (int i = 0; i < in_flight; ++i, next = next.from(0, 1))
+      elements[i] = i < left ? *next : T(0);
+#pragma unroll
+    for (const T element : elements) bits = max(bits, size_bits(element));
+  }
+  return bits;
+}
+
 /// Its 1-norm. The squares of moderate rows stay in range.
 template <class T>
 __device__ double column_norm(const Item<const T>& a, int col) {

@@ -63,19 +63,7 @@ __device__ __forceinline__ void start_slot(const SystemJob<T>& job, Index item,
   const int row = solvers::thread_index();
   if (row == 0) slots.slot_of_item[item] = blockIdx.x;
   if (row >= n) return;
-  // Few warps share a multiprocessor, so each has many loads in flight.
-  constexpr int in_flight = 256 / std::max(sizeof(T), sizeof(double));
-  unsigned bits = 0;
-  solvers::View<const T> next = solvers::view_of(a).from(row, 0);
-#pragma unroll 1
-  for (int left = n; left > 0; left -= in_flight) {
-    T elements[in_flight];
-#pragma unroll
-    for (int i = 0; i < in_flight; ++i, next = next.from(0, 1))
-      elements[i] = i < left ? *next : T(0);
-#pragma unroll
-    for (const T element : elements) bits = max(bits, size_bits(element));
-  }
+  const unsigned bits = largest_in_row(a, row);
   const Item<const T> b = job.b[item];
   const Item<T> x = job.x[item];
   const auto slot = slots.of(blockIdx.x, n);

@@ -86,19 +86,13 @@ class CarefulSystem : CarefulLu<T> {
   /// An equation that holds to its own rounding counts as zero, or its errors would swamp the small
   /// ones again.
   __device__ Entries<T> residual_of(Entries<T> residual, int from, const Entries<T>& x) const {
-    __shared__ Entries<T> post;
     Real terms[row_vectors] = {};
-#pragma unroll 1
-    for (int place = 0; place < n_; ++place) {
-      __syncthreads();
-      if (own_row() == place) post = x;
-      __syncthreads();
-      const T element = has_row() ? scaled(from, scratch_.cols[place]) : T(0);
-      residual.each([&](T& entry, int k) {
-        entry = minus_product(entry, element, post.at[k]);
-        terms[k] += gpu::abs1(element * post.at[k]);
-      });
-    }
+    for_each_term(
+        n_, [&](int place) { return scaled(from, scratch_.cols[place]); }, x,
+        [&](int k, T element, T unknown) {
+          residual.at[k] = minus_product(residual.at[k], element, unknown);
+          terms[k] += gpu::abs1(element * unknown);
+        });
     const Real rounding = 4 * sqrtf(static_cast<float>(n_)) * epsilon<T>;
     residual.each([&](T& entry, int k) {
       if (gpu::abs1(entry) <= rounding * terms[k]) entry = 0;

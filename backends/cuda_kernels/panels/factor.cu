@@ -14,40 +14,55 @@ __device__ void fail_at(const gpu::Scalars<std::int32_t>& statuses, Index item, 
   if (statuses[item] == backend::status::ok) statuses.store(item, col + 1);
 }
 
-/// A lane per row. The logarithms add up from panel to panel.
+constexpr int diagonal_warps = 8;
+
+/// A lane per row, and every eighth column to a warp. The logarithms add up from panel to panel.
 template <class T>
-__global__ void __launch_bounds__(warp_size)
+__global__ void __launch_bounds__(diagonal_warps* warp_size)
     factor_diagonal(Members members, BatchTable<T> matrices, int first,
                     gpu::Scalars<std::int32_t> statuses, gpu::Scalars<RealOf<T>> logdets) {
-  __shared__ T block[width][width + 1];
+  __shared__ T columns[width][width];
+  __shared__ RealOf<T> pivots[width];
   const Index item = members[blockIdx.x];
   const Item<T> a = matrices[item];
   const auto count = static_cast<int>(min(a.rows - first, Index{width}));
   const int row = solvers::lane_index();
-#pragma unroll 8
-  for (int col = 0; col < width; ++col) {
-    if (row < count && col <= row) block[row][col] = a(first + row, first + col);
+  const int warp = solvers::warp_index();
+  constexpr int slots = width / diagonal_warps;
+  const auto col_of = [&](int slot) { return slot * diagonal_warps + warp; };
+  T elements[slots];
+#pragma unroll
+  for (int slot = 0; slot < slots; ++slot) {
+    elements[slot] =
+        row < count && col_of(slot) <= row ? a(first + row, first + col_of(slot)) : T(0);
   }
-  double logs = 0;
+#pragma unroll
+  for (int slot = 0; slot < slots; ++slot) {
 #pragma unroll 1
-  for (int j = 0; j < count; ++j) {
-    __syncwarp();
-    T element = row >= j && row < count ? block[row][j] : T(0);
-    if (row == j) element = gpu::real_part(element);
-#pragma unroll 4
-    for (int k = 0; row >= j && row < count && k < j; ++k) {
-      element = minus_product(element, block[row][k], conjugate(block[j][k]));
+    for (int j = slot * diagonal_warps; j < min(count, (slot + 1) * diagonal_warps); ++j) {
+      if (col_of(slot) == j) {
+        const RealOf<T> pivot = shuffle(gpu::real_part(elements[slot]), j);
+        const RealOf<T> inverse = solvers::inverse_root(pivot);
+        if (row == j) pivots[j] = pivot;
+        const T element =
+            row == j ? T(solvers::root_from_inverse(pivot, inverse)) : elements[slot] * inverse;
+        columns[j][row] = element;
+        if (row >= j && row < count) a(first + row, first + j) = element;
+      }
+      __syncthreads();
+#pragma unroll
+      for (int later = slot; later < slots; ++later) {
+        if (col_of(later) <= j) continue;
+        elements[later] =
+            minus_product(elements[later], columns[j][row], conjugate(columns[j][col_of(later)]));
+      }
     }
-    const RealOf<T> pivot = shuffle(gpu::real_part(element), j);
-    if (!(pivot > 0) && row == 0) fail_at(statuses, item, first + j);
-    if (row == j) logs = pivot;
-    const RealOf<T> inverse = solvers::inverse_root(pivot);
-    if (row < j || row >= count) continue;
-    a(first + row, first + j) = block[row][j] =
-        row == j ? T(solvers::root_from_inverse(pivot, inverse)) : element * inverse;
   }
-  logs = group_sum(row < count ? log(logs) : 0);
+  if (warp != 0) return;
+  const unsigned failures = __ballot_sync(gpu::all_lanes, row < count && !(pivots[row] > 0));
+  const double logs = group_sum(row < count ? log(double{pivots[row]}) : 0);
   if (row != 0) return;
+  if (failures != 0) fail_at(statuses, item, first + __ffs(failures) - 1);
   const double sum = logs + (first > 0 ? logdets[item] : 0);
   logdets.store(item, statuses[item] == backend::status::ok ? static_cast<RealOf<T>>(sum)
                                                             : gpu::not_a_number<RealOf<T>>());
@@ -205,8 +220,8 @@ void factor_cholesky(const solvers::Solve& solve, const Operand& logdet, const G
     for (int k = start; k < end; k += width) {
       subtract_product(a, a, adjoint, {k, n}, {k, k + width}, {start, k}, true, group);
       gpu::with_device_element(a.operand.type, [&]<class T>(Type<T>) {
-        launch(factor_diagonal<T>, group.members.count, warp_size, 0, group.stream, group.members,
-               a.operand.as_table<T>(0), k, gpu::Scalars<std::int32_t>(solve.status),
+        launch(factor_diagonal<T>, group.members.count, diagonal_warps * warp_size, 0, group.stream,
+               group.members, a.operand.as_table<T>(0), k, gpu::Scalars<std::int32_t>(solve.status),
                gpu::Scalars<RealOf<T>>(logdet));
       });
       solve_block(a.conj(), false, a.t(), k, k + width, n, group);

@@ -27,8 +27,6 @@ class LinAlgError(np.linalg.LinAlgError):
 
 
 def _failure(name: str, leading: tuple[int, ...], failed: list[int], cause: str) -> LinAlgError:
-    if name in ("powm", "logm") and _NAMING_A_TRIANGLE in cause:
-        cause = "the matrix is not Hermitian"
     cause = cause.replace(_NAMING_A_TRIANGLE, 'UPLO="L" or upper=False')
     cause += _HINTS.get(name, "")
     if not leading:

@@ -139,7 +139,7 @@ def _lu_factor(step: Step, g: Matrices, _: Any) -> list[Matrices]:
     inner = left - triu(left) + triu(product(triu(g), adjoint(upper)))
     ga = step.solve_triangular(adjoint(lower), inner, True)
     ga = adjoint(step.solve_triangular(upper, adjoint(ga), True))
-    return [step.call("lu_solve", unit, ga, items.as_columns(pivots), options=[2])[0]]
+    return [step.call("lu_solve", unit, ga, items.as_columns(pivots + 1), options=[2])[0]]
 
 
 def _inv(step: Step, g: Matrices) -> list[Matrices]:

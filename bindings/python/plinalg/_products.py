@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _items as items
 from ._calls import LinAlgError, call
-from ._libraries import FLOATS, Array, as_array, together
+from ._libraries import FLOATS, Array, as_array, library_if_alike, together
 from ._ragged import Matrices, Ragged, as_operand, values_of
 from ._solvers import inv
 
@@ -28,6 +28,9 @@ def matmul(x1: Any, x2: Any, /) -> Matrices:
 
     Arrays of integers, or of other types that plinalg lacks, go to their own library.
     """
+    # Stacks of matrices need none of the steps below, which take as long as a small product.
+    if library_if_alike((x1, x2)) and x1.ndim > 1 and x2.ndim > 1:
+        return call("matmul", x1, x2)[0]
     a, b = as_operand(x1), as_operand(x2)
     if _is_foreign(a) and _is_foreign(b):
         return operator.matmul(*together([a, b])[1])

@@ -139,9 +139,12 @@ def solve_triangular(
 
 
 def lu_factor(a: Any, *, check: bool = True) -> tuple[Matrices, Matrices]:
-    """SciPy's packed factors and pivots for `lu_solve`. It fails where `solve` would."""
+    """SciPy's packed factors and pivots for `lu_solve`.
+
+    It fails where `solve` would, and where elimination loses a row of `a` to rounding.
+    """
     factors, pivots = call("lu_factor", a, check=check)
-    return factors, pivots - 1
+    return factors, pivots
 
 
 def lu_solve(

@@ -65,6 +65,7 @@ enum class Failure {
   negligible_column,
   out_of_range,
   ill_conditioned,
+  unstable,
 };
 
 /// The outcome of one matrix's factorization.

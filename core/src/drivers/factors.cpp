@@ -58,6 +58,8 @@ Array Factors::lower() const {
   return poisoned(l);
 }
 
+Array Factors::into_lower() && { return solver_->has_zeros_above() ? poisoned(packed()) : lower(); }
+
 Array Factors::upper() const {
   const Driver work = driver(name_);
   if (!work.fuses_on_host(ops::UpperFactor{packed()}))

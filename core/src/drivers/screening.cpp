@@ -144,6 +144,38 @@ Items solve_if_plain(const Driver& work, const Operand& a, const Operand& x,
   return all;
 }
 
+void factor_and_screen(const Driver& work, const ops::ScreenedGetrf& op) {
+  if (work.fuses(ops::ScreenedGetrf{op.a})) return work.run(op);
+  const DType type = op.a.type;
+  const auto given_or_new = [&](const Operand& given, DType its_type) {
+    return given.present() ? Array{.operand = given} : work.scalars(its_type, op.a);
+  };
+  const Array codes = given_or_new(op.status, DType::i32);
+  const Array norms = given_or_new(op.norm, real_of(type));
+  const Array scales = work.make(real_of(type), shapes::diagonal, op.a);
+  const Array probes = work.make(type, shapes::solution, op.a, {.rows = 1, .cols = probe_count});
+  work.run(ops::ScreenRows{op.a, op.factor, scales, op.screen, norms, probes});
+  work.run(ops::Gesv{op.factor, op.pivots, probes, codes});
+  if (is_single(type)) work.run(ops::Getrs{op.factor, op.pivots, probes, codes, Apply::adjoint});
+  work.run(ops::ScreenLu{op.factor, scales, probes, op.screen});
+}
+
+void fail_unstable_lu(const Driver& work, const Operand& a, const Operand& factor,
+                      const Operand& pivots, const Operand& status) {
+  const AllowNonFinite failed_items_hold_anything(work.context());
+  const Array scales = column_scales(work, a.t());
+  const Array residuals = make_probes(work, factor);
+  multiply_rows(work, residuals, scales);
+  const Array x = work.copy_of(residuals);
+  work.run(ops::Getrs{factor, pivots, x, status});
+  work.run(ops::Gemm{number_like(a, -1), a, x, number_like(a, 1), residuals});
+  divide_rows(work, residuals, scales);
+  divide_rows(work, residuals.operand.t(), column_scales(work, x));
+  const double most = ops::SettleLu::most_residual(a.largest().rows, epsilon_of(a.type));
+  work.run(ops::CheckRange{residuals, Operand::from_number(most, DType::f64), status,
+                           backend::status::unstable});
+}
+
 Items doubtful_lu(const Driver& work, const Operand& factor, const Operand& pivots,
                   const Operand& status, const Operand& row_scales) {
   const AllowNonFinite doubtful_items_are_redone(work.context());

@@ -16,6 +16,13 @@ inline constexpr Index probe_count = 2;
 Items solve_if_plain(const Driver& work, const Operand& a, const Operand& x,
                      NearSingular near_singular, Status& status);
 
+/// Runs `op`, or its steps where the backend has only those or the vendor factors faster.
+void factor_and_screen(const Driver& work, const ops::ScreenedGetrf& op);
+
+/// Fails the items whose unscaled LU factors leave more than `ops::SettleLu::most_residual`.
+void fail_unstable_lu(const Driver& work, const Operand& a, const Operand& factor,
+                      const Operand& pivots, const Operand& status);
+
 /// The items whose unscaled LU factors may have grown, be out of range or be singular.
 Items doubtful_lu(const Driver& work, const Operand& factor, const Operand& pivots,
                   const Operand& status, const Operand& row_scales);

@@ -73,6 +73,7 @@ class Solver {
   /// For Cholesky, the checked solution. B is left as it is.
   [[nodiscard]] Array solve_definite(const Driver& work, const Operand& b,
                                      NearSingular near_singular, Status& status) const;
+  [[nodiscard]] bool all_passed_screen() const { return is_screened_ && retries_.empty(); }
   /// Whether the backend settles the doubtful items, from a copy of them.
   [[nodiscard]] bool is_settled_by_backend() const { return kept_.operand.present(); }
   /// If so, this overwrites X, which holds B, with the solution. B is absent for the identity. A
@@ -135,7 +136,6 @@ class Solver {
   [[nodiscard]] Codes qr_codes(const Driver& work) const;
   [[nodiscard]] Codes codes(const Driver& work) const;
   [[nodiscard]] double least_rcond() const;
-  [[nodiscard]] bool all_passed_screen() const { return is_screened_ && retries_.empty(); }
   void keep_if_graded(const Driver& work, const Operand& a);
   [[nodiscard]] Array substitute(const Driver& work, const Array& b, Apply apply) const;
   [[nodiscard]] Array solve_with_factors(const Driver& work, const Array& b, Apply apply) const;

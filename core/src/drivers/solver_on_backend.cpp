@@ -5,22 +5,6 @@
 #include "layers/allow_non_finite.hpp"
 
 namespace plinalg::detail {
-namespace {
-
-/// In one step where the backend has that for these sizes.
-void factor_and_screen(const Driver& work, const ops::ScreenedGetrf& op) {
-  if (work.fuses(ops::ScreenedGetrf{op.a})) return work.run(op);
-  const DType type = op.a.type;
-  const Array scales = work.make(real_of(type), shapes::diagonal, op.a);
-  const Array probes = work.make(type, shapes::solution, op.a, {.rows = 1, .cols = probe_count});
-  work.run(ops::ScreenRows{op.a, op.factor, scales, op.screen, op.norm, probes});
-  work.run(ops::Gesv{op.factor, op.pivots, probes, op.status});
-  if (is_single(type))
-    work.run(ops::Getrs{op.factor, op.pivots, probes, op.status, Apply::adjoint});
-  work.run(ops::ScreenLu{op.factor, scales, probes, op.screen});
-}
-
-}  // namespace
 
 void Solver::factor_on_backend(const Driver& work, const Operand& given) {
   const AllowNonFinite doubtful_items_are_redone(work.context());

@@ -35,6 +35,8 @@ inline constexpr std::int32_t out_of_range = -5;
 inline constexpr std::int32_t ill_conditioned = -7;
 /// An eigenvalue is negative.
 inline constexpr std::int32_t indefinite = -8;
+/// The LU factors have lost a row of the matrix to rounding.
+inline constexpr std::int32_t unstable = -9;
 /// A fused driver leaves the item to the core.
 inline constexpr std::int32_t undecided = -6;
 }  // namespace status

@@ -96,6 +96,8 @@ class PLINALG_API Factors {
   [[nodiscard]] Array rcond() const;
 
   [[nodiscard]] Array lower() const;
+  /// The same, without a copy where the factor already has its zeros.
+  [[nodiscard]] Array into_lower() &&;
   [[nodiscard]] Array upper() const;
   [[nodiscard]] Array permutation() const;
   [[nodiscard]] Array q(bool full) const;
@@ -149,9 +151,10 @@ struct Refinement {
 PLINALG_API Refinement solve_spd(Context& context, const Operand& a, const Operand& b,
                                  std::optional<Triangle> named, NearSingular near_singular);
 
-/// The packed factors in `values`, and the pivots in `left`, to be solved with where no check can
-/// follow. So an item fails, and is NaN, if `solve` would refuse it or its factors have overflowed.
-PLINALG_API Decomposition lu_factor(Context& context, const Operand& a);
+/// The packed factors in `values`, and the pivots from 0 in `left`, to be solved with where no
+/// check can follow. So an item fails, and is NaN, if `solve` would refuse it, or if its factors
+/// have overflowed or are unstable.
+PLINALG_API Decomposition lu_factor(Context& context, const Operand& given);
 
 enum class SvdVectors { none, thin, full };
 

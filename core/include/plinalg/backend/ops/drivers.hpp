@@ -265,9 +265,8 @@ struct ScreenLu {
   double flops() const { return volume(factor.rows, factor.cols); }
 };
 
-/// `ScreenRows`, `Getrf` into `factor`, and `ScreenLu`, for small items. `status` and the real
-/// `norm` are optional. An item whose factor is not finite fails in `status`, or without that in
-/// `screen`.
+/// `ScreenRows`, `Getrf` into `factor`, and `ScreenLu`. `status` and the real `norm` are optional.
+/// An item whose factor is not finite is undecided too.
 struct ScreenedGetrf {
   static constexpr std::uint32_t id = 112;
   static constexpr const char* name = "screened_getrf";
@@ -288,6 +287,37 @@ struct ScreenedGetrf {
            require_diagonal_length(a, pivots);
   }
   double flops() const { return 2 * volume(a.rows, a.rows, a.rows) / 3; }
+};
+
+/// Readies the results of `ScreenedGetrf` to leave the library, with pivots that count from 0. Each
+/// item whose `status` is undecided gets the status that `Solve` would give it. It also fails if
+/// its factor is not finite, or is unstable. A failed item's factor is NaN.
+struct SettleLu {
+  static constexpr std::uint32_t id = 113;
+  static constexpr const char* name = "settle_lu";
+  static constexpr Family family = Family::reduction;
+  static constexpr bool is_driver = true;
+  Operand a, factor, pivots, status;
+
+  /// Factors are unstable if they have a zero pivot, or if their solution for a probe leaves a
+  /// larger residual than this, over the row's scale and the largest unknown. Random matrices leave
+  /// up to half of epsilon side^1.5, and a row that is wholly lost leaves about 1.
+  PLINALG_HOST_DEVICE static double most_residual(Index side, double epsilon) {
+    const auto n = static_cast<double>(side);
+    return std::fmin(std::fmax(1e-3, 3 * epsilon * n * std::sqrt(n)), 0.2);
+  }
+
+  void fields(auto& v) {
+    v(a, in("A", layout::any));
+    v(factor, in_out("the factor"));
+    v(pivots, in_out("pivots"));
+    v(status, redone(scalar_out("status"), true));
+  }
+  Mismatch mismatch() const {
+    return require_square(a) | require(a.sides() == factor.sides(), "they must agree", a, factor) |
+           require_diagonal_length(a, pivots);
+  }
+  double flops() const { return volume(a.rows, 1); }
 };
 
 /// Copies the items whose `screen` is undecided from A to `kept`. `failure` says whether their A
@@ -390,6 +420,6 @@ struct Expm {
 };
 
 using Drivers = List<Solve, Det, Cholesky, JudgeCholesky, JudgeQr, Lstsq, ScreenRows, ScreenLu,
-                     KeepUndecided, Eig, Expm, SolveCholesky, ScreenedGetrf>;
+                     KeepUndecided, Eig, Expm, SolveCholesky, ScreenedGetrf, SettleLu>;
 
 }  // namespace plinalg::backend::ops
