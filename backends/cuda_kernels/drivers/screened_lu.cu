@@ -113,7 +113,7 @@ void run(const ops::ScreenedGetrf& op, const backend::Call& call, gpu::Device& d
   using namespace solvers;
   const auto launch_class = [&](SizeClass size, const Members& members, const gpu::Queue& queue) {
     const bool is_small = gpu::with_device_element(call.type, [&]<class T>(Type<T>) {
-      return launch_if_small<32, 4, 8, 10, 12, 16, 18, 20, 24, 28, 32>(
+      return launch_if_small<32, 4, 8, 9, 10, 12, 16, 18, 20, 24, 28, 32>(
           size, members, [&](auto rows) {
             launch_groups<lanes_for(rows())>(drivers::screened_lu<T, rows()>,
                                              drivers::ScreenedLuJob<T>(op), members, queue.stream);
