@@ -1,3 +1,5 @@
+#include <bit>
+#include <functional>
 #include <vector>
 
 #include "libraries.hpp"
@@ -8,21 +10,37 @@ namespace {
 template <class T>
 using Wide = std::conditional_t<ComplexElement<T>, std::complex<double>, double>;
 
-/// Unlike std::max, it keeps a NaN from either side.
-double larger(double first, double second) {
-  return first > second || std::isnan(first) ? first : second;
-}
+/// Of a sum of squares.
+constexpr double safe_from_underflow = 1e-270;
 
 /// Unlike std::abs, it is NaN for an infinity beside a NaN.
 template <class T>
 double magnitude(T x) {
-  return is_nan(x) ? std::numeric_limits<double>::quiet_NaN() : std::abs(Wide<T>(x));
+  if constexpr (RealElement<T>) return std::abs(x);
+  const double real = std::real(x);
+  const double imaginary = std::imag(x);
+  const double square = real * real + imaginary * imaginary;
+  // Only near the ends of the range is the much slower `std::hypot` needed.
+  const bool is_safe = square > safe_from_underflow && square < HUGE_VAL;
+  return is_safe || x == T(0) || is_nan(x) ? std::sqrt(square) : std::hypot(real, imaginary);
 }
 
-template <class T>
-double largest_part(T x) {
-  return larger(std::abs(std::real(x)), std::abs(std::imag(x)));
-}
+/// The largest of some sizes, or NaN if one is. Their bits are in the same order, with NaN on top,
+/// and are much quicker to compare.
+template <class R>
+class LargestSize {
+ public:
+  void add(R x) { bits_ = std::max(bits_, std::bit_cast<Bits>(std::abs(x))); }
+  void add(std::complex<R> x) {
+    add(x.real());
+    add(x.imag());
+  }
+  [[nodiscard]] R value() const { return std::bit_cast<R>(bits_); }
+
+ private:
+  using Bits = std::conditional_t<sizeof(R) == sizeof(std::int32_t), std::int32_t, std::int64_t>;
+  Bits bits_ = 0;
+};
 
 /// Folds `step(result, element)` over the stored elements, from zero.
 template <class T, class Step>
@@ -35,9 +53,38 @@ double fold(const Operand& operand, Step step) {
   return result;
 }
 
-template <class T>
-double largest_part_in(const Operand& a) {
-  return fold<T>(a, [](double most, T x) { return larger(most, largest_part(x)); });
+/// Of `measure(element)`, which for a complex result is its larger part.
+template <class T, class Measure = std::identity>
+double largest_in(const Operand& operand, Measure measure = {}) {
+  const Operand ordered = in_memory_order(operand);
+  const Item<const T> a = ordered.as<const T>();
+  LargestSize<Real<std::decay_t<std::invoke_result_t<Measure, T>>>> largest;
+  for_each_element(ordered, ops::Part::all,
+                   [&](Index row, Index col) { largest.add(measure(a(row, col))); });
+  return largest.value();
+}
+
+/// Gives `finish(col, total)` what `add(total, element)` has gathered from each column. Rows that
+/// lie together in memory are walked in bands.
+template <class Total, class T, class Add, class Finish>
+void for_each_column(const Item<const T>& a, Add add, Finish finish) {
+  constexpr Index band = 64;
+  if (a.row_stride <= a.col_stride) {
+    for (Index col = 0; col < a.cols; ++col) {
+      Total total{};
+      for (Index row = 0; row < a.rows; ++row) add(total, a(row, col));
+      finish(col, total);
+    }
+    return;
+  }
+  for (Index left = 0; left < a.cols; left += band) {
+    const Index count = std::min(band, a.cols - left);
+    std::array<Total, band> totals{};
+    for (Index row = 0; row < a.rows; ++row) {
+      for (Index i = 0; i < count; ++i) add(totals[i], a(row, left + i));
+    }
+    for (Index i = 0; i < count; ++i) finish(left + i, totals[i]);
+  }
 }
 
 template <class T>
@@ -49,29 +96,20 @@ double frobenius_norm(const Operand& a) {
     });
   };
   const double plain = squares([](Wide<T> x) { return x; });
-  constexpr double safe_from_underflow = 1e-270;
   if (std::isfinite(plain) && plain > safe_from_underflow) return std::sqrt(plain);
-  const double most = largest_part_in<T>(a);
+  const double most = largest_in<T>(a);
   if (most == 0 || !std::isfinite(most)) return most;
   return most * std::sqrt(squares([&](Wide<T> x) { return x / most; }));
 }
 
 template <class T>
 double largest_column_sum(const Operand& operand) {
-  const Item<const T> a = operand.as<const T>();
-  constexpr Index band = 64;
-  const Index width = a.col_stride < a.row_stride ? band : 1;
-  double most = 0;
-  for (Index left = 0; left < a.cols && a.rows > 0; left += width) {
-    const Index count = std::min(width, a.cols - left);
-    double sums[band];
-    std::fill_n(sums, count, 0);
-    for (Index row = 0; row < a.rows; ++row) {
-      for (Index i = 0; i < count; ++i) sums[i] += magnitude(a(row, left + i));
-    }
-    for (Index i = 0; i < count; ++i) most = larger(most, sums[i]);
-  }
-  return most;
+  if (operand.empty()) return 0;
+  LargestSize<double> largest;
+  for_each_column<double>(
+      operand.as<const T>(), [](double& sum, T x) { sum += magnitude(x); },
+      [&](Index /*col*/, double sum) { largest.add(sum); });
+  return largest.value();
 }
 
 template <class T>
@@ -79,9 +117,7 @@ double norm(const Operand& a, ops::NormKind kind) {
   if (kind == ops::NormKind::one) return largest_column_sum<T>(a);
   if (kind == ops::NormKind::infinity) return largest_column_sum<T>(a.t());
   if (kind == ops::NormKind::frobenius) return frobenius_norm<T>(a);
-  if (kind == ops::NormKind::max) {
-    return fold<T>(a, [](double most, T x) { return larger(most, magnitude(x)); });
-  }
+  if (kind == ops::NormKind::max) return largest_in<T>(a, [](T x) { return magnitude(x); });
   return fold<T>(a, [](double sum, T x) { return sum + abs1(Wide<T>(x)); });
 }
 
@@ -128,7 +164,7 @@ void determinant(const ops::Determinant& op) {
   Wide<T> mantissa = 1;
   Index exponent = 0;
   const auto normalised = [&](Wide<T> x) {
-    const double size = largest_part(x);
+    const double size = std::max(std::abs(std::real(x)), std::abs(std::imag(x)));
     const int shift = size > 0 && std::isfinite(size) ? std::ilogb(size) : 0;
     exponent += shift;
     return times_power_of_two<T>(x, -shift);
@@ -239,11 +275,14 @@ template <>
 void run(const ops::ColumnScales& op) {
   with_element(op.a.type, [&]<class T>(Type<T>) {
     const Item<Real<T>> scales = op.scales.as<Real<T>>();
-    for (Index col = 0; col < op.a.cols; ++col) {
-      const double most = larger(largest_part_in<T>(op.a.block(0, col, op.a.rows, 1)),
-                                 std::numeric_limits<Real<T>>::min());
-      scales(col, 0) = std::isfinite(most) ? std::ldexp(Real<T>(1), std::ilogb(most)) : 1;
-    }
+    using Largest = LargestSize<Real<T>>;
+    for_each_column<Largest>(
+        op.a.as<const T>(), [](Largest& largest, T x) { largest.add(x); },
+        [&](Index col, Largest largest) {
+          largest.add(std::numeric_limits<Real<T>>::min());
+          const Real<T> most = largest.value();
+          scales(col, 0) = std::isfinite(most) ? std::ldexp(Real<T>(1), std::ilogb(most)) : 1;
+        });
   });
 }
 
