@@ -167,6 +167,31 @@ TEST_P(InPlaceExtremes, CholeskySolvesAtAnyScale) {
   });
 }
 
+// At this side, a GPU meets the overflow in one kernel and the pivot in another.
+TEST_P(InPlaceExtremes, AnOverflowDoesNotHideTheColumnOfABadPivot) {
+  constexpr Index n = 600;
+  Host indefinite = scaled_identity(n, 1);
+  indefinite(0, 0) = 1e-300;
+  indefinite(n - 1, 0) = 1e10;
+  Batch<double> a = ctx.upload(std::vector{scaled_identity(n, 1), indefinite});
+  Status status;
+  potrf(ctx, a, status);
+  EXPECT_TRUE(status.read()[0].ok());
+  EXPECT_EQ(status.read()[1].failure, Failure::not_positive_definite);
+  EXPECT_EQ(status.read()[1].column, n);
+
+  Host singular = scaled_identity(n, 1);
+  singular(n - 1, 0) = -1;
+  singular(0, n - 1) = singular(n - 1, n - 1) = 1e308;
+  singular(n - 10, n - 10) = 0;
+  a = ctx.upload(std::vector{scaled_identity(n, 1), singular});
+  Batch<std::int32_t> pivots = ctx.zeros<std::int32_t>(2, n, 1);
+  getrf(ctx, a, pivots, status);
+  EXPECT_TRUE(status.read()[0].ok());
+  EXPECT_EQ(status.read()[1].failure, Failure::singular);
+  EXPECT_EQ(status.read()[1].column, n - 9);
+}
+
 TEST_P(InPlaceExtremes, TrsmSolvesAtAnyScale) {
   at_all_scales([&]<class T>(T, Index n, double scale, double tolerance) {
     const Wide whole = dominant(n, ComplexElement<T>);

@@ -174,21 +174,33 @@ class LastBlock {
   }
 };
 
+/// The first failed pivot from column `first` on, counted from 1 there; or 0.
+template <class T>
+__device__ std::int32_t failed_pivot(const Item<T>& factor, int first, bool is_cholesky) {
+  for (int j = first; j < min(factor.rows, factor.cols); ++j) {
+    const T pivot = factor(j, j);
+    if (is_cholesky ? !(gpu::real_part(pivot) > 0) : pivot == T(0)) return j - first + 1;
+  }
+  return 0;
+}
+
 /// A warp per item adds what its last block has found to what the panels have.
-template <class R>
+template <class T, class R = RealOf<T>>
 __global__ void __launch_bounds__(warp_size)
-    merge_last_block(Members members, int first, gpu::Scalars<std::int32_t> last_statuses,
-                     gpu::Scalars<R> last_logdets, BatchTable<std::int32_t> all_pivots,
-                     gpu::Scalars<std::int32_t> statuses, gpu::Scalars<R> logdets) {
+    merge_last_block(Members members, BatchTable<T> factors, int first,
+                     gpu::Scalars<std::int32_t> last_statuses, gpu::Scalars<R> last_logdets,
+                     BatchTable<std::int32_t> all_pivots, gpu::Scalars<std::int32_t> statuses,
+                     gpu::Scalars<R> logdets) {
   const Index item = members[blockIdx.x];
   const Item<std::int32_t> pivots = all_pivots[item];
   for (Index row = first + threadIdx.x; row < pivots.rows; row += warp_size)
     pivots(row, 0) += first;
   if (threadIdx.x != 0) return;
-  const std::int32_t code = last_statuses[item];
-  // The input was finite, so this is an overflow. It fails Cholesky, and LAPACK's LU goes on.
-  const bool has_overflowed = code < 0 && all_pivots.base == nullptr;
-  if (code > 0 || has_overflowed) fail_at(statuses, item, first + max(code - 1, 0));
+  const bool is_cholesky = all_pivots.base == nullptr;
+  std::int32_t code = last_statuses[item];
+  // An overflow in the panels hides the block's column. LAPACK goes on, and reports the pivots.
+  if (code < 0) code = max(failed_pivot(factors[item], first, is_cholesky), is_cholesky ? 1 : 0);
+  if (code > 0) fail_at(statuses, item, first + code - 1);
   const R sum = last_logdets[item] + (first > 0 ? logdets[item] : 0);
   logdets.store(item, statuses[item] == backend::status::ok ? sum : gpu::not_a_number<R>());
 }
@@ -197,8 +209,8 @@ void merge(const LastBlock& last, const solvers::Solve& solve, const Operand& lo
            const Group& group) {
   gpu::with_device_element(solve.a.type, [&]<class T>(Type<T>) {
     using R = RealOf<T>;
-    launch(merge_last_block<R>, group.members.count, warp_size, 0, group.stream, group.members,
-           last.solve.first, gpu::Scalars<std::int32_t>(last.solve.status),
+    launch(merge_last_block<T>, group.members.count, warp_size, 0, group.stream, group.members,
+           solve.a.as_table<T>(0), last.solve.first, gpu::Scalars<std::int32_t>(last.solve.status),
            gpu::Scalars<R>(last.logdet), solve.pivots.as_table<std::int32_t>(0),
            gpu::Scalars<std::int32_t>(solve.status), gpu::Scalars<R>(logdet));
   });
