@@ -10,11 +10,11 @@
 namespace plinalg::cli {
 
 inline std::optional<Index> cpu_kernels_coverage(std::string_view function) {
-  constexpr std::array<std::string_view, 29> covered{
+  constexpr std::array<std::string_view, 30> covered{
       "gemm",  "trsm", "potrf", "potrs",    "potri",    "posv", "getrf", "getrs",
       "getri", "gesv", "geqrf", "orgqr",    "ormqr",    "gels", "syevd", "gesvd",
       "copy",  "fill", "geam",  "hadamard", "cholesky", "lu",   "solve", "inverse",
-      "det",   "qr",   "lstsq", "eigh",     "svd"};
+      "det",   "qr",   "lstsq", "eigh",     "svd",      "expm"};
   constexpr Index least_limit = 8;
   return std::ranges::find(covered, function) != covered.end() ? std::optional(least_limit)
                                                                : std::nullopt;

@@ -1,7 +1,7 @@
 // Every operation, on one item in host memory.
 #pragma once
 
-#include <plinalg/backend/ops/sparse.hpp>
+#include <plinalg/backend/ops/every.hpp>
 
 namespace plinalg::cpu {
 

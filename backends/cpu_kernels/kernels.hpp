@@ -21,9 +21,10 @@ inline constexpr int most_lanes = 16;
 inline constexpr int most_side = 256;
 /// The columns of a right-hand side that a tile takes at a time.
 inline constexpr int block_columns = 8;
-/// The same for `solve_by_rows`.
+/// The same for `lu_by_rows`.
 inline constexpr int solved_columns = 48;
-/// Of a fused solve's items that take a lane each.
+/// These have both kinds of kernel, and items up to this side may take a lane each.
+using ScreenedLuDrivers = ops::List<ops::Solve, ops::Det, ops::ScreenedGetrf>;
 inline constexpr int most_in_lanes = 48;
 
 /// Some items of a call, in an order that puts those of a like size together.
@@ -40,9 +41,15 @@ Kernel products(const Target& target);
 Kernel products_by_columns(const Target& target);
 Kernel cholesky(const Target& target);
 Kernel lu(const Target& target);
-Kernel solve_by_rows(const Target& target);
+Kernel screened_lu(const Target& target);
+Kernel lu_by_rows(const Target& target);
 Kernel qr(const Target& target);
 Kernel spectral(const Target& target);
+Kernel exponential(const Target& target);
+
+/// T's counterpart in double precision.
+template <class T>
+using Wide = std::conditional_t<ComplexElement<T>, std::complex<double>, double>;
 
 template <class T>
 T as_viewed(T element, bool conjugated) {

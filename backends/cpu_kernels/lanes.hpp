@@ -81,6 +81,10 @@ template <class R> HWY_INLINE Reals<R> minus_product(Reals<R> c, Reals<R> a, Rea
 template <class R> HWY_INLINE Reals<R> plus_square(Reals<R> c, Reals<R> a) { return plus_product(c, a, a); }
 template <class R> HWY_INLINE Reals<R> plus_square(Reals<R> c, Complexes<R> a) { return plus_square(plus_square(c, a.re), a.im); }
 
+/// The squares of its parts must be in range.
+template <class R> HWY_INLINE Reals<R> modulus(Complexes<R> a) { return root(plus_square(all<R>(0), a)); }
+template <class R> HWY_INLINE Reals<R> modulus(Reals<R> a) { return abs1(a); }
+
 template <class R> HWY_INLINE Complexes<R> operator+(Complexes<R> a, Complexes<R> b) { return {a.re + b.re, a.im + b.im}; }
 template <class R> HWY_INLINE Complexes<R> operator-(Complexes<R> a, Complexes<R> b) { return {a.re - b.re, a.im - b.im}; }
 template <class R> HWY_INLINE Complexes<R> operator-(Complexes<R> a) { return {-a.re, -a.im}; }

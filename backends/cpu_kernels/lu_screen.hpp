@@ -1,4 +1,4 @@
-// The fused drivers scale A's rows by powers of two. They pass an item only if its elements have
+// The fused drivers measure A in its rows' own scales. They pass an item only if its elements have
 // not grown and it is plainly far from singular, and leave the others to the core as undecided.
 //
 // Solving for pseudo-random probes shows how large the inverse is, unless all of them are nearly
@@ -8,6 +8,10 @@
 #include "kernels.hpp"
 
 namespace plinalg::simd {
+
+/// Elimination on unscaled rows between this and its reciprocal is far from the ends of the range.
+template <class R>
+inline constexpr R most_unscaled_row = static_cast<R>(std::same_as<R, float> ? 0x1p32 : 0x1p256);
 
 /// Single precision has less room, so it takes more probes and allows more bad luck.
 template <class R>

@@ -52,7 +52,7 @@ class KernelBackend final : public backend::TypedBackend<KernelBackend> {
 
   template <InLanes Op>
   void amend(const Op& op, const Call& call, backend::Offer& offer) const {
-    if (is_second_pass(op)) {
+    if (needs_care(op)) {
       offer.answer = backend::Answer::declined;
       offer.reason = "it does not redo doubtful items";
     }
@@ -75,16 +75,17 @@ class KernelBackend final : public backend::TypedBackend<KernelBackend> {
   }
 
   /// Small items take a lane each, if there are enough of them.
-  template <Element T>
-  void execute(const ops::Solve& op, Type<T> /*type*/, const Call& call) {
+  template <InLanes Op, Element T>
+  requires ScreenedLuDriver<Op>
+  void execute(const Op& op, Type<T> /*type*/, const Call& call) {
     const Index most = call.count < least_in_lanes ? -1
                        : call.count < 64           ? small_side
                                                    : most_in_lanes;
     const auto is_small = [&](Index item) { return op.a.item(item).rows <= most; };
     threads_.run(call, op.a, serial_seconds(call, 1), [&](const Chunk& chunk) {
       const Index* middle = std::partition_point(chunk.begin, chunk.end, is_small);
-      if (middle != chunk.end) solve_by_rows(target_)({call, middle, chunk.end, chunk.scratch});
-      if (middle != chunk.begin) lu(target_)({call, chunk.begin, middle, chunk.scratch});
+      if (middle != chunk.end) lu_by_rows(target_)({call, middle, chunk.end, chunk.scratch});
+      if (middle != chunk.begin) screened_lu(target_)({call, chunk.begin, middle, chunk.scratch});
     });
   }
 

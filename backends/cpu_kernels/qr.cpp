@@ -86,7 +86,7 @@ class QrKernel {
     for (int i = 0; i < n; ++i) {
       const Reals<R> unit = power_below(largest_in(a.from(i, 0), 1, n));
       highest = larger(highest, unit);
-      lowest = select(all<R>(static_cast<R>(i)) < sides, smaller(lowest, unit), lowest);
+      lowest = select(has_line(sides, i), smaller(lowest, unit), lowest);
     }
     // `most_growth` is its value for one row times side^(2/3), so cubes need no root.
     const Reals<R> ratio = highest / lowest / all<R>(static_cast<R>(ops::most_growth(1)));
@@ -205,7 +205,7 @@ class GroupKernel<ops::Lstsq, T> {
     Reals<R> spread;
     Flags<R> is_plain = (cols <= rows) & scale_columns(a, scales, m, n, cols, spread);
     factor_qr(a, tau, m, n);
-    for (int j = 0; j < n; ++j) a(j, j) = select(has(cols, j), a(j, j), constant<T>(1));
+    for (int j = 0; j < n; ++j) a(j, j) = select(has_line(cols, j), a(j, j), constant<T>(1));
     const Reals<R> least = larger(rows * all<R>(4 * epsilon<T>), spread * all<R>(2 * cutoff_));
     is_plain = is_plain & (squared_condition(a, x, n) * least * least <= all<R>(1));
 
@@ -234,10 +234,6 @@ class GroupKernel<ops::Lstsq, T> {
  private:
   using R = Real<T>;
 
-  static HWY_INLINE Flags<R> has(Reals<R> count, int index) {
-    return all<R>(static_cast<R>(index)) < count;
-  }
-
   /// Squares, and their rounding errors, then stay in range.
   static HWY_INLINE Flags<R> is_moderate(Reals<R> size) {
     constexpr R most = sizeof(R) == sizeof(float) ? 0x1p25 : 0x1p200;
@@ -252,7 +248,7 @@ class GroupKernel<ops::Lstsq, T> {
     for (int j = 0; j < n; ++j) {
       const Reals<R> unit = power_below(largest_in(a.from(0, j), m, 1));
       highest = larger(highest, unit);
-      lowest = select(has(cols, j), smaller(lowest, unit), lowest);
+      lowest = select(has_line(cols, j), smaller(lowest, unit), lowest);
       scales(j, 0) = reciprocal_of_power(unit);
       scale(a.from(0, j), m, 1, scales(j, 0));
     }
@@ -279,7 +275,7 @@ class GroupKernel<ops::Lstsq, T> {
   /// The squares of Q^H b below each item's R.
   static HWY_INLINE Reals<R> take_residual(Tile<T> x, int m, Reals<R> cols) {
     Reals<R> sum = all<R>(0);
-    for (int i = 0; i < m; ++i) sum = select(has(cols, i), sum, plus_square(sum, x(i, 0)));
+    for (int i = 0; i < m; ++i) sum = select(has_line(cols, i), sum, plus_square(sum, x(i, 0)));
     return sum;
   }
 

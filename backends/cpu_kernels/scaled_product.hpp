@@ -10,9 +10,9 @@ namespace plinalg::simd {
 
 /// A product of real or complex doubles that cannot overflow on the way. Each factor's larger part
 /// must be a normal number, and so must its reciprocal.
-template <class Wide>
+template <class W>
 struct ScaledProduct {
-  void multiply(Wide factor) {
+  void multiply(W factor) {
     mantissa *= factor;
     const double size = std::max(std::abs(std::real(mantissa)), std::abs(std::imag(mantissa)));
     const auto biased = static_cast<int>(std::bit_cast<std::uint64_t>(size) >> 52U);
@@ -23,7 +23,7 @@ struct ScaledProduct {
     return std::log(std::abs(mantissa)) + exponent * std::numbers::ln2;
   }
 
-  Wide mantissa = 1;
+  W mantissa = 1;
   int exponent = 0;
 };
 

@@ -41,26 +41,36 @@ inline Terms terms(const ops::Cholesky& op) { return {cholesky, most_factored(op
 inline Terms terms(const ops::SolveCholesky& op) {
   return {cholesky, most_factored(op.factor), 24};
 }
-inline Terms terms(const ops::Det& op) { return {lu, most_factored(op.a), 32}; }
-inline Terms terms(const ops::Solve& /*op*/) { return {lu, 1024, 256, 1, 1}; }
+template <class Op>
+concept ScreenedLuDriver = OneOf<Op, ops::Solve, ops::Det, ops::ScreenedGetrf>;
+Terms terms(const ScreenedLuDriver auto& /*op*/) { return {screened_lu, 1024, 256, 1, 1}; }
 
 inline Terms qr_terms(const Operand& a) {
-  return {qr, a.largest().cols <= 8 ? most_side : most_factored(a), 0, 2};
+  return {qr, a.largest().cols <= 8 ? most_side : most_factored(a), 0};
 }
 Terms terms(const OneOf<ops::Geqrf, ops::Qr, ops::Orgqr, ops::Lstsq> auto& op) {
   return qr_terms(op.a);
 }
 inline Terms terms(const ops::FormQ& op) { return qr_terms(op.q); }
 inline Terms terms(const ops::Ormqr& op) { return qr_terms(op.factor); }
-Terms terms(const OneOf<ops::Syevd, ops::Eigh, ops::Gesvd, ops::Svd> auto& /*op*/) {
-  return {spectral, 28, 4, 4};
+/// A complex item's rotations are real, so it takes far less than its nominal flops say.
+inline Terms spectral_terms(const Operand& a) {
+  return {spectral, 28, 4, is_complex(a.type) ? 1.2 : 2.4};
+}
+Terms terms(const OneOf<ops::Syevd, ops::Eigh, ops::Gesvd> auto& op) {
+  return spectral_terms(op.a);
+}
+inline Terms terms(const ops::Svd& op) { return spectral_terms(op.problem.a); }
+inline Terms terms(const ops::Expm& op) {
+  return is_complex(op.a.type) ? Terms{exponential, 20, 12} : Terms{exponential, 32, 24};
 }
 
-/// Whether the call goes on from what a GPU's kernels left, which only they can do.
+/// Whether the call asks for an answer on doubtful items too, which only a GPU's kernels give.
 template <class Op>
-bool is_second_pass(const Op& op) {
+bool needs_care(const Op& op) {
   if constexpr (std::same_as<Op, ops::Lstsq>) return op.factor.present();
   if constexpr (OneOf<Op, ops::Solve, ops::Det>) return op.only_undecided;
+  if constexpr (std::same_as<Op, ops::ScreenedGetrf>) return op.status.present();
   return false;
 }
 

@@ -39,10 +39,13 @@ detail::ThreadPool& pool() {
   return known->pool;
 }
 
-/// Enough for the tiles of any call that terms.hpp lets through, and for a large solve's rows.
+bool may_go_by_rows(const Call& call) {
+  return ops::with_operation(ScreenedLuDrivers{}, call.operation, [](auto /*operation*/) {});
+}
+
+/// Enough for the tiles of any call that terms.hpp lets through, and for a large LU's rows.
 std::size_t scratch_bytes(const Call& call) {
-  const Index side =
-      call.operation == ops::Solve::id ? call.extent + solved_columns + 3 * most_lanes : 0;
+  const Index side = may_go_by_rows(call) ? call.extent + solved_columns + 3 * most_lanes : 0;
   return std::max<Index>(Index{3} << 20U, side * side * size_of(call.type));
 }
 
@@ -123,7 +126,7 @@ void Threads::run(const Call& call, const Operand& lead, double seconds,
   while (std::ssize(scratch_) < threads) scratch_.emplace_back(new Scratch);
   for (int i = 0; i < threads; ++i) scratch_[i]->reserve(scratch_bytes(call));
   const Index lanes = most_lanes / (is_single(call.type) ? 1 : 2);
-  share(call, threads, call.operation == ops::Solve::id && call.extent > most_in_lanes ? 1 : lanes,
+  share(call, threads, may_go_by_rows(call) && call.extent > most_in_lanes ? 1 : lanes,
         [&](Index first, Index end, int thread) {
           Scratch& scratch = *scratch_[thread];
           Index* last = scratch.order.data() + (end - first);

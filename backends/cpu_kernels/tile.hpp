@@ -119,6 +119,12 @@ HWY_INLINE void set_identity(Tile<T> a, int rows, int cols) {
   }
 }
 
+/// Whether an item of `count` rows, or columns, has this one.
+template <class R>
+HWY_INLINE Flags<R> has_line(Reals<R> count, int index) {
+  return all<R>(static_cast<R>(index)) < count;
+}
+
 template <class R>
 HWY_INLINE Reals<R> code_unless(Flags<R> passed, std::int32_t code, Reals<R> otherwise) {
   return select(passed, otherwise, all<R>(static_cast<R>(code)));

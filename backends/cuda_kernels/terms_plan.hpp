@@ -4,7 +4,7 @@
 
 #include <cuda_device/properties.hpp>
 #include <plinalg/backend/operations.hpp>
-#include <plinalg/backend/ops/sparse.hpp>
+#include <plinalg/backend/ops/every.hpp>
 
 #include "tiny/tiny_plan.hpp"
 

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <bit>
-#include <plinalg/backend/ops/decompositions.hpp>
+#include <plinalg/backend/ops/every.hpp>
 
 namespace plinalg::backend {
 namespace {
@@ -193,7 +193,7 @@ std::vector<std::string> signatures(ops::List<Ops...> /*list*/) {
 
 TEST(Abi, KeepsTheNumbersAndArgumentsOfOperations) {
   EXPECT_THAT(
-      signatures(ops::Known{}),
+      signatures(ops::Every{}),
       testing::IsSupersetOf({
           "1 copy the source,the destination,0",
           "2 fill value,diagonal,A",

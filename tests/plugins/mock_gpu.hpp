@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <list>
-#include <plinalg/backend/ops/sparse.hpp>
+#include <plinalg/backend/ops/every.hpp>
 #include <plinalg/backend/plugin_base.hpp>
 #include <vector>
 

@@ -1,7 +1,7 @@
 // Makes one element of a call's results slightly wrong, whatever the operation.
 #pragma once
 
-#include <plinalg/backend/ops/sparse.hpp>
+#include <plinalg/backend/ops/every.hpp>
 
 namespace plinalg::planted {
 

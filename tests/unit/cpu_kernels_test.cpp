@@ -1,5 +1,6 @@
 // When the CPU's own kernels are used, and that an item's result depends on the item alone.
 #include <atomic>
+#include <plinalg/detail/tuning.hpp>
 #include <thread>
 
 #include "fixtures.hpp"
@@ -44,6 +45,41 @@ TEST(CpuKernels, LeaveTheReferenceAlone) {
   EXPECT_EQ(solver_of(ctx, definite_items(20, 1, 9)), "cpu");
 }
 
+TEST(CpuKernels, CheckAnLuInTheCallThatFactorsIt) {
+  for (const auto& [count, side] : {Shape{1, 3}, {70, 3}, {70, 48}, {3, 49}, {1, 256}}) {
+    SCOPED_TRACE(side);
+    Context ctx("cpu-kernels");
+    const Batch<double> a = ctx.upload(definite_items(count, side, side));
+    EXPECT_TRUE(lu(ctx, a).status().ok());
+    EXPECT_THAT(slogdet(ctx, a).sign, testing::Each(1));
+    Index calls = 0;
+    for (const Usage::Share& share : ctx.usage().backends) calls += share.calls;
+    EXPECT_EQ(calls, 2);
+  }
+}
+
+// The identity that pads a small item to its neighbours' side has the norm 1.
+TEST(CpuKernels, KeepThePaddingOutOfAConditionNumber) {
+  Context ctx("cpu-kernels");
+  std::vector<Host> items;
+  for (const Index side : {2, 3, 5, 9, 17, 50}) items.push_back(scaled_identity(side, 0x1p-10));
+  EXPECT_THAT(lu(ctx, ctx.upload(items)).rcond(), testing::Each(testing::DoubleNear(1, 1e-12)));
+}
+
+// Or else `auto` would send such a batch to a GPU that is slower.
+TEST(CpuKernels, PriceTheItemsThatTheyHandOnAsTheReferenceDoes) {
+  const auto estimate = [](const std::string& backend) {
+    Context ctx({.backend = backend, .threads = 1});
+    const Batch<double> a = ctx.upload(definite_items(101, 20, 120));
+    const Batch<double> values = ctx.zeros<double>(a.rows(), 1);
+    Status status;
+    const detail::ops::Syevd op{a.operand(), values.operand(), status.prepare(ctx, a.operand())};
+    return detail::untuned_seconds(ctx, detail::Request(op), 0);
+  };
+  if (Context().location() != Location::host) GTEST_SKIP() << "a GPU holds the batch";
+  EXPECT_LE(estimate("auto"), estimate("cpu"));
+}
+
 TEST(CpuKernels, NameTheInstructionSetsThatTheCpuHas) {
   const Variable set("PLINALG_SIMD", "MMX");
   EXPECT_THAT(
@@ -53,10 +89,12 @@ TEST(CpuKernels, NameTheInstructionSetsThatTheCpuHas) {
 
 using Function = Batch<double> (*)(Context&, const Batch<double>&);
 
-constexpr std::array<Function, 7> value_functions{
+constexpr std::array<Function, 9> value_functions{
     [](Context& ctx, const Batch<double>& a) { return matmul(ctx, a, a); },
     [](Context& ctx, const Batch<double>& a) { return inverse(ctx, a); },
     [](Context& ctx, const Batch<double>& a) { return cholesky(ctx, a).solve(a); },
+    [](Context& ctx, const Batch<double>& a) { return lu(ctx, a).solve(a); },
+    [](Context& ctx, const Batch<double>& a) { return expm(ctx, a); },
     [](Context& ctx, const Batch<double>& a) { return lstsq(ctx, a, a).x; },
     [](Context& ctx, const Batch<double>& a) { return qr(ctx, a).q(); },
     [](Context& ctx, const Batch<double>& a) { return eigh(ctx, a).vectors; },

@@ -85,6 +85,26 @@ TEST_P(MixedBatches, OfSquareSystems) {
   }
 }
 
+TEST_P(MixedBatches, OfKeptFactors) {
+  for (const Systems& systems : {Systems{2, 4}, Systems{3, 7, 12, 30}, Systems{5, 60}}) {
+    const auto kept = lu(ctx, ctx.upload(systems.a));
+    const std::vector<ItemStatus> codes = kept.status().read();
+    const std::vector<Host> swapped = matmul(ctx, kept.p(), ctx.upload(systems.a)).to_host();
+    const std::vector<Host> products = matmul(ctx, kept.l(), kept.u()).to_host();
+    Context cpu("cpu");
+    for (std::size_t i = 0; i < codes.size(); ++i) {
+      SCOPED_TRACE(i);
+      const auto kind = static_cast<Kind>(i % (static_cast<int>(Kind::nan) + 1));
+      EXPECT_EQ(codes[i].failure == Failure::not_finite, kind == Kind::nan);
+      if (kind == Kind::zero_column) {
+        EXPECT_EQ(codes[i].column, 2);
+      }
+      if (kind == Kind::nan || kind == Kind::growing) continue;
+      expect_near(products[i], swapped[i], 1e-13 * norm(cpu, swapped[i]));
+    }
+  }
+}
+
 TEST_P(MixedBatches, OfDeterminants) {
   Context cpu("cpu");
   for (const Systems& systems : {Systems{2, 4}, Systems{3, 7, 12, 30}, Systems{5, 60}}) {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <plinalg/backend/ops/decompositions.hpp>
+#include <plinalg/backend/ops/every.hpp>
 
 #include "shapes/table.hpp"
 
@@ -112,7 +112,7 @@ Workload inspect(const Request& request, std::optional<Index> length, bool valid
   workload.extent = std::max(lead.largest().rows, lead.largest().cols);
   workload.least_extent =
       lead.table != nullptr ? table_of(lead).layout().least_extent : workload.extent;
-  ops::with_operation(ops::Known{}, request.operation, [&]<class Op>(Type<Op>) {
+  ops::with_operation(ops::Every{}, request.operation, [&]<class Op>(Type<Op>) {
     const auto add = [&](Op item, double weight) {
       const double flops = item.flops() * (is_complex(workload.type) ? 4 : 1);
       double bytes = 0;

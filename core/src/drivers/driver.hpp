@@ -2,7 +2,7 @@
 // batches alike.
 #pragma once
 
-#include <plinalg/backend/ops/decompositions.hpp>
+#include <plinalg/backend/ops/every.hpp>
 #include <plinalg/detail/drivers.hpp>
 #include <plinalg/detail/placement.hpp>
 

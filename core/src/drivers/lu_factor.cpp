@@ -33,14 +33,21 @@ Decomposition lu_factor_composed(const Driver& work, const Operand& a) {
   lu.status.adopt(solver.verdicts(work, NearSingular::fail));
   if (solver.all_passed_screen()) return lu;
   // The verdict on an item whose factors have grown or overflowed comes from other factors.
-  Codes codes = work.read_codes(lu.status);
+  const Codes verdicts = work.read_codes(lu.status);
   const Codes own = work.read_codes(solver.status());
-  for (std::size_t i = 0; i < codes.size(); ++i) {
-    if (codes[i] == backend::status::ok) codes[i] = own[i] > 0 ? backend::status::unstable : own[i];
+  const Items doubtful = solver.doubtful_items();
+  Codes codes;
+  for (const Index i : doubtful) {
+    const std::int32_t of_factors = own[i] > 0 ? backend::status::unstable : own[i];
+    codes.push_back(verdicts[i] != backend::status::ok ? verdicts[i] : of_factors);
   }
-  work.write_codes(lu.status, lu.values, codes, Failure::singular);
-  fail_unstable_lu(work, a, lu.values, pivots, lu.status.operand());
-  work.run(ops::Poison{lu.status.operand(), lu.values});
+  const Array factors = work.select(lu.values, doubtful);
+  Status judged;
+  work.write_codes(judged, factors, codes, Failure::singular);
+  fail_unstable_lu(work, work.select(a, doubtful), factors, work.select(pivots, doubtful),
+                   judged.operand());
+  work.run(ops::Poison{judged.operand(), factors});
+  work.merge_codes(lu.status, lu.values, doubtful, judged, Failure::singular);
   return lu;
 }
 

@@ -82,10 +82,10 @@ Array solve_checked(const Driver& work, const Operand& a, const Operand& b,
 
 using Parts = std::initializer_list<DeterminantPart>;
 
-/// A column for each part.
+/// A column for each part. Items that one screen has left undecided would not pass another.
 std::vector<Array> composed_determinants(const Driver& work, const Operand& a, Parts parts,
-                                         Status* outcome) {
-  const Solver solver(work, a, {.method = Method::lu, .screens = true});
+                                         Status* outcome, bool screens) {
+  const Solver solver(work, a, {.method = Method::lu, .screens = screens});
   std::vector<Array> found;
   for (const DeterminantPart part : parts) {
     found.push_back(
@@ -109,11 +109,11 @@ std::vector<Array> fused_determinants(const Driver& work, const Operand& a, Part
   const AllowNonFinite singular_items_have_infinite_logarithms(work.context());
   work.run(fused);
   const Items left = Driver::undecided(status);
-  if (std::ssize(left) == count_of(a)) return composed_determinants(work, a, parts, outcome);
+  if (std::ssize(left) == count_of(a)) return composed_determinants(work, a, parts, outcome, false);
   if (!left.empty()) {
     Status redone;
     const std::vector<Array> found =
-        composed_determinants(work, work.select(a, left), parts, &redone);
+        composed_determinants(work, work.select(a, left), parts, &redone, false);
     for (std::size_t i = 0; i < found.size(); ++i) {
       work.run(ops::Copy{Driver::rows_as_items(found[i], a),
                          work.select(Driver::rows_as_items(columns[i], a), left)});
@@ -193,7 +193,7 @@ std::vector<Array> determinant(Context& context, const Operand& a,
   return drive(context, name, ops::Getrf{a}, [&](const Driver& work) {
     work.expect(rules::square, a);
     return work.fuses(ops::Det{a}) ? fused_determinants(work, a, parts, outcome)
-                                   : composed_determinants(work, a, parts, outcome);
+                                   : composed_determinants(work, a, parts, outcome, true);
   });
 }
 

@@ -24,6 +24,14 @@ bool in_safe_range(Range rows, Range cols, DType type) {
   return rows.least * cols.least >= least / (epsilon * epsilon) && rows.most <= epsilon / least;
 }
 
+/// A matrix that the screen does not pass is factored twice. In single precision, that is the fate
+/// of most large ones.
+bool repays_screening(const Driver& work, const Operand& a) {
+  constexpr Index most_in_single = 512;
+  return count_of(a) > 1 || (work.location() == Location::host &&
+                             (!is_single(a.type) || a.largest().rows <= most_in_single));
+}
+
 bool is_singular(std::int32_t code) { return code > 0 || code == status::near_singular; }
 
 }  // namespace
@@ -34,9 +42,15 @@ Solver::Solver(const Driver& work, const Operand& a, const Plan& plan)
     factor_definite(work, a);
     return;
   }
-  const bool screens = plan.screens && count_of(a) > 1;
-  if (screens && all_items(rules::square, a) && work.fuses(ops::KeepUndecided{a})) {
+  const bool screens = plan.screens && repays_screening(work, a);
+  if (screens && count_of(a) > 1 && all_items(rules::square, a) &&
+      work.fuses(ops::KeepUndecided{a})) {
     factor_on_backend(work, a);
+    return;
+  }
+  if (method() == Method::lu && screens && all_items(rules::square, a) &&
+      work.fuses_on_host(ops::ScreenedGetrf{a})) {
+    factor_fused_lu(work, a);
     return;
   }
   if (method() == Method::qr && plan.scaling == Scaling::none && work.fuses_on_host(ops::Qr{a})) {

@@ -38,7 +38,7 @@ class Solver {
     NearSingular near_singular = NearSingular::fail;
     /// For Cholesky, an item fails unless it is the Hermitian matrix that its lower triangle is of.
     bool checks_symmetry = false;
-    /// A batch's factors meet the quick tests of screening.hpp first.
+    /// The factors meet the quick tests of screening.hpp first, if that saves time.
     bool screens = false;
   };
 
@@ -74,6 +74,8 @@ class Solver {
   [[nodiscard]] Array solve_definite(const Driver& work, const Operand& b,
                                      NearSingular near_singular, Status& status) const;
   [[nodiscard]] bool all_passed_screen() const { return is_screened_ && retries_.empty(); }
+  /// The items that the host has not seen pass a screen.
+  [[nodiscard]] Items doubtful_items() const;
   /// Whether the backend settles the doubtful items, from a copy of them.
   [[nodiscard]] bool is_settled_by_backend() const { return kept_.operand.present(); }
   /// If so, this overwrites X, which holds B, with the solution. B is absent for the identity. A
@@ -115,13 +117,14 @@ class Solver {
                                                NearSingular near_singular) const;
   void factor_square_lu(const Driver& work, const Operand& a);
   void factor_screened_lu(const Driver& work, const Operand& a);
+  void factor_fused_lu(const Driver& work, const Operand& a);
+  /// The items that the screen has not passed get factors of their own, with full care.
+  void redo_doubtful(const Driver& work, const Operand& a, Items doubtful);
   void factor_on_backend(const Driver& work, const Operand& given);
   [[nodiscard]] Status judge_qr(const Driver& work, const Status& earlier,
                                 NearSingular near_singular) const;
   [[nodiscard]] const Status& screen(const Driver& work, NearSingular near_singular) const;
   [[nodiscard]] Status verdicts_on_backend(const Driver& work, NearSingular near_singular) const;
-  /// Sets `units_` and `norms_`, and gives the scales of A's rows.
-  Array measure(const Driver& work, const Operand& a);
   void factor_square_qr(const Driver& work, const Operand& a);
   void factor_fused_qr(const Driver& work, const Operand& a);
   /// `row_scales` are those of the suspects alone.
@@ -152,7 +155,8 @@ class Solver {
   /// Those of `ops::Cholesky`, if it has run.
   Array scaled_determinants_;
   /// These are LU's. `norms_` are those of A over `units_`, in which they cannot overflow.
-  /// There is a unit for each row, or with `kept_` for each item.
+  /// There is a unit for each row, or with `kept_` for each item. An item that has passed the
+  /// screen needs none.
   Status not_finite_;
   Array units_;
   Array norms_;

@@ -200,11 +200,17 @@ Array Solver::rconds(const Driver& work) const {
       Status status;
       return solve_on_backend(work, work.copy_of(x), y, apply, NearSingular::allow, status);
     }
-    multiply_rows(work, x, units_);
-    y = solve(work, y, apply);
+    if (!is_screened_) multiply_rows(work, x, units_);
+    y = is_screened_ ? substitute(work, y, apply) : solve(work, y, apply);
     if (y.operand.data != x.data) work.run(ops::Copy{y, x});
   };
-  return estimate_rcond(work, packed_, norms_, inverse, Effort::close);
+  Array found = estimate_rcond(work, packed_, norms_, inverse, Effort::close);
+  if (is_screened_ && !retries_.empty()) {
+    const Retry& doubtful = retries_.front();
+    work.run(ops::Copy{Driver::rows_as_items(doubtful.solver->rconds(work), packed_),
+                       work.select(Driver::rows_as_items(found, packed_), doubtful.items)});
+  }
+  return found;
 }
 
 }  // namespace plinalg::detail

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <plinalg/backend/ops/decompositions.hpp>
+#include <plinalg/backend/ops/every.hpp>
 
 namespace plinalg::detail {
 namespace {
@@ -34,7 +34,7 @@ std::string shape_of(const Operand& operand) {
 
 Settings settings_of(const Request& request) {
   Settings settings;
-  ops::with_operation(ops::Known{}, request.operation, [&]<class Op>(Type<Op>) {
+  ops::with_operation(ops::Every{}, request.operation, [&]<class Op>(Type<Op>) {
     settings = settings_in(ops::decode<Op>(as_call(request, {})));
   });
   return settings;

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <fstream>
-#include <plinalg/backend/ops/sparse.hpp>
+#include <plinalg/backend/ops/every.hpp>
 
 namespace plinalg::detail {
 namespace {

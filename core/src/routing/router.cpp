@@ -4,7 +4,7 @@
 
 #include <atomic>
 #include <cmath>
-#include <plinalg/backend/ops/sparse.hpp>
+#include <plinalg/backend/ops/every.hpp>
 
 #include "routing/backend_names.hpp"
 #include "routing/choice.hpp"
@@ -236,11 +236,12 @@ bool Router::fuses(const Call& call, const Need& need, Location location) {
 
 // The kernels give a finite time only where they beat the reference.
 Route Router::best_on_host(const Call& call, const Need& need) {
-  if (Backend* kernels = host_kernels()) {
-    const Route route = ask(*kernels, call, need);
-    if (route && std::isfinite(route.offer.seconds)) return route;
-  }
-  return ask(cpu(), call, need);
+  Route route = host_kernels() != nullptr ? ask(*host_kernels(), call, need) : Route{};
+  if (!route || !std::isfinite(route.offer.seconds)) return ask(cpu(), call, need);
+  // They have priced the items that they leave to the reference too, often many times too high.
+  if (const Route whole = route.partial ? ask(cpu(), call, need) : Route{})
+    route.offer.seconds = std::min(route.offer.seconds, whole.offer.seconds);
+  return route;
 }
 
 Route Router::choose_on_host(const Call& call, const Need& need) {

@@ -1,6 +1,7 @@
 #include "shadow/inputs.hpp"
 
 #include <cstring>
+#include <plinalg/backend/ops/every.hpp>
 #include <plinalg/backend/sparse_layout.hpp>
 #include <plinalg/detail/shadow_judge.hpp>
 #include <plinalg/io.hpp>

@@ -1,6 +1,6 @@
 // Holds one item of a program's call to the rule of its operation's conformance case, with the
 // CPU's result as the truth.
-#include <plinalg/backend/ops/sparse.hpp>
+#include <plinalg/backend/ops/every.hpp>
 
 #include "conformance/function.hpp"
 #include "shadow/inputs.hpp"

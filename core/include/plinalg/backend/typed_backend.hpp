@@ -2,7 +2,7 @@
 #pragma once
 
 #include <plinalg/backend/operations.hpp>
-#include <plinalg/backend/ops/decompositions.hpp>
+#include <plinalg/backend/ops/every.hpp>
 #include <plinalg/backend/plugin_base.hpp>
 
 namespace plinalg::backend {
@@ -80,7 +80,7 @@ class TypedBackend : public Base {
   template <class Function>
   static bool dispatch(const Call& call, Function function) {
     bool covered = false;
-    ops::with_operation(ops::Known{}, call.operation, [&]<class Op>(Type<Op>) {
+    ops::with_operation(ops::Every{}, call.operation, [&]<class Op>(Type<Op>) {
       Op op = ops::decode<Op>(call);
       const auto visit = [&](auto type) {
         if constexpr (covers<Op, decltype(type)>()) {

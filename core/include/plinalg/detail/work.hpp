@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <numeric>
-#include <plinalg/backend/ops/sparse.hpp>
+#include <plinalg/backend/ops/every.hpp>
 #include <span>
 #include <utility>
 

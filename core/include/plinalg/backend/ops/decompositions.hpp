@@ -3,7 +3,8 @@
 // leave their inputs as they are.
 #pragma once
 
-#include <plinalg/backend/ops/sparse.hpp>
+#include <plinalg/backend/operations.hpp>
+#include <plinalg/backend/ops/drivers.hpp>
 
 namespace plinalg::backend::ops {
 
@@ -126,7 +127,6 @@ struct UpperFactor {
   double flops() const { return volume(factor.rows, factor.cols); }
 };
 
-/// All that the core may ask of a backend.
-using Known = decltype(Every{} + List<Eigh, Svd, Qr, FormQ, UpperFactor>{});
+using Decompositions = List<Eigh, Svd, Qr, FormQ, UpperFactor>;
 
 }  // namespace plinalg::backend::ops

@@ -266,7 +266,8 @@ struct ScreenLu {
 };
 
 /// `ScreenRows`, `Getrf` into `factor`, and `ScreenLu`. `status` and the real `norm` are optional.
-/// An item whose factor is not finite is undecided too.
+/// An item whose factor is not finite is undecided too. A backend on the host gets no `status`, and
+/// need not write an undecided item's other outputs.
 struct ScreenedGetrf {
   static constexpr std::uint32_t id = 112;
   static constexpr const char* name = "screened_getrf";

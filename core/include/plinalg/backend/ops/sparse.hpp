@@ -4,8 +4,6 @@
 
 #include <cmath>
 #include <plinalg/backend/operations.hpp>
-#include <plinalg/backend/ops/drivers.hpp>
-#include <plinalg/backend/ops/sizes.hpp>
 
 namespace plinalg::backend::ops {
 
@@ -113,18 +111,5 @@ struct CgStep {
   }
   double flops() const { return 12 * volume(q.rows, 1); }
 };
-
-using Every = decltype(All{} + List<Spmm, CgStep>{} + OnSizes{} + Drivers{});
-
-/// An unknown operation counts as element-wise.
-inline Family family_of(std::uint32_t id) {
-  Family family = Family::elementwise;
-  with_operation(Every{}, id, [&]<class Op>(Type<Op>) { family = Op::family; });
-  return family;
-}
-
-constexpr bool is_factorization(Family family) {
-  return family == Family::cholesky || family == Family::lu || family == Family::qr;
-}
 
 }  // namespace plinalg::backend::ops
