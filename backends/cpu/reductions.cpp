@@ -30,7 +30,10 @@ double magnitude(T x) {
 template <class R>
 class LargestSize {
  public:
-  void add(R x) { bits_ = std::max(bits_, std::bit_cast<Bits>(std::abs(x))); }
+  // The compiler drops a `std::abs` of a square root, though a NaN may carry a sign through that.
+  void add(R x) {
+    bits_ = std::max(bits_, std::bit_cast<Bits>(x) & std::numeric_limits<Bits>::max());
+  }
   void add(std::complex<R> x) {
     add(x.real());
     add(x.imag());
@@ -216,12 +219,11 @@ void run(const ops::Dot& op) {
 template <>
 void run(const ops::SumColumns& op) {
   with_element(op.a.type, [&]<class T>(Type<T>) {
-    using Wide = std::conditional_t<ComplexElement<T>, std::complex<double>, double>;
     const Reader<T> a(op.a);
     const Reader<T> b(op.b);
-    std::vector<Wide> sums(op.a.cols);
+    std::vector<Wide<T>> sums(op.a.cols);
     const auto add = [&](Index row, Index col) {
-      const Wide term = Wide(a(row, col)) - Wide(b(row, col));
+      const Wide<T> term = Wide<T>(a(row, col)) - Wide<T>(b(row, col));
       sums[col] += op.of_squares ? std::norm(term) : term;
     };
     if (op.a.col_stride < op.a.row_stride) {

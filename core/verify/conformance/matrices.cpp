@@ -176,7 +176,9 @@ Dense Problem::with_non_finite(Dense a, Part part) {
   // The last diagonal element is the one that the fewest others depend on.
   if (random.one_in(3)) i = j = std::min(a.rows(), a.cols()) - 1;
   if (!contains(part, i, j)) std::swap(i, j);
-  const double value = flaw == Flaw::nan ? not_a_number : std::numeric_limits<double>::infinity();
+  // The NaN that x86 makes of 0 / 0 has its sign bit set.
+  const double value = flaw == Flaw::nan ? std::copysign(not_a_number, j % 2 == 0 ? -1.0 : 1.0)
+                                         : std::numeric_limits<double>::infinity();
   if (is_complex(type) && i != j && random.one_in(2)) {
     a(i, j).imag(value);
   } else {
