@@ -15,6 +15,9 @@ constexpr ItemStatus near_singular{Failure::singular};
 
 Host tenths() { return {{.1, .2, .3}, {.4, .5, .6}, {.7, .8, .9}}; }
 
+/// Unscaled elimination spreads the first row's rounding errors, which make it look regular.
+Host singular_with_a_large_row() { return {{112, 528, -432}, {-32, -10, 2}, {-104, -18, -6}}; }
+
 auto fails_with(ItemStatus status) {
   return testing::Throws<NumericalError>(testing::Property(&NumericalError::status, status));
 }
@@ -62,7 +65,7 @@ void expect_relatively_near(const Host& found, const Host& expected, double tole
 }
 
 TEST_P(RightOrFailure, SingularToWorkingPrecisionFails) {
-  for (const Host& a : {tenths(), hilbert(14)}) {
+  for (const Host& a : {tenths(), hilbert(14), singular_with_a_large_row()}) {
     const Host b(a.rows(), 1, 1);
     const auto singular = fails_as(Failure::singular);
     EXPECT_THAT([&] { solve(ctx, a, b); }, singular);
@@ -78,6 +81,18 @@ TEST_P(RightOrFailure, SingularToWorkingPrecisionFails) {
   EXPECT_THAT([&] { solve_spd(ctx, gram, b); }, fails_with(near_singular));
   EXPECT_THAT([&] { eigh(ctx, scaled_identity(2, 1), gram); }, fails_with(near_singular));
   EXPECT_THAT(warnings, IsEmpty());
+}
+
+TEST_P(RightOrFailure, ANanOfEitherSignIsFoundInComplexData) {
+  using Complex = HostMatrix<std::complex<double>>;
+  for (const double sign : {1, -1}) {
+    const Complex a{{1, 1}, {std::copysign(std::nan(""), sign), 1}};
+    EXPECT_THAT(norm(ctx, a, Norm::max), IsNan());
+    EXPECT_THAT(norm(ctx, a, Norm::one), IsNan());
+  }
+  const Complex tiny{{1e-200, 0}, {0, 1e-200}};
+  const Complex huge{{1}, {1e200}};
+  EXPECT_THAT([&] { solve(ctx, tiny, huge); }, fails_as(Failure::not_finite));
 }
 
 TEST_P(RightOrFailure, AnIllConditionedSystemWithDigitsLeftSolves) {

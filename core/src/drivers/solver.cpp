@@ -133,10 +133,15 @@ void Solver::factor_square_lu(const Driver& work, const Operand& a) {
     const Index side = packed_.operand.item(i).rows;
     if (side == 0 || !std::isfinite(norms[i].real())) continue;
     const double growth = largest[i].real() / (is_scaled ? 1 : rows[i].least);
-    // Only scaled factors refine their solutions.
+    // A small row takes on the rounding errors of the large ones, which can hide a singularity. And
+    // only scaled factors refine their solutions.
+    const auto needs_scaling = [&](double rcond) {
+      return rcond < least_rcond() * rows[i].ratio() ||
+             may_lose_unknowns(cols[i].ratio(), rcond, type);
+    };
     const bool safe = is_scaled || (in_safe_range(rows[i], cols[i], type) &&
                                     (verdicts[i] != status::ok || scaled_rconds_.empty() ||
-                                     !may_lose_unknowns(cols[i].ratio(), scaled_rconds_[i], type)));
+                                     !needs_scaling(scaled_rconds_[i])));
     if (!safe || !(growth <= ops::most_growth(side))) unstable.push_back(i);
   }
   Plan stable{plan_.method, plan_.scaling, plan_.near_singular};
