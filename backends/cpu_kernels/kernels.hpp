@@ -23,8 +23,9 @@ inline constexpr int most_side = 256;
 inline constexpr int block_columns = 8;
 /// The same for `lu_by_rows`.
 inline constexpr int solved_columns = 48;
-/// These have both kinds of kernel, and items up to this side may take a lane each.
+/// `screened_lu` gives an item of these a lane, and `lu_by_rows` gives it whole vectors.
 using ScreenedLuDrivers = ops::List<ops::Solve, ops::Det, ops::ScreenedGetrf>;
+/// The largest side that goes to `screened_lu`.
 inline constexpr int most_in_lanes = 48;
 
 /// Some items of a call, in an order that puts those of a like size together.

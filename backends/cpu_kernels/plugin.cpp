@@ -61,7 +61,7 @@ class KernelBackend final : public backend::TypedBackend<KernelBackend> {
     offer.max_extent = stated.most_extent;
     // Many right-hand sides are OpenBLAS's strength.
     const auto [lead, longest] = measure(op);
-    const bool is_faster = call.count >= least_count(stated, lead.largest()) &&
+    const bool is_faster = !stated.is_slower && call.count >= least_count(stated, lead.largest()) &&
                            longest <= std::max(call.extent, 2 * stated.most_extent);
     offer.seconds =
         is_faster ? threads_.seconds_for(call, serial_seconds(call, stated.slowness)) : never;
@@ -81,11 +81,12 @@ class KernelBackend final : public backend::TypedBackend<KernelBackend> {
     const Index most = call.count < least_in_lanes ? -1
                        : call.count < 64           ? small_side
                                                    : most_in_lanes;
+    const Kernel in_lanes = terms(op).family(target_);
     const auto is_small = [&](Index item) { return op.a.item(item).rows <= most; };
     threads_.run(call, op.a, serial_seconds(call, 1), [&](const Chunk& chunk) {
       const Index* middle = std::partition_point(chunk.begin, chunk.end, is_small);
       if (middle != chunk.end) lu_by_rows(target_)({call, middle, chunk.end, chunk.scratch});
-      if (middle != chunk.begin) screened_lu(target_)({call, chunk.begin, middle, chunk.scratch});
+      if (middle != chunk.begin) in_lanes({call, chunk.begin, middle, chunk.scratch});
     });
   }
 

@@ -17,10 +17,16 @@ struct Terms {
   double slowness = 1;
   /// How many larger items each thread needs to keep up with OpenBLAS, which has no lanes to fill.
   Index least_per_thread = 8;
+  /// Whether OpenBLAS is faster, however many items there are.
+  bool is_slower = false;
 };
 
 template <class Op, class... Ops>
 concept OneOf = (std::same_as<Op, Ops> || ...);
+template <class Op, class... Ops>
+constexpr bool is_in(ops::List<Ops...> /*list*/) {
+  return OneOf<Op, Ops...>;
+}
 
 /// A tile of larger items leaves the second cache.
 inline Index most_factored(const Operand& a) { return is_complex(a.type) ? 64 : 96; }
@@ -42,8 +48,11 @@ inline Terms terms(const ops::SolveCholesky& op) {
   return {cholesky, most_factored(op.factor), 24};
 }
 template <class Op>
-concept ScreenedLuDriver = OneOf<Op, ops::Solve, ops::Det, ops::ScreenedGetrf>;
-Terms terms(const ScreenedLuDriver auto& /*op*/) { return {screened_lu, 1024, 256, 1, 1}; }
+concept ScreenedLuDriver = is_in<Op>(ScreenedLuDrivers{});
+/// In single precision, most large items fail the screen and are factored again.
+Terms terms(const ScreenedLuDriver auto& op) {
+  return {screened_lu, 1024, 256, 1, 1, is_single(op.a.type) && op.a.height().least > 256};
+}
 
 inline Terms qr_terms(const Operand& a) {
   return {qr, a.largest().cols <= 8 ? most_side : most_factored(a), 0};

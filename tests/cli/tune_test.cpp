@@ -15,7 +15,7 @@ constexpr const char* quickly = "tune --seconds 0";
 TEST_F(Command, TuneMeasuresEachBackendAndKeepsOtherMachinesResults) {
   const std::filesystem::path mock = PLINALG_TEST_PLUGIN_DIR "/plinalg_backend_mock_vendor.so";
   std::filesystem::create_symlink(mock, folder.path() / mock.filename());
-  write("cache/plinalg/tuning", "plinalg tuning 1\nbackend elsewhere\nlink 1e9\nend\n");
+  write("cache/plinalg/tuning", "plinalg tuning 2\nbackend elsewhere\nlink 1e9\nend\n");
   ASSERT_EQ(run(quickly,
                 "CUDA_VISIBLE_DEVICES= PLINALG_PLUGIN_PATH=. PLINALG_TUNING= "
                 "XDG_CACHE_HOME=\"$PWD/cache\""),

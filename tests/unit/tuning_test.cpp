@@ -22,7 +22,7 @@ class Tuned : public WithMockGpu {
   }
   /// Both mocks' copies are so slow that no product repays them.
   static std::string slow_link(const std::string& more_lines = "") {
-    return fmt::format("plinalg tuning 1\nbackend {}\nlink 1e7\n{}end\n", key_of("mock_kernels"),
+    return fmt::format("plinalg tuning 2\nbackend {}\nlink 1e7\n{}end\n", key_of("mock_kernels"),
                        more_lines);
   }
   template <class T = double>
@@ -79,8 +79,8 @@ TEST_F(Tuned, AFileThatIsCutShortAnywhereIsIgnored) {
 }
 
 TEST_F(Tuned, ADamagedFileIsIgnoredWhole) {
-  std::vector<std::string> texts{"plinalg tuning 2" + slow_link().substr(16),
-                                 "plinalg tuning 1\nlink 1e7\nend\n", std::string(100, '\0'),
+  std::vector<std::string> texts{"plinalg tuning 1" + slow_link().substr(16),
+                                 "plinalg tuning 2\nlink 1e7\nend\n", std::string(100, '\0'),
                                  slow_link("backend " + std::string(1U << 20U, 'x') + "\n")};
   for (const char* number : {"nan", "inf", "-1", "0", "1e300", "1e999", "1,5", "2 3", ""}) {
     texts.push_back(slow_link(fmt::format("ratio lu f64 one {}\n", number)));

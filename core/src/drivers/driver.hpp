@@ -93,7 +93,7 @@ class Driver {
   [[nodiscard]] bool fuses(const Op& probe) const {
     return context_.engine().fuses(Request(probe, {name_}), location_);
   }
-  /// The same for one of ops/decompositions.hpp.
+  /// The same, where the results go to the host.
   template <class Op>
   [[nodiscard]] bool fuses_on_host(const Op& probe) const {
     return location_ == Location::host && fuses(probe);

@@ -46,8 +46,8 @@ Decomposition lu_factor_composed(const Driver& work, const Operand& a) {
   work.write_codes(judged, factors, codes, Failure::singular);
   fail_unstable_lu(work, work.select(a, doubtful), factors, work.select(pivots, doubtful),
                    judged.operand());
-  work.run(ops::Poison{judged.operand(), factors});
   work.merge_codes(lu.status, lu.values, doubtful, judged, Failure::singular);
+  work.run(ops::Poison{lu.status.operand(), lu.values});
   return lu;
 }
 

@@ -82,7 +82,7 @@ Array solve_checked(const Driver& work, const Operand& a, const Operand& b,
 
 using Parts = std::initializer_list<DeterminantPart>;
 
-/// A column for each part. Items that one screen has left undecided would not pass another.
+/// A column for each part. Few items that one screen has left undecided would pass another.
 std::vector<Array> composed_determinants(const Driver& work, const Operand& a, Parts parts,
                                          Status* outcome, bool screens) {
   const Solver solver(work, a, {.method = Method::lu, .screens = screens});

@@ -38,7 +38,7 @@ class Solver {
     NearSingular near_singular = NearSingular::fail;
     /// For Cholesky, an item fails unless it is the Hermitian matrix that its lower triangle is of.
     bool checks_symmetry = false;
-    /// The factors meet the quick tests of screening.hpp first, if that saves time.
+    /// Quick tests pass most items first, if that saves time.
     bool screens = false;
   };
 

@@ -238,7 +238,7 @@ bool Router::fuses(const Call& call, const Need& need, Location location) {
 Route Router::best_on_host(const Call& call, const Need& need) {
   Route route = host_kernels() != nullptr ? ask(*host_kernels(), call, need) : Route{};
   if (!route || !std::isfinite(route.offer.seconds)) return ask(cpu(), call, need);
-  // They have priced the items that they leave to the reference too, often many times too high.
+  // The kernels' price for the items that they hand on is often many times the reference's own.
   if (const Route whole = route.partial ? ask(cpu(), call, need) : Route{})
     route.offer.seconds = std::min(route.offer.seconds, whole.offer.seconds);
   return route;

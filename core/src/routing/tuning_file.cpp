@@ -1,6 +1,6 @@
 // The file of `plinalg tune` is text:
 //
-//     plinalg tuning 1
+//     plinalg tuning 2
 //     backend KEY
 //     link 1.2e+10
 //     ratio lu f64 batch 1.37
@@ -19,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// The number must rise with the format, and also when the estimates that the ratios correct do.
-constexpr std::string_view first_line = "plinalg tuning 1";
+constexpr std::string_view first_line = "plinalg tuning 2";
 constexpr std::string_view backend_prefix = "backend ";
 constexpr std::uintmax_t most_file_bytes = 1U << 20U;
 
