@@ -4,14 +4,13 @@
 # the time or more. So a folder must not use one private name twice.
 #
 # CUDA sources join in only with PLINALG_CUDA_TOGETHER, since the driver loads a file's kernels as
-# one module. A linter needs a command for each file, and asks for that by turning precompiled
-# headers off.
+# one module. A linter needs a command for each file, and gets that with CMAKE_UNITY_BUILD=OFF.
 include_guard(GLOBAL)
 option(PLINALG_CUDA_TOGETHER "Compile several CUDA sources at a time, for a build that will not run" OFF)
 mark_as_advanced(PLINALG_CUDA_TOGETHER)
 
 function(plinalg_compile_together target)
-  if(CMAKE_DISABLE_PRECOMPILE_HEADERS)
+  if(DEFINED CMAKE_UNITY_BUILD AND NOT CMAKE_UNITY_BUILD)
     return()
   endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

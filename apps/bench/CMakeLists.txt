@@ -12,8 +12,10 @@ target_include_directories(plinalg_bench PRIVATE .)
 target_link_libraries(plinalg_bench PRIVATE
   plinalg::plinalg jobs Boost::headers CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
   PkgConfig::OpenBLAS ${CMAKE_DL_LIBS})
+target_precompile_headers(plinalg_bench PRIVATE <fmt/core.h> <random> <plinalg/plinalg.hpp>)
 # Nothing in these is timed, and optimizing them doubles their compile time.
-set_source_files_properties(chart.cpp json.cpp main.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(chart.cpp json.cpp main.cpp report.cpp PROPERTIES
+  COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 # This peer runs only on a CPU like the one that builds it, so it is not installed.
 find_package(Eigen3 NO_MODULE QUIET)
