@@ -15,6 +15,10 @@ T conjugate(T x, bool wanted = true) {
   return x;
 }
 
+/// T's counterpart in double precision.
+template <class T>
+using Wide = std::conditional_t<ComplexElement<T>, std::complex<double>, double>;
+
 /// The standard complex product takes care over infinities, and so is never vectorized.
 template <class T>
 T times(T x, T y) {

@@ -8,7 +8,6 @@ using ops::Function;
 
 template <class T>
 void map(const ops::Map& op) {
-  using Wide = std::conditional_t<ComplexElement<T>, std::complex<double>, double>;
   const Reader<T> a(op.a);
   const double parameter = op.parameter.number[0];
   if (gives_reals(op.function)) {
@@ -20,7 +19,7 @@ void map(const ops::Map& op) {
     });
   }
   assign<T>(op.result, [&](Index row, Index col) {
-    const Wide x = a(row, col);
+    const Wide<T> x = a(row, col);
     if (op.function == Function::exp) return static_cast<T>(std::exp(parameter * x));
     if (op.function == Function::log) return static_cast<T>(std::log(x));
     if (op.function == Function::sqrt) return static_cast<T>(std::sqrt(x));

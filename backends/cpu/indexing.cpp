@@ -75,17 +75,16 @@ void run(const ops::GroupTerms& op) {
 template <>
 void run(const ops::SumTerms& op) {
   with_element(op.c.type, [&]<class T>(Type<T>) {
-    using Wide = std::conditional_t<ComplexElement<T>, std::complex<double>, double>;
-    std::vector<Wide> sums(op.c.elements());
+    std::vector<Wide<T>> sums(op.c.elements());
     const Index first = integer_at(op.first);
     for (Index place = first; place < first + integer_at(op.length); ++place) {
       const T* term = static_cast<const T*>(op.terms.data) + op.rule().start_of(place);
-      for (Index i = 0; i < std::ssize(sums); ++i) sums[i] += Wide(term[i]);
+      for (Index i = 0; i < std::ssize(sums); ++i) sums[i] += Wide<T>(term[i]);
     }
     const T beta = scalar<T>(op.beta);
     assign<T>(op.c, [&, c = op.c.as<T>()](Index row, Index col) {
-      const Wide sum = sums[row + col * c.rows];
-      return static_cast<T>(beta == T(0) ? sum : sum + times(Wide(beta), Wide(c(row, col))));
+      const Wide<T> sum = sums[row + col * c.rows];
+      return static_cast<T>(beta == T(0) ? sum : sum + times(Wide<T>(beta), Wide<T>(c(row, col))));
     });
   });
 }

@@ -7,9 +7,6 @@
 namespace plinalg::cpu {
 namespace {
 
-template <class T>
-using Wide = std::conditional_t<ComplexElement<T>, std::complex<double>, double>;
-
 /// Of a sum of squares.
 constexpr double safe_from_underflow = 1e-270;
 
