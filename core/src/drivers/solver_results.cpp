@@ -192,6 +192,9 @@ Array Solver::rconds(const Driver& work) const {
     divide_rows(work, r, common_scale(work, r));
     return triangular_rcond(work, r, Effort::close);
   }
+  const Retry* doubtful = is_screened_ && !retries_.empty() ? &retries_.front() : nullptr;
+  if (doubtful != nullptr && std::ssize(doubtful->items) == count_of(packed_))
+    return doubtful->solver->rconds(work);
   const auto inverse = [&](const Operand& x, bool adjoint) {
     const Apply apply = adjoint ? Apply::adjoint : Apply::plain;
     Array y{.operand = x};
@@ -200,15 +203,18 @@ Array Solver::rconds(const Driver& work) const {
       Status status;
       return solve_on_backend(work, work.copy_of(x), y, apply, NearSingular::allow, status);
     }
-    if (!is_screened_) multiply_rows(work, x, units_);
-    y = is_screened_ ? substitute(work, y, apply) : solve(work, y, apply);
+    if (is_screened_) {
+      y = substitute(work, y, apply);
+    } else {
+      multiply_rows(work, x, units_);
+      y = solve(work, y, apply);
+    }
     if (y.operand.data != x.data) work.run(ops::Copy{y, x});
   };
   Array found = estimate_rcond(work, packed_, norms_, inverse, Effort::close);
-  if (is_screened_ && !retries_.empty()) {
-    const Retry& doubtful = retries_.front();
-    work.run(ops::Copy{Driver::rows_as_items(doubtful.solver->rconds(work), packed_),
-                       work.select(Driver::rows_as_items(found, packed_), doubtful.items)});
+  if (doubtful != nullptr) {
+    work.run(ops::Copy{Driver::rows_as_items(doubtful->solver->rconds(work), packed_),
+                       work.select(Driver::rows_as_items(found, packed_), doubtful->items)});
   }
   return found;
 }
