@@ -158,9 +158,22 @@ struct HostListSolve {
 
 /// A value function on square items with new sizes, beside the in-place call that does its work.
 struct ValueCall {
-  enum class Function { matmul, solve, slogdet, cholesky, lu, qr, lstsq, eigh, svd, eig, expm };
-  static constexpr std::array names{"matmul", "solve", "slogdet", "cholesky", "lu",  "qr",
-                                    "lstsq",  "eigh",  "svd",     "eig",      "expm"};
+  enum class Function {
+    matmul,
+    solve,
+    slogdet,
+    cholesky,
+    lu,
+    qr,
+    lstsq,
+    eigh,
+    svd,
+    eig,
+    expm,
+    inv
+  };
+  static constexpr std::array names{"matmul", "solve", "slogdet", "cholesky", "lu",   "qr",
+                                    "lstsq",  "eigh",  "svd",     "eig",      "expm", "inv"};
 
   Function function = Function::matmul;
   Sizes sizes;

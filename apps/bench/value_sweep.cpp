@@ -89,6 +89,8 @@ Results call_value(Function function, Context& context, BatchView<const T> a,
       return keep(matmul(context, a, a), itself);
     case Function::solve:
       return keep(solve(context, a, b), itself);
+    case Function::inv:
+      return keep(inv(context, a), itself);
     case Function::slogdet:
       return keep(slogdet(context, a, resident).log_abs, itself);
     case Function::cholesky:
@@ -183,6 +185,7 @@ class InPlaceCaller final : public Contender {
   void restore() override {
     copy(context_, given_, a_);
     fill(context_, b_, T(1));
+    if (function_ == Function::inv) copy(context_, given_, left_);
     context_.wait();
   }
 
@@ -193,6 +196,9 @@ class InPlaceCaller final : public Contender {
         break;
       case Function::solve:
         gesv(context_, a_, pivots_, b_, status_);
+        break;
+      case Function::inv:
+        gesv(context_, a_, pivots_, left_, status_);
         break;
       case Function::cholesky:
         potrf(context_, a_, status_);

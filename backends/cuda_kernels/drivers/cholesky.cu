@@ -9,8 +9,8 @@ namespace plinalg::kernels {
 namespace drivers {
 namespace {
 
-constexpr int most_tile_side(Index element_bytes) {
-  return element_bytes > 8 ? 24 : element_bytes == 8 ? 40 : 48;
+constexpr int most_tile_side(DType type) {
+  return size_of(type) > 8 ? 24 : size_of(type) == 8 ? 40 : 48;
 }
 
 template <class T>

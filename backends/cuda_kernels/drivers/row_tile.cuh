@@ -105,11 +105,13 @@ inline constexpr int tile_threads = [] {
 }();
 
 /// Calls `launch(Type<T>, side)` with the N of the tile that holds the members as a constant.
-/// Returns false if they are larger than `Most(sizeof(T))`.
+/// Returns false if they are larger than `Most(type)`.
 template <auto Most, class Launch>
 bool with_tile_for(DType type, int rows, const Members& members, Launch launch) {
   return gpu::with_device_element(type, [&]<class T>(Type<T> tag) {
-    return solvers::launch_if_small<Most(sizeof(T)), 8, 10, 12, 16, 18, 20, 24, 32, 40, 48>(
+    constexpr DType real = dtype_of<gpu::RealOf<T>>;
+    constexpr int most = Most(gpu::is_cx<T> ? complex_of(real) : real);
+    return solvers::launch_if_small<most, 8, 10, 12, 16, 18, 20, 24, 32, 40, 48>(
         {rows}, members, [&](auto side) { launch(tag, side); });
   });
 }

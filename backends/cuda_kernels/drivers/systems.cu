@@ -13,7 +13,7 @@ void screen(const Systems& systems, const backend::Call& call, gpu::Device& devi
     return std::max(8, classify(shape_of(systems.a), 0).rows);
   });
   const auto is_blocked = [&](int rows, Index extent) {
-    return std::min<Index>(rows, extent) > most_register_side(size_of(call.type));
+    return std::min<Index>(rows, extent) > most_register_side(call.type);
   };
   const auto bytes_each = [&](int rows) {
     return blocked_bytes(call.type, std::min(rows, static_cast<int>(call.extent)));

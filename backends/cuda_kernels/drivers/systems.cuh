@@ -169,9 +169,7 @@ struct SystemJob {
 void launch_tiny(const Systems& systems, Index count, cudaStream_t stream);
 
 /// The largest system whose rows fit in the registers of a group of lanes.
-constexpr int most_register_side(Index element_bytes) {
-  return element_bytes > 8 ? 24 : element_bytes == 8 ? 32 : 40;
-}
+constexpr int most_register_side(DType type) { return is_complex(type) ? 32 : 40; }
 
 /// With such a group per item.
 void launch_in_groups(const Systems& systems, int rows, const Members& members,

@@ -1,7 +1,7 @@
 // Larger systems, with a block each. It factors its item, with the rows scaled, into a slot of
-// scratch memory, and reads its verdict off the slot. A few columns of
-// B lie in the slot too, beside the probes. More are solved for by a second kernel, and judged by a
-// third.
+// scratch memory, and reads its verdict off the slot. A few columns of B lie in the slot too,
+// beside the probes. More are solved for in the LU's panel. If a few large items would leave the
+// GPU idle, a second kernel shares their columns among many blocks, and a third judges them.
 #include "../solvers/lu_blocked.cuh"
 #include "systems.cuh"
 
@@ -10,6 +10,8 @@ namespace {
 
 using gpu::warp_size;
 using solvers::warp_count;
+
+enum class SolvedIn { slot, panel, second_kernel };
 
 /// Where the parts of a slot begin, in bytes, for items of up to `rows` rows.
 struct SlotLayout {
@@ -45,6 +47,7 @@ struct Slots {
   /// The columns of B that lie in the slot: all, or none.
   int held;
   int probes;
+  SolvedIn solved_in;
 };
 
 /// NaN for a row that is out of range.
@@ -74,7 +77,7 @@ __device__ __forceinline__ void start_slot(const SystemJob<T>& job, Index item,
     slot.columns(row, col) =
         col < slots.held && col < x.cols ? job.right_side(b, row, col) * scale : probe<T>(row, col);
   }
-  for (int col = 0; slots.held == 0 && col < x.cols; ++col) {
+  for (int col = 0; slots.solved_in == SolvedIn::second_kernel && col < x.cols; ++col) {
     x(row, col) = job.right_side(b, row, col) * scale;
   }
 }
@@ -101,9 +104,10 @@ struct ScaledRows {
   unsigned largest = 0;
 };
 
+/// `is_plain` starts false if this thread has already found the solution not finite.
 template <class T>
 __device__ __forceinline__ void judge_slot(const SystemJob<T>& job, Index item,
-                                           const Slots<T>& slots) {
+                                           const Slots<T>& slots, bool is_plain = true) {
   using Real = RealOf<T>;
   const Item<T> x = job.x[item];
   const auto n = static_cast<int>(job.a[item].rows);
@@ -111,8 +115,7 @@ __device__ __forceinline__ void judge_slot(const SystemJob<T>& job, Index item,
   const auto warp = static_cast<int>(threadIdx.x / warp_size);
   const int lane = solvers::lane_index();
 
-  bool is_plain = true;
-  for (int col = warp; col < x.cols; col += warp_count()) {
+  for (int col = warp; slots.solved_in != SolvedIn::panel && col < x.cols; col += warp_count()) {
     for (int row = lane; row < n; row += warp_size) {
       if (slots.held > 0) x(row, col) = slot.columns(row, col);
       is_plain = is_plain && gpu::is_finite(x(row, col));
@@ -155,15 +158,25 @@ template <class T>
 __global__ void __launch_bounds__(solvers::most_rows)
     solve_in_slots(const __grid_constant__ SystemJob<T> job,
                    const __grid_constant__ Members members, const __grid_constant__ Slots<T> slots,
-                   int panel_rows, int panel_cols, int lu_bytes, bool judges) {
+                   int panel_rows, int panel_cols, int lu_bytes) {
   auto* scales = reinterpret_cast<RealOf<T>*>(solvers::dynamic_memory<char>() + lu_bytes);
   start_slot(job, members[blockIdx.x], slots, scales);
   __syncthreads();
   const auto n = static_cast<int>(job.a[members[blockIdx.x]].rows);
+  bool finite = true;
+  const auto solve_in_panel = [&](const solvers::BlockedLu<T>& lu) {
+    if (slots.solved_in != SolvedIn::panel) return;
+    __syncthreads();
+    const Item<const T> b = job.b[members[blockIdx.x]];
+    finite = lu.solve_wide(job.x[members[blockIdx.x]], [&](int row, int col) {
+      return job.right_side(b, row, col) * scales[row];
+    });
+  };
   const std::int32_t code = solvers::factor_and_solve<T>(
-      ItemsOfSlot<T>{{job.a, members, scales}, slots, n}, panel_rows, panel_cols);
+      ItemsOfSlot<T>{{job.a, members, scales}, slots, n}, panel_rows, panel_cols, solve_in_panel);
   __syncthreads();
-  if (judges) return judge_slot(job, members[blockIdx.x], slots);
+  if (slots.solved_in != SolvedIn::second_kernel)
+    return judge_slot(job, members[blockIdx.x], slots, finite);
   if (threadIdx.x == 0) job.status.store(members[blockIdx.x], code);
 }
 
@@ -220,17 +233,25 @@ void launch_blocked(const Systems& systems, int rows, const Members& members, In
   gpu::with_device_element(a.type, [&]<class T>(Type<T>) {
     const auto cols = static_cast<int>(systems.x.largest().cols);
     const int held = cols + least_probes<T> <= solvers::narrow_columns ? cols : 0;
-    const Slots<T> slots{static_cast<char*>(scratch.slots), scratch.slot_of_item, at, held,
-                         least_probes<T>};
-    const SystemJob<T> job(systems);
     const gpu::Properties& gpu = queue.device.properties();
+    const bool leaves_gpu_idle = rows > 64 && members.count < gpu.multiprocessors;
+    const SolvedIn solved_in = held == cols      ? SolvedIn::slot
+                               : leaves_gpu_idle ? SolvedIn::second_kernel
+                                                 : SolvedIn::panel;
+    const Slots<T> slots{static_cast<char*>(scratch.slots),
+                         scratch.slot_of_item,
+                         at,
+                         held,
+                         least_probes<T>,
+                         solved_in};
+    const SystemJob<T> job(systems);
     const int panel_cols = solvers::lu_panel_columns(
         a.type, panel_rows, count <= gpu.multiprocessors, gpu.shared_bytes);
     const auto lu_bytes = static_cast<int>(solvers::lu_bytes(a.type, panel_rows, panel_cols));
     launch(solve_in_slots<T>, members.count, solvers::SizeClass{rows}.threads(),
            lu_bytes + sizeof(RealOf<T>) * rows, queue.stream, job, members, slots, panel_rows,
-           panel_cols, lu_bytes, held == cols);
-    if (held == cols) return;
+           panel_cols, lu_bytes);
+    if (solved_in != SolvedIn::second_kernel) return;
 
     const SlotBatch factors(a, scratch, at, 0, a.type, {});
     const SlotBatch pivots(a, scratch, at, at.pivots, DType::i32, 1);

@@ -22,7 +22,8 @@ template <class T>
 __global__ void __launch_bounds__(most_rows)
     lu_blocked(LuJob<T> job, Members members, int panel_rows, int panel_cols) {
   const Index item = members[blockIdx.x];
-  const std::int32_t status = factor_and_solve<T>(ItemsOfJob<T>{job, item}, panel_rows, panel_cols);
+  const std::int32_t status = factor_and_solve<T>(ItemsOfJob<T>{job, item}, panel_rows, panel_cols,
+                                                  [](const BlockedLu<T>& /*lu*/) {});
   if (thread_index() == 0) job.status.store(item, status);
 }
 

@@ -81,6 +81,29 @@ class BlockedLu {
 
   __device__ int position_of(int row) const { return maps_.position_of[row]; }
 
+  /// After `factor`, solves for B in the panel, as many columns at a time as that holds. Gives
+  /// whether this thread has seen only finite elements of X. `right_side(row, col)` reads B.
+  template <class RightSide>
+  __device__ bool solve_wide(const Item<T>& x, RightSide right_side) const {
+    bool finite = true;
+#pragma unroll 1
+    for (int first = 0; first < x.cols; first += panel_cols_) {
+      const int cols = min(panel_cols_, static_cast<int>(x.cols) - first);
+      if (const int row = thread_index(); row < rows_) {
+        T* held = &panel_(position_of(row), 0);
+#pragma unroll 4
+        for (int col = 0; col < cols; ++col) held[col] = right_side(row, first + col);
+      }
+      for_each_sweep(a_, rows_, lu_sweeps(false, false), panel_,
+                     [&](View<T> lower, Sweep sweep, Panel<T> rows) {
+                       sweep_wide(lower, rows_, sweep, rows, cols, shared_.block);
+                     });
+      store_panel(view_of(x).from(0, first), rows_, cols, panel_, SameRow{},
+                  [&](T element) { finite &= gpu::is_finite(element); });
+    }
+    return finite;
+  }
+
  private:
   __device__ int steps() const { return min(rows_, cols_); }
 
@@ -147,10 +170,10 @@ class BlockedLu {
 
 /// The block factors A and solves for B, which may have no columns. Gives the status. `items`
 /// finds `input()`, `a()`, `b()` and `pivots()` when they are needed, so that they take no
-/// registers until then.
-template <class T, class Items>
+/// registers until then. Unless A has failed, `then(lu)` comes last.
+template <class T, class Items, class Then>
 __device__ __forceinline__ std::int32_t factor_and_solve(Items items, int panel_rows,
-                                                         int panel_cols) {
+                                                         int panel_cols, Then then) {
   __shared__ SharedLu<T> shared;
   const BlockedLu<T> lu(items.a(), panel_rows, panel_cols, *keep_in_register(&shared));
   const std::int32_t status = lu.factor(items.input(), view_of(items.pivots()));
@@ -162,6 +185,7 @@ __device__ __forceinline__ std::int32_t factor_and_solve(Items items, int panel_
     solve_narrow(
         view_of(items.a()), lu_sweeps(false, false), b, T(1),
         [&](int row) { return lu.position_of(row); }, SameRow{});
+    then(lu);
   }
   return status;
 }

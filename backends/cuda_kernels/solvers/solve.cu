@@ -108,37 +108,6 @@ __global__ void __launch_bounds__(most_rows) solve_few_columns(SolveJob<T> job, 
       [&](int row) { return job.exit(row, swapped); });
 }
 
-/// One sweep over a panel, by a block with a thread per row. Ends with a barrier.
-template <class T>
-__device__ void sweep_wide(View<T> lower, int n, Sweep sweep, Panel<T> x, int cols) {
-  constexpr int step = step_of<T>;
-  __shared__ StepBlock<T> shared_block;
-  __shared__ Divisor<T> shared_diagonal[step];
-  StepBlock<T>& block = *keep_in_register(&shared_block);
-  Divisor<T>* diagonal = keep_in_register(shared_diagonal);
-#pragma unroll 1
-  for (int k = 0; k < n; k += step) {
-    const int count = min(step, n - k);
-    const auto element = [&](int row, int col) {
-      return conjugate(lower(k + row, k + col), sweep.conjugated);
-    };
-    const auto solved_row = [&](int i) { return k + i; };
-    Multipliers<T, step> multipliers(k + step + warp_index() * warp_size,
-                                     [&](int row) { return row < n; });
-    multipliers.load(lower.from(0, k), sweep.conjugated);
-    if (const int i = thread_count() - 1 - thread_index(); i < step) {
-      diagonal[i] = Divisor<T>(i < count && !sweep.unit ? element(i, i) : T(1));
-    }
-    block.load(count, element);
-    __syncthreads();
-    block.solve(count, x, cols, solved_row,
-                [&](int i, T value) { return diagonal[i].divide(value); });
-    __syncthreads();
-    multipliers.template eliminate<step>(x, cols, solved_row);
-  }
-  __syncthreads();
-}
-
 template <class T>
 __global__ void __launch_bounds__(most_rows)
     solve_many_columns(SolveJob<T> job, Members members, unsigned blocks_per_item) {
@@ -149,6 +118,7 @@ __global__ void __launch_bounds__(most_rows)
   const Index first_col = Index{blockIdx.x % blocks_per_item} * width;
   if (n == 0 || first_col >= b.cols) return;
 
+  __shared__ StepBlock<T> block;
   __shared__ RowIndex swapped[most_rows];
   swapped[thread_index()] = swapped_row(job, item, n);
   __syncthreads();
@@ -168,7 +138,7 @@ __global__ void __launch_bounds__(most_rows)
         [&](T& element, int /*row*/) { element = scale * element; });
     for_each_sweep(view_of(job.a[item]), n, job.sweeps, x,
                    [&](View<T> lower, Sweep sweep, Panel<T> rows) {
-                     sweep_wide(lower, n, sweep, rows, cols);
+                     sweep_wide(lower, n, sweep, rows, cols, *keep_in_register(&block));
                    });
     store_panel(
         view_of(strip), n, cols, x, [&](int row) { return job.exit(row, swapped[row]); },

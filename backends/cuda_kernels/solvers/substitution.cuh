@@ -112,6 +112,36 @@ __device__ void solve_narrow(View<T> a, const Sweeps& sweeps, const Item<T>& b, 
   for_each_entry([&](int row, int col) { b(row, col) = x(exit(row), col); });
 }
 
+/// One sweep over a panel, by a block with a thread per row. Ends with a barrier.
+template <class T>
+__device__ void sweep_wide(View<T> lower, int n, Sweep sweep, Panel<T> x, int cols,
+                           StepBlock<T>& block) {
+  constexpr int step = step_of<T>;
+  __shared__ Divisor<T> shared_diagonal[step];
+  Divisor<T>* diagonal = keep_in_register(shared_diagonal);
+#pragma unroll 1
+  for (int k = 0; k < n; k += step) {
+    const int count = min(step, n - k);
+    const auto element = [&](int row, int col) {
+      return conjugate(lower(k + row, k + col), sweep.conjugated);
+    };
+    const auto solved_row = [&](int i) { return k + i; };
+    Multipliers<T, step> multipliers(k + step + warp_index() * warp_size,
+                                     [&](int row) { return row < n; });
+    multipliers.load(lower.from(0, k), sweep.conjugated);
+    if (const int i = thread_count() - 1 - thread_index(); i < step) {
+      diagonal[i] = Divisor<T>(i < count && !sweep.unit ? element(i, i) : T(1));
+    }
+    block.load(count, element);
+    __syncthreads();
+    block.solve(count, x, cols, solved_row,
+                [&](int i, T value) { return diagonal[i].divide(value); });
+    __syncthreads();
+    multipliers.template eliminate<step>(x, cols, solved_row);
+  }
+  __syncthreads();
+}
+
 /// The block sets all of `b` to `value`.
 template <class T>
 __device__ void fill(const Item<T>& b, T value) {
