@@ -146,12 +146,19 @@ __global__ void __launch_bounds__(panel_threads)
   }
 }
 
+int last_block_side(DType type, const Group& group) {
+  const gpu::Properties& gpu = group.queue.device.properties();
+  const auto most = static_cast<int>(solvers::largest_extent(type, gpu.shared_bytes));
+  // A complex block takes so long that a few items are better spread for longer.
+  const bool are_few = group.count <= gpu.multiprocessors / 4;
+  return is_complex(type) && are_few ? std::min(most, 256) : most;
+}
+
 /// The part of each item that one block factors, and what that block reports.
 class LastBlock {
  public:
   LastBlock(const solvers::Solve& whole, int side, const Group& group)
-      : size{static_cast<int>(
-            solvers::largest_extent(whole.a.type, group.queue.device.properties().shared_bytes))},
+      : size{last_block_side(whole.a.type, group)},
         solve{.a = whole.a,
               .pivots = whole.pivots,
               .status = per_item(DType::i32, 0, group),

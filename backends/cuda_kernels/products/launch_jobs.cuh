@@ -50,8 +50,11 @@ void launch_jobs(const Product& product, TileSize size, const Schedule& schedule
                            ? gpu::ceil_div<Index>(schedule.jobs, direct_warps)
                            : std::min<Index>(schedule.jobs, gpu.multiprocessors * shape.resident);
 
+  // Equal items of one tile each need no balancing, and clearing a counter takes a launch.
+  const bool are_equal = table.pieces == nullptr && !product.has_tables() &&
+                         schedule.tiling.count() == 1 && schedule.split_tiles == 0;
   const bool needs_counter =
-      shape.copying_warps > 0 && blocks < schedule.jobs && table.claimed == nullptr;
+      shape.copying_warps > 0 && blocks < schedule.jobs && table.claimed == nullptr && !are_equal;
   const std::size_t partial_bytes = sizeof(Doubled<T>) * shape.elements() * schedule.partials;
   const std::size_t bytes = partial_bytes + (needs_counter ? sizeof(unsigned) : 0);
   char* workspace =

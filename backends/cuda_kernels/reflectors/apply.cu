@@ -14,7 +14,7 @@ struct Job {
   Triangle<T>* triangles;
   /// For each application.
   Index panels, strips;
-  bool adjoint, conjugated;
+  bool adjoint, conjugated, forms_q;
 };
 
 __device__ Index warp_of_grid() {
@@ -38,9 +38,10 @@ __global__ void __launch_bounds__(block_warps* warp_size, 3) apply_panels(Job<T>
   if (index >= job.count) return;
   const Application<T> own = job.list[index];
   const auto end = static_cast<int>(own.v.cols);
-  const int panels = gpu::ceil_div(end, width_of<T>);
   for (Index left = warp_of_grid() % job.strips * strip_width; left < own.c.cols;
        left += job.strips * strip_width) {
+    const auto needed = static_cast<int>(job.forms_q ? min(Index{end}, left + strip_width) : end);
+    const int panels = gpu::ceil_div(needed, width_of<T>);
 #pragma unroll 1
     for (int step = 0; step < panels; ++step) {
       const int panel = job.adjoint ? step : panels - 1 - step;
@@ -85,7 +86,8 @@ void apply(DType type, const Applications& applications, void* workspace, cudaSt
                      std::min(gpu::ceil_div(applications.most_cols, strip_width),
                               gpu::ceil_div(enough_warps, count)),
                      applications.adjoint,
-                     applications.conjugated};
+                     applications.conjugated,
+                     applications.forms_q};
     if (job.panels == 0) return;
     const auto start = [&](auto kernel, Index warps_each) {
       kernels::launch(kernel, gpu::ceil_div(count * warps_each, block_warps),

@@ -26,6 +26,8 @@ struct Applications {
   bool adjoint = false;
   /// C stands for the conjugate of its elements.
   bool conjugated = false;
+  /// C starts as the identity, so a column needs no reflector to its right.
+  bool forms_q = false;
 };
 
 /// The workspace for each application.
