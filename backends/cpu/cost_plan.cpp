@@ -116,7 +116,7 @@ double borrowings(const Work& work) {
   }
 }
 
-double serial_seconds(const Work& work) {
+double fitted_seconds(const Work& work) {
   const Fit* fit = find_fit(serial_fits, work);
   if (fit == nullptr) return 1e-7 * work.items + (work.flops + work.bytes) / 1e10;
   const double most_flops_per_second = is_single(work.type) ? 2e11 : 1e11;
@@ -125,6 +125,16 @@ double serial_seconds(const Work& work) {
       work.cost_family() == Family::triangular && work.side() > detail::most_fitted_side;
   return std::max({fit->seconds(serial_terms(work), work.type), work.flops / most_flops_per_second,
                    streams ? work.inputs * static_cast<double>(size_of(work.type)) / 1e10 : 0});
+}
+
+double serial_seconds(const Work& work) {
+  if (work.operation != ops::Geev::id || !is_complex(work.type)) return fitted_seconds(work);
+  // Complex items take one shift where real ones take two, so they cost less than their flops say.
+  Work real = work;
+  real.type = real_of(work.type);
+  real.flops /= 4;
+  real.envelope_flops /= 4;
+  return std::min(fitted_seconds(work), 2.5 * fitted_seconds(real));
 }
 
 double parts_on(const Split& split, int threads) {

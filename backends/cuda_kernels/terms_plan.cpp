@@ -37,10 +37,8 @@ Terms spectral_terms(DType type, const gpu::Properties& gpu) {
   return {.max_extent = divide::largest_side(type, gpu.shared_bytes)};
 }
 
-Terms terms(const ops::Geev& /*op*/, DType type, const gpu::Properties& /*gpu*/) {
-  // Larger real items are faster on the CPU's cores.
-  constexpr Index most_real_side = 256;
-  return {.max_extent = is_complex(type) ? general::eig_sides.back() : most_real_side};
+Terms terms(const ops::Geev& /*op*/, DType /*type*/, const gpu::Properties& /*gpu*/) {
+  return {.max_extent = general::eig_sides.back()};
 }
 
 Terms terms(const ops::Expm& /*op*/, DType /*type*/, const gpu::Properties& /*gpu*/) {

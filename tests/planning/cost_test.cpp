@@ -86,6 +86,8 @@ TEST(Costs, GiveEigOfAFewLargeMatricesToTheCoresAndOfManyToOurKernel) {
   const SampledCall many(eig, DType::c64, 100);
   EXPECT_NEAR(gpu::vendor_seconds(few.work) / gpu::vendor_seconds(one.work), 8, 0.1);
   EXPECT_LT(cpu::plan_sharing(few.work, 16).seconds, gpu::own_seconds(few.work));
+  const SampledCall few_doubles(eig, DType::c128, 8);
+  EXPECT_LT(cpu::plan_sharing(few_doubles.work, 16).seconds, gpu::own_seconds(few_doubles.work));
   EXPECT_GT(cpu::plan_sharing(many.work, 16).seconds, 2 * gpu::own_seconds(many.work));
 }
 

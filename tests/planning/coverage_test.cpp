@@ -65,9 +65,9 @@ Coverage expected(Sides solvers, Sides spectral) {
         "judge_cholesky", "solve_cholesky", "keep_undecided", "screened_getrf", "settle_lu"}) {
     all[name] = solvers;
   }
-  for (const char* name : {"geqrf", "orgqr", "ormqr"}) all[name] = {512, 512, 512, 512};
+  for (const char* name : {"geqrf", "orgqr", "ormqr", "geev", "eig"})
+    all[name] = {512, 512, 512, 512};
   for (const char* name : {"syevd", "gesvd"}) all[name] = spectral;
-  for (const char* name : {"geev", "eig"}) all[name] = {256, 256, 512, 512};
   return all;
 }
 
