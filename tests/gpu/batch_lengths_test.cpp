@@ -11,56 +11,77 @@ INSTANTIATE_TEST_SUITE_P(, BatchLengths, testing::Values("cuda-kernels"), backen
 constexpr Index many = 200;
 
 template <class T>
-void check_results(Context& ctx, const Sizes& n) {
+Batch<T> random_batch(Context& ctx, const Sizes& rows, const Sizes& cols) {
+  Batch<T> batch = ctx.zeros<T>(rows, cols);
+  fill_normal(ctx, batch, 1);
+  return batch;
+}
+
+/// Expects that A B = C, by the CPU's product.
+template <class T>
+void expect_product(Context& ctx, const Batch<T>& a, const Batch<T>& b, const Batch<T>& c) {
   Context cpu("cpu");
-  const auto on_cpu = [&](const auto& batch) { return cpu.upload(ctx.download(batch)); };
-  const auto expect_close = [&](const Batch<T>& found, const Batch<T>& expected) {
-    EXPECT_LE(norm(cpu, subtract(cpu, found, expected).flat()),
-              100 * std::numeric_limits<Real<T>>::epsilon() * norm(cpu, expected.flat()));
-  };
-  const auto random = [&](const auto& cols) {
-    Batch<T> batch = ctx.zeros<T>(n, cols);
-    fill_normal(ctx, batch, 1);
-    return batch;
-  };
-  // Orthonormal columns in random directions need pivoting, and are perfectly conditioned.
-  const Batch<T> a = random(n);
+  const auto on_cpu = [&](const Batch<T>& batch) { return cpu.upload(ctx.download(batch)); };
+  const Batch<T> expected = on_cpu(c);
+  EXPECT_LE(norm(cpu, subtract(cpu, matmul(cpu, on_cpu(a), on_cpu(b)), expected).flat()),
+            200 * std::numeric_limits<Real<T>>::epsilon() * norm(cpu, expected.flat()));
+}
+
+template <class T>
+void check_squares(Context& ctx, const Sizes& n) {
+  const Batch<T> a = random_batch<T>(ctx, n, n);
+  const Batch<T> b = random_batch<T>(ctx, n, Sizes(std::ssize(a), 11));
   const auto factors = qr(ctx, a);
+  // A random Q needs pivoting, and is perfectly conditioned.
   const Batch<T> q = factors.q();
-  const Batch<T> b = random(11);
-  expect_close(matmul(cpu, on_cpu(q), on_cpu(factors.r())), on_cpu(a));
-  expect_close(on_cpu(inv(ctx, q)), on_cpu(copy(ctx, q.h())));
-  expect_close(matmul(cpu, on_cpu(q), on_cpu(solve(ctx, q, b))), on_cpu(b));
-  expect_close(on_cpu(matmul(ctx, a, q)), matmul(cpu, on_cpu(a), on_cpu(q)));
+  expect_product(ctx, q, factors.r(), a);
+  expect_product(ctx, inv(ctx, q), a, factors.r());
+  expect_product(ctx, q, solve(ctx, q, b), b);
+  expect_product(ctx, a, q, matmul(ctx, a, q));
 }
 
 TEST_P(BatchLengths, ChangeNoResult) {
   Context ctx = started();
   std::vector<Index> mixed(many);
   for (Index i = 0; i < many; ++i) mixed[i] = i % 50 == 0 ? i : 97 + i % 16;
-  for (const Sizes& n :
-       {Sizes(3, 130), Sizes(many, 41), Sizes(many, 64), Sizes(many, 130), ctx.sizes(mixed)}) {
+  const Sizes bounded =
+      ctx.sizes(ctx.upload(HostMatrix<std::int32_t>{{0}, {50}, {1}}), {.max = 64});
+  for (const Sizes& n : {Sizes(3, 130), Sizes(2, 530), Sizes(many, 41), Sizes(many, 64),
+                         Sizes(many, 130), ctx.sizes(mixed), bounded}) {
     SCOPED_TRACE(n.max());
-    check_results<float>(ctx, n);
-    check_results<double>(ctx, n);
-    check_results<std::complex<float>>(ctx, n);
-    check_results<std::complex<double>>(ctx, n);
+    check_squares<float>(ctx, n);
+    check_squares<double>(ctx, n);
+    check_squares<std::complex<float>>(ctx, n);
+    check_squares<std::complex<double>>(ctx, n);
   }
 }
 
-TEST_P(BatchLengths, HideNoOverflowInAWideSolution) {
+TEST_P(BatchLengths, OfAFewTallItemsGiveTheirFullQ) {
+  Context ctx = started();
+  const Batch<double> a = random_batch<double>(ctx, Sizes(3, 600), Sizes(3, 70));
+  const Batch<double> q = qr(ctx, a).q(Extent::full);
+  const Batch<double> b = random_batch<double>(ctx, a.rows(), a.cols());
+  expect_product(ctx, q, matmul(ctx, q.h(), b), b);
+  expect_product(ctx, copy(ctx, q.block(0, 0, 600, 70)), qr(ctx, a).r(), a);
+}
+
+TEST_P(BatchLengths, HideNoFailureOfAWideSolution) {
   Context ctx = started();
   constexpr Index n = 70;
-  for (const Index count : {Index{3}, many}) {
-    std::vector<Host> sides(count, Host(n, n, 1));
-    sides[1](n - 1, n - 1) = 1e308;
+  for (const Index count : {Index{4}, many}) {
+    std::vector<Host> a(count, scaled_identity(n, 0.25));
+    std::vector<Host> b(count, Host(n, n, 1));
+    b[0](n - 1, n - 1) = 1e308;
+    a[1](n - 1, 0) = NAN;
+    a[2](n - 1, n - 1) = 0;
     Status status;
-    const std::vector<Host> x = solve(ctx, ctx.upload(std::vector(count, scaled_identity(n, 0.25))),
-                                      ctx.upload(sides), &status)
-                                    .to_host();
-    EXPECT_EQ(status.read()[1].failure, Failure::not_finite);
-    EXPECT_THAT(entries(x[1]), testing::Each(testing::IsNan()));
-    EXPECT_THAT(entries(x[2]), testing::Each(4));
+    const std::vector<Host> x = solve(ctx, ctx.upload(a), ctx.upload(b), &status).to_host();
+    const std::vector<ItemStatus> codes = status.read();
+    for (int i = 0; i < 3; ++i) {
+      EXPECT_EQ(codes[i].failure, i < 2 ? Failure::not_finite : Failure::singular);
+      EXPECT_THAT(entries(x[i]), testing::Each(testing::IsNan()));
+    }
+    EXPECT_THAT(entries(x[3]), testing::Each(4));
   }
 }
 

@@ -10,9 +10,7 @@ using namespace trials;
 
 /// Beyond this side, an item goes to other kernels or another backend.
 Index kernel_limit(const TestCase& test) {
-  if (is_one_of(test.function, {"expm"})) return edges::medium.back();
-  const bool is_real_geev = is_one_of(test.function, {"geev"}) && !is_complex(test.type);
-  return is_real_geev ? edges::spectral.back() : edges::large.back();
+  return is_one_of(test.function, {"expm"}) ? edges::medium.back() : edges::large.back();
 }
 
 void in_crowd(TestCase& test, Items items) {
@@ -56,7 +54,7 @@ void bucket_edges(TestCase& test) {
   for (int turn = 0; turn < 3; ++turn) round(edges::small, true);
   if (is_one_of(test.function, {"expm"})) return round(edges::medium, false);
   for (int turn = 0; turn < 3; ++turn) round(edges::spectral, false);
-  if (is_one_of(test.function, {"geev"}) && test.type == DType::c128)
+  if (is_one_of(test.function, {"geev"}) && !is_single(test.type))
     round(std::span(edges::large).last(1), false);
   if (!is_one_of(test.function, {"gesvd"}) || is_complex(test.type)) return;
   Items items;
