@@ -134,6 +134,7 @@ double serial_seconds(const Work& work) {
   real.type = real_of(work.type);
   real.flops /= 4;
   real.envelope_flops /= 4;
+  real.bytes /= 2;
   return std::min(fitted_seconds(work), 2.5 * fitted_seconds(real));
 }
 
