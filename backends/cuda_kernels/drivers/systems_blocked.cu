@@ -154,7 +154,8 @@ struct ItemsOfSlot {
   int n;
 };
 
-template <class T>
+/// Solving in the panel has a kernel of its own, since its registers would slow the others down.
+template <class T, bool InPanel>
 __global__ void __launch_bounds__(solvers::most_rows)
     solve_in_slots(const __grid_constant__ SystemJob<T> job,
                    const __grid_constant__ Members members, const __grid_constant__ Slots<T> slots,
@@ -165,7 +166,7 @@ __global__ void __launch_bounds__(solvers::most_rows)
   const auto n = static_cast<int>(job.a[members[blockIdx.x]].rows);
   bool finite = true;
   const auto solve_in_panel = [&](const solvers::BlockedLu<T>& lu) {
-    if (slots.solved_in != SolvedIn::panel) return;
+    if (!InPanel) return;
     __syncthreads();
     const Item<const T> b = job.b[members[blockIdx.x]];
     finite = lu.solve_wide(job.x[members[blockIdx.x]], [&](int row, int col) {
@@ -175,7 +176,7 @@ __global__ void __launch_bounds__(solvers::most_rows)
   const std::int32_t code = solvers::factor_and_solve<T>(
       ItemsOfSlot<T>{{job.a, members, scales}, slots, n}, panel_rows, panel_cols, solve_in_panel);
   __syncthreads();
-  if (slots.solved_in != SolvedIn::second_kernel)
+  if (InPanel || slots.solved_in == SolvedIn::slot)
     return judge_slot(job, members[blockIdx.x], slots, finite);
   if (threadIdx.x == 0) job.status.store(members[blockIdx.x], code);
 }
@@ -248,7 +249,9 @@ void launch_blocked(const Systems& systems, int rows, const Members& members, In
     const int panel_cols = solvers::lu_panel_columns(
         a.type, panel_rows, count <= gpu.multiprocessors, gpu.shared_bytes);
     const auto lu_bytes = static_cast<int>(solvers::lu_bytes(a.type, panel_rows, panel_cols));
-    launch(solve_in_slots<T>, members.count, solvers::SizeClass{rows}.threads(),
+    const auto kernel =
+        solved_in == SolvedIn::panel ? solve_in_slots<T, true> : solve_in_slots<T, false>;
+    launch(kernel, members.count, solvers::SizeClass{rows}.threads(),
            lu_bytes + sizeof(RealOf<T>) * rows, queue.stream, job, members, slots, panel_rows,
            panel_cols, lu_bytes);
     if (solved_in != SolvedIn::second_kernel) return;
