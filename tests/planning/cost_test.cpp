@@ -83,12 +83,16 @@ TEST(Costs, GiveEigOfAFewLargeMatricesToTheCoresAndOfManyToOurKernel) {
   const ops::Geev eig{matrix(512, 512), matrix(512, 1), matrix(512, 512)};
   const SampledCall one(eig, DType::c128);
   const SampledCall few(eig, DType::c64, 8);
-  const SampledCall many(eig, DType::c64, 100);
   EXPECT_NEAR(gpu::vendor_seconds(few.work) / gpu::vendor_seconds(one.work), 8, 0.1);
-  EXPECT_LT(cpu::plan_sharing(few.work, 16).seconds, gpu::own_seconds(few.work));
-  const SampledCall few_doubles(eig, DType::c128, 8);
-  EXPECT_LT(cpu::plan_sharing(few_doubles.work, 16).seconds, gpu::own_seconds(few_doubles.work));
-  EXPECT_GT(cpu::plan_sharing(many.work, 16).seconds, 2 * gpu::own_seconds(many.work));
+  const auto cores_over_kernel = [&](DType type, Index count) {
+    const SampledCall batch(eig, type, count);
+    return cpu::plan_sharing(batch.work, 16).seconds / gpu::own_seconds(batch.work);
+  };
+  EXPECT_LT(cores_over_kernel(DType::c64, 8), 1);
+  EXPECT_LT(cores_over_kernel(DType::c128, 8), 1);
+  // Only the cores gain from single precision.
+  EXPECT_GT(cores_over_kernel(DType::c64, 100), 1.5);
+  EXPECT_GT(cores_over_kernel(DType::c128, 100), 2);
 }
 
 TEST(Costs, AreTheSameBeforeAFunctionHasMadeItsResults) {
