@@ -10,13 +10,6 @@ INSTANTIATE_TEST_SUITE_P(, BatchLengths, testing::Values("cuda-kernels"), backen
 /// More than any GPU has multiprocessors.
 constexpr Index many = 200;
 
-template <class T>
-Batch<T> random_batch(Context& ctx, const Sizes& rows, const Sizes& cols) {
-  Batch<T> batch = ctx.zeros<T>(rows, cols);
-  fill_normal(ctx, batch, 1);
-  return batch;
-}
-
 /// Expects that A B = C, by the CPU's product.
 template <class T>
 void expect_product(Context& ctx, const Batch<T>& a, const Batch<T>& b, const Batch<T>& c) {
@@ -29,8 +22,8 @@ void expect_product(Context& ctx, const Batch<T>& a, const Batch<T>& b, const Ba
 
 template <class T>
 void check_squares(Context& ctx, const Sizes& n) {
-  const Batch<T> a = random_batch<T>(ctx, n, n);
-  const Batch<T> b = random_batch<T>(ctx, n, Sizes(std::ssize(a), 11));
+  const Batch<T> a = normal<T>(ctx, n, n, 1);
+  const Batch<T> b = normal<T>(ctx, n, 11, 2);
   const auto factors = qr(ctx, a);
   // A random Q needs pivoting, and is perfectly conditioned.
   const Batch<T> q = factors.q();
@@ -58,11 +51,13 @@ TEST_P(BatchLengths, ChangeNoResult) {
 
 TEST_P(BatchLengths, OfAFewTallItemsGiveTheirFullQ) {
   Context ctx = started();
-  const Batch<double> a = random_batch<double>(ctx, Sizes(3, 600), Sizes(3, 70));
-  const Batch<double> q = qr(ctx, a).q(Extent::full);
-  const Batch<double> b = random_batch<double>(ctx, a.rows(), a.cols());
+  const Batch<double> a = normal<double>(ctx, Sizes(3, 600), 70, 1);
+  const auto factors = qr(ctx, a);
+  const Batch<double> q = factors.q(Extent::full);
+  // Unlike A, this needs the columns that the thin Q lacks.
+  const Batch<double> b = normal<double>(ctx, a.rows(), a.cols(), 2);
   expect_product(ctx, q, matmul(ctx, q.h(), b), b);
-  expect_product(ctx, copy(ctx, q.block(0, 0, 600, 70)), qr(ctx, a).r(), a);
+  expect_product(ctx, copy(ctx, q.block(0, 0, 600, 70)), factors.r(), a);
 }
 
 TEST_P(BatchLengths, HideNoFailureOfAWideSolution) {
