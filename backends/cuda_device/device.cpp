@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 
+#include "all_zero.hpp"
 #include "architecture.hpp"
 #include "copies.hpp"
 #include "driver.hpp"
@@ -218,7 +219,12 @@ void Device::transfer(const backend::Transfer& transfer, cudaEvent_t after) {
   // While capturing, the core sends nothing but shape tables, which must arrive now.
   if (capturing()) return copy_directly({transfer, setup_stream_});
   if (transfer.may_be_queued && queued_uploads_.add(transfer, stream_)) return;
-  copy_in_parallel({transfer, stream_after(after, setup_stream_)});
+  const StreamTransfer copy{transfer, stream_after(after, setup_stream_)};
+  if (transfer.is_all_zero != nullptr && is_all_zero(copy)) {
+    *transfer.is_all_zero = true;
+    return;
+  }
+  copy_in_parallel(copy);
 }
 
 void Device::exchange(const backend::Transfer& upload, cudaEvent_t upload_after,

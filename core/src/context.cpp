@@ -41,7 +41,6 @@ std::shared_ptr<void> record_event(detail::Backend& device) {
 Context::Context(ContextOptions options) {
   detail::Modes modes = detail::Modes::of(options);
   engine_ = std::make_shared<detail::Engine>(std::move(options), std::move(modes));
-  engine_->arrays().memory().engine = engine_;
 }
 
 Sizes Context::sizes_of(const Operand& sides, const SizesOptions& options, bool may_reread) {

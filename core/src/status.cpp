@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <bit>
 #include <numeric>
 #include <plinalg/status.hpp>
 
@@ -34,20 +33,6 @@ ItemStatus decode(std::int32_t code, Failure pivot_failure) {
   }
 }
 
-/// Only zero bits make the number zero, so a norm can look for a failure where the codes are.
-bool is_ok_on_device(detail::Engine& engine, detail::Operand codes) {
-  static_assert(backend::status::ok == 0);
-  const detail::Turn turn = engine.take_turn();
-  engine.arrays().memory().refuse_while_recording("status");
-  codes.type = DType::f32;
-  const detail::Array largest = engine.arrays().make(
-      {"status", Location::device, codes.type, detail::Lifetime::temporary}, Shape{1, 1});
-  engine.run_unwatched(detail::ops::Nrm{codes, largest, detail::ops::NormKind::max});
-  float found = 0;
-  detail::transfer(engine, "status", largest, col_major(&found, 1, 1).operand());
-  return std::bit_cast<std::uint32_t>(found) == 0;
-}
-
 HostMatrix<std::int32_t> downloaded(const detail::Array& codes) {
   HostMatrix<std::int32_t> copy(codes.operand.rows, 1);
   const detail::Operand destination = detail::operand_of(copy);
@@ -55,24 +40,38 @@ HostMatrix<std::int32_t> downloaded(const detail::Array& codes) {
   return copy;
 }
 
-bool are_ok(const detail::Operand& host_codes) {
-  const auto* first = static_cast<const std::int32_t*>(host_codes.data);
-  return std::reduce(first, first + host_codes.rows, 0, std::bit_or()) == backend::status::ok;
+bool are_ok(const std::int32_t* codes, Index count) {
+  static_assert(backend::status::ok == 0);
+  return std::reduce(codes, codes + count, 0, std::bit_or()) == 0;
+}
+
+bool are_ok_on_device(detail::Memory& memory, const detail::Operand& codes) {
+  const detail::Turn turn(memory.lock);
+  memory.refuse_while_recording("status");
+  // NOLINTNEXTLINE(*-avoid-c-arrays): a vector would touch pages that are seldom needed
+  const auto copy = std::make_unique_for_overwrite<std::int32_t[]>(codes.rows);
+  const Index bytes = codes.rows * size_of(codes.type);
+  bool is_all_zero = false;
+  memory.transfer({.destination = Location::host,
+                   .to = copy.get(),
+                   .from = codes.data,
+                   .run_bytes = bytes,
+                   .runs = 1,
+                   .to_pitch = bytes,
+                   .from_pitch = bytes,
+                   .is_all_zero = &is_all_zero});
+  return is_all_zero || are_ok(copy.get(), codes.rows);
 }
 
 /// Without decoding each item. It is false for a status that must not be read now.
 bool is_plainly_ok(const detail::StatusState* state) {
   if (state == nullptr || !state->codes.storage || state->awaits_replay) return false;
-  const detail::Memory& memory = state->codes.storage->memory();
+  detail::Memory& memory = state->codes.storage->memory();
   if (memory.recording) return false;
   const detail::Operand& codes = state->codes.operand;
-  if (codes.location == Location::device && codes.rows > 0) {
-    constexpr Index most_downloaded = 16384;
-    const auto engine = codes.rows > most_downloaded ? memory.engine.lock() : nullptr;
-    if (engine) return is_ok_on_device(*engine, codes);
-    return are_ok(detail::operand_of(downloaded(state->codes)));
-  }
-  return are_ok(codes);
+  return codes.location == Location::device && codes.rows > 0
+             ? are_ok_on_device(memory, codes)
+             : are_ok(static_cast<const std::int32_t*>(codes.data), codes.rows);
 }
 
 [[noreturn]] void refuse_unwritten() {

@@ -96,19 +96,21 @@ TEST(Abi, KeepsTheLayoutOfCalls) {
                       &O::waits),
             (Layout{{0, 4}, {4, 4}, {8, 8}, {16, 8}, {24, 8}, {32, 4}, {36, 1}}));
   using T = Transfer;
-  EXPECT_EQ(layout_of(&T::size, &T::destination, &T::to, &T::from, &T::run_bytes, &T::runs,
-                      &T::to_pitch, &T::from_pitch, &T::after, &T::packer, &T::may_be_queued),
-            (Layout{{0, 4},
-                    {4, 4},
-                    {8, 8},
-                    {16, 8},
-                    {24, 8},
-                    {32, 8},
-                    {40, 8},
-                    {48, 8},
-                    {56, 8},
-                    {64, 8},
-                    {72, 1}}));
+  EXPECT_EQ(
+      layout_of(&T::size, &T::destination, &T::to, &T::from, &T::run_bytes, &T::runs, &T::to_pitch,
+                &T::from_pitch, &T::after, &T::packer, &T::may_be_queued, &T::is_all_zero),
+      (Layout{{0, 4},
+              {4, 4},
+              {8, 8},
+              {16, 8},
+              {24, 8},
+              {32, 8},
+              {40, 8},
+              {48, 8},
+              {56, 8},
+              {64, 8},
+              {72, 1},
+              {80, 8}}));
   EXPECT_EQ(layout_of(&Packer::pack, &Packer::unpack, &Packer::find_packed),
             (Layout{{0, 8}, {8, 8}, {16, 8}}));
 }

@@ -45,7 +45,9 @@ void Memory::transfer(const backend::Transfer& transfer) {
   if (transfer.run_bytes * transfer.runs == 0) return;
   const auto start = std::chrono::steady_clock::now();
   copy_uncounted(Location::device, transfer);
-  tally(transfer, start);
+  backend::Transfer crossed = transfer;
+  if (transfer.is_all_zero != nullptr && *transfer.is_all_zero) crossed.run_bytes = 0;
+  tally(crossed, start);
 }
 
 void Memory::exchange(const backend::Transfer& upload, const backend::Transfer& download) {

@@ -44,7 +44,6 @@ class Memory : public std::enable_shared_from_this<Memory> {
 
   /// It is here because a matrix that has outlived its context can still be read.
   ContextLock lock;
-  std::weak_ptr<Engine> engine;
   std::shared_ptr<Backend> device;
   BadValues bad_values{*this};
   bool recording = false;

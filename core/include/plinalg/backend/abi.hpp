@@ -133,6 +133,9 @@ struct Transfer {
   /// No queued work writes the source of this upload, and only queued work will read the
   /// destination. So the backend may copy the source aside, and return without waiting.
   bool may_be_queued = false;
+  /// Unless null, this downloads one run of 32-bit words. A backend that finds them all zero may
+  /// set the flag instead of copying them.
+  bool* is_all_zero = nullptr;
 };
 
 /// Facts about a started backend. Its strings live as long as the backend.
