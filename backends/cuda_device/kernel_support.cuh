@@ -66,6 +66,9 @@ template <class T>
 inline constexpr bool is_cx = Traits<T>::complex;
 template <class T>
 using Doubled = std::conditional_t<is_cx<T>, Cx<double>, double>;
+template <class T>
+inline constexpr DType device_dtype = is_cx<T> ? complex_of(dtype_of<RealOf<T>>)
+                                               : dtype_of<RealOf<T>>;
 
 /// Calls `function(Type<T>{})` with float, double, Cx<float> or Cx<double>.
 template <class Function>

@@ -109,8 +109,7 @@ inline constexpr int tile_threads = [] {
 template <auto Most, class Launch>
 bool with_tile_for(DType type, int rows, const Members& members, Launch launch) {
   return gpu::with_device_element(type, [&]<class T>(Type<T> tag) {
-    constexpr DType real = dtype_of<gpu::RealOf<T>>;
-    constexpr int most = Most(gpu::is_cx<T> ? complex_of(real) : real);
+    constexpr int most = Most(gpu::device_dtype<T>);
     return solvers::launch_if_small<most, 8, 10, 12, 16, 18, 20, 24, 32, 40, 48>(
         {rows}, members, [&](auto side) { launch(tag, side); });
   });

@@ -19,10 +19,7 @@ constexpr int threads_per_block(const TileShape& shape) {
 
 /// The shape that is being compiled. The host learns it from the device's properties instead.
 template <class T, TileSize size>
-inline constexpr TileShape compiled_shape = tile_shapes(gpu::is_cx<T>
-                                                            ? complex_of(dtype_of<gpu::RealOf<T>>)
-                                                            : dtype_of<gpu::RealOf<T>>,
-                                                        architecture)[size];
+inline constexpr TileShape compiled_shape = tile_shapes(gpu::device_dtype<T>, architecture)[size];
 
 template <class T, TileSize size>
 __global__ void __launch_bounds__(threads_per_block(compiled_shape<T, size>),
@@ -50,11 +47,8 @@ void launch_jobs(const Product& product, TileSize size, const Schedule& schedule
                            ? gpu::ceil_div<Index>(schedule.jobs, direct_warps)
                            : std::min<Index>(schedule.jobs, gpu.multiprocessors * shape.resident);
 
-  // Equal items of one tile each need no balancing, and clearing a counter takes a launch.
-  const bool are_equal = table.pieces == nullptr && !product.has_tables() &&
-                         schedule.tiling.count() == 1 && schedule.split_tiles == 0;
   const bool needs_counter =
-      shape.copying_warps > 0 && blocks < schedule.jobs && table.claimed == nullptr && !are_equal;
+      shape.copying_warps > 0 && blocks < schedule.jobs && table.claimed == nullptr;
   const std::size_t partial_bytes = sizeof(Doubled<T>) * shape.elements() * schedule.partials;
   const std::size_t bytes = partial_bytes + (needs_counter ? sizeof(unsigned) : 0);
   char* workspace =

@@ -68,10 +68,10 @@ class PipelinedProduct {
   __device__ void next_slot() { slot_ = slot_ + 1 == open_jobs ? 0 : slot_ + 1; }
 
   /// The block's next job, counted from the first that no block starts with. Each job claims once,
-  /// so the last claim leaves the counter at zero. Without a counter, the blocks take turns.
-  [[nodiscard]] __device__ unsigned claim(unsigned job) const {
+  /// so the last claim leaves the counter at zero.
+  [[nodiscard]] __device__ unsigned claim() const {
     const unsigned jobs = task_.schedule.jobs;
-    return jobs <= gridDim.x || task_.claimed == nullptr ? job : atomicInc(task_.claimed, jobs - 1);
+    return jobs <= gridDim.x ? 0 : atomicInc(task_.claimed, jobs - 1);
   }
 
   __device__ __forceinline__ void copy_jobs(int warp) {
@@ -91,7 +91,7 @@ class PipelinedProduct {
       const bool claims = scout && step == claiming_step % teams;
       unsigned claimed = 0;
       for (; step < steps; step += teams, ring_.skip(teams)) {
-        if (claims && step == claiming_step) claimed = claim(job);
+        if (claims && step == claiming_step) claimed = claim();
         ring_.await_empty();
         copier.copy(stage(), step * step_depth, depth);
         if (leader && step == 0) {

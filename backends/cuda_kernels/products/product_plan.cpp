@@ -43,6 +43,11 @@ TileSize best_size(Sizes sizes, const Machine& machine) {
   constexpr double enough_numbers = 6000;
   const Index wide = std::max(sizes.m, sizes.n);
   if (wide <= machine.shapes[small_tile].rows && sizes.k <= shortest_slice) return small_tile;
+  // Floats that a few warps read straight from memory mostly come from the cache.
+  if (machine.type == DType::f32 &&
+      std::max(wide, sizes.k) <= Index{2} * machine.shapes[medium_tile].rows) {
+    return medium_tile;
+  }
   const auto rows = static_cast<double>(std::min<Index>(sizes.m, machine.shapes[large_tile].rows));
   const auto cols = static_cast<double>(std::min<Index>(sizes.n, machine.shapes[large_tile].cols));
   const double elements = (rows + cols) * static_cast<double>(sizes.k) + rows * cols;
