@@ -87,6 +87,10 @@ Terms terms(const OneOf<ops::Syevd, ops::Gesvd> auto& /*op*/, DType type,
             const gpu::Properties& gpu) {
   return spectral_terms(type, gpu);
 }
+Terms terms(const OneOf<ops::Eigh, ops::Svd> auto& /*op*/, DType /*type*/,
+            const gpu::Properties& /*gpu*/) {
+  return {.max_extent = tiny::side};
+}
 
 /// Its family then declares `void run(const Op&, const backend::Call&, gpu::Device&)`.
 template <class Op>

@@ -68,6 +68,7 @@ Coverage expected(Sides solvers, Sides spectral) {
   for (const char* name : {"geqrf", "orgqr", "ormqr", "geev", "eig"})
     all[name] = {512, 512, 512, 512};
   for (const char* name : {"syevd", "gesvd"}) all[name] = spectral;
+  for (const char* name : {"eigh", "svd"}) all[name] = {4, 4, 4, 4};
   return all;
 }
 

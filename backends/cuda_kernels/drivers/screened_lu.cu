@@ -112,8 +112,10 @@ __global__ void __launch_bounds__(solvers::group_kernel_threads,
 void run(const ops::ScreenedGetrf& op, const backend::Call& call, gpu::Device& device) {
   using namespace solvers;
   const auto launch_class = [&](SizeClass size, const Members& members, const gpu::Queue& queue) {
+    if (members.extent <= drivers::most_thread_lu_side)
+      return drivers::launch_tiny_screened_lu(op, members, queue.stream);
     const bool is_small = gpu::with_device_element(call.type, [&]<class T>(Type<T>) {
-      return launch_if_small<32, 4, 8, 9, 10, 12, 16, 18, 20, 24, 28, 32>(
+      return launch_if_small<32, 4, 6, 8, 9, 10, 12, 16, 18, 20, 24, 28, 32>(
           size, members, [&](auto rows) {
             launch_groups<lanes_for(rows())>(drivers::screened_lu<T, rows()>,
                                              drivers::ScreenedLuJob<T>(op), members, queue.stream);

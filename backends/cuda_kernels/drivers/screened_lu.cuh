@@ -50,6 +50,10 @@ struct ScreenedLuJob {
   Scalars<RealOf<T>> norms;
 };
 
+/// Beyond this side, a thread per item is slower than a lane per row.
+inline constexpr int most_thread_lu_side = 3;
+void launch_tiny_screened_lu(const ops::ScreenedGetrf& op, const Members& members,
+                             cudaStream_t stream);
 /// With a block per item. `count` is the length of the whole batch.
 void launch_blocked_screened_lu(const ops::ScreenedGetrf& op, solvers::SizeClass size,
                                 const Members& members, Index count, const gpu::Queue& queue);

@@ -10,13 +10,13 @@ struct SettleLuJob : SystemJob<T> {
   explicit SettleLuJob(const ops::SettleLu& op)
       : SystemJob<T>({.a = op.a, .status = op.status}),
         factors(op.factor.as_table<T>(0)),
-        pivots(op.pivots.as_table<std::int32_t>(0)) {}
+        pivots(op.pivots.as_table<std::int32_t>(0)),
+        lanes(op.a.largest().rows <= tiny::side ? 1 : 4) {}
 
   __device__ std::int32_t settle(Index item, char* memory) const;
 
-  /// Counts the pivots from 0, with a few lanes per item.
+  /// Counts the pivots from 0, with `lanes` per item.
   __device__ void finish(ItemRange items) const {
-    constexpr int lanes = 4;
     for (Index item = items.first + own_row() / lanes; item < items.end;
          item += blockDim.x / lanes) {
       const Item<std::int32_t> own = pivots[item];
@@ -27,6 +27,7 @@ struct SettleLuJob : SystemJob<T> {
 
   BatchTable<T> factors;
   BatchTable<std::int32_t> pivots;
+  int lanes;
 };
 
 template <class T>

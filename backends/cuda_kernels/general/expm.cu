@@ -232,10 +232,12 @@ void run(const ops::Expm& op, const backend::Call& call, gpu::Device& device) {
       largest_expm_on_chip(is_complex(call.type), device.properties().shared_bytes);
   const auto place = [&](const ShapeBounds& shape_of) {
     const Index side = shape_of(op.a).rows;
+    if (side <= tiny::side) return tiny::side;
     return side <= most_on_chip ? class_side(expm_sides, side) : most_expm_side;
   };
   launch_buckets(buckets_of(op.a, call, device, place), device,
                  [&](int side, const Members& members, const gpu::Queue& queue) {
+                   if (side == tiny::side) return launch_tiny_expm(op, members, queue.stream);
                    if (side > most_on_chip) return launch_expm_in_memory(op, members, queue);
                    with_wide(call.type, [&]<class W>(Type<W>) {
                      launch_class<W>(op, side, members, queue.stream);

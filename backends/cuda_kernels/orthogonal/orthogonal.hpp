@@ -3,6 +3,7 @@
 
 #include <cuda_device/device.hpp>
 #include <cuda_kernels/terms_plan.hpp>
+#include <cuda_kernels/tiny/tiny.hpp>
 
 namespace plinalg::kernels {
 
@@ -15,5 +16,10 @@ void run(const ops::Ormqr& op, const backend::Call& call, gpu::Device& device);
 void run(const ops::Syevd& op, const backend::Call& call, gpu::Device& device);
 
 void run(const ops::Gesvd& op, const backend::Call& call, gpu::Device& device);
+
+void run(const OneOf<ops::Eigh, ops::Svd> auto& op, const backend::Call& call,
+         gpu::Device& device) {
+  tiny::run(op, call.count, device.stream());
+}
 
 }  // namespace plinalg::kernels

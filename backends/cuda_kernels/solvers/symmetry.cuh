@@ -1,4 +1,4 @@
-// The test for symmetry within the Cholesky kernels. Few items get past its quick first step.
+// The test for symmetry within other kernels. Few items get past its quick first step.
 #pragma once
 
 #include <cuda_device/sweep.cuh>
@@ -17,7 +17,7 @@ __device__ bool plainly_agree(T element, T mirrored, T scale) {
 /// The whole test, by a group of `lanes`. The first of them gets the status.
 template <class T>
 __device__ __noinline__ std::int32_t symmetry_code(const BatchTable<const T>& matrices, Index item,
-                                                   int lanes) {
+                                                   int lanes, bool definite = true) {
   const Item<const T> a = matrices[item];
   using Asymmetry = backend::ops::Asymmetry<RealOf<T>>;
   const auto parts = [&](int row, int col) {
@@ -31,7 +31,7 @@ __device__ __noinline__ std::int32_t symmetry_code(const BatchTable<const T>& ma
       total.add(parts(i, j), parts(j, i), i == j, [&] { return root(i) * root(j); });
     }
   }
-  return gpu::merge_lanes(total, lanes).code(a.rows, true);
+  return gpu::merge_lanes(total, lanes).code(a.rows, definite);
 }
 
 /// Whether all pairs plainly agree, or there are only zeros above the diagonal. For a whole block.

@@ -98,7 +98,8 @@ struct Square {
   }
 
   /// The lower triangle alone, with a real diagonal.
-  __device__ __forceinline__ static Square lower_of(const Item<T>& a, bool conjugated = false) {
+  __device__ __forceinline__ static Square lower_of(const Item<const T>& a,
+                                                    bool conjugated = false) {
     Square lower(static_cast<int>(a.rows), static_cast<int>(a.cols));
     each(0, side, [&](int j) {
       each(j, lower.rows, [&](int i) {

@@ -10,7 +10,7 @@ struct FactorDefinite {
 
   __device__ void operator()(Index item) const {
     const Item<T> stored = a[item];
-    Square<T> l = Square<T>::lower_of(stored);
+    Square<T> l = Square<T>::lower_of(as_const(stored));
     std::int32_t code = l.is_finite() ? backend::status::ok : backend::status::not_finite;
     Real inverses[side] = {};
     Real logs = 0;

@@ -1,6 +1,7 @@
 // Hermitian eigenvalues and the SVD by Jacobi's rotations, with a thread per item. At these sizes
 // they take no more arithmetic than a reduction and QR sweeps, and neighbouring threads stay in
 // step.
+#include "../solvers/symmetry.cuh"
 #include "reflectors.cuh"
 
 namespace plinalg::kernels::tiny {
@@ -101,9 +102,14 @@ __device__ __forceinline__ int normalize(Square<T>& a) {
   return total;
 }
 
-__device__ std::int32_t status_of(bool finite, bool converged) {
+/// The in-place operations let a value overflow, and the drivers do not.
+template <class Real>
+__device__ __forceinline__ std::int32_t status_of(bool finite, bool converged,
+                                                  const Column<Real>& values, bool is_driver) {
   if (!finite) return backend::status::not_finite;
-  return converged ? backend::status::ok : backend::status::not_converged;
+  if (!converged) return backend::status::not_converged;
+  const bool overflows = is_driver && !Exponents<Real>::is_finite(values.largest());
+  return overflows ? backend::status::not_finite : backend::status::ok;
 }
 
 template <class T>
@@ -111,6 +117,8 @@ struct Eigenpairs {
   using Real = RealOf<T>;
 
   __device__ void operator()(Index item) const {
+    const std::int32_t asymmetry =
+        checks_symmetry ? solvers::symmetry_code(lower, item, 1, false) : backend::status::ok;
     Square<T> a = Square<T>::lower_of(lower[item], lower.conjugated);
     const bool finite = a.is_finite();
     const int exponent = normalize(a);
@@ -145,20 +153,21 @@ struct Eigenpairs {
     sort(diagonal, a.rows,
          [&](bool wanted, int i, int j) { swap_if(wanted, v.column[i], v.column[j]); });
 
-    const std::int32_t code = status_of(finite, converged);
+    each(0, side, [&](int j) { diagonal[j] = scalbn(diagonal[j], exponent); });
+    const std::int32_t code =
+        asymmetry != 0 ? asymmetry : status_of(finite, converged, diagonal, is_driver);
     status.store(item, code);
-    each(0, side, [&](int j) {
-      diagonal[j] = scalbn(diagonal[j], exponent);
-      v.column[j].poison_if(code != 0);
-    });
+    each(0, side, [&](int j) { v.column[j].poison_if(code != 0); });
     diagonal.poison_if(code != 0);
     diagonal.store(values[item], 0);
     v.store(vectors[item]);
   }
 
-  BatchTable<T> lower, vectors;
+  BatchTable<const T> lower;
+  BatchTable<T> vectors;
   BatchTable<Real> values;
   Scalars<std::int32_t> status;
+  bool checks_symmetry, is_driver;
 };
 
 /// Rotations make the columns of B = A V orthogonal. U then comes from a QR of B, which keeps it
@@ -170,7 +179,7 @@ struct SingularTriples {
   __device__ void operator()(Index item) const {
     const Item<const T> given = matrices[item];
     const bool is_wide = given.cols > given.rows;
-    Square<T> b(is_wide ? transposed(given) : given);
+    Square<T> b(is_wide ? transposed(given) : given, matrices.conjugated);
     const bool finite = b.is_finite();
     const int exponent = normalize(b);
     Square<T> v = identity<T>(b.cols);
@@ -190,9 +199,9 @@ struct SingularTriples {
       swap_if(wanted, v.column[i], v.column[j]);
     });
 
-    const std::int32_t code = status_of(finite, converged);
-    status.store(item, code);
     each(0, b.cols, [&](int j) { sizes[j] = scalbn(-sizes[j], exponent); });
+    const std::int32_t code = status_of(finite, converged, sizes, is_driver);
+    status.store(item, code);
     sizes.poison_if(code != 0);
     sizes.store(values[item], 0);
     if (!wants_vectors) return;
@@ -264,30 +273,46 @@ struct SingularTriples {
   BatchTable<T> left, right;
   BatchTable<Real> values;
   Scalars<std::int32_t> status;
-  bool wants_vectors;
+  bool wants_vectors, is_driver;
 };
 
-}  // namespace
-
-void run(const ops::Syevd& op, Index count, cudaStream_t stream) {
+void find_eigenpairs(const ops::Eigh& op, bool is_driver, Index count, cudaStream_t stream) {
   const backend::Operand lower = op.triangle == Triangle::lower ? op.a : op.a.h();
-  const backend::Operand vectors = op.vectors == Vectors::compute ? op.a : backend::Operand{};
   gpu::with_device_element(op.a.type, [&]<class T>(Type<T>) {
-    launch_per_item(
-        count, stream,
-        Eigenpairs<T>{lower.as_table<T>(count), vectors.as_table<T>(count),
-                      op.values.as_table<RealOf<T>>(count), Scalars<std::int32_t>(op.status)});
+    launch_per_item(count, stream,
+                    Eigenpairs<T>{lower.as_table<const T>(count), op.vectors.as_table<T>(count),
+                                  op.values.as_table<RealOf<T>>(count),
+                                  Scalars<std::int32_t>(op.status), op.checks_symmetry, is_driver});
   });
 }
 
-void run(const ops::Gesvd& op, Index count, cudaStream_t stream) {
+void find_singular_triples(const ops::Gesvd& op, bool is_driver, Index count, cudaStream_t stream) {
   gpu::with_device_element(op.a.type, [&]<class T>(Type<T>) {
     launch_per_item(
         count, stream,
         SingularTriples<T>{op.a.as_table<const T>(count), op.u.as_table<T>(count),
                            op.vh.as_table<T>(count), op.values.as_table<RealOf<T>>(count),
-                           Scalars<std::int32_t>(op.status), op.u.present()});
+                           Scalars<std::int32_t>(op.status), op.u.present(), is_driver});
   });
+}
+
+}  // namespace
+
+void run(const ops::Syevd& op, Index count, cudaStream_t stream) {
+  const backend::Operand vectors = op.vectors == Vectors::compute ? op.a : backend::Operand{};
+  find_eigenpairs({op.a, op.values, vectors, op.status, op.triangle}, false, count, stream);
+}
+
+void run(const ops::Eigh& op, Index count, cudaStream_t stream) {
+  find_eigenpairs(op, true, count, stream);
+}
+
+void run(const ops::Gesvd& op, Index count, cudaStream_t stream) {
+  find_singular_triples(op, false, count, stream);
+}
+
+void run(const ops::Svd& op, Index count, cudaStream_t stream) {
+  find_singular_triples(op.problem, true, count, stream);
 }
 
 }  // namespace plinalg::kernels::tiny

@@ -3,6 +3,8 @@
 
 #include <cuda_runtime_api.h>
 
+#include <plinalg/backend/ops/decompositions.hpp>
+
 #include "../solvers/sweeps.hpp"
 #include "tiny_plan.hpp"
 
@@ -17,6 +19,8 @@ void run(const ops::Geqrf& op, Index count, cudaStream_t stream);
 void run(const ops::Orgqr& op, Index count, cudaStream_t stream);
 void run(const ops::Ormqr& op, Index count, cudaStream_t stream);
 void run(const ops::Syevd& op, Index count, cudaStream_t stream);
+void run(const ops::Eigh& op, Index count, cudaStream_t stream);
 void run(const ops::Gesvd& op, Index count, cudaStream_t stream);
+void run(const ops::Svd& op, Index count, cudaStream_t stream);
 
 }  // namespace plinalg::kernels::tiny

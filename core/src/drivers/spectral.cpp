@@ -156,7 +156,7 @@ Decomposition eigh(Context& context, const Operand& given_a, const Operand& give
   return drive(context, name, probe, [&](const Driver& work) {
     const bool is_generalized = given_b.present();
     work.expect(is_generalized ? rules::square_pair : rules::square, given_a, given_b);
-    if (!is_generalized && work.fuses_on_host(ops::Eigh{given_a}))
+    if (!is_generalized && work.fuses(ops::Eigh{given_a}))
       return fused_eigh(work, given_a, vectors, named);
     const Array a = named ? Array{.operand = given_a} : work.placed(given_a);
     const Array b = named || !is_generalized ? Array{.operand = given_b} : work.placed(given_b);
@@ -225,9 +225,8 @@ Decomposition decompose(const Driver& work, const Operand& destroyed, SvdVectors
 Decomposition svd(Context& context, const Operand& a, SvdVectors vectors) {
   const char* name = vectors == SvdVectors::none ? "svdvals" : "svd";
   return drive(context, name, ops::Gesvd{a}, [&](const Driver& work) {
-    Decomposition result = work.fuses_on_host(ops::Svd{{a}})
-                               ? fused_svd(work, a, vectors)
-                               : decompose(work, work.copy_of(a), vectors);
+    Decomposition result = work.fuses(ops::Svd{{a}}) ? fused_svd(work, a, vectors)
+                                                     : decompose(work, work.copy_of(a), vectors);
     work.settle(result.status, result.values);
     return result;
   });

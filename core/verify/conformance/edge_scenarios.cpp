@@ -72,6 +72,8 @@ void tiny_items(TestCase& test) {
     run_with(test, batch(test, any_items(test, count, 4, 0)), layout);
     if (test.quick) return;
   }
+  // Some kernels are compiled for each of these largest sides.
+  for (const Index side : {2, 3}) test.run(batch(test, {{side, 2, side}, {1, 1, 1}, {2, 1, 2}}));
   const auto run = [&](unsigned trait, std::initializer_list<Content> kinds) {
     for (const Content kind : kinds) {
       Trial trial = batch(test, {{2, 1, 2}, {3, 2, 3}, {4, 4, 4}, {4, 1, 3}, {2, 3, 4}});

@@ -11,7 +11,7 @@ inline constexpr std::array<Index, 10> small{4, 8, 12, 16, 24, 32, 40, 48, 56, 6
 inline constexpr std::array<Index, 4> medium{80, 96, 112, 128};
 inline constexpr std::array<Index, 5> large{160, 192, 256, 384, 512};
 /// Here the largest item of a class chooses between kernels.
-inline constexpr std::array<Index, 12> within_classes{10, 12, 14, 16, 18, 20,
+inline constexpr std::array<Index, 13> within_classes{6,  10, 12, 14, 16, 18, 20,
                                                       24, 28, 32, 40, 48, 64};
 /// In place of `medium` and `large`, for eigenvalues and the SVD.
 inline constexpr std::array<Index, 3> spectral{96, 128, 256};

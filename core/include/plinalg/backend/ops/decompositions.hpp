@@ -1,6 +1,6 @@
 // The value functions `qr`, `eigh` and `svd` as single operations, checks included. They are fused
-// drivers like those of drivers.hpp, but the core offers them only to backends on the host. They
-// leave their inputs as they are.
+// drivers like those of drivers.hpp, and leave their inputs as they are. The core offers those of
+// `qr` only to backends on the host.
 #pragma once
 
 #include <plinalg/backend/operations.hpp>
