@@ -57,6 +57,7 @@ class GroupSystem {
     shared_.lu.load(a, conjugated, rows);
     bool is_plain = true;
     bool open[slots];
+    Real scales[slots];
     T own_pivots[slots];
     Tile::each_slot([&](int slot) {
       open[slot] = Tile::has_row(slot);
@@ -64,9 +65,9 @@ class GroupSystem {
       const int exponent = open[slot] ? Exponents<Real>::of(largest(rows[slot])) : 0;
       is_plain = is_plain && Exponents<Real>::is_safe(exponent);
       determinant.exponent += exponent;
-      scales_[slot] = Exponents<Real>::power(-exponent);
+      scales[slot] = Exponents<Real>::power(-exponent);
 #pragma unroll
-      for (int col = 0; col < N; ++col) rows[slot][col] = rows[slot][col] * scales_[slot];
+      for (int col = 0; col < N; ++col) rows[slot][col] = rows[slot][col] * scales[slot];
     });
 
 #pragma unroll
@@ -77,7 +78,7 @@ class GroupSystem {
       Tile::each_slot([&](int slot) {
         if (Tile::row_of(slot) == winner) {
           shared_.lu.put_row(j, rows[slot]);
-          shared_.scales[j] = scales_[slot];
+          shared_.scales[j] = scales[slot];
           shared_.sources[j] = winner;
           own_pivots[slot] = own_pivots[slot] * rows[slot][j];
           open[slot] = false;
@@ -101,14 +102,17 @@ class GroupSystem {
     return is_plain;
   }
 
-  /// False if this lane finds the item in doubt.
+  /// False if this lane finds the item in doubt. The identity's columns are taken in the order of
+  /// the pivots, so that those beyond the first turn start with many zeros.
   __device__ __forceinline__ bool solve(const SystemJob<T>& job, const Item<const T>& b,
                                         const Item<T>& x) {
     const auto cols = static_cast<int>(x.cols);
     const int all_cols = job.inverts ? cols : cols + least_probes<T>;
+    const int last_col = static_cast<int>(group_max<gpu::warp_size>(all_cols)) - 1;
     bool is_plain = true;
 #pragma unroll 1
-    for (int col = lane(); __any_sync(gpu::all_lanes, col < all_cols); col += Tile::lanes) {
+    for (int first = last_col / Tile::lanes * Tile::lanes; first >= 0; first -= Tile::lanes) {
+      const int col = first + lane();
       const bool is_given = col < cols && !job.inverts;
       T y[N];
 #pragma unroll
@@ -116,27 +120,34 @@ class GroupSystem {
         y[i] = 0;
         if (i >= n_) continue;
         const int source = shared_.sources[i];
-        y[i] = job.inverts ? T(source == col ? 1 : 0) : probe<T>(i, lane());
+        y[i] = job.inverts ? T(i == col ? 1 : 0) : probe<T>(i, lane());
         // A row of the padding becomes a pivot row only in a singular item.
         if (is_given && source < n_)
           y[i] = conjugate(b(source, col), job.b.conjugated) * shared_.scales[i];
       }
-      substitute(y);
+      if (slots > 1 && job.inverts && first > 0) {
+        substitute_forward<Tile::lanes>(y);
+      } else {
+        substitute_forward<0>(y);
+      }
+      substitute_back(y);
       Real stretch = 0;
 #pragma unroll
       for (int i = 0; i < N; ++i) stretch += gpu::abs1(y[i]);
       // A column of the inverse waits for the scale of the row that it stands for.
-      const Real scale = job.inverts ? scale_of(col) : 1;
+      const bool is_of_inverse = job.inverts && col < cols;
+      const Real scale = is_of_inverse ? shared_.scales[col] : 1;
       const Real most = is_given ? std::numeric_limits<Real>::max() : job.most_stretch(n_);
       is_plain = is_plain && stretch <= most && isfinite(stretch * scale);
       if (job.inverts) {
 #pragma unroll
         for (int i = 0; i < N; ++i) y[i] = y[i] * scale;
       }
-      if (job.inverts && slots == 1) {
+      const int place = is_of_inverse ? shared_.sources[col] : col;
+      if (job.inverts && first == 0) {
         store_inverse(y, x);
-      } else if (col < cols) {
-        store(y, solvers::view_of(x).from(0, col));
+      } else if (place < cols) {
+        store(y, solvers::view_of(x).from(0, place));
       }
     }
     return is_plain;
@@ -150,13 +161,6 @@ class GroupSystem {
 #pragma unroll
     for (int col = 0; col < N; ++col) bits = max(bits, size_bits(row[col]));
     return bits;
-  }
-
-  /// For the whole warp to call. A row of the first slot must be the lane's own.
-  __device__ Real scale_of(int row) const {
-    if constexpr (slots == 1) return scales_[0];
-    const Real of_last = Tile::from_row(scales_[slots - 1], slots - 1, row);
-    return Tile::slot_of(row) == 0 ? scales_[0] : of_last;
   }
 
   __device__ __forceinline__ static int pivot_row(const T (&rows)[slots][N],
@@ -189,13 +193,18 @@ class GroupSystem {
     }
   }
 
-  __device__ __forceinline__ void substitute(T (&y)[N]) const {
+  /// The entries above `First` must be zero.
+  template <int First>
+  __device__ __forceinline__ void substitute_forward(T (&y)[N]) const {
 #pragma unroll
-    for (int i = 1; i < N; ++i) {
+    for (int i = First + 1; i < N; ++i) {
       if (i >= steps_) break;
 #pragma unroll
-      for (int k = 0; k < i; ++k) y[i] = minus_product(y[i], shared_.lu.at(i, k), y[k]);
+      for (int k = First; k < i; ++k) y[i] = minus_product(y[i], shared_.lu.at(i, k), y[k]);
     }
+  }
+
+  __device__ __forceinline__ void substitute_back(T (&y)[N]) const {
 #pragma unroll
     for (int i = N - 1; i >= 0; --i) {
       if (i >= steps_) continue;
@@ -213,22 +222,27 @@ class GroupSystem {
     }
   }
 
-  /// Through the tile, whose factors are no longer needed, so that the writes are coalesced.
-  __device__ __forceinline__ void store_inverse(T (&y)[N], const Item<T>& x) {
+  /// The last turn's columns go through the tile, whose factors are no longer needed, so that the
+  /// writes are coalesced.
+  __device__ __forceinline__ void store_inverse(const T (&y)[N], const Item<T>& x) {
     __syncwarp();
-    if (Tile::has_row(0)) shared_.lu.put_row(lane(), y);
+    if (lane() < N) shared_.lu.put_row(lane(), y);
     __syncwarp();
-    if (lane() >= n_) return;
+    const solvers::View<T> inverse = solvers::view_of(x);
 #pragma unroll
-    for (int col = 0; col < N; ++col) y[col] = shared_.lu(col, lane());
-    store(y, solvers::view_of(x).t().from(0, lane()));
+    for (int col = 0; col < min(N, Tile::lanes); ++col) {
+      const int place = col < n_ ? shared_.sources[col] : N;
+      Tile::each_slot([&](int slot) {
+        const int row = Tile::row_of(slot);
+        if (row < n_ && place < n_) inverse(row, place) = shared_.lu(col, row);
+      });
+    }
   }
 
   SharedSystem<T, N>& shared_;
   int n_;
   /// The largest side in the warp. Smaller items are padded with the identity.
   int steps_;
-  Real scales_[slots];
 };
 
 /// Blocks for `__launch_bounds__`. Left alone, the compiler gives this tile far too many registers.
