@@ -128,14 +128,17 @@ double fitted_seconds(const Work& work) {
 }
 
 double serial_seconds(const Work& work) {
-  if (work.operation != ops::Geev::id || !is_complex(work.type)) return fitted_seconds(work);
+  if (work.operation != ops::Geev::id) return fitted_seconds(work);
+  // Large items gain more from single precision than the fit's one factor allows.
+  const double share = is_single(work.type) && work.side() > 128 ? 0.8 : 1;
+  if (!is_complex(work.type)) return share * fitted_seconds(work);
   // Complex items take one shift where real ones take two, so they cost less than their flops say.
   Work real = work;
   real.type = real_of(work.type);
   real.flops /= 4;
   real.envelope_flops /= 4;
   real.bytes /= 2;
-  return std::min(fitted_seconds(work), 2.5 * fitted_seconds(real));
+  return share * std::min(fitted_seconds(work), 2.5 * fitted_seconds(real));
 }
 
 double parts_on(const Split& split, int threads) {

@@ -107,8 +107,8 @@ inline double own_spectral_seconds(const Work& work, const Slowdown& gpu) {
   const double slower = (is_complex(work.type) ? 1.4 : 1) * gpu.clock;
   const double arithmetic = gpu.arithmetic.own(work.type);
   if (work.operation == ops::Geev::id || work.operation == ops::Eig::id) {
-    // An element takes longer once its item outgrows shared memory, and again beyond the cache.
-    const double per_element = side > 64 ? 1.8e-6 * std::max(1.0, side / 330) : 8e-7;
+    // An element takes longer once its item outgrows shared memory, and then the caches.
+    const double per_element = side > 64 ? 1.1e-6 + 3.3e-9 * side : 8e-7;
     // These reach a twenty-fifth of a product's rate.
     return 6e-5 + slower * per_element * side * side +
            work.flops / 2e12 * (0.04 * arithmetic + 0.96 * gpu.instructions);

@@ -84,15 +84,18 @@ TEST(Costs, GiveEigOfAFewLargeMatricesToTheCoresAndOfManyToOurKernel) {
   const SampledCall one(eig, DType::c128);
   const SampledCall few(eig, DType::c64, 8);
   EXPECT_NEAR(gpu::vendor_seconds(few.work) / gpu::vendor_seconds(one.work), 8, 0.1);
-  const auto cores_over_kernel = [&](DType type, Index count) {
-    const SampledCall batch(eig, type, count);
+  const auto cores_over_kernel = [](DType type, Index count, Index side = 512) {
+    const SampledCall batch(ops::Geev{matrix(side, side), matrix(side, 1), matrix(side, side)},
+                            type, count);
     return cpu::plan_sharing(batch.work, 16).seconds / gpu::own_seconds(batch.work);
   };
   EXPECT_LT(cores_over_kernel(DType::c64, 8), 1);
   EXPECT_LT(cores_over_kernel(DType::c128, 8), 1);
   // Only the cores gain from single precision.
-  EXPECT_GT(cores_over_kernel(DType::c64, 100), 1.5);
+  EXPECT_GT(cores_over_kernel(DType::c64, 100), 1.2);
   EXPECT_GT(cores_over_kernel(DType::c128, 100), 2);
+  EXPECT_LT(cores_over_kernel(DType::f32, 32, 256), 0.8);
+  EXPECT_GT(cores_over_kernel(DType::f64, 32, 256), 1.1);
 }
 
 TEST(Costs, AreTheSameBeforeAFunctionHasMadeItsResults) {
