@@ -5,6 +5,8 @@
 #include <array>
 #include <cmath>
 
+#include "solvers/solver_plan.hpp"
+
 namespace plinalg::kernels {
 namespace {
 
@@ -86,10 +88,13 @@ bool loses_to_vendor(const ops::Getrs& op, const Call& call) {
 
 constexpr Sides cholesky_crossovers{410, 480, 290, 212};
 bool loses_to_vendor(const ops::Potrf& /*op*/, const Call& call) {
-  return is_large_system(cholesky_crossovers, call);
+  return !solvers::spreads_cholesky(call.type, call.extent, call.count) &&
+         is_large_system(cholesky_crossovers, call);
 }
+/// It has one block per item, so it also gives way to our own `Potrf` in panels.
 bool loses_to_vendor(const ops::Cholesky& /*op*/, const Call& call) {
-  return is_large_system(cholesky_crossovers, call);
+  return solvers::spreads_cholesky(call.type, call.extent, call.count) ||
+         is_large_system(cholesky_crossovers, call);
 }
 bool loses_to_vendor(const ops::Posv& /*op*/, const Call& call) {
   return is_large_system({never, never, 350, 270}, call);

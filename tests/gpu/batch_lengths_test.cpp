@@ -60,6 +60,21 @@ TEST_P(BatchLengths, OfAFewTallItemsGiveTheirFullQ) {
   expect_product(ctx, copy(ctx, q.block(0, 0, 600, 70)), factors.r(), a);
 }
 
+TEST_P(BatchLengths, OfAFewComplexItemsGiveTheirCholeskyFactors) {
+  using T = std::complex<double>;
+  Context ctx = started();
+  const Sizes n = ctx.sizes(std::vector<Index>{512, 385, 0, 1, 129, 256, 257, 400});
+  const Batch<T> root = normal<T>(ctx, n, 600, 1);
+  const Batch<T> a = matmul(ctx, root, root.h());
+  const Batch<T> b = normal<T>(ctx, n, 3, 2);
+  Batch<T> factors = copy(ctx, a);
+  Batch<T> x = copy(ctx, b);
+  Status status;
+  posv(ctx, factors, x, status);
+  EXPECT_TRUE(status.ok());
+  expect_product(ctx, a, x, b);
+}
+
 TEST_P(BatchLengths, HideNoFailureOfAWideSolution) {
   Context ctx = started();
   constexpr Index n = 70;
@@ -77,6 +92,24 @@ TEST_P(BatchLengths, HideNoFailureOfAWideSolution) {
       EXPECT_THAT(entries(x[i]), testing::Each(testing::IsNan()));
     }
     EXPECT_THAT(entries(x[3]), testing::Each(4));
+  }
+}
+
+TEST_P(BatchLengths, HideNoLoneFailure) {
+  Context ctx = started();
+  for (const Index count : {1, 2049, 300001}) {
+    std::vector<double> values(count, 2);
+    const auto is_ok = [&] {
+      Status status;
+      std::ignore = inv(ctx, stack(values.data(), count, 1, 1, Order::row_major), &status);
+      return status.ok();
+    };
+    for (const Index failing : {Index{0}, count / 2, count - 1}) {
+      values[failing] = 0;
+      EXPECT_FALSE(is_ok()) << failing << " of " << count;
+      values[failing] = 2;
+      EXPECT_TRUE(is_ok()) << count;
+    }
   }
 }
 

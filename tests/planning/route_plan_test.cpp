@@ -32,6 +32,10 @@ TEST(RoutePlan, AFewLargeFactorizationsGoToTheVendor) {
 TEST(RoutePlan, SeveralLargeItemsStayWhereOurKernelsSpreadThem) {
   EXPECT_TRUE(goes_to_vendor(ops::Potrf{matrix(2048, 2048)}, DType::f64, 2));
   EXPECT_FALSE(goes_to_vendor(ops::Potrf{matrix(2048, 2048)}, DType::f64, 16));
+  // The fused Cholesky has one block per item, so it gives way to the spread one.
+  EXPECT_TRUE(goes_to_vendor(ops::Cholesky{matrix(512, 512)}, DType::c64, 8));
+  EXPECT_FALSE(goes_to_vendor(ops::Cholesky{matrix(512, 512)}, DType::c64, 32));
+  EXPECT_FALSE(goes_to_vendor(ops::Potrf{matrix(512, 512)}, DType::c128, 8));
   EXPECT_TRUE(goes_to_vendor(ops::Syevd{matrix(512, 512)}, DType::f64));
   EXPECT_FALSE(goes_to_vendor(ops::Syevd{matrix(512, 512)}, DType::f64, 4));
   EXPECT_TRUE(goes_to_vendor(ops::Geqrf{matrix(256, 256)}, DType::c128));

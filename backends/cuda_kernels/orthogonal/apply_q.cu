@@ -101,7 +101,9 @@ void run(const ops::Orgqr& op, const backend::Call& call, gpu::Device& device) {
   if (tiny::holds(op.a)) return tiny::run(op, call.count, device.stream());
   // A lone matrix leaves the GPU idle. With its reflectors set aside, its strips are independent.
   backend::Operand factor = op.a;
-  if (call.plan == nullptr && !is_complex(call.type) && op.a.cols > 3 * orthogonal::strip_width) {
+  if (call.plan == nullptr && op.a.cols > 3 * orthogonal::strip_width &&
+      orthogonal::global_class_of(call.type, op.a.shape(), device.properties().shared_bytes) <
+          orthogonal::first_global_class) {
     const gpu::Queue queue(device);
     factor = gpu::scratch_matrices(queue, 0, op.a.type, op.a.shape());
     gpu::run(ops::Copy{op.a, factor}, 1, queue);

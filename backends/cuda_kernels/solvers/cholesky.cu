@@ -47,7 +47,8 @@ void run(const ops::Posv& op, const backend::Call& call, gpu::Device& device) {
       .a = lower, .b = op.b, .status = op.status, .sweeps = cholesky_sweeps(lower.conjugated)};
   launch_classes(op.a, op.b, call, device,
                  [&](SizeClass size, const Members& members, const gpu::Queue& queue) {
-                   if (needs_panels(size, call.type, queue))
+                   if (needs_panels(size, call.type, queue) ||
+                       spreads_cholesky(call.type, members.extent, call.count))
                      return panels::factor_cholesky(solve, op.logdet, {members, call.count, queue});
                    cudaStream_t stream = queue.stream;
                    if (!launch_small_cholesky(solve, op.logdet, size, members, stream))

@@ -56,6 +56,11 @@ int lu_panel_columns(DType type, int rows, bool alone, int shared_bytes);
 /// The largest matrix whose blocks fit in `shared_bytes`.
 Index largest_extent(DType type, int shared_bytes);
 
+/// Whether so few complex items gain from Cholesky in panels, though a block could hold each.
+constexpr bool spreads_cholesky(DType type, Index extent, Index count) {
+  return is_complex(type) && extent > 384 && count >= 8 && count <= 16;
+}
+
 /// How many blocks share the right-hand sides of each of `members` items.
 Index blocks_per_item(DType type, Index members, Index most_columns);
 
