@@ -2,6 +2,8 @@
 
 #include <nvtx3/nvToolsExt.h>
 
+#include <cstring>
+
 #include "driver.hpp"
 #include "host_link.hpp"
 
@@ -29,6 +31,13 @@ struct Graph final : backend::Prepared {
 template <class Object>
 auto handle_of(void* object) {
   return static_cast<Object*>(static_cast<backend::Prepared*>(object))->handle;
+}
+
+/// An older core passes a shorter struct.
+backend::Transfer completed(const backend::Transfer* given) {
+  backend::Transfer transfer;
+  std::memcpy(&transfer, given, std::min<std::size_t>(given->size, sizeof transfer));
+  return transfer;
 }
 
 cudaEvent_t event_before(const backend::Transfer& transfer) {
@@ -84,13 +93,14 @@ void DeviceBackend::release(MemoryKind kind, void* memory) noexcept {
 }
 
 Code DeviceBackend::transfer(const backend::Transfer* transfer) noexcept {
-  return attempt_run([&] { device_->transfer(*transfer, event_before(*transfer)); });
+  return attempt_run([&] { device_->transfer(completed(transfer), event_before(*transfer)); });
 }
 
 Code DeviceBackend::exchange(const backend::Transfer* upload,
                              const backend::Transfer* download) noexcept {
   return attempt_run([&] {
-    device_->exchange(*upload, event_before(*upload), *download, event_before(*download));
+    device_->exchange(completed(upload), event_before(*upload), completed(download),
+                      event_before(*download));
   });
 }
 

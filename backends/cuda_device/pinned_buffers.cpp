@@ -25,7 +25,8 @@ struct Store {
     auto* memory = static_cast<char*>(std::aligned_alloc(each, 2 * each));
     if (memory == nullptr) return false;
     madvise(memory, 2 * each, MADV_HUGEPAGE);
-    if (cudaHostRegister(memory, 2 * each, cudaHostRegisterPortable) != cudaSuccess) {
+    if (cudaHostRegister(memory, 2 * each, cudaHostRegisterPortable | cudaHostRegisterMapped) !=
+        cudaSuccess) {
       cudaGetLastError();
       std::free(memory);
       return false;

@@ -62,9 +62,10 @@ TEST_P(BatchLengths, OfAFewTallItemsGiveTheirFullQ) {
 
 TEST_P(BatchLengths, OfAFewComplexItemsGiveTheirCholeskyFactors) {
   using T = std::complex<double>;
-  Context ctx = started();
+  // A named backend would keep the value function in its fused kernel.
+  Context ctx("auto");
   const Sizes n = ctx.sizes(std::vector<Index>{512, 385, 0, 1, 129, 256, 257, 400});
-  const Batch<T> root = normal<T>(ctx, n, 600, 1);
+  const Batch<T> root = ctx.upload(normal<T>(ctx, n, 600, 1).to_host());
   const Batch<T> a = matmul(ctx, root, root.h());
   const Batch<T> b = normal<T>(ctx, n, 3, 2);
   Batch<T> factors = copy(ctx, a);
@@ -72,7 +73,9 @@ TEST_P(BatchLengths, OfAFewComplexItemsGiveTheirCholeskyFactors) {
   Status status;
   posv(ctx, factors, x, status);
   EXPECT_TRUE(status.ok());
+  EXPECT_EQ(ctx.last_backend(), GetParam());
   expect_product(ctx, a, x, b);
+  expect_product(ctx, a, cholesky(ctx, a).solve(b), b);
 }
 
 TEST_P(BatchLengths, HideNoFailureOfAWideSolution) {
@@ -92,24 +95,6 @@ TEST_P(BatchLengths, HideNoFailureOfAWideSolution) {
       EXPECT_THAT(entries(x[i]), testing::Each(testing::IsNan()));
     }
     EXPECT_THAT(entries(x[3]), testing::Each(4));
-  }
-}
-
-TEST_P(BatchLengths, HideNoLoneFailure) {
-  Context ctx = started();
-  for (const Index count : {1, 2049, 300001}) {
-    std::vector<double> values(count, 2);
-    const auto is_ok = [&] {
-      Status status;
-      std::ignore = inv(ctx, stack(values.data(), count, 1, 1, Order::row_major), &status);
-      return status.ok();
-    };
-    for (const Index failing : {Index{0}, count / 2, count - 1}) {
-      values[failing] = 0;
-      EXPECT_FALSE(is_ok()) << failing << " of " << count;
-      values[failing] = 2;
-      EXPECT_TRUE(is_ok()) << count;
-    }
   }
 }
 

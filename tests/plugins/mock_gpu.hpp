@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
@@ -58,6 +59,12 @@ class MockGpu : public backend::HostBackend {
     const bool uploading = copy->destination == Location::device;
     char* to = uploading ? on_host(copy->to) : static_cast<char*>(copy->to);
     const char* from = uploading ? static_cast<const char*>(copy->from) : on_host(copy->from);
+    // This shortcut is optional. As on a GPU, short downloads go without it.
+    if (copy->is_all_zero != nullptr && copy->run_bytes > 64 &&
+        std::count(from, from + copy->run_bytes, 0) == copy->run_bytes) {
+      *copy->is_all_zero = true;
+      return Code::ok;
+    }
     for (Index run = 0; run < copy->runs; ++run) {
       std::memcpy(to + run * copy->to_pitch, from + run * copy->from_pitch, copy->run_bytes);
     }

@@ -102,8 +102,8 @@ class GroupSystem {
     return is_plain;
   }
 
-  /// False if this lane finds the item in doubt. The identity's columns are taken in the order of
-  /// the pivots, so that those beyond the first turn start with many zeros.
+  /// False if this lane finds the item in doubt. The identity's columns stand in the order of the
+  /// pivots. The last of them, which mostly start with zeros, have the first turn.
   __device__ __forceinline__ bool solve(const SystemJob<T>& job, const Item<const T>& b,
                                         const Item<T>& x) {
     const auto cols = static_cast<int>(x.cols);

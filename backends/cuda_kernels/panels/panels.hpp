@@ -1,6 +1,6 @@
-// Cholesky, LU and triangular solves for items that are too large for a block's shared memory. Each
-// panel of 32 columns takes a few launches, in which many blocks share an item. A factorization
-// hands its last columns to a single block, as soon as they fit.
+// Cholesky, LU and triangular solves for items that are too large for a block's shared memory, or
+// too few to fill the GPU. Each panel of 32 columns takes a few launches, in which many blocks
+// share an item. A factorization hands its last columns to a single block, as soon as they fit.
 #pragma once
 
 #include <cuda_kernels/launch.cuh>

@@ -1,4 +1,4 @@
-// The test for symmetry within other kernels. Few items get past its quick first step.
+// The test for symmetry within other kernels. In Cholesky, few items get past its quick first step.
 #pragma once
 
 #include <cuda_device/sweep.cuh>
