@@ -9,6 +9,7 @@
 #include <sstream>
 #include <thread>
 
+#include "conformance/edge_scenarios.hpp"
 #include "conformance/scenarios.hpp"
 
 namespace plinalg::conformance {
@@ -40,9 +41,11 @@ bool matches(const std::string& filter, const std::string& name) {
 std::vector<Case> pick_cases(const Options& options) {
   std::vector<Case> cases;
   const auto consider = [&](const Function& function, DType type, const Scenario& scenario) {
-    // The value functions launch no kernel of their own.
-    const bool quick = (scenario.cost == Cost::quick && !function.has(returns_values)) ||
-                       (scenario.cost == Cost::quick_if_bucketed && function.has(bucketed));
+    // The other value functions launch no kernel of their own.
+    const bool is_fused = may_be_fused(function, type) || is_one_of(function, {"eigh", "svd"});
+    const bool quick =
+        (scenario.cost == Cost::quick && (is_fused || !function.has(returns_values))) ||
+        (scenario.cost == Cost::quick_if_bucketed && (is_fused || function.has(bucketed)));
     if ((options.quick && !quick) || (scenario.cost >= Cost::slow && !options.large)) return;
     std::string name = fmt::format("{}/{}/{}", function.name, name_of(type), scenario.name);
     if (!scenario.applies(function, type) || !matches(options.filter, name)) return;
